@@ -1,0 +1,19 @@
+"""CatGAN Explorer: text generation by category, with small models that were really trained."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from catgan.errors import CatGANError
+
+if TYPE_CHECKING:
+    from catgan.models.generator_model import GeneratorModel
+
+__all__ = ["CatGANError", "load"]
+__version__ = "0.1.0"
+
+
+def load(model: str | Path, device: str = "auto") -> "GeneratorModel":
+    """Load a shipped model by name, such as `yelp/catgan`, or a checkpoint folder."""
+    from catgan.models.catalogue import find, open_model  # noqa: PLC0415 - torch is slow to import
+
+    return open_model(find(model), device)

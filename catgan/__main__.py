@@ -1,0 +1,3 @@
+from catgan.cli import main
+
+main()

@@ -1,0 +1,50 @@
+"""The command line. Results go to standard output, and progress to standard error.
+
+Each command imports what it needs when it runs, so that `--help` does not wait for torch.
+"""
+
+import logging
+import sys
+
+import typer
+
+from catgan.cli import evaluate, models, serve, train
+from catgan.errors import CatGANError
+
+app = typer.Typer(
+    help="Train, sample, measure and explore text generators that write by category.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("list")(models.list_models)
+app.command()(models.sample)
+app.command()(train.train)
+app.command()(evaluate.evaluate)
+app.command()(models.ship)
+app.command()(serve.serve)
+
+
+class _Messages(logging.Handler):
+    """Writes to standard error without breaking a progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write(self.format(record), file=sys.stderr)
+
+
+_MESSAGES = _Messages()
+
+
+def main(arguments: list[str] | None = None) -> None:
+    logger = logging.getLogger("catgan")
+    logger.addHandler(_MESSAGES)
+    logger.setLevel(logging.INFO)
+    try:
+        app(arguments, prog_name="catgan")
+    except (CatGANError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

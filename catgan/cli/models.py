@@ -1,0 +1,56 @@
+"""`catgan list`, `sample` and `ship`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import catgan
+from catgan.cli.options import Device, Json, Model, Threads, print_json
+
+
+def list_models(json: Json = False) -> None:
+    """List the shipped models."""
+    from catgan.models.catalogue import Catalogue
+
+    manifests = {name: found.manifest for name, found in Catalogue().checkpoints.items()}
+    if json:
+        keys = ("kind", "corpus", "method", "categories")
+        print_json([{"name": n, **{key: getattr(m, key) for key in keys}} for n, m in manifests.items()])
+        return
+    for name, manifest in manifests.items():
+        print(f"{name:<20} {manifest.kind:<10} {', '.join(manifest.categories)}")
+
+
+def sample(
+    model: Model,
+    category: Annotated[str | None, Option("-c", "--category", help="Default: each.")] = None,
+    n: Annotated[int, Option("-n", "--count", help="Samples for each category.")] = 5,
+    temperature: Annotated[
+        float, Option("-t", "--temperature", help="0.1 to 3. Lower is tidier and duller.")
+    ] = 1.0,
+    seed: Annotated[int | None, Option(help="Default: new samples every time.")] = None,
+    prefix: Annotated[str, Option(help="Opening words.")] = "",
+    json: Json = False,
+    device: Device = "auto",
+    threads: Threads = None,
+) -> None:
+    """Write sentences, one a line: the category, a tab and the text."""
+    from catgan.models.device import tune_process
+
+    tune_process(threads)
+    for found in catgan.load(model, device).stream(category, n, temperature, seed, prefix):
+        if json:
+            print_json(found.sample)
+        else:
+            print(f"{found.sample['category']}\t{found.sample['text']}")
+
+
+def ship(
+    model: Model,
+    to: Annotated[Path, Option(help="The folder of CORPUS/METHOD folders.")] = Path("checkpoints"),
+) -> None:
+    """Copy a trained model to checkpoints/CORPUS/METHOD, replacing the one there."""
+    from catgan.models import catalogue
+
+    print(catalogue.ship(catalogue.find(model), to))

@@ -1,0 +1,19 @@
+"""`catgan serve`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def serve(
+    models: Annotated[
+        list[str] | None, Argument(metavar="[MODEL]...", help="Shown before the shipped models.")
+    ] = None,
+    host: Annotated[str | None, Option(help="Default: 127.0.0.1.")] = None,
+    port: Annotated[int | None, Option(min=1, max=65535, help="Default: from 7860 up.")] = None,
+) -> None:
+    """Start the page."""
+    from catgan.models.catalogue import Catalogue, find
+    from catgan.ui.page import build, launch
+
+    launch(build(Catalogue([find(model) for model in models or []])), host, port)

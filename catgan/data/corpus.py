@@ -1,0 +1,54 @@
+"""A labelled corpus in memory."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+Sentence = list[str]
+Split = dict[str, list[Sentence]]
+"""Category to sentences."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Every split has every category as a key; `valid` and `test` may hold no sentences."""
+
+    name: str
+    train: Split
+    valid: Split
+    test: Split
+
+    @property
+    def categories(self) -> list[str]:
+        return list(self.train)
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        return Counter(chain.from_iterable(sentences(self.train)))
+
+    @cached_property
+    def max_length(self) -> int:
+        return max(map(len, sentences(self.train)))
+
+    @cached_property
+    def digest(self) -> str:
+        """Identifies the training text and its labels."""
+        return digest_of(self.train)
+
+
+def digest_of(split: Split) -> str:
+    digest = hashlib.sha256()
+    for category, rows in split.items():
+        digest.update("\n".join([f"\0{category}", *map(" ".join, rows)]).encode())
+    return digest.hexdigest()[:12]
+
+
+def sentences(split: Split) -> list[Sentence]:
+    return [sentence for rows in split.values() for sentence in rows]
+
+
+def labels(split: Split) -> list[int]:
+    """The category index of each of `sentences(split)`."""
+    return [index for index, rows in enumerate(split.values()) for _ in rows]

@@ -1,0 +1,39 @@
+"""The error for mistakes that a user can put right, and the checks that raise it."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+
+class CatGANError(ValueError):
+    """Its message is shown as it stands, without a traceback."""
+
+
+def whole_number(name: str, value: object, low: int, high: int) -> int:
+    """Return `value` as an int. Accepts 3.0, which is how JSON clients often send 3."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise CatGANError(f"{name} must be a whole number from {low:,} to {high:,}.")
+    return int(value)
+
+
+def number(name: str, value: object, low: float, high: float) -> float:
+    """Return `value` as a float, refusing NaN and anything out of range."""
+    if isinstance(value, int | Real) and not isinstance(value, bool):
+        clipped = float(value) if -1e300 < value < 1e300 else math.nan
+        if low <= clipped <= high:
+            return clipped
+    raise CatGANError(f"{name} must be a number from {low:g} to {high:g}.")
+
+
+def one_of(name: str, value: object, choices: Iterable[str]) -> str:
+    """Return the choice that `value` names, in any letter case."""
+    choices = list(choices)
+    if isinstance(value, str):
+        if value in choices:
+            return value
+        for choice in choices:
+            if choice.casefold() == value.strip().casefold():
+                return choice
+    raise CatGANError(f"Unknown {name} {str(value)[:60]!r}. Choose from: {', '.join(choices)}.")

@@ -1,0 +1,123 @@
+"""Evaluation results, and the file that stores them with a checkpoint."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, field, replace
+from typing import Any
+
+from catgan.metrics.curves import Curve
+from catgan.metrics.glossary import METRICS
+from catgan.metrics.intervals import Estimate
+from catgan.models import files
+from catgan.models.checkpoint import EVALUATION, Checkpoint
+from catgan.settings import parse, settings
+
+FORMAT, VERSION = "catgan-evaluation", 1
+
+
+@settings
+class Figures:
+    figures: dict[str, float | None]
+    """None where a figure does not apply."""
+    intervals: dict[str, tuple[float, float]]
+    """95%, by bootstrap."""
+
+    @classmethod
+    def of(cls, estimates: Mapping[str, Estimate]) -> "Figures":
+        known = {key: e for key, e in estimates.items() if math.isfinite(e.value)}
+        return cls(
+            figures={key: round(known[key].value, 6) if key in known else None for key in METRICS},
+            intervals={key: (round(e.low, 6), round(e.high, 6)) for key, e in known.items()},
+        )
+
+    def estimate(self, key: str) -> Estimate | None:
+        value = self.figures.get(key)
+        return None if value is None else Estimate(value, *self.intervals[key])
+
+
+@settings
+class Result(Figures):
+    """One set of sentences: a model's at one temperature, or real ones."""
+
+    temperature: float | None
+    categories: dict[str, Figures]
+    examples: dict[str, list[str]] = field(default_factory=dict)
+    """The first samples of each category. Empty for real text."""
+
+    def of_category(self, category: str | None) -> Figures:
+        return self if category is None else self.categories[category]
+
+
+@settings
+class Conditions:
+    corpus: str
+    split: str
+    references: dict[str, int]
+    references_digest: str
+    samples: int
+    seed: int
+    resamples: int
+    max_length: int
+    unknown_share: float
+    """Of the references' tokens. NLL_gen leaves these out."""
+    real_text: str
+    """Which real sentences were scored as if they were samples."""
+    convention: str
+
+
+@settings
+class Evaluation:
+    weights: str
+    """The digest of the weights that were measured."""
+    conditions: Conditions
+    warnings: list[str]
+    real: Result
+    sweep: list[Result]
+    """In rising order of temperature."""
+
+    def nearest(self, temperature: float) -> Result:
+        return min(self.sweep, key=lambda result: abs((result.temperature or 0) - temperature))
+
+    def curve(self, diversity: str, quality: str, category: str | None = None) -> Curve:
+        points = (result.of_category(category) for result in self.sweep)
+        pairs = ((point.estimate(diversity), point.estimate(quality)) for point in points)
+        return [(x, y) for x, y in pairs if x and y]
+
+    def as_json(self) -> dict[str, Any]:
+        """The result at T = 1, or the nearest measured, then the conditions and the whole sweep."""
+        return {**asdict(self.nearest(1.0)), **asdict(self)}
+
+
+def stored(checkpoint: Checkpoint) -> list[Evaluation]:
+    """The evaluations of the checkpoint's present weights."""
+    path = checkpoint.folder / EVALUATION
+    if not path.exists():
+        return []
+    content = files.read_json(path)
+    files.check_format(path, content, FORMAT, VERSION)
+    with files.reading(path):
+        evaluations = [parse(Evaluation, values) for values in content["evaluations"]]
+    return [found for found in evaluations if found.weights == checkpoint.weights_digest]
+
+
+def widest(checkpoint: Checkpoint) -> Evaluation | None:
+    """The stored evaluation that the page shows: most temperatures, test text before other."""
+    return max(
+        stored(checkpoint),
+        key=lambda found: (len(found.sweep), found.conditions.split == "test"),
+        default=None,
+    )
+
+
+def store(checkpoint: Checkpoint, new: Evaluation) -> None:
+    """Add to the stored results. Those taken under the same conditions merge into one sweep."""
+    others, by_temperature = [], {}
+    for evaluation in [*stored(checkpoint), new]:
+        if evaluation.conditions == new.conditions:
+            by_temperature |= {result.temperature or 0: result for result in evaluation.sweep}
+        else:
+            others.append(evaluation)
+    merged = replace(new, sweep=[by_temperature[key] for key in sorted(by_temperature)])
+    evaluations = [asdict(evaluation) for evaluation in [*others, merged]]
+    content = {"format": FORMAT, "version": VERSION, "evaluations": evaluations}
+    files.write_json(checkpoint.folder / EVALUATION, content, indent=None)

@@ -1,0 +1,98 @@
+"""What the training loop needs from a method: a network, and phases that train it step by step."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import torch
+from torch import nn
+
+from catgan.data.batches import Encoded
+from catgan.data.corpus import Corpus
+from catgan.data.vocabulary import Vocabulary
+from catgan.models.judge import Judge
+
+
+@dataclass(frozen=True)
+class Task:
+    corpus: Corpus
+    vocabulary: Vocabulary
+    judge: Judge
+    seed: int
+    device: torch.device
+
+    @cached_property
+    def train(self) -> Encoded:
+        return Encoded.of(self.corpus.train, self.vocabulary).to(self.device)
+
+    @cached_property
+    def valid(self) -> Encoded:
+        return Encoded.of(self.corpus.valid, self.vocabulary).to(self.device)
+
+    @cached_property
+    def mean_length(self) -> float:
+        return float(self.train.lengths.float().mean())
+
+
+@dataclass(frozen=True)
+class Check:
+    """A look at the model during training."""
+
+    figures: dict[str, float]
+    samples: dict[str, list[list[str]]] = field(default_factory=dict)
+    loss: float = 0.0
+    """On validation text. A phase that keeps its best model goes by this."""
+
+
+class Phase(ABC):
+    """The loop seeds torch before every call, so a phase holds no random state.
+
+    Whatever else changes between steps must be in `parts`, which the loop saves and restores.
+    """
+
+    name: str
+    steps: int
+    check_every: int
+    time_share: float
+    """Its weight when a time budget is divided among the phases."""
+    parts: Mapping[str, nn.Module | torch.optim.Optimizer]
+    keeps: Literal["best", "last", "healthy", "nothing"]
+    """Which check's weights become the model: those with the lowest loss, the last, or the last
+    whose samples have not collapsed since the phase began."""
+    patience: int = 3
+    """The phase ends after this many checks in a row whose weights were not kept."""
+    pretraining: bool = False
+    """Skipped when the run starts from a trained model."""
+    logs_steps: bool = False
+
+    def start(self) -> None:  # noqa: B027 - optional hook
+        """Called once, before the first step, when the earlier phases have ended."""
+
+    @abstractmethod
+    def step(self, step: int, progress: float) -> dict[str, Any]:
+        """Take step number `step`, counted from 1, and return a record with at least `loss`.
+
+        `progress` runs to 1 over the steps, or faster if time would run out first.
+        """
+
+    @abstractmethod
+    def check(self) -> Check: ...
+
+
+@dataclass(frozen=True)
+class Plan:
+    network: nn.Module
+    """What the checkpoint stores."""
+    phases: list[Phase]
+
+
+@dataclass(frozen=True)
+class Method:
+    summary: str
+    presets: Mapping[str, Any]
+    """Settings by name. Each has a `vocabulary` limit."""
+    plan: Callable[[Task, Any], Plan]
+    kind: str = "generator"
+    architecture: str = "relational-memory"

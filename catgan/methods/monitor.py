@@ -1,0 +1,28 @@
+"""The figures and samples logged while a generator trains. They use validation text only."""
+
+import math
+
+from catgan.evaluation.measure import draw_samples, sample_terms, score_text
+from catgan.methods.base import Check, Task
+from catgan.metrics.figures import overall
+from catgan.metrics.likelihood import nll
+from catgan.models.generator import Generator
+
+_SHOWN = 3
+
+
+def check_generator(generator: Generator, task: Task, samples: int) -> Check:
+    """Sample at T = 1 with the same noise at every check, so that changes are the model's."""
+    generator.eval()
+    corpus = task.corpus
+    count = max(2, samples // len(corpus.categories))
+    drawn = draw_samples(generator, task.vocabulary, corpus.max_length, count, 1.0, task.seed)
+    terms = sample_terms(drawn, list(corpus.valid.values()), task.judge, corpus.max_length)
+    terms["nll_gen"] = [nll(scored) for scored in score_text(generator, task.valid)]
+    figures = {key: found.value for key, found in overall(terms, drawn.sentences, 0, 0).items()}
+    shown = zip(corpus.categories, drawn.sentences, strict=True)
+    return Check(
+        figures={key: value for key, value in figures.items() if not math.isnan(value)},
+        samples={category: rows[:_SHOWN] for category, rows in shown},
+        loss=figures["nll_gen"],
+    )

@@ -1,0 +1,55 @@
+"""Gumbel sampling and its relaxation (Eq. 7-8), which let gradients reach the generator."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from catgan.data.vocabulary import END, PAD
+from catgan.models.generator import Generator
+from catgan.models.sampling import gumbel, unroll
+
+
+@dataclass(frozen=True)
+class Rollout:
+    ids: Tensor
+    """(sentences, max_length + 1): Eq. 7's tokens, the end mark, then padding."""
+    perturbed: Tensor
+    """(tokens, vocabulary): o + g for each of `ids[ids != PAD]`."""
+    nats: Tensor
+    """-log p of all the tokens together."""
+
+
+def roll_out(generator: Generator, categories: Tensor, max_length: int, seed: int) -> Rollout:
+    """Eq. 7. Generators given the same seed meet the same noise at each row and position."""
+    device, vocabulary = generator.device, generator.words.num_embeddings
+    rng = torch.Generator(device).manual_seed(seed)
+    places, perturbed, nats = [], [], []
+
+    def choose(position: int, rows: Tensor, logits: Tensor) -> Tensor:
+        uniform = torch.rand(len(categories), vocabulary, generator=rng, device=device)
+        noisy = gumbel(uniform[rows]).add_(logits)
+        tokens = noisy.argmax(1)
+        places.append(rows * (max_length + 1) + position)
+        perturbed.append(noisy)
+        nats.append(-logits.log_softmax(1).gather(1, tokens[:, None]).sum())
+        return tokens
+
+    ids = unroll(generator, categories, max_length, choose)
+    # The end mark that closes a sentence of full length is certain.
+    (full,) = (ids[:, max_length] != PAD).nonzero(as_tuple=True)
+    certain = torch.full((len(full), vocabulary), -1e4, device=device)
+    certain[:, END] = 0
+    order = torch.cat([*places, full * (max_length + 1) + max_length]).argsort()
+    return Rollout(ids, torch.cat([*perturbed, certain])[order], torch.stack(nats).sum())
+
+
+def differentiable(generator: Generator, rollout: Rollout, categories: Tensor) -> Tensor:
+    """The rollout's o + g again, now as a function of the generator's weights."""
+    logits = generator.logits(generator.memories(rollout.ids, categories))
+    return logits - logits.detach() + rollout.perturbed
+
+
+def relax(perturbed: Tensor, tau: float) -> Tensor:
+    """Eq. 8. A larger τ is sharper; the likeliest word is Eq. 7's whatever τ is."""
+    return (tau * perturbed).softmax(-1)

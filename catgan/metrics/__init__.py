@@ -1,0 +1,1 @@
+"""Pure functions from tokens and log-probabilities to figures."""

@@ -1,0 +1,54 @@
+"""Every figure that describes a set of samples, overall and for each category."""
+
+from collections.abc import Mapping, Sequence
+from itertools import chain
+
+import numpy as np
+
+from catgan.metrics.bleu import Sentences, bleu, self_bleu
+from catgan.metrics.diversity import distinct, unique
+from catgan.metrics.intervals import Estimate, Ratio, estimate
+
+Terms = dict[str, list[Ratio]]
+"""Figure to one ratio a category."""
+
+_HARMONIC = frozenset({"bleu2", "bleu3", "bleu4", "bleu5", "nll_gen_paper", "nll_div_paper"})
+_ACROSS_CATEGORIES = {"distinct4": distinct, "unique": unique}
+
+
+def lower(rows: Sentences) -> list[list[str]]:
+    return [[word.lower() for word in row] for row in rows]
+
+
+def text_terms(samples: Sequence[Sentences], references: Sequence[Sentences]) -> Terms:
+    """The figures that need only each category's samples and references."""
+    samples, references = list(map(lower, samples)), list(map(lower, references))
+    scores = [bleu(ours, theirs) for ours, theirs in zip(samples, references, strict=True)]
+    terms = {f"bleu{n}": [Ratio.of(score[:, n - 1]) for score in scores] for n in range(2, 6)}
+    terms["self_bleu4"] = [
+        Ratio.of(self_bleu(rows)[:, 3] if len(rows) > 1 else []) for rows in samples
+    ]
+    for key, figure in _ACROSS_CATEGORIES.items():
+        terms[key] = [figure(rows) for rows in samples]
+    terms["length_ratio"] = [
+        Ratio.of(list(map(len, ours)), np.mean(list(map(len, theirs))))
+        for ours, theirs in zip(samples, references, strict=True)
+    ]
+    return terms
+
+
+def overall(
+    terms: Mapping[str, list[Ratio]], samples: Sequence[Sentences], resamples: int, seed: int
+) -> dict[str, Estimate]:
+    """Merge the categories: harmonically where the paper does, otherwise by pooling."""
+    everything = lower(list(chain.from_iterable(samples)))
+    merged = {**terms, **{key: [figure(everything)] for key, figure in _ACROSS_CATEGORIES.items()}}
+    return {
+        key: estimate(groups, key in _HARMONIC, resamples, seed) for key, groups in merged.items()
+    }
+
+
+def of_category(
+    terms: Mapping[str, list[Ratio]], index: int, resamples: int, seed: int
+) -> dict[str, Estimate]:
+    return {key: estimate([groups[index]], False, resamples, seed) for key, groups in terms.items()}

@@ -1,0 +1,54 @@
+"""Figures as ratios of per-sentence sums, and their bootstrap intervals."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+
+class Ratio(NamedTuple):
+    """One group's figure, Σ above ÷ Σ below, with one term a sentence."""
+
+    above: Floats
+    below: Floats
+
+    @classmethod
+    def of(cls, above: ArrayLike, below: ArrayLike = 1.0) -> "Ratio":
+        values = np.asarray(above, dtype=float)
+        return cls(values, np.broadcast_to(np.asarray(below, dtype=float), values.shape))
+
+
+class Estimate(NamedTuple):
+    """A figure with its 95% interval. All three are NaN where it is undefined."""
+
+    value: float
+    low: float
+    high: float
+
+
+def harmonic_mean(values: ArrayLike) -> Floats:
+    """Over the first axis. Zero if any value is zero."""
+    with np.errstate(divide="ignore"):
+        return 1 / np.mean(1 / np.asarray(values, dtype=float), axis=0)  # type: ignore[no-any-return]
+
+
+def estimate(
+    groups: Sequence[Ratio], harmonic: bool = False, resamples: int = 500, seed: int = 0
+) -> Estimate:
+    """Pool the groups, or take their harmonic mean. Sentences are resampled within each group."""
+    rng = np.random.default_rng(seed)
+    above, below = np.zeros((2, len(groups), resamples + 1))
+    for index, group in enumerate(groups):
+        count = len(group.above)
+        rows = np.vstack([np.arange(count), rng.integers(max(count, 1), size=(resamples, count))])
+        above[index], below[index] = group.above[rows].sum(1), group.below[rows].sum(1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        values = harmonic_mean(above / below) if harmonic else above.sum(0) / below.sum(0)
+    value, replicates = float(values[0]), values[1:][np.isfinite(values[1:])]
+    if not np.isfinite(value):
+        return Estimate(np.nan, np.nan, np.nan)
+    low, high = np.percentile(replicates, [2.5, 97.5]) if len(replicates) else (value, value)
+    return Estimate(value, float(low), float(high))

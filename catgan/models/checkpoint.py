@@ -1,0 +1,119 @@
+"""The checkpoint format: a folder of JSON and safetensors files. Loading one runs no code."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from catgan.data.tokens import Tokenizer
+from catgan.data.vocabulary import Vocabulary
+from catgan.errors import CatGANError
+from catgan.models import files
+from catgan.models.judge import Judge
+from catgan.settings import Count, parse, settings
+
+FORMAT, VERSION = "catgan-checkpoint", 1
+MANIFEST = "model.json"
+WEIGHTS = "weights.safetensors"
+VOCABULARY = "vocabulary.json"
+LOG = "log.jsonl"
+EVALUATION = "evaluation.json"
+
+
+@settings
+class Manifest:
+    """What a model is and how it was made."""
+
+    kind: str
+    method: str
+    architecture: str
+    corpus: str
+    corpus_digest: str
+    categories: list[str]
+    max_length: Count
+    tokenizer: Tokenizer
+    preset: str
+    settings: dict[str, Any]
+    seed: int
+    command: str
+    training: dict[str, Any]
+    """`status`, `hardware`, and for each of `phases` its steps, seconds and the step kept."""
+
+    @property
+    def judge_file(self) -> str:
+        return f"judge-{self.corpus_digest}.safetensors"
+
+    def save(self, folder: Path) -> None:
+        files.write_json(folder / MANIFEST, {"format": FORMAT, "version": VERSION, **asdict(self)})
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model's folder. Only the manifest is read until something else is asked for."""
+
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, folder: Path) -> "Checkpoint":
+        path = folder / MANIFEST
+        values = files.read_json(path)
+        files.check_format(path, values, FORMAT, VERSION)
+        del values["format"], values["version"]
+        try:
+            return cls(folder, parse(Manifest, values))
+        except CatGANError as error:
+            raise CatGANError(f"{path} is damaged. {error}") from None
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        with files.reading(self.folder / VOCABULARY):
+            return Vocabulary(files.read_json(self.folder / VOCABULARY))
+
+    @property
+    def judge_path(self) -> Path | None:
+        """The judge is in the model's folder, or beside it where a corpus's models share it."""
+        folder = self.folder.resolve()
+        places = (place / self.manifest.judge_file for place in (folder, folder.parent))
+        return next((path for path in places if path.is_file()), None)
+
+    @cached_property
+    def judge(self) -> Judge | None:
+        path = self.judge_path
+        return Judge.load(path) if path else None
+
+    @cached_property
+    def weights_digest(self) -> str:
+        with files.reading(self.folder / WEIGHTS):
+            return hashlib.sha256((self.folder / WEIGHTS).read_bytes()).hexdigest()[:12]
+
+    def log(self) -> list[dict[str, Any]]:
+        """The training log. A last line that a running or killed job left unfinished is skipped."""
+        path = self.folder / LOG
+        if not path.exists():
+            return []
+        with files.reading(path):
+            return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
+
+
+def save_weights(folder: Path, network: nn.Module) -> None:
+    """Weights are stored in float16, which halves the files and moves no figure we report."""
+    weights = {name: tensor.half() for name, tensor in network.state_dict().items()}
+    if not all(torch.isfinite(tensor).all() for tensor in weights.values()):
+        raise FloatingPointError("a weight is not finite")
+    files.write_tensors(folder / WEIGHTS, weights)
+
+
+def load_weights(folder: Path, network: nn.Module) -> None:
+    weights, _ = files.read_tensors(folder / WEIGHTS)
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError:
+        raise CatGANError(
+            f"The weights in {folder} do not fit the network that its settings describe."
+        ) from None

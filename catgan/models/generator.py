@@ -1,0 +1,154 @@
+"""CatGAN's generator: a relational memory core told the category at every step (Eq. 4-6)."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from catgan.data.vocabulary import END, PAD, START, UNKNOWN
+from catgan.models.output_loss import ROWS, summed_cross_entropy
+from catgan.settings import Count, CountOrZero, Share, settings
+
+
+@settings
+class GeneratorSettings:
+    heads: Count = 2
+    head_size: Count = 128
+    one_category_head_size: CountOrZero = 0
+    """Replaces `head_size` when the corpus has one category, unless it is 0."""
+    embedding: Count = 128
+    category_embedding: Count = 32
+    tied_output: bool = True
+    """The output layer reuses the word embedding."""
+    tied_mlp: bool = False
+    """Both layers of the memory's MLP are one matrix, as in the authors' implementation."""
+    dropout: Share = 0.2
+    word_dropout: Share = 0.02
+    """The share of input words hidden as unknown during likelihood training."""
+
+
+class RelationalMemory(nn.Module):
+    """A memory of one slot, as in the paper's experiments.
+
+    The slot attends to two rows, itself and the input. Everything that depends on the input
+    alone is in `project`, so that a whole sentence's inputs take one matrix product.
+    """
+
+    def __init__(self, heads: int, head_size: int, tied_mlp: bool) -> None:
+        super().__init__()
+        self.heads, self.head_size = heads, head_size
+        self.size = size = heads * head_size
+        self.qkv = nn.Linear(size, 3 * size)
+        self.qkv_norm = nn.LayerNorm(3 * size)
+        self.attended_norm = nn.LayerNorm(size)
+        self.mlp = nn.ModuleList(nn.Linear(size, size) for _ in range(1 if tied_mlp else 2))
+        self.mlp_norm = nn.LayerNorm(size)
+        self.input_gates = nn.Linear(size, 2 * size)
+        self.memory_gates = nn.Linear(size, 2 * size, bias=False)
+
+    def initial(self, count: int) -> Tensor:
+        return torch.eye(1, self.size, device=self.qkv.weight.device).expand(count, -1)
+
+    def project(self, x: Tensor) -> Tensor:
+        """The input row's key, value and two gate terms: (rows, 4 × size)."""
+        key_value = self.qkv_norm(self.qkv(x))[:, self.size :]
+        return torch.cat([key_value, self.input_gates(x)], 1)
+
+    def attend(self, memory: Tensor, x_key: Tensor, x_value: Tensor) -> Tensor:
+        """Eq. 5. A softmax over two rows is the sigmoid of their scores' difference."""
+        shape = (-1, self.heads, self.head_size)
+        query, key, value = self.qkv_norm(self.qkv(memory)).chunk(3, 1)
+        gap = (query * (x_key - key)).view(shape).sum(2, keepdim=True) / math.sqrt(self.head_size)
+        return value + (gap.sigmoid() * (x_value - value).view(shape)).flatten(1)
+
+    def forward(self, memory: Tensor, projected: Tensor) -> Tensor:
+        """Eq. 6: residual connections, an MLP and gates make the next memory."""
+        x_key, x_value, x_gates = projected.split([self.size, self.size, 2 * self.size], 1)
+        proposal = self.attended_norm(memory + self.attend(memory, x_key, x_value))
+        proposal = self.mlp_norm(proposal + self.mlp[-1](self.mlp[0](proposal).relu()))
+        write, keep = (x_gates + self.memory_gates(memory.tanh())).chunk(2, 1)
+        return write.sigmoid() * proposal.tanh() + (keep + 1).sigmoid() * memory  # type: ignore[no-any-return]
+
+
+class Generator(nn.Module):
+    def __init__(self, settings: GeneratorSettings, vocabulary: int, categories: int) -> None:
+        super().__init__()
+        self.settings = s = settings
+        head_size = (categories == 1 and s.one_category_head_size) or s.head_size
+        self.core = RelationalMemory(s.heads, head_size, s.tied_mlp)
+        self.words = nn.Embedding(vocabulary, s.embedding)
+        self.categories = nn.Embedding(categories, s.category_embedding)
+        self.mix = nn.Linear(s.embedding + s.category_embedding, self.core.size)
+        outputs = s.embedding if s.tied_output else vocabulary
+        self.readout = nn.Linear(self.core.size, outputs, bias=s.tied_output)
+        self.word_bias = nn.Parameter(torch.zeros(vocabulary))
+        for table in (self.words, self.categories):
+            nn.init.normal_(table.weight, std=0.1)
+
+    @property
+    def device(self) -> torch.device:
+        return self.word_bias.device
+
+    def inputs(self, tokens: Tensor, categories: Tensor) -> Tensor:
+        """Eq. 4: x = [E_y ; E_c] W_x."""
+        words = F.dropout(self.words(tokens), self.settings.dropout, self.training)
+        return self.mix(torch.cat([words, self.categories(categories)], 1))  # type: ignore[no-any-return]
+
+    def _output_layer(self, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Its input, weight and bias. The bias rules out padding, start and unknown-word marks."""
+        bias = torch.cat([self.word_bias.new_full((END,), -1e4), self.word_bias[END:]])
+        memory = F.dropout(memory, self.settings.dropout, self.training)
+        if self.settings.tied_output:
+            return self.readout(memory), self.words.weight, bias
+        return memory, self.readout.weight, bias
+
+    def logits(self, memory: Tensor) -> Tensor:
+        """The output o_t."""
+        return F.linear(*self._output_layer(memory))
+
+    def initial(self, count: int) -> Tensor:
+        return self.core.initial(count)
+
+    def step(self, memory: Tensor, tokens: Tensor, categories: Tensor) -> Tensor:
+        """Read one token a row and return the next memory."""
+        return self.core(memory, self.core.project(self.inputs(tokens, categories)))  # type: ignore[no-any-return]
+
+    def memories(self, ids: Tensor, categories: Tensor) -> Tensor:
+        """The memory from which each token of `ids[ids != PAD]` is predicted, in that order."""
+        present = ids != PAD
+        previous = F.pad(ids[:, :-1], (1, 0), value=START)
+        if self.training and self.settings.word_dropout:
+            hidden = torch.rand(ids.shape, device=ids.device) < self.settings.word_dropout
+            previous = previous.masked_fill(hidden & (previous != START), UNKNOWN)
+        # Longest sentence first and one time step after another, so that no padding is computed.
+        order = present.sum(1).argsort(descending=True, stable=True)
+        steps, rank = present[order].T.nonzero(as_tuple=True)
+        rows = order[rank]
+        projected = self.core.project(self.inputs(previous[rows, steps], categories[rows]))
+        memory, memories = self.initial(len(ids)), []
+        for x in projected.split(steps.bincount().tolist()):
+            memory = self.core(memory[: len(x)], x)
+            memories.append(memory)
+        return torch.cat(memories).index_select(0, (rows * ids.shape[1] + steps).argsort())
+
+    def token_nll(self, ids: Tensor, categories: Tensor) -> Tensor:
+        """-log p of each token, shaped like `ids`; zero for padding and for unknown words."""
+        present = ids != PAD
+        pieces = zip(
+            self.memories(ids, categories).split(ROWS),
+            ids[present].split(ROWS),
+            strict=True,
+        )
+        losses = [
+            F.cross_entropy(self.logits(memory), targets, ignore_index=UNKNOWN, reduction="none")
+            for memory, targets in pieces
+        ]
+        return torch.zeros(ids.shape, device=ids.device).masked_scatter(present, torch.cat(losses))
+
+    def summed_nll(self, ids: Tensor, categories: Tensor) -> Tensor:
+        """`token_nll(...).sum()`, with a faster backward pass."""
+        targets = ids[ids != PAD]
+        known = targets != UNKNOWN
+        layer = self._output_layer(self.memories(ids, categories)[known])
+        return summed_cross_entropy(*layer, targets[known])

@@ -1,0 +1,147 @@
+"""A trained generator as its users see it: text in, records out."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypedDict
+
+import torch
+
+from catgan.data.render import render
+from catgan.data.vocabulary import END
+from catgan.errors import CatGANError, number, one_of, whole_number
+from catgan.models.checkpoint import Checkpoint, load_weights
+from catgan.models.device import choose_device
+from catgan.models.files import reading
+from catgan.models.generator import Generator, GeneratorSettings
+from catgan.models.sampling import draw_category
+from catgan.seeds import MAX_SEED
+from catgan.settings import parse
+
+MAX_SAMPLES = 1_000_000
+MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 3.0
+MAX_PREFIX_CHARACTERS = 200
+
+
+class Sample(TypedDict):
+    category: str
+    text: str
+    tokens: list[str]
+    logprobs: list[float]
+    """Of each token, under the distribution at the temperature asked for."""
+    copied: bool | None
+    """Whether it is a training sentence; None if the model has been parted from its judge."""
+
+
+@dataclass(frozen=True)
+class Explained:
+    sample: Sample
+    alternatives: list[list[tuple[str, float]]]
+    """For each token, the likeliest tokens in its place, with their probabilities."""
+
+
+def check_temperature(temperature: object) -> float:
+    return number("The temperature", temperature, MIN_TEMPERATURE, MAX_TEMPERATURE)
+
+
+class GeneratorModel:
+    def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
+        self.checkpoint = checkpoint
+        self.manifest = manifest = checkpoint.manifest
+        self.categories = manifest.categories
+        self.vocabulary = checkpoint.vocabulary
+        with reading(checkpoint.folder):
+            shape = parse(GeneratorSettings, manifest.settings["generator"])
+        with torch.random.fork_rng(devices=[]):
+            self.network = Generator(shape, len(self.vocabulary), len(self.categories))
+        load_weights(checkpoint.folder, self.network)
+        self.network.requires_grad_(False).eval().to(choose_device(device))
+
+    def sample(
+        self,
+        category: str | None = None,
+        n: int = 5,
+        temperature: float = 1.0,
+        seed: int | None = None,
+        prefix: str = "",
+    ) -> list[Sample]:
+        """`n` sentences for the category, or for each category, all opening with `prefix`.
+
+        A seed fixes each sentence's noise, whatever `n`, the temperature and the other categories
+        asked for. Nothing is filtered.
+        """
+        return [found.sample for found in self.stream(category, n, temperature, seed, prefix)]
+
+    def stream(
+        self,
+        category: str | None = None,
+        n: int = 5,
+        temperature: float = 1.0,
+        seed: int | None = None,
+        prefix: str = "",
+        alternatives: int = 0,
+    ) -> Iterator[Explained]:
+        """`sample`, one sentence at a time in constant memory, with each token's alternatives."""
+        names = self.categories
+        wanted = names if category is None else [one_of("category", category, names)]
+        n = whole_number("The number of samples", n, 1, MAX_SAMPLES)
+        temperature = check_temperature(temperature)
+        seed = secrets.randbelow(MAX_SEED) if seed is None else seed
+        seed = whole_number("The seed", seed, 0, MAX_SEED)
+        opening = self.vocabulary.encode(self.opening(prefix))
+        alternatives = min(alternatives, len(self.vocabulary) - END)
+        options = (n, self.manifest.max_length, temperature, seed, opening, alternatives)
+        for name in wanted:
+            for drawn in draw_category(self.network, names.index(name), *options):
+                rows = [self.vocabulary.decode(ids) for ids in drawn.ids.tolist()]
+                judge = self.checkpoint.judge
+                copies = judge.copied(rows) if judge else [None] * len(rows)
+                columns = (drawn.logprobs, drawn.top_ids, drawn.top_probabilities)
+                for tokens, copied, logprobs, *top in zip(
+                    rows, copies, *(column.tolist() for column in columns), strict=True
+                ):
+                    sample = Sample(
+                        category=name,
+                        text=render(tokens, self.manifest.tokenizer),
+                        tokens=tokens,
+                        logprobs=[round(value, 4) for value in logprobs[: len(tokens)]],
+                        copied=copied,
+                    )
+                    yield Explained(sample, self._named(*top)[: len(tokens)] if alternatives else [])
+
+    def _named(self, ids: list[list[int]], shares: list[list[float]]) -> list[list[tuple[str, float]]]:
+        return [
+            [(self.vocabulary.tokens[index], share) for index, share in zip(*place, strict=True)]
+            for place in zip(ids, shares, strict=True)
+        ]
+
+    def opening(self, text: object) -> list[str]:
+        """Typed opening words as this model's tokens. Words that it does not know are an error."""
+        if not isinstance(text, str) or len(text) > MAX_PREFIX_CHARACTERS:
+            raise CatGANError(
+                f"Opening words must be text of at most {MAX_PREFIX_CHARACTERS} characters."
+            )
+        spans = self.manifest.tokenizer.spans(text)
+        tokens = [self.vocabulary.spelling(span.token) for span in spans]
+        unknown = [
+            text[span.start : span.end]
+            for span, token in zip(spans, tokens, strict=True)
+            if token is None
+        ]
+        if unknown:
+            words = ", ".join(f"“{word}”" for word in dict.fromkeys(unknown))
+            raise CatGANError(f"This model does not know {words}. Try other opening words.")
+        if len(tokens) >= self.manifest.max_length:
+            raise CatGANError(
+                f"The opening has {len(tokens)} words and marks, and this model writes at most "
+                f"{self.manifest.max_length} in all. Shorten it."
+            )
+        return [token for token in tokens if token]
+
+    @torch.no_grad()
+    def next_logits(self, category: str, tokens: list[str]) -> torch.Tensor:
+        """The output o_t after `tokens`, over the whole vocabulary."""
+        device = self.network.device
+        ids = torch.tensor([[*self.vocabulary.encode(tokens), END]], device=device)
+        index = torch.tensor([self.categories.index(category)], device=device)
+        return self.network.logits(self.network.memories(ids, index)[-1]).cpu()

@@ -1,0 +1,40 @@
+"""Cross-entropy over a large vocabulary without holding every position's logits."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+ROWS = 256
+"""Positions whose logits exist at once; this many stay in the processor's cache."""
+
+
+class _SummedCrossEntropy(torch.autograd.Function):
+    """Computes each block's gradients as soon as its logits exist, and then drops the logits."""
+
+    @staticmethod
+    def forward(ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, ids: Tensor) -> Tensor:
+        total, by_features = bias.new_zeros(()), []
+        by_weight, by_bias = torch.zeros_like(weight), torch.zeros_like(bias)
+        weight, bias = weight.to(features.dtype), bias.to(features.dtype)
+        for block, targets in zip(features.split(ROWS), ids.split(ROWS), strict=True):
+            place = (torch.arange(len(block), device=block.device), targets)
+            error = F.linear(block, weight, bias).softmax(1)
+            total -= error[place].float().clamp_min(1e-30).log().sum()
+            error[place] -= 1
+            error = error.to(block.dtype)
+            by_features.append(error @ weight)
+            by_weight += error.T @ block
+            by_bias += error.sum(0)
+        ctx.save_for_backward(torch.cat(by_features), by_weight, by_bias)
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
+        return *(gradient * scale for gradient in ctx.saved_tensors), None
+
+
+def summed_cross_entropy(features: Tensor, weight: Tensor, bias: Tensor, ids: Tensor) -> Tensor:
+    """`F.cross_entropy(F.linear(features, weight, bias), ids, reduction="sum")`, for training."""
+    return _SummedCrossEntropy.apply(features, weight, bias, ids)  # type: ignore[no-untyped-call, no-any-return]

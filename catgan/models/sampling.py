@@ -1,0 +1,134 @@
+"""Drawing sentences from a generator. The page, the commands and the metrics all call `draw`."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from catgan.data.vocabulary import END, PAD, START
+from catgan.models.generator import Generator
+from catgan.seeds import derive
+
+_BATCH = 256
+
+Choose = Callable[[int, Tensor, Tensor], Tensor]
+"""(position, unfinished rows, their logits) to their next tokens."""
+
+
+@dataclass(frozen=True)
+class Drawn:
+    ids: Tensor
+    """(sentences, max_length + 1): the words, the end mark, then padding."""
+    logprobs: Tensor
+    """Of each id under the distribution it was drawn from; zero for padding."""
+    top_ids: Tensor
+    """(sentences, max_length + 1, alternatives): the likeliest tokens at each position."""
+    top_probabilities: Tensor
+
+
+def gumbel(uniform: Tensor) -> Tensor:
+    """g = -log(-log U), overwriting U."""
+    return uniform.clamp_(min=1e-20).log_().neg_().log_().neg_()
+
+
+@torch.no_grad()
+def unroll(generator: Generator, categories: Tensor, max_length: int, choose: Choose) -> Tensor:
+    """Feed each chosen token back until every sentence ends; finished rows leave the batch.
+
+    A sentence has at least one word, and is ended after `max_length`.
+    """
+    ids = categories.new_full((len(categories), max_length + 1), PAD)
+    rows = torch.arange(len(categories), device=categories.device)
+    tokens, memory = torch.full_like(rows, START), generator.initial(len(rows))
+    for position in range(max_length):
+        memory = generator.step(memory, tokens, categories[rows])
+        logits = generator.logits(memory).float()
+        if position == 0:
+            logits[:, END] = -1e4
+        tokens = choose(position, rows, logits)
+        ids[rows, position] = tokens
+        going = tokens != END
+        rows, tokens, memory = rows[going], tokens[going], memory[going]
+        if not len(rows):
+            break
+    ids[rows, max_length] = END
+    return ids
+
+
+def sentence_noise(keys: Sequence[object], max_length: int, vocabulary: int) -> Tensor:
+    """Gumbel noise for one sentence a key. A sentence's noise depends on its key alone."""
+    uniform = np.empty((len(keys), max_length, 2, math.isqrt(vocabulary - 1) + 1), np.float32)
+    for row, key in zip(uniform, keys, strict=True):
+        np.random.default_rng(derive(key)).random(out=row, dtype=np.float32)
+    return gumbel(torch.from_numpy(uniform))
+
+
+def gumbel_max(probabilities: Tensor, noise: Tensor) -> Tensor:
+    """Eq. 7 in two rounds: a block of the vocabulary by its total probability, then a word in it.
+
+    The distribution is that of one round over all words, for 2√V random numbers instead of V.
+    Unlike inverse-CDF sampling, a small change of temperature rarely changes the word.
+    """
+    side = noise.shape[-1]
+    blocks = F.pad(probabilities, (0, side * side - probabilities.shape[1])).view(-1, side, side)
+    block = (blocks.sum(2).log() + noise[:, 0]).argmax(1)
+    inside = blocks[torch.arange(len(blocks), device=blocks.device), block]
+    return block * side + (inside.log() + noise[:, 1]).argmax(1)
+
+
+def draw(
+    generator: Generator,
+    categories: Tensor,
+    noise: Tensor,
+    temperature: float = 1.0,
+    prefix: Sequence[int] = (),
+    alternatives: int = 0,
+) -> Drawn:
+    """Sample one sentence for each category index, with noise from `sentence_noise`.
+
+    `temperature` is the sampling temperature T, which divides the logits. It is not the training
+    temperature τ of Eq. 8, which has no effect on the word drawn.
+    """
+    device, max_length = generator.device, noise.shape[1]
+    noise = noise.to(device)
+    logprobs = torch.zeros(len(categories), max_length + 1, device=device)
+    top_probabilities = torch.zeros(*logprobs.shape, alternatives, device=device)
+    top_ids = torch.zeros_like(top_probabilities, dtype=torch.long)
+
+    def choose(position: int, rows: Tensor, logits: Tensor) -> Tensor:
+        probabilities = logits.div_(temperature).softmax(1)
+        if position < len(prefix):
+            tokens = torch.full_like(rows, prefix[position])
+            logprobs[rows, position] = logits.log_softmax(1)[:, prefix[position]]
+        else:
+            tokens = gumbel_max(probabilities, noise[rows, position])
+            logprobs[rows, position] = probabilities.gather(1, tokens[:, None])[:, 0].log()
+        if alternatives:
+            top = probabilities.topk(alternatives)
+            top_probabilities[rows, position], top_ids[rows, position] = top.values, top.indices
+        return tokens
+
+    ids = unroll(generator, categories.to(device), max_length, choose)
+    return Drawn(ids, logprobs, top_ids, top_probabilities)
+
+
+def draw_category(
+    generator: Generator,
+    category: int,
+    count: int,
+    max_length: int,
+    temperature: float,
+    seed: int,
+    prefix: Sequence[int] = (),
+    alternatives: int = 0,
+) -> Iterator[Drawn]:
+    """The first `count` sentences of a category's endless list for this seed, batch by batch."""
+    for start in range(0, count, _BATCH):
+        keys = [(seed, category, index) for index in range(start, min(count, start + _BATCH))]
+        noise = sentence_noise(keys, max_length, generator.words.num_embeddings)
+        categories = torch.full((len(keys),), category)
+        yield draw(generator, categories, noise, temperature, prefix, alternatives)

@@ -1,0 +1,182 @@
+"""Setting a run up: its data, settings and folder, new or resumed."""
+
+import json
+import logging
+import math
+import shlex
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from filelock import FileLock, Timeout
+
+from catgan.data.corpus import Corpus
+from catgan.data.tokens import Tokenizer
+from catgan.data.vocabulary import Vocabulary
+from catgan.errors import CatGANError, number, one_of, whole_number
+from catgan.methods import METHODS
+from catgan.methods.base import Plan, Task
+from catgan.models import files
+from catgan.models.checkpoint import (
+    LOG,
+    MANIFEST,
+    VOCABULARY,
+    WEIGHTS,
+    Checkpoint,
+    Manifest,
+    load_weights,
+)
+from catgan.models.device import choose_device, describe
+from catgan.models.judge import Judge
+from catgan.seeds import MAX_SEED
+from catgan.settings import flatten, override
+from catgan.training.loop import Loop, parts_of
+from catgan.training.state import STATE, RunState, restore
+
+logger = logging.getLogger(__name__)
+
+
+def train(
+    corpus: Corpus,
+    out: str | Path,
+    method: str = "catgan",
+    preset: str = "compact",
+    *,
+    changes: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    minutes: float | None = None,
+    start: Checkpoint | None = None,
+    device: str = "auto",
+    progress: bool = True,
+) -> Checkpoint:
+    """Train a model in the folder `out`, or resume the run that is there.
+
+    `changes` overrides the preset by dotted name. `start` is a model of the same corpus to begin
+    from, in place of pre-training. A run that diverges or collapses raises `CatGANError`, and
+    leaves its last good model in `out`.
+    """
+    budget = math.inf if minutes is None else 60 * number("Minutes", minutes, 0.001, 1e6)
+    deadline = time.monotonic() + budget
+    seed = whole_number("The seed", seed, 0, MAX_SEED)
+    method = one_of("method", method, METHODS)
+    recipe = METHODS[method]
+    preset = one_of("preset", preset, recipe.presets)
+    changes = dict(changes or {})
+    inherited = _inherited(start, corpus, recipe.architecture) if start else {}
+    settings = override(recipe.presets[preset], inherited | changes)
+    vocabulary = start.vocabulary if start else Vocabulary.build(corpus.counts, settings.vocabulary)
+    task = Task(corpus, vocabulary, Judge.fit(corpus), seed, choose_device(device))
+    source = f"{start.manifest.corpus}/{start.manifest.method}" if start else None
+    manifest = Manifest(
+        kind=recipe.kind,
+        method=method,
+        architecture=recipe.architecture,
+        corpus=corpus.name,
+        corpus_digest=corpus.digest,
+        categories=corpus.categories,
+        max_length=corpus.max_length,
+        tokenizer=Tokenizer.infer(corpus.counts),
+        preset=preset,
+        settings=json.loads(json.dumps(asdict(settings))),
+        seed=seed,
+        command=_command(corpus.name, method, preset, seed, minutes, source, changes),
+        training={
+            "hardware": describe(task.device),
+            "sentences": len(task.train),
+            "from": start and {"model": source, "weights": start.weights_digest},
+        },
+    )
+    folder = Path(out).expanduser()
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        plan = recipe.plan(task, settings)
+        phases = [phase for phase in plan.phases if phase.steps]
+        if start:
+            load_weights(start.folder, plan.network)
+            phases = [phase for phase in phases if not phase.pretraining] or phases
+        if all(phase.keeps == "nothing" for phase in phases):
+            raise CatGANError("These settings leave nothing to train.")
+        plan = replace(plan, phases=phases)
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(folder / ".lock", timeout=0):
+                state = _open_run(folder, plan, manifest, task, start)
+                Loop(plan, manifest, state, folder, progress).run(deadline)
+        except Timeout:
+            raise CatGANError(f"Another process is training in {folder}.") from None
+    if state.problem:
+        kept = (folder / MANIFEST).exists()
+        outcome = f"The last good model is in {folder}." if kept else "No model was saved."
+        raise CatGANError(f"{state.problem} {outcome} Try a lower rate, in a new folder.")
+    return Checkpoint.open(folder)
+
+
+def _inherited(start: Checkpoint, corpus: Corpus, architecture: str) -> dict[str, Any]:
+    """The settings that give the starting model's network its shape."""
+    theirs = start.manifest
+    if theirs.architecture != architecture:
+        raise CatGANError(f"This method cannot start from a {theirs.method} model.")
+    if theirs.corpus_digest != corpus.digest:
+        raise CatGANError(
+            f"The starting model was trained on other text ({theirs.corpus}). "
+            "It must come from the same training text."
+        )
+    shape = ("vocabulary", "generator.")
+    return {key: value for key, value in flatten(theirs.settings).items() if key.startswith(shape)}
+
+
+def _open_run(
+    folder: Path, plan: Plan, manifest: Manifest, task: Task, start: Checkpoint | None
+) -> RunState:
+    identity = {
+        "method": manifest.method,
+        "training text": manifest.corpus_digest,
+        "seed": manifest.seed,
+        "starting model": start and start.weights_digest,
+        **flatten(manifest.settings),
+    }
+    if (folder / STATE).exists():
+        state, tensors = RunState.load(folder)
+        for key, value in state.identity.items():
+            if identity.get(key) != value:
+                raise CatGANError(
+                    f"{folder} holds a run whose {key} is {value}, not {identity.get(key)}. "
+                    "Repeat that run's command to resume it, or train in another folder."
+                )
+        restore(parts_of(plan), tensors)
+        logger.info("Resuming the run in %s.", folder)
+    elif any((folder / name).exists() for name in (MANIFEST, WEIGHTS, VOCABULARY, LOG)):
+        raise CatGANError(f"{folder} holds a model but no run to resume. Train in another folder.")
+    else:
+        state = RunState(identity)
+        state.save(folder, parts_of(plan))
+    if not state.phases:
+        files.write_json(folder / VOCABULARY, task.vocabulary.words, indent=None)
+        task.judge.save(folder / manifest.judge_file)
+        history = [{**entry, "inherited": True} for entry in start.log()] if start else []
+        log = "".join(f"{json.dumps(entry, separators=(',', ':'))}\n" for entry in history).encode()
+        files.write_atomically(folder / LOG, log)
+        state.log_bytes = len(log)
+    return state
+
+
+def _command(
+    corpus: str,
+    method: str,
+    preset: str,
+    seed: int,
+    minutes: float | None,
+    source: str | None,
+    changes: Mapping[str, Any],
+) -> str:
+    """The command that makes this model, with no path of the machine it ran on."""
+    words = ["catgan", "train", f"data/{corpus}", "--out", f"runs/{corpus}/{method}"]
+    words += ["--method", method, "--preset", preset, "--seed", str(seed)]
+    words += ["--minutes", f"{minutes:g}"] if minutes else []
+    words += ["--from", source] if source else []
+    for name, value in changes.items():
+        words += ["--set", f"{name}={value}"]
+    return shlex.join(words)
