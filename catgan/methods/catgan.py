@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_, parameters_to_vector, vector_to_parameters
 
-from catgan.data.vocabulary import END
+from catgan.data.vocabulary import END, PAD
 from catgan.errors import CatGANError
 from catgan.methods.arena import Arena
 from catgan.methods.base import Check, Method, Phase, Plan, Task
@@ -23,6 +23,7 @@ from catgan.methods.mle import Likelihood, new_generator
 from catgan.methods.monitor import check_generator
 from catgan.methods.relativistic import OBJECTIVES, discriminator_loss, quality
 from catgan.methods.relaxation import differentiable, relax, roll_out
+from catgan.models.device import fast_products
 from catgan.models.discriminator import Discriminator
 from catgan.seeds import derive
 
@@ -45,17 +46,26 @@ class Environment:
         if self.settings.warm_embedding:
             self.discriminator.words.load_state_dict(self.arena.generator.words.state_dict())
 
+    def fast(self) -> torch.autocast:
+        """For gradients only. Fitness needs full precision, as the children differ so little."""
+        return fast_products(self.arena.task.device, self.settings.bfloat16)
+
+    def fakes(self, count: int, tau: float) -> Tensor:
+        with self.fast():
+            return self.arena.fakes(count, tau, _new_seed()).embedded
+
     def step(self, fakes: Tensor) -> float:
         """One step on Eq. 1, against a fresh real batch as large as `fakes`."""
         arena, s = self.arena, self.settings
         self.discriminator.train()
         count = len(fakes) // arena.k
         embedded = self.discriminator.embed(arena.real(count))
-        real = arena.logits(embedded)
-        loss = total = discriminator_loss(real, arena.logits(fakes))
-        if s.mismatch_weight and arena.k > 1 and self.discriminator.settings.told_category:
-            others = embedded.roll(count * int(torch.randint(1, arena.k, ())), 0)
-            total = loss + s.mismatch_weight * discriminator_loss(real, arena.logits(others))
+        with self.fast():
+            real = arena.logits(embedded)
+            loss = total = discriminator_loss(real, arena.logits(fakes))
+            if s.mismatch_weight and arena.k > 1 and self.discriminator.settings.told_category:
+                others = embedded.roll(count * int(torch.randint(1, arena.k, ())), 0)
+                total = loss + s.mismatch_weight * discriminator_loss(real, arena.logits(others))
         self.optimiser.zero_grad()
         total.backward()  # type: ignore[no-untyped-call]
         clip_grad_norm_(self.discriminator.parameters(), s.clip)
@@ -69,7 +79,7 @@ class Environment:
         self.discriminator.eval()
         count = 8 * self.batch
         real = arena.logits(self.discriminator.embed(arena.real(count, held_out=True))).mean(2)
-        fake = arena.logits(arena.fakes(count, tau, _new_seed()).embedded).mean(2)
+        fake = arena.logits(self.fakes(count, tau)).mean(2)
         return (real[:, :, None] > fake[:, None, :]).float().mean().item()
 
 
@@ -90,9 +100,8 @@ class WarmUp(Phase):
     def step(self, step: int, progress: float) -> dict[str, Any]:
         environment = self.environment
         environment.arena.generator.eval()
-        tau = environment.settings.tau_start
-        fakes = environment.arena.fakes(environment.batch, tau, _new_seed())
-        return {"loss": environment.step(fakes.embedded)}
+        fakes = environment.fakes(environment.batch, environment.settings.tau_start)
+        return {"loss": environment.step(fakes)}
 
     def check(self) -> Check:
         return Check({"discriminator": self.environment.accuracy(self.environment.settings.tau_start)})
@@ -177,32 +186,47 @@ class Evolution(Phase):
         self, parent: Individual, mutations: Sequence[Mutation], step: int
     ) -> Iterator[tuple[Individual, float]]:
         """Each child and its loss. They share the parent's rollout and one real batch."""
-        s, arena, discriminator = self.settings, self.arena, self.discriminator
+        s, arena = self.settings, self.arena
         self.become(parent)
         categories = arena.categories(self.environment.batch)
         ids = arena.real(self.environment.batch)
-        with torch.no_grad():
-            real = arena.logits(discriminator.embed(ids))
+        with torch.no_grad(), self.environment.fast():
+            real = arena.logits(self.discriminator.embed(ids))
+            rollout = roll_out(self.generator, categories, arena.max_length, _new_seed())
         anchor = torch.zeros_like(parent.weights)
         if s.likelihood_weight:
-            nll = self.generator.summed_nll(ids, categories) / (ids >= END).sum()
+            with self.environment.fast():
+                nll = self.generator.summed_nll(ids, categories) / (ids >= END).sum()
             anchor = self.gradient(s.likelihood_weight * (arena.k + 1) * nll)
-        rollout = roll_out(self.generator, categories, arena.max_length, _new_seed())
-        perturbed = differentiable(self.generator, rollout, categories)
-        fakes = {}
+        with self.environment.fast():
+            perturbed = differentiable(self.generator, rollout, categories)
+        soft = {tau: relax(perturbed, tau) for tau in {tau for _, _, tau in mutations}}
+        pulls: dict[str, tuple[Tensor, float]] = {}
         for objective, _, tau in mutations:
-            if tau not in fakes:
-                embedded = discriminator.embed(rollout.ids, relax(perturbed, tau))
-                if s.straight_through:
-                    embedded = embedded - embedded.detach() + discriminator.embed(rollout.ids)
-                fakes[tau] = arena.logits(embedded)
-            loss = OBJECTIVES[objective](real, fakes[tau])
-            gradient = self.gradient(loss).add_(anchor)
+            # Hard tokens are the same at every τ, so one pass of the discriminator serves all.
+            if not s.straight_through or objective not in pulls:
+                read = None if s.straight_through else soft[tau].detach()
+                pulls[objective] = self.pull(objective, real, rollout.ids, read)
+            pull, loss = pulls[objective]
+            gradient = self.gradient(soft[tau], pull).add_(anchor)
             gradient *= (s.clip / (gradient.norm() + 1e-6)).clamp(max=1)
-            yield parent.stepped(gradient, s.generator_rate, step), loss.item()
+            yield parent.stepped(gradient, s.generator_rate, step), loss
 
-    def gradient(self, loss: Tensor) -> Tensor:
-        return parameters_to_vector(torch.autograd.grad(loss, self.weights, retain_graph=True))
+    def pull(
+        self, objective: str, real: Tensor, ids: Tensor, soft: Tensor | None
+    ) -> tuple[Tensor, float]:
+        """The objective's gradient with respect to each token's row of Eq. 8, and its value."""
+        with self.environment.fast():
+            embedded = self.discriminator.embed(ids, soft)
+            loss = OBJECTIVES[objective](real, self.arena.logits(embedded))
+        (by_embedded,) = torch.autograd.grad(loss, embedded)
+        with torch.no_grad(), self.environment.fast():
+            pull = by_embedded[ids != PAD] @ self.discriminator.words.weight.T
+        return pull.float(), loss.item()
+
+    def gradient(self, output: Tensor, pull: Tensor | None = None) -> Tensor:
+        gradients = torch.autograd.grad(output, self.weights, pull, retain_graph=True)
+        return parameters_to_vector(gradients)
 
     @torch.no_grad()
     def fitness(self, child: Individual, tau: float, real: Tensor, seed: int) -> tuple[float, float]:
@@ -216,8 +240,7 @@ class Evolution(Phase):
         count, shares = math.ceil(self.environment.batch / len(taus)), []
         for survivor, tau in zip(self.population.parents(), taus, strict=True):
             self.become(survivor)
-            fakes = self.arena.fakes(count, tau, _new_seed())
-            shares.append(fakes.embedded.unflatten(0, (self.arena.k, count)))
+            shares.append(self.environment.fakes(count, tau).unflatten(0, (self.arena.k, count)))
         return self.environment.step(torch.cat(shares, 1).flatten(0, 1))
 
     def check(self) -> Check:

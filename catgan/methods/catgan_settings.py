@@ -21,14 +21,15 @@ class EvolutionSettings:
     """The mutated temperatures are f(n ± stride). At 1 they differ too little to matter."""
     batch: Count = 32
     """Sentences a category."""
-    fitness_samples: Count = 64
+    fitness_samples: Count = 32
     """Sentences a category."""
     max_categories: CountOrZero = 2
     """More categories than this share the same total batch and fitness samples. 0: no limit."""
     generator_rate: Positive = 1e-4
     discriminator_rate: Positive = 5e-4
-    discriminator_steps: Count = 3
+    discriminator_steps: Count = 2
     clip: Positive = 5.0
+    bfloat16: bool = True
     checks: Count = 12
 
     straight_through: bool = True
@@ -73,6 +74,8 @@ PAPER = CatGANSettings(
         fitness_samples=512,
         max_categories=0,
         discriminator_rate=1e-4,
+        discriminator_steps=3,
+        bfloat16=False,
         checks=100,
         straight_through=False,
         likelihood_weight=0,
