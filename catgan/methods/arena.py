@@ -11,10 +11,10 @@ from torch import Tensor
 from catgan.data.batches import Encoded
 from catgan.data.vocabulary import PAD, UNKNOWN
 from catgan.methods.base import Task
-from catgan.methods.relaxation import relax, roll_out
+from catgan.methods.relaxation import roll_out
 from catgan.models.discriminator import Discriminator
 from catgan.models.generator import Generator
-from catgan.models.sampling import draw, sentence_noise
+from catgan.models.sampling import draw, relax, sentence_noise
 from catgan.seeds import derive
 
 _BLOCK = 128

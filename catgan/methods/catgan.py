@@ -22,9 +22,10 @@ from catgan.methods.evolution import Child, Individual, Population, schedule, se
 from catgan.methods.mle import Likelihood, new_generator
 from catgan.methods.monitor import check_generator
 from catgan.methods.relativistic import OBJECTIVES, discriminator_loss, quality
-from catgan.methods.relaxation import differentiable, relax, roll_out
+from catgan.methods.relaxation import differentiable, roll_out
 from catgan.models.device import fast_products
 from catgan.models.discriminator import Discriminator
+from catgan.models.sampling import relax
 from catgan.seeds import derive
 
 Mutation = tuple[str, int, float]

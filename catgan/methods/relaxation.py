@@ -1,4 +1,4 @@
-"""Gumbel sampling and its relaxation (Eq. 7-8), which let gradients reach the generator."""
+"""Rollouts that keep their Gumbel noise, so that gradients reach the generator through Eq. 8."""
 
 from dataclasses import dataclass
 
@@ -48,8 +48,3 @@ def differentiable(generator: Generator, rollout: Rollout, categories: Tensor) -
     """The rollout's o + g again, now as a function of the generator's weights."""
     logits = generator.logits(generator.memories(rollout.ids, categories))
     return logits - logits.detach() + rollout.perturbed
-
-
-def relax(perturbed: Tensor, tau: float) -> Tensor:
-    """Eq. 8. A larger τ is sharper; the likeliest word is Eq. 7's whatever τ is."""
-    return (tau * perturbed).softmax(-1)

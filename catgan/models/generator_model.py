@@ -14,13 +14,15 @@ from catgan.models.checkpoint import Checkpoint, load_weights
 from catgan.models.device import choose_device
 from catgan.models.files import reading
 from catgan.models.generator import Generator, GeneratorSettings
-from catgan.models.sampling import draw_category
+from catgan.models.sampling import draw_category, gumbel, relax
 from catgan.seeds import MAX_SEED
 from catgan.settings import parse
 
 MAX_SAMPLES = 1_000_000
 MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 3.0
 MAX_PREFIX_CHARACTERS = 200
+
+Shares = list[tuple[str, float]]
 
 
 class Sample(TypedDict):
@@ -36,7 +38,7 @@ class Sample(TypedDict):
 @dataclass(frozen=True)
 class Explained:
     sample: Sample
-    alternatives: list[list[tuple[str, float]]]
+    alternatives: list[Shares]
     """For each token, the likeliest tokens in its place, with their probabilities."""
 
 
@@ -109,7 +111,7 @@ class GeneratorModel:
                     )
                     yield Explained(sample, self._named(*top)[: len(tokens)] if alternatives else [])
 
-    def _named(self, ids: list[list[int]], shares: list[list[float]]) -> list[list[tuple[str, float]]]:
+    def _named(self, ids: list[list[int]], shares: list[list[float]]) -> list[Shares]:
         return [
             [(self.vocabulary.tokens[index], share) for index, share in zip(*place, strict=True)]
             for place in zip(ids, shares, strict=True)
@@ -138,10 +140,25 @@ class GeneratorModel:
             )
         return [token for token in tokens if token]
 
-    @torch.no_grad()
-    def next_logits(self, category: str, tokens: list[str]) -> torch.Tensor:
-        """The output o_t after `tokens`, over the whole vocabulary."""
+    def next_words(self, category: str, prefix: str, temperature: float, count: int) -> Shares:
+        """The likeliest tokens after `prefix`, with their probabilities at this temperature."""
+        logits = self._logits(category, prefix) / check_temperature(temperature)
+        return self._top(logits.softmax(0), count)
+
+    def soft_token(self, category: str, prefix: str, tau: float, seed: int, count: int) -> Shares:
+        """The largest entries of Eq. 8's soft token after `prefix`, for one draw of noise."""
+        rng = torch.Generator().manual_seed(whole_number("The seed", seed, 0, MAX_SEED))
+        logits = self._logits(category, prefix)
+        perturbed = logits + gumbel(torch.rand(logits.shape, generator=rng))
+        return self._top(relax(perturbed, number("τ", tau, 0.1, 1000)), count)
+
+    def _logits(self, category: str, prefix: str) -> torch.Tensor:
         device = self.network.device
-        ids = torch.tensor([[*self.vocabulary.encode(tokens), END]], device=device)
-        index = torch.tensor([self.categories.index(category)], device=device)
-        return self.network.logits(self.network.memories(ids, index)[-1]).cpu()
+        ids = torch.tensor([[*self.vocabulary.encode(self.opening(prefix)), END]], device=device)
+        index = self.categories.index(one_of("category", category, self.categories))
+        memories = self.network.memories(ids, torch.tensor([index], device=device))
+        return self.network.logits(memories[-1]).cpu()
+
+    def _top(self, shares: torch.Tensor, count: int) -> Shares:
+        top = shares.topk(min(count, len(shares) - END))
+        return self._named([top.indices.tolist()], [top.values.tolist()])[0]

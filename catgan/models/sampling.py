@@ -35,6 +35,11 @@ def gumbel(uniform: Tensor) -> Tensor:
     return uniform.clamp_(min=1e-20).log_().neg_().log_().neg_()
 
 
+def relax(perturbed: Tensor, tau: float) -> Tensor:
+    """Eq. 8, given o + g. A larger τ is sharper; the likeliest word is Eq. 7's whatever τ is."""
+    return (tau * perturbed).softmax(-1)
+
+
 @torch.no_grad()
 def unroll(generator: Generator, categories: Tensor, max_length: int, choose: Choose) -> Tensor:
     """Feed each chosen token back until every sentence ends; finished rows leave the batch.

@@ -1,0 +1,51 @@
+"""An evolutionary run, read back from its own log."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from catgan.models.checkpoint import Checkpoint
+
+Entry = dict[str, Any]
+TIE = "tie"
+
+
+@dataclass(frozen=True)
+class History:
+    pretraining: list[Entry]
+    """The likelihood checks up to the one whose weights evolution started from."""
+    checks: list[Entry]
+    iterations: list[Entry]
+
+    @classmethod
+    def of(cls, checkpoint: Checkpoint) -> "History":
+        log = checkpoint.log()
+
+        def entries(event: str, phase: str) -> list[Entry]:
+            return [e for e in log if e["event"] == event and e["phase"] == phase]
+
+        pretraining = entries("check", "likelihood")
+        while pretraining and not pretraining[-1]["kept"]:
+            pretraining.pop()
+        checks, iterations = (
+            [entry for entry in entries(event, "evolution") if not entry.get("inherited")]
+            for event in ("check", "step")
+        )
+        return cls(pretraining, checks, iterations)
+
+    def survivors(self) -> list[Entry]:
+        """The fittest child of each iteration."""
+        return [entry["children"][entry["survivors"][0]] for entry in self.iterations]
+
+    def wins(self) -> Counter[str]:
+        """How often each objective won the second stage outright, and how often it was a tie."""
+        wins = Counter[str]()
+        for entry, winner in zip(self.iterations, self.survivors(), strict=True):
+            finalists = (entry["children"][index] for index in entry["first_stage"])
+            best = {child["objective"] for child in finalists if child["f_obj"] == winner["f_obj"]}
+            wins[winner["objective"] if len(best) == 1 else TIE] += 1
+        return wins
+
+
+def has_evolved(checkpoint: Checkpoint) -> bool:
+    return bool(checkpoint.manifest.training.get("phases", {}).get("evolution", {}).get("steps"))

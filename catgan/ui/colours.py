@@ -1,0 +1,43 @@
+"""A category or a model keeps one colour everywhere. Each suits both light and dark pages."""
+
+import zlib
+from typing import NamedTuple
+
+_CATEGORIES = (
+    "#d9562b", "#1f87c9", "#2a9d6f", "#c75b9b", "#b08900",
+    "#7a6ff0", "#17a2ad", "#a5714e", "#7f9a1d", "#7d8797",
+)  # fmt: skip
+REAL = "#2a9d6f"
+NEUTRAL = "#8a8f98"
+OBJECTIVES = {"CatRa": "#17a2ad", "CatRS": "#c75b9b"}
+
+
+class Look(NamedTuple):
+    """Dash and symbol tell models apart where colour cannot."""
+
+    colour: str
+    dash: str
+    symbol: str
+
+
+_MODELS = {"catgan": Look("#8257e6", "solid", "circle"), "mle": Look("#d98a00", "dash", "square")}
+_OTHERS = (
+    Look("#1f87c9", "dot", "diamond"),
+    Look("#d9562b", "dashdot", "triangle-up"),
+    Look("#17a2ad", "longdash", "cross"),
+    Look("#c75b9b", "longdashdot", "x"),
+    Look("#7f9a1d", "dot", "triangle-down"),
+)
+
+
+def category_colour(index: int) -> str:
+    return _CATEGORIES[index % len(_CATEGORIES)]
+
+
+def model_look(method: str) -> Look:
+    return _MODELS.get(method) or _OTHERS[zlib.crc32(method.encode()) % len(_OTHERS)]
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"

@@ -1,0 +1,116 @@
+"""The Evolution tab: a training run, from its own log."""
+
+from functools import cache
+from html import escape
+from typing import Any
+
+import gradio as gr
+
+from catgan.data.render import render
+from catgan.errors import one_of, whole_number
+from catgan.evaluation.history import History, has_evolved
+from catgan.models.catalogue import Catalogue
+from catgan.models.checkpoint import Manifest
+from catgan.ui import controls, markup, run_plots
+from catgan.ui.bracket import bracket
+
+_STEPS = {
+    "Vary": "The generator is copied six times. Each copy, a child, takes one training step with "
+    "its own mix of three temperatures τ and two objectives.",
+    "Select, twice": "Each child writes sentences, and a second network, the discriminator, scores "
+    "how real they look. First the temperatures compete, then the objectives.",
+    "Repeat": "The survivor becomes the parent. The discriminator learns to catch its sentences, "
+    "so the next children face a harder test.",
+}
+
+
+def samples_view(history: History, manifest: Manifest) -> str:
+    early, late = history.pretraining, history.checks[1:]
+    moments = [
+        *(("Pre-training step", early[i]) for i in _spread(len(early))),
+        *(("Iteration", late[i]) for i in _spread(len(late))),
+    ]
+    categories = manifest.categories[:2]
+    rows = [
+        [
+            f"{label} {entry['step']:,}",
+            *(
+                "".join(
+                    f"<p>{escape(render(tokens, manifest.tokenizer))}</p>"
+                    for tokens in entry["samples"][name][:2]
+                )
+                for name in categories
+            ),
+        ]
+        for label, entry in moments
+    ]
+    header = ["When", *(escape(markup.readable(name)) for name in categories)]
+    return markup.table(header, rows, "moments")
+
+
+def _spread(count: int) -> list[int]:
+    """The first, a middle and the last of `count` things."""
+    return sorted({0, (count - 1) // 2, count - 1}) if count else []
+
+
+def build(catalogue: Catalogue, tab: gr.Tab) -> None:
+    names = [name for name in catalogue.names() if has_evolved(catalogue.checkpoints[name])]
+    steps = "".join(f"<li><strong>{title}.</strong> {text}</li>" for title, text in _STEPS.items())
+    controls.html(
+        markup.lead(
+            "After learning to imitate real text, CatGAN's generator is bred: "
+            "step through a real run and see which child survived each round."
+        )
+        + f'<ol class="steps">{steps}</ol>'
+    )
+    if not names:
+        controls.html(markup.notice("None of these models was trained by evolution."))
+        return
+
+    @cache
+    def read(name: str) -> History:
+        return History.of(catalogue.checkpoints[name])
+
+    def history(name: object) -> History:
+        return read(one_of("model", name, names))
+
+    with gr.Row():
+        _, model = controls.model_pickers(catalogue, names)
+        last = catalogue.checkpoints[names[0]].manifest.training["phases"]["evolution"]["steps"]
+        iteration = gr.Slider(1, max(last, 2), 1, step=1, label="Iteration", scale=2, buttons=[])
+    children = controls.html(elem_id="children")
+    controls.html(markup.heading("What evolution chose"))
+    with gr.Row():
+        choices = [controls.plot("tau-plot"), controls.plot("wins-plot")]
+    controls.html(
+        markup.heading("What it did to the text")
+        + f'<p class="note">Quality ({markup.metric("bleu4")}) and diversity '
+        f"({markup.metric('nll_div')}) at T = 1. The references here are the few validation "
+        "sentences, so BLEU is lower than in the Compare tab.</p>"
+    )
+    with gr.Row():
+        curves = [controls.plot("run-quality-plot"), controls.plot("run-diversity-plot")]
+    controls.html(markup.heading("The same noise, along the run", "Unedited samples at T = 1."))
+    samples = controls.html(elem_id="moments")
+
+    def show_iteration(name: str, step: int) -> str:
+        entries = history(name).iterations
+        return bracket(entries[min(whole_number("The iteration", step, 1, 10**9), len(entries)) - 1])
+
+    def show_run(name: str) -> tuple[Any, ...]:
+        name = one_of("model", name, names)
+        run = history(name)
+        return (
+            samples_view(run, catalogue.checkpoints[name].manifest),
+            run_plots.chosen_tau(run),
+            run_plots.objective_wins(run),
+            run_plots.over_training(run, "bleu4"),
+            run_plots.over_training(run, "nll_div"),
+        )
+
+    def open_run(name: str) -> Any:
+        return gr.update(maximum=max(len(history(name).iterations), 2), value=1)
+
+    controls.follow(show_iteration, [model, iteration], [children], tab)
+    controls.follow(show_run, [model], [samples, *choices, *curves], tab)
+    model.change(open_run, model, iteration, **controls.EVENT)

@@ -1,0 +1,120 @@
+"""The Generate tab: the categories side by side."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from html import escape
+from typing import Any
+from urllib.parse import urlencode
+
+import gradio as gr
+import pandas as pd
+
+from catgan.errors import CatGANError, number, one_of, whole_number
+from catgan.models.catalogue import Catalogue, corpus_of
+from catgan.models.generator_model import MAX_PREFIX_CHARACTERS
+from catgan.seeds import MAX_SEED
+from catgan.ui import controls, markup, sentences
+
+MAX_COUNT = 20
+_COUNT = 5
+
+
+def view(
+    catalogue: Catalogue, name: str, count: int, temperature: float, seed: int, prefix: str | None
+) -> str:
+    name, prefix = one_of("model", name, catalogue.names()), prefix or ""
+    model = catalogue.generator(name)
+    count = whole_number("The number of sentences", count, 1, MAX_COUNT)
+    temperature = number("The temperature", temperature, *controls.TEMPERATURES)
+    seed = whole_number("The seed", seed, 0, MAX_SEED)
+    found = list(model.stream(None, count, temperature, seed, prefix, sentences.ALTERNATIVES))
+    frame = pd.DataFrame([one.sample for one in found])[["category", "text", "copied"]]
+    frame = frame.assign(model=name, temperature=temperature, seed=seed)
+    query = urlencode({"model": name, "n": count, "t": temperature, "seed": seed, "prefix": prefix})
+    return (
+        sentences.sample_cards(model, found, given=len(model.opening(prefix)))
+        + sentences.LEGEND
+        + f'<p class="actions">{markup.csv_link(frame, "samples.csv")}'
+        + f'<a class="action" data-copy href="?{escape(query)}">Copy link to this view</a></p>'
+        + markup.note(catalogue.about[corpus_of(name)].description)
+    )
+
+
+def linked_values(catalogue: Catalogue, query: Mapping[str, str]) -> dict[str, Any]:
+    """The controls that a link sets. One with a bad value keeps its default."""
+    values: dict[str, Any] = {"prefix": query.get("prefix", "")[:MAX_PREFIX_CHARACTERS]}
+    with suppress(KeyError, ValueError):
+        values["n"] = whole_number("n", int(query["n"]), 1, MAX_COUNT)
+    with suppress(KeyError, ValueError):
+        values["t"] = number("t", float(query["t"]), *controls.TEMPERATURES)
+    with suppress(KeyError, ValueError):
+        values["seed"] = whole_number("seed", int(query["seed"]), 0, MAX_SEED)
+    values["model"] = one_of("model", query["model"], catalogue.names())
+    return values
+
+
+def build(catalogue: Catalogue, page: gr.Blocks) -> None:
+    names = catalogue.names()
+    about = catalogue.about[corpus_of(names[0])]
+    controls.html(
+        markup.lead(
+            "One small network wrote every sentence below, told only which category to write. "
+            "Nothing is filtered or picked."
+        )
+    )
+    with gr.Row():
+        corpus, model = controls.model_pickers(catalogue, names)
+        temperature = controls.temperature_slider(about.temperature)
+    first = view(catalogue, names[0], _COUNT, about.temperature, controls.FIRST_SEED, "")
+    more = gr.Button("Write new sentences", variant="primary", render=False)
+    with gr.Row(equal_height=True):
+        prefix = gr.Textbox(
+            label="Opening words",
+            placeholder=_suggestion(about.opening),
+            max_length=MAX_PREFIX_CHARACTERS,
+            max_lines=1,
+            scale=2,
+            min_width=200,
+        )
+        count = gr.Number(_COUNT, label=f"Sentences (1–{MAX_COUNT})", precision=0, min_width=130)
+        seed = gr.Number(controls.FIRST_SEED, label="Seed", precision=0, min_width=100)
+    more.render()
+    output = controls.html(first, "samples")
+
+    def redraw(*values: Any) -> str:
+        return view(catalogue, *values)
+
+    def open_corpus(chosen: str) -> tuple[float, Any]:
+        about = catalogue.about[one_of("corpus", chosen, catalogue.corpora())]
+        return about.temperature, gr.update(value="", placeholder=_suggestion(about.opening))
+
+    def open_link(request: gr.Request) -> Any:
+        query = dict(request.query_params)
+        if "model" not in query:
+            return gr.skip()
+        try:
+            values = linked_values(catalogue, query)
+        except CatGANError as error:
+            return {output: markup.notice(f"This link cannot be shown. {error}") + first}
+        chosen = corpus_of(values["model"])
+        choices = controls.model_choices(catalogue.names(corpus=chosen))
+        return {
+            corpus: chosen,
+            model: gr.update(choices=choices, value=values["model"]),
+            count: values.get("n", _COUNT),
+            temperature: values.get("t", catalogue.about[chosen].temperature),
+            seed: values.get("seed", controls.FIRST_SEED),
+            prefix: gr.update(
+                value=values["prefix"], placeholder=_suggestion(catalogue.about[chosen].opening)
+            ),
+        }
+
+    inputs = [model, count, temperature, seed, prefix]
+    controls.follow(redraw, inputs, [output])
+    corpus.input(open_corpus, corpus, [temperature, prefix], **controls.EVENT)
+    more.click(controls.new_seed, None, seed, **controls.EVENT)
+    page.load(open_link, None, [corpus, output, *inputs], **controls.EVENT)
+
+
+def _suggestion(opening: str) -> str:
+    return f"Optional, such as “{opening}”" if opening else "Optional"

@@ -1,0 +1,52 @@
+"""The look that every plot shares. Backgrounds are transparent; the stylesheet colours the text."""
+
+import textwrap
+from html import escape
+from typing import Any
+
+import plotly.graph_objects as go
+
+from catgan.metrics.glossary import METRICS
+
+_AXIS = {
+    "gridcolor": "rgba(138,143,152,0.2)",
+    "zeroline": False,
+    "fixedrange": True,
+    "automargin": True,
+}
+
+
+def figure(x: str, y: str, height: int = 320, **layout: Any) -> go.Figure:
+    return go.Figure(
+        layout={
+            "template": {},
+            "height": height,
+            "margin": {"l": 56, "r": 16, "t": 36, "b": 48},
+            "paper_bgcolor": "rgba(0,0,0,0)",
+            "plot_bgcolor": "rgba(0,0,0,0)",
+            "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#8a8f98"},
+            "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+            "showlegend": True,
+            "hovermode": "closest",
+            "hoverlabel": {"align": "left"},
+            "xaxis": {**_AXIS, "title": {"text": x}},
+            "yaxis": {**_AXIS, "title": {"text": y}},
+            **layout,
+        }
+    )
+
+
+def message(text: str, height: int = 320) -> go.Figure:
+    """An empty plot that says why it is empty."""
+    empty = figure("", "", height)
+    empty.update_xaxes(visible=False).update_yaxes(visible=False)
+    return empty.add_annotation(text=wrapped(text), showarrow=False, x=0.5, xref="paper")
+
+
+def axis_title(key: str) -> str:
+    return f"{METRICS[key].label} ({METRICS[key].better} is better)"
+
+
+def wrapped(text: str) -> str:
+    """Plain text for a label: Plotly reads a subset of HTML, and wraps nothing."""
+    return "<br>".join(escape(line, quote=False) for line in textwrap.wrap(text, 40))

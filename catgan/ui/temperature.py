@@ -1,0 +1,123 @@
+"""The Temperature tab: one slider, fixed noise, and what changes."""
+
+from typing import Any
+
+import gradio as gr
+import plotly.graph_objects as go
+
+from catgan.errors import number, one_of
+from catgan.evaluation.comparison import Comparison
+from catgan.models.catalogue import Catalogue, corpus_of
+from catgan.models.generator_model import MAX_PREFIX_CHARACTERS
+from catgan.ui import controls, curves, markup, sentences
+from catgan.ui.colours import category_colour
+
+_SENTENCES = 8
+_TAUS = (0.5, 10.0)
+
+
+def samples_view(catalogue: Catalogue, name: str, temperature: float, seed: int) -> str:
+    model = catalogue.generator(name)
+    temperature = number("The temperature", temperature, *controls.TEMPERATURES)
+    count = min(4, max(1, _SENTENCES // len(model.categories)))
+    found = list(model.stream(None, count, temperature, seed, alternatives=sentences.ALTERNATIVES))
+    return sentences.sample_cards(model, found) + sentences.LEGEND
+
+
+def bars_view(
+    catalogue: Catalogue, name: str, temperature: float, category: str, prefix: str | None
+) -> str:
+    model = catalogue.generator(name)
+    shares = model.next_words(category, prefix or "", temperature, 8)
+    return sentences.bars(shares, _colour(model.categories, category))
+
+
+def tau_view(
+    catalogue: Catalogue, name: str, tau: float, seed: int, category: str, prefix: str | None
+) -> str:
+    model = catalogue.generator(name)
+    shares = model.soft_token(category, prefix or "", number("τ", tau, *_TAUS), seed, 4)
+    return sentences.bars(shares, _colour(model.categories, category)) + markup.note(
+        f"With this noise the word after “{prefix or ''}…” is "
+        f"“{sentences.token_label(shares[0][0])}” at every τ."
+    )
+
+
+def _colour(categories: list[str], category: str) -> str:
+    return category_colour(categories.index(one_of("category", category, categories)))
+
+
+def build(catalogue: Catalogue, comparison: Comparison, tab: gr.Tab) -> None:
+    names = catalogue.names()
+    about = catalogue.about[corpus_of(names[0])]
+    categories = catalogue.checkpoints[names[0]].manifest.categories
+    controls.html(
+        markup.lead(
+            "Drag the slider and watch the same sentences go from dull to wild: "
+            "the random noise is held fixed, so every change is the temperature's doing."
+        )
+    )
+    with gr.Row():
+        corpus, model = controls.model_pickers(catalogue, names)
+        temperature = controls.temperature_slider(about.temperature, step=0.01)
+    samples = controls.html(elem_id="tempered")
+    seed = gr.Number(controls.FIRST_SEED, precision=0, visible="hidden")
+    more = gr.Button("Draw new noise")
+    with gr.Row():
+        with gr.Column(min_width=320):
+            controls.html(
+                markup.heading(
+                    "The next word",
+                    "Low temperatures pile the chances on a few words; high ones spread them out.",
+                )
+            )
+            with gr.Row():
+                choices = controls.category_choices(categories)
+                category = controls.dropdown("Category", choices, categories[-1])
+                prefix = gr.Textbox(
+                    about.opening,
+                    label="After the words",
+                    max_length=MAX_PREFIX_CHARACTERS,
+                    max_lines=1,
+                    min_width=140,
+                )
+            bars = controls.html(elem_id="next-words")
+        with gr.Column(min_width=320):
+            controls.html(
+                markup.heading("The trade-off")
+                + f'<p class="note">Cooling buys quality ({markup.metric("bleu4")}) '
+                f'and pays with diversity ({markup.metric("distinct4")}).</p>'
+            )
+            curve = controls.plot("temperature-curve")
+    controls.html(
+        markup.heading(
+            "The other temperature, τ",
+            "In training, gradients pass through a blend of words, the soft token. A larger τ "
+            "sharpens the blend towards the word drawn, and never changes which word that is.",
+        )
+    )
+    with gr.Row():
+        tau = gr.Slider(*_TAUS, 1, step=0.1, label="Training temperature τ", buttons=[], min_width=320)
+        with gr.Column(min_width=320):
+            soft = controls.html(elem_id="soft-token")
+
+    def draw_curve(name: str, at: float) -> go.Figure:
+        name = one_of("model", name, names)
+        at = number("The temperature", at, *controls.TEMPERATURES)
+        return curves.trade_off(comparison, [name], "bleu4", "distinct4", None, marker=at, height=340)
+
+    def open_corpus(chosen: str) -> tuple[float, Any, str]:
+        chosen = one_of("corpus", chosen, catalogue.corpora())
+        offered = catalogue.checkpoints[catalogue.names(corpus=chosen)[0]].manifest.categories
+        update = gr.update(choices=controls.category_choices(offered), value=offered[-1])
+        return catalogue.about[chosen].temperature, update, catalogue.about[chosen].opening
+
+    def follow(view: Any, inputs: list[Any], output: Any) -> None:
+        controls.follow(lambda *values: view(catalogue, *values), inputs, [output], tab)
+
+    follow(samples_view, [model, temperature, seed], samples)
+    follow(bars_view, [model, temperature, category, prefix], bars)
+    follow(tau_view, [model, tau, seed, category, prefix], soft)
+    controls.follow(draw_curve, [model, temperature], [curve], tab)
+    corpus.input(open_corpus, corpus, [temperature, category, prefix], **controls.EVENT)
+    more.click(controls.new_seed, None, seed, **controls.EVENT)
