@@ -7,12 +7,13 @@ from catgan.errors import CatGANError
 
 if TYPE_CHECKING:
     from catgan.models.generator_model import GeneratorModel
+    from catgan.models.transfer_model import TransferModel
 
 __all__ = ["CatGANError", "load"]
 __version__ = "0.1.0"
 
 
-def load(model: str | Path, device: str = "auto") -> "GeneratorModel":
+def load(model: str | Path, device: str = "auto") -> "GeneratorModel | TransferModel":
     """Load a shipped model by name, such as `yelp/catgan`, or a checkpoint folder."""
     from catgan.models.catalogue import find, open_model  # noqa: PLC0415 - torch is slow to import
 

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from catgan.cli import evaluate, models, serve, train
+from catgan.cli import evaluate, models, serve, train, transfer
 from catgan.errors import CatGANError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.command("list")(models.list_models)
 app.command()(models.sample)
+app.command()(transfer.transfer)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(models.ship)

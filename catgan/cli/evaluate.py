@@ -1,5 +1,6 @@
 """`catgan evaluate`."""
 
+from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -23,25 +24,46 @@ def evaluate(
         bool | None,
         Option(help="Store the result with the model. Default: yes, unless it is a shipped one."),
     ] = None,
+    pretrained: Annotated[
+        bool,
+        Option(
+            "--pretrained",
+            help="Transfer: also measure with DistilBERT and DistilGPT2 (the 'measure' extra).",
+        ),
+    ] = False,
+    systems: Annotated[
+        bool, Option("--systems", help="Transfer: also score the other systems' outputs in DATA.")
+    ] = False,
     json: Json = False,
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
-    """Measure a model's quality and diversity, with 95% intervals."""
-    from catgan.data.loading import load_corpus
-    from catgan.evaluation import generators, report, results
+    """Measure a generator's quality and diversity, or a transfer model's accuracy and BLEU."""
+    from catgan.data.loading import load_corpus, load_transfer_test
+    from catgan.evaluation import generators, report, results, transfer_results, transfers
     from catgan.models.device import tune_process
+    from catgan.models.generator_model import GeneratorModel
 
     tune_process(threads)
     loaded = catgan.load(model, device)
-    chosen = [*(temperatures or []), *(generators.SWEEP if sweep else [])] or [1.0]
-    evaluation = generators.evaluate(
-        loaded, load_corpus(data), chosen, samples, seed, split, progress=len(chosen) > 1
-    )
-    if json:
-        print_json({"model": model, **evaluation.as_json()}, indent=1)
+    checkpoint = loaded.checkpoint
+    if save is None:
+        save = not checkpoint.folder.resolve().is_relative_to(paths.CHECKPOINTS)
+    if isinstance(loaded, GeneratorModel):
+        chosen = [*(temperatures or []), *(generators.SWEEP if sweep else [])] or [1.0]
+        evaluation = generators.evaluate(
+            loaded, load_corpus(data), chosen, samples, seed, split, progress=len(chosen) > 1
+        )
+        values, text = evaluation.as_json(), report.text(evaluation)
+        store = partial(results.store, checkpoint, evaluation)
     else:
-        print(f"{model}\n{report.text(evaluation)}")
-    shipped = loaded.checkpoint.folder.resolve().is_relative_to(paths.CHECKPOINTS)
-    if save or (save is None and not shipped):
-        results.store(loaded.checkpoint, evaluation)
+        test = load_transfer_test(data, split).at_most(samples, seed)
+        scored = transfers.evaluate(loaded, test, pretrained, systems, seed, progress=True)
+        values, text = scored.as_json(), report.transfer_text(scored)
+        store = partial(transfer_results.store, checkpoint, scored)
+    if json:
+        print_json({"model": model, **values}, indent=1)
+    else:
+        print(f"{model}\n{text}")
+    if save:
+        store()

@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Option
 
-import catgan
 from catgan.cli.options import Device, Json, Model, Threads, print_json
 
 
@@ -16,7 +15,9 @@ def list_models(json: Json = False) -> None:
     manifests = {name: found.manifest for name, found in Catalogue().checkpoints.items()}
     if json:
         keys = ("kind", "corpus", "method", "categories")
-        print_json([{"name": n, **{key: getattr(m, key) for key in keys}} for n, m in manifests.items()])
+        print_json(
+            [{"name": n, **{key: getattr(m, key) for key in keys}} for n, m in manifests.items()]
+        )
         return
     for name, manifest in manifests.items():
         print(f"{name:<20} {manifest.kind:<10} {', '.join(manifest.categories)}")
@@ -36,10 +37,11 @@ def sample(
     threads: Threads = None,
 ) -> None:
     """Write sentences, one a line: the category, a tab and the text."""
+    from catgan.models.catalogue import find, open_generator
     from catgan.models.device import tune_process
 
     tune_process(threads)
-    for found in catgan.load(model, device).stream(category, n, temperature, seed, prefix):
+    for found in open_generator(find(model), device).stream(category, n, temperature, seed, prefix):
         if json:
             print_json(found.sample)
         else:

@@ -15,7 +15,12 @@ from catgan.errors import CatGANError
 def train(
     data: Data,
     out: Annotated[Path, Option(help="The run's folder, which is also the model.")],
-    method: Annotated[str, Option(help="catgan, or mle for likelihood training alone.")] = "catgan",
+    method: Annotated[
+        str,
+        Option(
+            help="Generators: catgan, mle. Transfer: edit, cross-aligned, aligned, autoencoder."
+        ),
+    ] = "catgan",
     preset: Annotated[str, Option(help="compact, or paper for the published sizes.")] = "compact",
     minutes: Annotated[float | None, Option(help="Fit the training into this time.")] = None,
     seed: int = 0,
@@ -33,7 +38,7 @@ def train(
 ) -> None:
     """Train a model. Run the same command again to resume it."""
     from catgan.data.loading import load_corpus
-    from catgan.models.catalogue import find, open_model
+    from catgan.models.catalogue import find, open_generator
     from catgan.models.device import tune_process
     from catgan.training import run
 
@@ -62,7 +67,8 @@ def train(
         return
     for name, phase in checkpoint.manifest.training["phases"].items():
         print(f"{name}: {phase['steps']:,} steps in {phase['seconds']:,} s, {phase['ended']}")
-    print("\nSamples at T = 0.7:")
-    for record in open_model(checkpoint, device).sample(n=2, temperature=0.7, seed=seed):
-        print(f"  {record['category']}: {record['text']}")
+    if checkpoint.manifest.kind == "generator":
+        print("\nSamples at T = 0.7:")
+        for record in open_generator(checkpoint, device).sample(n=2, temperature=0.7, seed=seed):
+            print(f"  {record['category']}: {record['text']}")
     print(f"\nOpen it in the page: catgan serve {shlex.quote(str(out))}")

@@ -5,6 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from random import Random
+
+from catgan.errors import whole_number
 
 Sentence = list[str]
 Split = dict[str, list[Sentence]]
@@ -36,6 +39,32 @@ class Corpus:
     def digest(self) -> str:
         """Identifies the training text and its labels."""
         return digest_of(self.train)
+
+
+@dataclass(frozen=True)
+class TransferTest:
+    """Sentences to rewrite, by source style. References and systems match them line for line."""
+
+    name: str
+    split: str
+    sources: Split
+    references: list[Split]
+    systems: dict[str, Split]
+
+    def at_most(self, count: int, seed: int) -> "TransferTest":
+        """A random part, with equally many sentences of each style where there are enough."""
+        each, rng = whole_number("The number of sentences", count, 2, 10**6) // 2, Random(seed)
+        rows = {
+            style: sorted(rng.sample(range(len(lines)), min(each, len(lines))))
+            for style, lines in self.sources.items()
+        }
+
+        def part(split: Split) -> Split:
+            return {style: [split[style][i] for i in chosen] for style, chosen in rows.items()}
+
+        systems = {name: part(split) for name, split in self.systems.items()}
+        references = list(map(part, self.references))
+        return TransferTest(self.name, self.split, part(self.sources), references, systems)
 
 
 def digest_of(split: Split) -> str:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import datasets
 
-from catgan.data.corpus import Corpus, Sentence, Split
-from catgan.errors import CatGANError
+from catgan.data.corpus import Corpus, Sentence, Split, TransferTest
+from catgan.errors import CatGANError, one_of
 
 MAX_TOKENS = 100
 MAX_CATEGORIES = 100
@@ -30,6 +30,11 @@ def load_corpus(data: str | Path) -> Corpus:
     """
     path = Path(data).expanduser()
     files = _find_files(path)
+    if not files["train"]:
+        raise CatGANError(
+            f"Found no training text in {path}. Give a folder of CATEGORY.txt files, a folder "
+            "with train/CATEGORY.txt files, or one .txt file."
+        )
     if len(files["train"]) > MAX_CATEGORIES:
         raise CatGANError(f"{path} has more than {MAX_CATEGORIES} categories, which is the limit.")
     names = {category.casefold(): category for category in files["train"]}
@@ -50,6 +55,38 @@ def load_corpus(data: str | Path) -> Corpus:
                 "sentences, one to train on and one to validate on."
             )
     return Corpus(path.stem if path.is_file() else path.resolve().name, **splits)
+
+
+def load_transfer_test(data: str | Path, split: str = "test") -> TransferTest:
+    """Read `SPLIT/STYLE.txt`, or else a corpus's validation text.
+
+    The test split may come with `references/N/STYLE.txt` and `published/SYSTEM/STYLE.txt`.
+    """
+    path, split = Path(data).expanduser(), one_of("split", split, ("test", "valid"))
+    files = _find_files(path)[split]
+    if not files:
+        corpus = load_corpus(path)
+        return TransferTest(corpus.name, "valid", corpus.valid, [], {})
+    sources = {style: read_sentences(file) for style, file in files.items()}
+
+    def parallel(folder: Path) -> Split:
+        rewrites = {}
+        for style, file in files.items():
+            rewrites[style] = rows = [line.split() for line in read_lines(folder / file.name)]
+            while len(rows) > len(sources[style]) and not rows[-1]:
+                rows.pop()
+            if len(rows) != len(sources[style]):
+                raise CatGANError(
+                    f"{folder / file.name} has {len(rows)} lines, and must match the "
+                    f"{len(sources[style])} sentences of {file} line for line."
+                )
+        return rewrites
+
+    references, systems = (
+        {f.name: parallel(f) for f in sorted(path.glob(f"{name}/*/")) if split == "test"}
+        for name in ("references", "published")
+    )
+    return TransferTest(path.resolve().name, split, sources, list(references.values()), systems)
 
 
 def read_sentences(file: Path) -> list[Sentence]:
@@ -93,11 +130,6 @@ def _find_files(path: Path) -> dict[str, dict[str, Path]]:
                     files[split] = _text_files(sorted(folder.iterdir()))
     if not files["train"]:
         files["train"] = _text_files(sorted(path.iterdir()) if path.is_dir() else [path])
-    if not files["train"]:
-        raise CatGANError(
-            f"Found no training text in {path}. Give a folder of CATEGORY.txt files, a folder "
-            "with train/CATEGORY.txt files, or one .txt file."
-        )
     return files
 
 

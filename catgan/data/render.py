@@ -37,7 +37,7 @@ def pieces(tokens: Sequence[str], tokenizer: Tokenizer) -> list[Piece]:
     starts_sentence, glue, open_quotes = True, True, set[str]()
     for index, token in enumerate(tokens):
         earlier, before, _, after = padded[index : index + 4]
-        text = _spelling(before, token, after)
+        text = spelling(before, token, after)
         if _links(before, token, after, tokenizer) or _starts_emoticon(before, token, after):
             attached, glues = token not in (":", ";", "=") or before.isdigit(), True
         elif token in ('"', "'") and not (token == "'" and _is_possessive(before, open_quotes)):
@@ -66,7 +66,8 @@ def word(token: str) -> str:
     return _SPELLINGS.get(token, token).replace("\\", "")
 
 
-def _spelling(before: str, token: str, after: str) -> str:
+def spelling(before: str, token: str, after: str) -> str:
+    """A token between its neighbours. Half a contraction on its own becomes a whole word."""
     if token == "n't" and not _AUXILIARY.fullmatch(before):
         return "not"
     if token in _STEMS and after != "n't":

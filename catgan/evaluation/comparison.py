@@ -59,7 +59,9 @@ def finding(
 ) -> str:
     """One sentence on what the curves show. `evaluations` is keyed by the names to print."""
     x, y = METRICS[diversity].label, METRICS[quality].label
-    curves = {name: found.curve(diversity, quality, category) for name, found in evaluations.items()}
+    curves = {
+        name: found.curve(diversity, quality, category) for name, found in evaluations.items()
+    }
     if not any(curves.values()):
         return f"{y} does not apply to this corpus."
     if any(len(curve) < 2 for curve in curves.values()):
@@ -88,4 +90,6 @@ def finding(
     margin = f"{gap.value:.3f} ± {gap.high - gap.value:.3f}"
     if gap.low > 0:
         return f"{opening} {first} is ahead of {second}: {figures}, a gap of {margin}."
-    return f"{opening} the gap between {first} and {second} is within the noise: {figures} ({margin})."
+    return (
+        f"{opening} the gap between {first} and {second} is within the noise: {figures} ({margin})."
+    )

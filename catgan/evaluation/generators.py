@@ -49,7 +49,9 @@ def evaluate(
     temperatures = sorted({check_temperature(temperature) for temperature in temperatures})
     if not temperatures:
         raise CatGANError("Give at least one temperature.")
-    count = whole_number("The number of samples", samples, 2 * len(names), MAX_SAMPLES) // len(names)
+    count = whole_number("The number of samples", samples, 2 * len(names), MAX_SAMPLES) // len(
+        names
+    )
     seed = whole_number("The seed", seed, 0, MAX_SEED)
     split = one_of("split", split, ("test", "valid"))
     corpus = _in_model_order(corpus, names)
@@ -71,7 +73,9 @@ def evaluate(
     judge = model.checkpoint.judge or Judge.fit(corpus)
     training = Encoded.of(_some(corpus.train, TRAINING_SENTENCES, seed), model.vocabulary)
     coverage = {
-        "nll_gen": list(map(nll, score_text(model.network, Encoded.of(held_out, model.vocabulary)))),
+        "nll_gen": list(
+            map(nll, score_text(model.network, Encoded.of(held_out, model.vocabulary)))
+        ),
         "nll_gen_paper": [nll_paper(s, max_length) for s in score_text(model.network, training)],
     }
     sweep = []
@@ -140,7 +144,9 @@ def _in_model_order(corpus: Corpus, names: Sequence[str]) -> Corpus:
             f"({', '.join(names)})."
         )
     splits = (corpus.train, corpus.valid, corpus.test)
-    return Corpus(corpus.name, *({n: split[theirs[n.casefold()]] for n in names} for split in splits))
+    return Corpus(
+        corpus.name, *({n: split[theirs[n.casefold()]] for n in names} for split in splits)
+    )
 
 
 def _misfits(model: GeneratorModel, corpus: Corpus) -> list[str]:

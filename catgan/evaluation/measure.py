@@ -53,7 +53,9 @@ def score_text(generator: Generator, text: Encoded) -> list[Scored]:
         nats[rows] = generator.token_nll(trim(text.ids[rows]), text.categories[rows]).sum(1)
     tokens = (text.ids >= END).sum(1)
     groups = (text.categories == index for index in range(generator.categories.num_embeddings))
-    return [Scored(nats[rows].double().cpu().numpy(), tokens[rows].cpu().numpy()) for rows in groups]
+    return [
+        Scored(nats[rows].double().cpu().numpy(), tokens[rows].cpu().numpy()) for rows in groups
+    ]
 
 
 def judge_terms(judge: Judge, groups: Sequence[Sequence[Sentence]]) -> Terms:

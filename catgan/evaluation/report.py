@@ -5,6 +5,7 @@ import textwrap
 import pandas as pd
 
 from catgan.evaluation.results import Conditions, Evaluation, Figures
+from catgan.evaluation.transfer_results import TransferEvaluation
 from catgan.metrics.curves import quality_at
 from catgan.metrics.glossary import METRICS
 from catgan.metrics.intervals import Estimate
@@ -48,6 +49,15 @@ def text(evaluation: Evaluation) -> str:
         )
     notes = f"{describe(evaluation.conditions)} {evaluation.conditions.convention}"
     return "\n\n".join([*parts, textwrap.fill(notes, 100)])
+
+
+def transfer_text(evaluation: TransferEvaluation) -> str:
+    rows = {"this model": evaluation.figures, **evaluation.systems}
+    table = pd.DataFrame(rows, dtype=float).T.dropna(axis=1, how="all")
+    notes = evaluation.conditions.describe()
+    if evaluation.latent:
+        notes += f" A probe guesses the style from z {evaluation.latent.probe:.1f}% of the time."
+    return f"{table.to_string(float_format='%.1f', na_rep='–')}\n\n{textwrap.fill(notes, 100)}"
 
 
 def _table(columns: dict[str, Figures], keys: tuple[str, ...]) -> pd.DataFrame:

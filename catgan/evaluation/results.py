@@ -10,7 +10,7 @@ from catgan.metrics.glossary import METRICS
 from catgan.metrics.intervals import Estimate
 from catgan.models import files
 from catgan.models.checkpoint import EVALUATION, Checkpoint
-from catgan.settings import parse, settings
+from catgan.settings import T, parse, settings
 
 FORMAT, VERSION = "catgan-evaluation", 1
 
@@ -90,14 +90,23 @@ class Evaluation:
 
 def stored(checkpoint: Checkpoint) -> list[Evaluation]:
     """The evaluations of the checkpoint's present weights."""
+    return read_stored(checkpoint, FORMAT, VERSION, Evaluation)
+
+
+def read_stored(checkpoint: Checkpoint, name: str, version: int, cls: type[T]) -> list[T]:
     path = checkpoint.folder / EVALUATION
     if not path.exists():
         return []
     content = files.read_json(path)
-    files.check_format(path, content, FORMAT, VERSION)
+    files.check_format(path, content, name, version)
     with files.reading(path):
-        evaluations = [parse(Evaluation, values) for values in content["evaluations"]]
-    return [found for found in evaluations if found.weights == checkpoint.weights_digest]
+        current = (e for e in content["evaluations"] if e["weights"] == checkpoint.weights_digest)
+        return [parse(cls, values) for values in current]
+
+
+def write_stored(checkpoint: Checkpoint, name: str, version: int, evaluations: list[Any]) -> None:
+    content = {"format": name, "version": version, "evaluations": list(map(asdict, evaluations))}
+    files.write_json(checkpoint.folder / EVALUATION, content, indent=None)
 
 
 def widest(checkpoint: Checkpoint) -> Evaluation | None:
@@ -118,6 +127,4 @@ def store(checkpoint: Checkpoint, new: Evaluation) -> None:
         else:
             others.append(evaluation)
     merged = replace(new, sweep=[by_temperature[key] for key in sorted(by_temperature)])
-    evaluations = [asdict(evaluation) for evaluation in [*others, merged]]
-    content = {"format": FORMAT, "version": VERSION, "evaluations": evaluations}
-    files.write_json(checkpoint.folder / EVALUATION, content, indent=None)
+    write_stored(checkpoint, FORMAT, VERSION, [*others, merged])

@@ -82,4 +82,6 @@ class Arena:
         if categories is None:
             categories = self.categories(len(embedded) // self.k)
         blocks = zip(embedded.split(_BLOCK), categories.split(_BLOCK), strict=True)
-        return torch.cat([self.discriminator(*block) for block in blocks]).unflatten(0, (self.k, -1))
+        return torch.cat([self.discriminator(*block) for block in blocks]).unflatten(
+            0, (self.k, -1)
+        )

@@ -86,13 +86,17 @@ class Plan:
     network: nn.Module
     """What the checkpoint stores."""
     phases: list[Phase]
+    pretrained: nn.Module | None = None
+    """The part of the network that a starting model fills, if not all of it."""
 
 
 @dataclass(frozen=True)
 class Method:
-    summary: str
     presets: Mapping[str, Any]
     """Settings by name. Each has a `vocabulary` limit."""
     plan: Callable[[Task, Any], Plan]
     kind: str = "generator"
+    """`generator`, or `transfer` for a model that rewrites between two categories."""
     architecture: str = "relational-memory"
+    starts_from: str = "relational-memory"
+    """The architecture of a trained model that can stand in for its pre-training."""

@@ -105,7 +105,9 @@ class WarmUp(Phase):
         return {"loss": environment.step(fakes)}
 
     def check(self) -> Check:
-        return Check({"discriminator": self.environment.accuracy(self.environment.settings.tau_start)})
+        return Check(
+            {"discriminator": self.environment.accuracy(self.environment.settings.tau_start)}
+        )
 
 
 class Evolution(Phase):
@@ -230,7 +232,9 @@ class Evolution(Phase):
         return parameters_to_vector(gradients)
 
     @torch.no_grad()
-    def fitness(self, child: Individual, tau: float, real: Tensor, seed: int) -> tuple[float, float]:
+    def fitness(
+        self, child: Individual, tau: float, real: Tensor, seed: int
+    ) -> tuple[float, float]:
         """F_temp (Eq. 13) and NLL_div (Eq. 12), from one sampling pass."""
         self.become(child)
         fakes = self.arena.fakes(real.shape[1], tau, seed)
@@ -269,4 +273,4 @@ def plan(task: Task, settings: CatGANSettings) -> Plan:
     return Plan(generator, [pretraining, WarmUp(environment), Evolution(environment, settings)])
 
 
-METHOD = Method("likelihood pre-training, then hierarchical evolution", PRESETS, plan)
+METHOD = Method(PRESETS, plan)

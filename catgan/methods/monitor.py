@@ -1,11 +1,16 @@
-"""The figures and samples logged while a generator trains. They use validation text only."""
+"""The figures and samples logged while a model trains. They use validation text only."""
 
 import math
+from collections.abc import Callable
 
+import torch
+
+from catgan.data.batches import Encoded
 from catgan.evaluation.measure import draw_samples, sample_terms, score_text
 from catgan.methods.base import Check, Task
 from catgan.metrics.figures import overall
 from catgan.metrics.likelihood import nll
+from catgan.metrics.transfer import corpus_bleu
 from catgan.models.generator import Generator
 
 _SHOWN = 3
@@ -26,3 +31,20 @@ def check_generator(generator: Generator, task: Task, samples: int) -> Check:
         samples={category: rows[:_SHOWN] for category, rows in shown},
         loss=figures["nll_gen"],
     )
+
+
+def check_transfer(
+    rewrite: Callable[[Encoded], list[list[int]]], task: Task, samples: int
+) -> dict[str, float]:
+    """Rewrite the same validation sentences at every check, each into the other style."""
+    rng = torch.Generator().manual_seed(task.seed)
+    text = task.valid[torch.randperm(len(task.valid), generator=rng)[:samples]]
+    sources = [task.vocabulary.decode(row) for row in text.ids.tolist()]
+    rewrites = [task.vocabulary.decode(row) for row in rewrite(text)]
+    flipped = task.judge.probabilities(rewrites).argmax(1) != text.categories.cpu().numpy()
+    return {
+        "flipped": float(flipped.mean()),
+        "source_bleu": corpus_bleu(rewrites, [sources]),
+        "length_ratio": sum(map(len, rewrites)) / sum(map(len, sources)),
+        "unique": len(set(map(tuple, rewrites))) / len(rewrites),
+    }

@@ -66,7 +66,9 @@ def ngram_counts(sentences: Sentences, max_order: int) -> Iterator[tuple[Ints, I
         if order > 1:
             fits = starts + order <= ends[starts]
             starts = starts[fits]
-            grams = np.unique(grams[fits] * base + words[starts + order - 1], return_inverse=True)[1]
+            grams = np.unique(grams[fits] * base + words[starts + order - 1], return_inverse=True)[
+                1
+            ]
         pairs, counts = np.unique(owners[starts] * base + grams, return_counts=True)
         yield pairs // base, pairs % base, counts
 

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
 
@@ -11,9 +11,15 @@ from catgan.errors import CatGANError, one_of
 from catgan.models import files
 from catgan.models.checkpoint import EVALUATION, LOG, MANIFEST, VOCABULARY, WEIGHTS, Checkpoint
 from catgan.models.generator_model import GeneratorModel
+from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferModel
 from catgan.settings import Positive, parse, settings
 
 ABOUT = "about.json"
+_ARCHITECTURES: dict[str, Callable[[Checkpoint, str], GeneratorModel | TransferModel]] = {
+    "relational-memory": GeneratorModel,
+    "autoencoder": AutoencoderModel,
+    "editor": EditModel,
+}
 logger = logging.getLogger(__name__)
 
 
@@ -27,6 +33,8 @@ class About:
     """The temperature that it opens at."""
     opening: str = ""
     """Opening words to suggest."""
+    examples: tuple[str, ...] = ()
+    """Sentences to suggest in the Transfer tab."""
     order: int = 100
 
 
@@ -55,11 +63,25 @@ def find(model: str | Path) -> Checkpoint:
     )
 
 
-def open_model(checkpoint: Checkpoint, device: str = "auto") -> GeneratorModel:
+def open_model(checkpoint: Checkpoint, device: str = "auto") -> GeneratorModel | TransferModel:
     architecture = checkpoint.manifest.architecture
-    if architecture != "relational-memory":
+    if architecture not in _ARCHITECTURES:
         raise CatGANError(f"This release has no {architecture!r} network. Upgrade CatGAN Explorer.")
-    return GeneratorModel(checkpoint, device)
+    return _ARCHITECTURES[architecture](checkpoint, device)
+
+
+def open_generator(checkpoint: Checkpoint, device: str = "auto") -> GeneratorModel:
+    model = open_model(checkpoint, device)
+    if not isinstance(model, GeneratorModel):
+        raise CatGANError("This model rewrites text and cannot sample. Use: catgan transfer")
+    return model
+
+
+def open_transfer(checkpoint: Checkpoint, device: str = "auto") -> TransferModel:
+    model = open_model(checkpoint, device)
+    if not isinstance(model, TransferModel):
+        raise CatGANError("This model writes samples and cannot rewrite. Use: catgan sample")
+    return model
 
 
 def ship(checkpoint: Checkpoint, root: Path) -> Path:
@@ -87,7 +109,8 @@ class Catalogue:
         self.about = {corpus: self._about(corpus) for corpus in map(corpus_of, self.checkpoints)}
         names = sorted(self.checkpoints, key=lambda name: (self.about[corpus_of(name)].order, name))
         self.checkpoints = {name: self.checkpoints[name] for name in [*leading, *names]}
-        self._loaded: dict[str, GeneratorModel] = {}
+        self._generators: dict[str, GeneratorModel] = {}
+        self._transfers: dict[str, TransferModel] = {}
 
     def _add(self, checkpoint: Checkpoint) -> str:
         """Name a model `CORPUS/METHOD`, numbering whichever part is taken."""
@@ -99,7 +122,9 @@ class Catalogue:
             texts[corpus_of(name)] = other.manifest.corpus_digest
         digest = manifest.corpus_digest
         corpus = next(c for c in _numbered(manifest.corpus) if texts.get(c, digest) == digest)
-        name = next(n for n in _numbered(f"{corpus}/{manifest.method}") if n not in self.checkpoints)
+        name = next(
+            n for n in _numbered(f"{corpus}/{manifest.method}") if n not in self.checkpoints
+        )
         self.checkpoints[name] = checkpoint
         return name
 
@@ -119,9 +144,15 @@ class Catalogue:
 
     def generator(self, name: object) -> GeneratorModel:
         name = one_of("model", name, self.names())
-        if name not in self._loaded:
-            self._loaded[name] = open_model(self.checkpoints[name])
-        return self._loaded[name]
+        if name not in self._generators:
+            self._generators[name] = open_generator(self.checkpoints[name])
+        return self._generators[name]
+
+    def transfer(self, name: object) -> TransferModel:
+        name = one_of("transfer model", name, self.names("transfer"))
+        if name not in self._transfers:
+            self._transfers[name] = open_transfer(self.checkpoints[name])
+        return self._transfers[name]
 
 
 def corpus_of(name: str) -> str:

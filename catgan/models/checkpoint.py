@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import nn
@@ -14,6 +15,7 @@ from catgan.data.tokens import Tokenizer
 from catgan.data.vocabulary import Vocabulary
 from catgan.errors import CatGANError
 from catgan.models import files
+from catgan.models.device import choose_device
 from catgan.models.judge import Judge
 from catgan.settings import Count, parse, settings
 
@@ -23,6 +25,8 @@ WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"
 LOG = "log.jsonl"
 EVALUATION = "evaluation.json"
+
+Network = TypeVar("Network", bound=nn.Module)
 
 
 @settings
@@ -107,6 +111,14 @@ def save_weights(folder: Path, network: nn.Module) -> None:
     if not all(torch.isfinite(tensor).all() for tensor in weights.values()):
         raise FloatingPointError("a weight is not finite")
     files.write_tensors(folder / WEIGHTS, weights)
+
+
+def load_network(checkpoint: Checkpoint, build: Callable[[], Network], device: str) -> Network:
+    """Build the network that the settings describe, and ready it for use."""
+    with files.reading(checkpoint.folder / MANIFEST), torch.random.fork_rng(devices=[]):
+        network = build()
+    load_weights(checkpoint.folder, network)
+    return network.requires_grad_(False).eval().to(choose_device(device))
 
 
 def load_weights(folder: Path, network: nn.Module) -> None:

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from catgan.data.vocabulary import END, PAD, START, UNKNOWN
-from catgan.models.output_loss import ROWS, summed_cross_entropy
+from catgan.data.vocabulary import PAD, START, UNKNOWN
+from catgan.models.output_loss import ROWS, summed_cross_entropy, without_marks
 from catgan.settings import Count, CountOrZero, Share, settings
 
 
@@ -96,8 +96,8 @@ class Generator(nn.Module):
         return self.mix(torch.cat([words, self.categories(categories)], 1))  # type: ignore[no-any-return]
 
     def _output_layer(self, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Its input, weight and bias. The bias rules out padding, start and unknown-word marks."""
-        bias = torch.cat([self.word_bias.new_full((END,), -1e4), self.word_bias[END:]])
+        """Its input, weight and bias."""
+        bias = without_marks(self.word_bias)
         memory = F.dropout(memory, self.settings.dropout, self.training)
         if self.settings.tied_output:
             return self.readout(memory), self.words.weight, bias

@@ -10,9 +10,7 @@ import torch
 from catgan.data.render import render
 from catgan.data.vocabulary import END
 from catgan.errors import CatGANError, number, one_of, whole_number
-from catgan.models.checkpoint import Checkpoint, load_weights
-from catgan.models.device import choose_device
-from catgan.models.files import reading
+from catgan.models.checkpoint import Checkpoint, load_network
 from catgan.models.generator import Generator, GeneratorSettings
 from catgan.models.sampling import draw_category, gumbel, relax
 from catgan.seeds import MAX_SEED
@@ -52,12 +50,12 @@ class GeneratorModel:
         self.manifest = manifest = checkpoint.manifest
         self.categories = manifest.categories
         self.vocabulary = checkpoint.vocabulary
-        with reading(checkpoint.folder):
+
+        def build() -> Generator:
             shape = parse(GeneratorSettings, manifest.settings["generator"])
-        with torch.random.fork_rng(devices=[]):
-            self.network = Generator(shape, len(self.vocabulary), len(self.categories))
-        load_weights(checkpoint.folder, self.network)
-        self.network.requires_grad_(False).eval().to(choose_device(device))
+            return Generator(shape, len(self.vocabulary), len(self.categories))
+
+        self.network = load_network(checkpoint, build, device)
 
     def sample(
         self,
@@ -109,7 +107,9 @@ class GeneratorModel:
                         logprobs=[round(value, 4) for value in logprobs[: len(tokens)]],
                         copied=copied,
                     )
-                    yield Explained(sample, self._named(*top)[: len(tokens)] if alternatives else [])
+                    yield Explained(
+                        sample, self._named(*top)[: len(tokens)] if alternatives else []
+                    )
 
     def _named(self, ids: list[list[int]], shares: list[list[float]]) -> list[Shares]:
         return [

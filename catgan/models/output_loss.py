@@ -6,8 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from catgan.data.vocabulary import END
+
 ROWS = 256
 """Positions whose logits exist at once; this many stay in the processor's cache."""
+
+
+def without_marks(bias: Tensor) -> Tensor:
+    """An output bias that gives padding, the start mark and the unknown-word mark no chance."""
+    return torch.cat([bias.new_full((END,), -1e4), bias[END:]])
 
 
 class _SummedCrossEntropy(torch.autograd.Function):

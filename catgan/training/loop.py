@@ -56,8 +56,6 @@ class Loop:
 
     def _run_phase(self, phase: Phase, at: PhaseState, seconds: float) -> None:
         if at.steps == 0:
-            if (self.folder / WEIGHTS).exists():
-                load_weights(self.folder, self.plan.network)
             torch.manual_seed(derive(self.manifest.seed, phase.name))
             phase.start()
         with tqdm(
@@ -130,6 +128,9 @@ class Loop:
                 logger.warning("%s These weights are not kept.", message)
         elif at.misses >= phase.patience and at.ended != "finished":
             at.ended = "early stop"
+        if at.ended and at.kept_step is not None:
+            # The next phase starts from the model as saved, just as it would with `--from`.
+            load_weights(self.folder, self.plan.network)
         if at.steps:
             self._save()
 
@@ -165,7 +166,11 @@ class Loop:
 
 def _summary(check: Check) -> str:
     brief = ("nll_gen", "bleu4", "distinct4", "accuracy", "length_ratio", "copied")
-    keys = [key for key in brief if key in check.figures] or list(check.figures)
+    keys = (
+        [key for key in brief if key in check.figures]
+        if "bleu4" in check.figures
+        else check.figures
+    )
     figures = ", ".join(f"{key} {check.figures[key]:.3f}" for key in keys)
     samples = [f"\n    {name}: {' '.join(rows[0])}" for name, rows in check.samples.items()]
     return figures + "".join(samples[:2])

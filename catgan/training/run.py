@@ -64,8 +64,13 @@ def train(
     method = one_of("method", method, METHODS)
     recipe = METHODS[method]
     preset = one_of("preset", preset, recipe.presets)
+    if recipe.kind == "transfer" and len(corpus.categories) != 2:
+        raise CatGANError(
+            f"The method {method} needs exactly two categories, and {corpus.name} has "
+            f"{len(corpus.categories)}."
+        )
     changes = dict(changes or {})
-    inherited = _inherited(start, corpus, recipe.architecture) if start else {}
+    inherited = _inherited(start, corpus, recipe.starts_from) if start else {}
     settings = override(recipe.presets[preset], inherited | changes)
     vocabulary = start.vocabulary if start else Vocabulary.build(corpus.counts, settings.vocabulary)
     task = Task(corpus, vocabulary, Judge.fit(corpus), seed, choose_device(device))
@@ -95,7 +100,7 @@ def train(
         plan = recipe.plan(task, settings)
         phases = [phase for phase in plan.phases if phase.steps]
         if start:
-            load_weights(start.folder, plan.network)
+            load_weights(start.folder, plan.pretrained or plan.network)
             phases = [phase for phase in phases if not phase.pretraining] or phases
         if all(phase.keeps == "nothing" for phase in phases):
             raise CatGANError("These settings leave nothing to train.")
@@ -124,7 +129,7 @@ def _inherited(start: Checkpoint, corpus: Corpus, architecture: str) -> dict[str
             f"The starting model was trained on other text ({theirs.corpus}). "
             "It must come from the same training text."
         )
-    shape = ("vocabulary", "generator.")
+    shape = ("vocabulary", "generator.", "autoencoder.")
     return {key: value for key, value in flatten(theirs.settings).items() if key.startswith(shape)}
 
 

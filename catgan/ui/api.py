@@ -1,5 +1,7 @@
 """The page's public API."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from html import escape
 from typing import Any
 
@@ -8,8 +10,17 @@ import gradio as gr
 from catgan.errors import CatGANError, whole_number
 from catgan.models.catalogue import Catalogue
 from catgan.ui.controls import EVENT
+from catgan.ui.transfer import check_text
 
 MAX_COUNT = 200
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except CatGANError as error:
+        raise gr.Error(escape(str(error), quote=False), print_exception=False) from None
 
 
 def build(catalogue: Catalogue) -> None:
@@ -21,17 +32,23 @@ def build(catalogue: Catalogue) -> None:
         seed: int | None = None,
     ) -> list[dict[str, Any]]:
         """Write `count` sentences (1 to 200) for the category, or for each if it is empty."""
-        try:
+        with _refusing():
             count = whole_number("The count", count, 1, MAX_COUNT)
             generator = catalogue.generator(model)
             category = None if category == "" else category
             return [dict(one) for one in generator.sample(category, count, temperature, seed)]
-        except CatGANError as error:
-            raise gr.Error(escape(str(error), quote=False), print_exception=False) from None
 
-    gr.api(
-        sample,
-        api_name="sample",
-        concurrency_id=EVENT["concurrency_id"],
-        concurrency_limit=EVENT["concurrency_limit"],
-    )
+    def transfer(model: str, text: str, target: str) -> list[dict[str, Any]]:
+        """Rewrite up to 1,000 characters on 10 lines in the target style: one record a line."""
+        with _refusing():
+            return [
+                dict(one) for one in catalogue.transfer(model).transfer(check_text(text), target)
+            ]
+
+    for route in (sample, transfer):
+        gr.api(
+            route,
+            api_name=route.__name__,
+            concurrency_id=EVENT["concurrency_id"],
+            concurrency_limit=EVENT["concurrency_limit"],
+        )

@@ -20,7 +20,14 @@ class Look(NamedTuple):
     symbol: str
 
 
-_MODELS = {"catgan": Look("#8257e6", "solid", "circle"), "mle": Look("#d98a00", "dash", "square")}
+_MODELS = {
+    "catgan": Look("#8257e6", "solid", "circle"),
+    "mle": Look("#d98a00", "dash", "square"),
+    "edit": Look("#c75b9b", "solid", "diamond"),
+    "cross-aligned": Look("#17a2ad", "dash", "cross"),
+    "aligned": Look("#a5714e", "dot", "triangle-up"),
+    "autoencoder": Look("#7f9a1d", "dashdot", "triangle-down"),
+}
 _OTHERS = (
     Look("#1f87c9", "dot", "diamond"),
     Look("#d9562b", "dashdot", "triangle-up"),

@@ -36,7 +36,10 @@ def plots_view(
 ) -> tuple[Any, ...]:
     try:
         evaluations, one = _chosen(comparison, models, category)
-        quality, diversity = one_of("metric", quality, QUALITY), one_of("metric", diversity, DIVERSITY)
+        quality, diversity = (
+            one_of("metric", quality, QUALITY),
+            one_of("metric", diversity, DIVERSITY),
+        )
     except CatGANError as error:
         return markup.notice(str(error)), *[plots.message("Nothing to show")] * 3
     labelled = {controls.model_label(name): found for name, found in evaluations.items()}
@@ -53,7 +56,9 @@ def plots_view(
     )
 
 
-def tables_view(comparison: Comparison, models: list[str], category: str, temperature: float) -> str:
+def tables_view(
+    comparison: Comparison, models: list[str], category: str, temperature: float
+) -> str:
     evaluations, one = _chosen(comparison, models, category)
     temperature = number("The temperature", temperature, *controls.TEMPERATURES)
     return (

@@ -13,7 +13,14 @@ from catgan.ui import markup
 
 TEMPERATURES = (0.3, 1.5)
 FIRST_SEED = 0
-_METHODS = {"catgan": "CatGAN", "mle": "MLE (control)"}
+_METHODS = {
+    "catgan": "CatGAN",
+    "mle": "MLE (control)",
+    "edit": "Edit",
+    "cross-aligned": "Cross-aligned",
+    "aligned": "Aligned",
+    "autoencoder": "Autoencoder (control)",
+}
 
 # Handlers check their own arguments, which Gradio does only in part. Its checks would also raise
 # an error for a number that is half typed.
@@ -57,7 +64,9 @@ def model_pickers(catalogue: Catalogue, names: Sequence[str]) -> tuple[gr.Dropdo
     def offer(chosen: str, current: str) -> Any:
         offered = of_corpus(names, one_of("corpus", chosen, corpora))
         same = f"{chosen}/{str(current).rpartition('/')[2]}"
-        return gr.update(choices=model_choices(offered), value=same if same in offered else offered[0])
+        return gr.update(
+            choices=model_choices(offered), value=same if same in offered else offered[0]
+        )
 
     corpus.input(offer, [corpus, model], model, **EVENT)
     return corpus, model
@@ -68,9 +77,7 @@ def of_corpus(names: Sequence[str], corpus: str) -> list[str]:
 
 
 def temperature_slider(value: float, step: float = 0.05) -> gr.Slider:
-    return gr.Slider(
-        *TEMPERATURES, value, step=step, label="Temperature", scale=2, buttons=[]
-    )
+    return gr.Slider(*TEMPERATURES, value, step=step, label="Temperature", scale=2, buttons=[])
 
 
 def new_seed() -> int:

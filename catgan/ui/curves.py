@@ -63,7 +63,11 @@ def trade_off(
         rows = pairs[pairs["model"] == name]
         hover = _hover(evaluation, rows, [quality, diversity], category)
         _add_curve(figure, name, rows["value_x"], rows, hover)
-        if marker and len(rows) and rows["temperature"].min() <= marker <= rows["temperature"].max():
+        if (
+            marker
+            and len(rows)
+            and rows["temperature"].min() <= marker <= rows["temperature"].max()
+        ):
             x, y = (np.interp(marker, rows["temperature"], rows[c]) for c in ("value_x", "value"))
             colour = colours.model_look(method_of(name)).colour
             figure.add_scatter(

@@ -95,7 +95,9 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
 
     def show_iteration(name: str, step: int) -> str:
         entries = history(name).iterations
-        return bracket(entries[min(whole_number("The iteration", step, 1, 10**9), len(entries)) - 1])
+        return bracket(
+            entries[min(whole_number("The iteration", step, 1, 10**9), len(entries)) - 1]
+        )
 
     def show_run(name: str) -> tuple[Any, ...]:
         name = one_of("model", name, names)

@@ -48,12 +48,12 @@ def readable(name: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def card(title: str, colour: str, rows: Iterable[str]) -> str:
+def card(title: str, colour: str, rows: Iterable[str], subtitle: str = "") -> str:
     """A titled list. `rows` are HTML."""
     items = "".join(f"<li>{row}</li>" for row in rows)
     return (
         f'<section class="card" style="--accent:{colour}"><h3>{escape(title)}</h3>'
-        f"<ul>{items}</ul></section>"
+        f"{note(subtitle) if subtitle else ''}<ul>{items}</ul></section>"
     )
 
 
@@ -83,7 +83,9 @@ def percent(share: float) -> str:
 def csv_link(frame: pd.DataFrame, filename: str) -> str:
     """A download that needs no file on the server. No cell can become a spreadsheet formula."""
     safe = frame.map(
-        lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+        lambda cell: (
+            f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+        )
     )
     content = quote("\ufeff" + safe.to_csv(index=False))
     return (

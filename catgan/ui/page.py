@@ -7,7 +7,7 @@ from catgan.errors import CatGANError
 from catgan.evaluation.comparison import Comparison
 from catgan.models.catalogue import Catalogue
 from catgan.models.device import tune_process
-from catgan.ui import api, compare, controls, evolution, generate, temperature
+from catgan.ui import api, compare, controls, evolution, generate, temperature, transfer
 
 _HEADER = (
     '<header class="masthead"><h1>CatGAN Explorer</h1>'
@@ -15,7 +15,9 @@ _HEADER = (
 )
 _FOOTER = (
     '<p class="note credit">After <a href="https://arxiv.org/abs/1911.06641" target="_blank" '
-    'rel="noopener">CatGAN</a> by Liu, Wang and Liang (2020). The models learned from public '
+    'rel="noopener">CatGAN</a> by Liu, Wang and Liang (2020) and '
+    '<a href="https://arxiv.org/abs/1705.09655" target="_blank" rel="noopener">cross-alignment</a> '
+    "by Shen, Lei, Barzilay and Jaakkola (2017). The models learned from public "
     "text, and what they write may be false or rude.</p>"
 )
 
@@ -36,6 +38,9 @@ def build(catalogue: Catalogue | None = None) -> gr.Blocks:
                 compare.build(catalogue, comparison, tab)
             with gr.Tab("Evolution") as tab:
                 evolution.build(catalogue, tab)
+            if catalogue.names("transfer"):
+                with gr.Tab("Transfer") as tab:
+                    transfer.build(catalogue, tab)
         controls.html(_FOOTER)
         api.build(catalogue)
     return page

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from catgan.metrics.glossary import METRICS
 
-_AXIS = {
+AXIS = {
     "gridcolor": "rgba(138,143,152,0.2)",
     "zeroline": False,
     "fixedrange": True,
@@ -29,8 +29,8 @@ def figure(x: str, y: str, height: int = 320, **layout: Any) -> go.Figure:
             "showlegend": True,
             "hovermode": "closest",
             "hoverlabel": {"align": "left"},
-            "xaxis": {**_AXIS, "title": {"text": x}},
-            "yaxis": {**_AXIS, "title": {"text": y}},
+            "xaxis": {**AXIS, "title": {"text": x}},
+            "yaxis": {**AXIS, "title": {"text": y}},
             **layout,
         }
     )

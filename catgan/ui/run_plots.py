@@ -64,7 +64,9 @@ def chosen_tau(history: History) -> go.Figure:
 def objective_wins(history: History) -> go.Figure:
     wins = history.wins()
     names = [*colours.OBJECTIVES, *([TIE] if wins[TIE] else [])]
-    figure = plots.figure("Objective of the surviving child", "Iterations won", 300, showlegend=False)
+    figure = plots.figure(
+        "Objective of the surviving child", "Iterations won", 300, showlegend=False
+    )
     return figure.add_bar(
         x=names,
         y=[wins[name] for name in names],

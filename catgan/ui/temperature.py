@@ -86,7 +86,7 @@ def build(catalogue: Catalogue, comparison: Comparison, tab: gr.Tab) -> None:
             controls.html(
                 markup.heading("The trade-off")
                 + f'<p class="note">Cooling buys quality ({markup.metric("bleu4")}) '
-                f'and pays with diversity ({markup.metric("distinct4")}).</p>'
+                f"and pays with diversity ({markup.metric('distinct4')}).</p>"
             )
             curve = controls.plot("temperature-curve")
     controls.html(
@@ -97,14 +97,18 @@ def build(catalogue: Catalogue, comparison: Comparison, tab: gr.Tab) -> None:
         )
     )
     with gr.Row():
-        tau = gr.Slider(*_TAUS, 1, step=0.1, label="Training temperature τ", buttons=[], min_width=320)
+        tau = gr.Slider(
+            *_TAUS, 1, step=0.1, label="Training temperature τ", buttons=[], min_width=320
+        )
         with gr.Column(min_width=320):
             soft = controls.html(elem_id="soft-token")
 
     def draw_curve(name: str, at: float) -> go.Figure:
         name = one_of("model", name, names)
         at = number("The temperature", at, *controls.TEMPERATURES)
-        return curves.trade_off(comparison, [name], "bleu4", "distinct4", None, marker=at, height=340)
+        return curves.trade_off(
+            comparison, [name], "bleu4", "distinct4", None, marker=at, height=340
+        )
 
     def open_corpus(chosen: str) -> tuple[float, Any, str]:
         chosen = one_of("corpus", chosen, catalogue.corpora())

@@ -1,0 +1,47 @@
+"""`catgan transfer`."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, FileText, Option
+
+from catgan.cli.options import Device, Json, Model, Threads, print_json
+from catgan.errors import CatGANError
+
+
+def transfer(
+    model: Model,
+    to: Annotated[str, Option(metavar="STYLE", help="The style to write in.")],
+    file: Annotated[
+        FileText, Argument(encoding="utf-8-sig", help="UTF-8 text. Default: standard input.")
+    ] = "-",  # type: ignore[assignment]
+    source: Annotated[
+        str | None, Option(metavar="STYLE", help="The text's own style. Default: detected.")
+    ] = None,
+    json: Json = False,
+    device: Device = "auto",
+    threads: Threads = None,
+) -> None:
+    """Rewrite text in another style: one output line for each input line."""
+    from tqdm import tqdm
+
+    from catgan.models.catalogue import find, open_transfer
+    from catgan.models.device import tune_process
+    from catgan.models.transfer_model import BATCH
+
+    tune_process(threads)
+    loaded = open_transfer(find(model), device)
+    lines = (line.rstrip("\r\n") for line in file)
+    # Lines from a pipe or a keyboard are answered one by one, since the next may be slow to come.
+    records = loaded.stream(lines, to, source, batch=BATCH if file.seekable() else 1)
+    try:
+        for number, record in enumerate(tqdm(records, unit=" lines", delay=2), 1):
+            if json:
+                print_json(record)
+            else:
+                print(record["text"])
+                for note in record["notes"] if record["source"].strip() else []:
+                    tqdm.write(f"Line {number}: {note}", file=sys.stderr)
+            sys.stdout.flush()
+    except UnicodeDecodeError as error:
+        raise CatGANError(f"The input is not UTF-8 text ({error}). Save it as UTF-8.") from None

@@ -1,0 +1,76 @@
+"""The cross-aligned autoencoder (Shen et al. 2017), trained by professor forcing.
+
+Each style has a discriminator over the decoder's states. Its real examples are the teacher-forced
+states of that style's sentences; its fakes are the free-running states of the other style's
+sentences, decoded towards this one.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from catgan.data.batches import Encoded
+from catgan.data.vocabulary import PAD
+from catgan.methods import autoencoder
+from catgan.methods.autoencoder import Alignment, AlignmentSettings, telling_loss
+from catgan.methods.base import Plan, Task
+from catgan.models.autoencoder import Autoencoder
+from catgan.models.sampling import gumbel
+from catgan.settings import Count, Positive, settings
+
+
+@settings
+class CrossAlignmentSettings(AlignmentSettings):
+    gamma: Positive = 0.1
+    widest: Count = 3
+    """The discriminators have filters of every width up to this."""
+    filters: Count = 64
+
+
+class StateCritic(nn.Module):
+    def __init__(self, size: int, widest: int, filters: int) -> None:
+        super().__init__()
+        self.filters = nn.ModuleList(nn.Linear(w * size, filters) for w in range(1, widest + 1))
+        self.output = nn.Linear(widest * filters, 1)
+
+    def forward(self, states: Tensor) -> Tensor:
+        states = F.pad(states, (0, 0, 0, max(0, len(self.filters) - states.shape[1])))
+        pooled = [
+            layer(states.unfold(1, width, 1).transpose(2, 3).flatten(2)).amax(1)
+            for width, layer in enumerate(self.filters, 1)
+        ]
+        return self.output(F.leaky_relu(torch.cat(pooled, 1)))[:, 0]
+
+
+class CrossAligned(Alignment):
+    name = "cross-alignment"
+
+    def __init__(self, network: Autoencoder, task: Task, settings: CrossAlignmentSettings) -> None:
+        self.by_style = nn.ModuleList(
+            StateCritic(network.size, settings.widest, settings.filters) for _ in range(2)
+        )
+        super().__init__(network, task, settings, self.by_style)
+        self.gamma = settings.gamma
+
+    def adversarial(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        network, styles, width = self.autoencoder, batch.categories, batch.ids.shape[1]
+        noise = gumbel(torch.rand(len(batch) + width, len(network.word_bias), device=z.device))
+        moved = network.free_running(network.first_state(z, 1 - styles), width, self.gamma, noise)
+        # Real and fake sequences both stop where their source sentence does.
+        within = F.pad(batch.ids != PAD, (1, 0), value=True)[..., None]
+        telling, fooling = [], []
+        for style, critic in enumerate(self.by_style):
+            real = critic((states.detach() * within)[styles == style])
+            fake = critic((moved * within)[styles != style])
+            telling.append(telling_loss(real, fake))
+            fooling.append(-F.logsigmoid(fake.float()).mean())
+        return torch.stack(telling), torch.stack(fooling).sum()
+
+
+def plan(task: Task, settings: CrossAlignmentSettings) -> Plan:
+    first = autoencoder.pretraining(task, settings)
+    return Plan(first.autoencoder, [first, CrossAligned(first.autoencoder, task, settings)])
+
+
+_PAPER = CrossAlignmentSettings(**autoencoder.PAPER_ALIGNMENT, widest=5, filters=128)
+METHOD = autoencoder.transfer_method({"compact": CrossAlignmentSettings(), "paper": _PAPER}, plan)

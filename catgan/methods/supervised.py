@@ -1,0 +1,92 @@
+"""A phase that minimises a loss over epochs of training batches, with one optimiser."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from catgan.data.batches import Encoded, trim
+from catgan.methods.base import Phase, Task
+from catgan.models.device import fast_products
+from catgan.seeds import derive
+from catgan.settings import Count, CountOrZero, Positive, Share, Weight, settings
+
+_WARM_UP = 0.08
+
+
+@settings
+class Schedule:
+    epochs: Weight = 10
+    min_steps: CountOrZero = 400
+    """A tiny corpus gets more epochs, up to this many steps."""
+    batch: Count = 64
+    rate: Positive = 4e-3
+    one_cycle: bool = True
+    """The rate warms up, then falls along a cosine. Otherwise it is constant."""
+    momentum: Share = 0.9
+    weight_decay: Weight = 0.1
+    clip: Positive = 1.0
+    bfloat16: bool = True
+    checks: Count = 20
+    patience: CountOrZero = 4
+    """Stop after this many checks with no better validation loss. 0 runs on and keeps the last."""
+
+
+def one_cycle(progress: float) -> float:
+    """The share of the peak rate: up in a line, then down along a cosine to 1%."""
+    if progress < _WARM_UP:
+        return 0.04 + 0.96 * progress / _WARM_UP
+    return 0.01 + 0.495 * (1 + math.cos(math.pi * (progress - _WARM_UP) / (1 - _WARM_UP)))
+
+
+class Supervised(Phase):
+    time_share = 1.0
+
+    def __init__(self, network: nn.Module, task: Task, schedule: Schedule) -> None:
+        self.network, self.task, self.schedule = network, task, schedule
+        s = schedule
+        self.epoch_steps = math.ceil(len(task.train) / s.batch)
+        self.steps = max(math.ceil(s.epochs * self.epoch_steps), s.min_steps) if s.epochs else 0
+        self.check_every = max(1, math.ceil(self.steps / s.checks))
+        self.keeps = "best" if s.patience else "last"
+        self.patience = s.patience or self.patience
+        self.optimiser = self.adam(network.parameters())
+        self.parts = {f"{self.name} optimiser": self.optimiser}
+        self._epoch, self._batches = -1, list[Tensor]()
+
+    def adam(self, parameters: Iterable[nn.Parameter]) -> torch.optim.AdamW:
+        s, parameters = self.schedule, list(parameters)
+        groups = [
+            {"params": [p for p in parameters if p.dim() > 1]},
+            {"params": [p for p in parameters if p.dim() == 1], "weight_decay": 0},
+        ]
+        betas = (s.momentum, 0.999)
+        return torch.optim.AdamW(groups, s.rate, betas, weight_decay=s.weight_decay, fused=True)
+
+    def fast(self) -> torch.autocast:
+        return fast_products(self.task.device, self.schedule.bfloat16)
+
+    @abstractmethod
+    def loss(self, batch: Encoded) -> Tensor: ...
+
+    def step(self, step: int, progress: float) -> dict[str, Any]:
+        s, text = self.schedule, self.task.train
+        epoch, index = divmod(step - 1, self.epoch_steps)
+        if epoch != self._epoch:
+            self._epoch, self._batches = (
+                epoch,
+                text.shuffled(s.batch, derive(self.task.seed, epoch)),
+            )
+        batch = text[self._batches[index]]
+        for group in self.optimiser.param_groups:
+            group["lr"] = s.rate * (one_cycle(progress) if s.one_cycle else 1)
+        self.network.train()
+        loss = self.loss(Encoded(trim(batch.ids), batch.categories))
+        self.optimiser.zero_grad()
+        loss.backward(inputs=list(self.network.parameters()))
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), s.clip)
+        self.optimiser.step()
+        return {"loss": loss.item()}

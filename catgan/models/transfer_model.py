@@ -1,0 +1,264 @@
+"""Trained transfer models as their users see them: typed lines in, records out."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple, TypedDict
+
+import torch
+from torch import Tensor
+
+from catgan.data.batches import pad
+from catgan.data.tokens import NUMBER
+from catgan.data.typed import Part, as_ordinary_text, is_word, restate, splice, split_parts
+from catgan.errors import CatGANError, one_of
+from catgan.models.autoencoder import Autoencoder, AutoencoderSettings
+from catgan.models.checkpoint import MANIFEST, Checkpoint, load_network
+from catgan.models.edit_search import Draft, EditSearch, SearchSettings
+from catgan.models.editor import Editor, EditorSettings
+from catgan.models.files import reading
+from catgan.models.generator import GeneratorSettings
+from catgan.settings import parse
+
+MAX_CHARACTERS = 1000
+"""In one line."""
+BATCH = 32
+_SURE = 0.9
+"""How sure the judge must be that a line already has the target style."""
+
+
+class Transfer(TypedDict):
+    source: str
+    text: str
+    tokens: list[str]
+    notes: list[str]
+    """What the reader should know about this rewrite, in plain sentences."""
+
+
+class Job(NamedTuple):
+    """One line's readable parts."""
+
+    parts: list[Part]
+    source: int | None
+    """The style that the user says it has."""
+
+
+class Rewrite(NamedTuple):
+    tokens: list[str]
+    text: str
+
+
+class TransferModel(ABC):
+    keeps_unknown_words: bool
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint, self.manifest = checkpoint, checkpoint.manifest
+        self.categories, self.vocabulary = self.manifest.categories, checkpoint.vocabulary
+
+    @abstractmethod
+    def _rewrite(self, jobs: Sequence[Job], target: int) -> list[list[Rewrite | None]]:
+        """For each part of each job, its rewrite, or None to leave it as it is."""
+
+    def transfer(self, text: str, target: str, source: str | None = None) -> list[Transfer]:
+        """Rewrite each line of `text` in the style `target`: one record for each line.
+
+        `source` states the text's style, which is otherwise detected.
+        """
+        if not isinstance(text, str):
+            raise CatGANError("The text to rewrite must be a string.")
+        return list(self.stream(text.splitlines() or [""], target, source))
+
+    def stream(
+        self, lines: Iterable[str], target: str, source: str | None = None, batch: int = BATCH
+    ) -> Iterator[Transfer]:
+        """`transfer` for any number of lines, in constant memory."""
+        wanted = self.style(target)
+        stated = None if source is None else self.style(source)
+        numbered = enumerate(lines, 1)
+        while block := list(islice(numbered, batch)):
+            fitting = next(
+                (i for i, b in enumerate(block) if len(b[1]) > MAX_CHARACTERS), len(block)
+            )
+            yield from self._block([line for _, line in block[:fitting]], wanted, stated)
+            if fitting < len(block):
+                raise CatGANError(
+                    f"Line {block[fitting][0]} is longer than the limit of {MAX_CHARACTERS:,} "
+                    "characters. Break it into several lines."
+                )
+
+    def style(self, name: object) -> int:
+        return self.categories.index(one_of("style", name, self.categories))
+
+    def chances(self, tokens: list[str]) -> list[float]:
+        """The judge's probability of each style."""
+        judge = self.checkpoint.judge
+        return judge.probabilities([tokens])[0].tolist() if judge else [0.5, 0.5]
+
+    def detect(self, text: str) -> int:
+        """The index of the style that the text has."""
+        chances = self.chances(self.manifest.tokenizer.tokenize(text))
+        return chances.index(max(chances))
+
+    def _known(self, token: str) -> bool:
+        return self.vocabulary.spelling(token) is not None
+
+    def _ids(self, part: Part) -> list[int]:
+        """As in training: with a full stop at the end, if the corpus has them."""
+        tokens = [self.vocabulary.spelling(token) or token for token in part.tokens]
+        return self.vocabulary.encode([*tokens, "."] if self._adds_stop(part) else tokens)
+
+    def _adds_stop(self, part: Part) -> bool:
+        return is_word(part.tokens[-1]) and "." in self.vocabulary.words[:10]
+
+    def _block(self, lines: list[str], target: int, source: int | None) -> Iterator[Transfer]:
+        tokenizer = self.manifest.tokenizer
+        every = [split_parts(line, tokenizer, self.manifest.max_length) for line in lines]
+        readable = [
+            [
+                p
+                for p in parts
+                if any(is_word(t) and t != NUMBER and self._known(t) for t in p.tokens)
+            ]
+            for parts in every
+        ]
+        jobs = [Job(parts, source) for parts in readable if parts]
+        results = iter(self._rewrite(jobs, target) if jobs else [])
+        for line, parts in zip(lines, readable, strict=True):
+            rewrites = next(results) if parts else []
+            spans, text = tokenizer.spans(line), line
+            tokens = [span.token for span in spans]
+            for part, rewrite in reversed(list(zip(parts, rewrites, strict=True))):
+                if rewrite:
+                    first = spans.index(part.spans[0])
+                    tokens[first : first + len(part.spans)] = rewrite.tokens
+                    text = text[: part.start] + rewrite.text + text[part.end :]
+            notes = self._notes(line, parts, any(rewrites), target, source)
+            yield Transfer(source=line, text=as_ordinary_text(text), tokens=tokens, notes=notes)
+
+    def _notes(
+        self, line: str, parts: list[Part], changed: bool, target: int, source: int | None
+    ) -> list[str]:
+        if not line.strip():
+            return ["There is nothing to rewrite. Type a sentence."]
+        if not parts:
+            return [
+                "The model knows none of these words, so the text is unchanged. It knows only the "
+                f"words of its training text ({self.manifest.corpus})."
+            ]
+        notes, tokens = [], [token for part in parts for token in part.tokens]
+        sure = self.chances(tokens)[target] > _SURE
+        if source == target or (source is None and (sure or not changed)):
+            other = self.categories[1 - target]
+            notes.append(
+                f"This already reads as {self.categories[target]}"
+                f"{'' if changed else ', so it is unchanged'}. Ask for {other} to flip it."
+            )
+        elif not changed:
+            notes.append("The model found no word to change.")
+        if not all(part.opens for part in parts):
+            notes.append(
+                f"The model learned from sentences of at most {self.manifest.max_length} words, "
+                "so a longer one was rewritten in parts."
+            )
+        unknown = [
+            part.typed(index)
+            for part in parts
+            for index, token in enumerate(part.tokens)
+            if is_word(token) and not self._known(token)
+        ]
+        if unknown and not self.keeps_unknown_words:
+            words = ", ".join(f"“{word}”" for word in dict.fromkeys(unknown))
+            notes.append(f"The model does not know {words}.")
+        return notes
+
+
+class AutoencoderModel(TransferModel):
+    keeps_unknown_words = False
+
+    def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
+        super().__init__(checkpoint)
+
+        def build() -> Autoencoder:
+            shape = parse(AutoencoderSettings, self.manifest.settings["autoencoder"])
+            return Autoencoder(shape, len(self.vocabulary))
+
+        self.network = load_network(checkpoint, build, device)
+
+    def content(self, rows: Sequence[Sequence[int]], styles: Sequence[int]) -> Tensor:
+        """The vectors z of encoded sentences."""
+        device = self.network.word_bias.device
+        return self.network.encode(pad(rows).to(device), torch.tensor(styles, device=device))
+
+    def _rewrite(self, jobs: Sequence[Job], target: int) -> list[list[Rewrite | None]]:
+        parts, styles = [], []
+        for job in jobs:
+            for part in job.parts:
+                detected = target if self.chances(part.tokens)[target] > _SURE else 1 - target
+                parts.append(part)
+                styles.append(detected if job.source is None else job.source)
+        z = self.content([self._ids(part) for part in parts], styles)
+        targets = torch.full((len(z),), target, device=z.device)
+        decoded = self.network.decode(z, targets, self.manifest.max_length + 2).tolist()
+        rewrites = []
+        for part, ids in zip(parts, decoded, strict=True):
+            tokens = self.vocabulary.decode(ids)
+            while self._adds_stop(part) and len(tokens) > 1 and not is_word(tokens[-1]):
+                tokens.pop()
+            rewrites.append(Rewrite(tokens, restate(part, tokens, self.manifest.tokenizer)))
+        remaining = iter(rewrites)
+        return [list(islice(remaining, len(job.parts))) for job in jobs]
+
+
+class EditModel(TransferModel):
+    keeps_unknown_words = True
+
+    def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
+        super().__init__(checkpoint)
+        values = self.manifest.settings
+
+        def build() -> Editor:
+            generator = parse(GeneratorSettings, values["generator"])
+            return Editor(parse(EditorSettings, values["editor"]), generator, len(self.vocabulary))
+
+        self.network = load_network(checkpoint, build, device)
+        with reading(checkpoint.folder / MANIFEST):
+            settings = parse(SearchSettings, values["search"])
+        self.search = EditSearch(self.network, self.vocabulary, settings)
+
+    def detect(self, text: str) -> int:
+        """By the model's own classifiers, which read negation better than the judge does."""
+        parts = split_parts(text, self.manifest.tokenizer, self.manifest.max_length)
+        drafts = [Draft.of(self._ids(part), 1) for part in parts]
+        return int(self.search.margins(drafts).sum() > 0) if drafts else 0
+
+    def _rewrite(self, jobs: Sequence[Job], target: int) -> list[list[Rewrite | None]]:
+        drafts = {
+            (row, column): Draft.of(self._ids(part), target)
+            for row, job in enumerate(jobs)
+            for column, part in enumerate(job.parts)
+        }
+        margins = dict(
+            zip(drafts, self.search.margins(list(drafts.values())).tolist(), strict=True)
+        )
+        s, chosen = self.search.settings, []
+        for row, job in enumerate(jobs):
+            # Of several parts, the neutral ones stay; the one most in the source style never does.
+            places = sorted(((row, i) for i in range(len(job.parts))), key=margins.__getitem__)
+            done = margins[places[0]] > s.done if job.source is None else job.source == target
+            if not done:
+                chosen += [places[0], *(p for p in places[1:] if margins[p] < -s.neutral)]
+        results: list[list[Rewrite | None]] = [[None] * len(job.parts) for job in jobs]
+        edited = self.search.rewrite([drafts[place] for place in chosen])
+        for (row, column), draft in zip(chosen, edited, strict=True):
+            if draft.ids != drafts[row, column].ids:
+                results[row][column] = self._spliced(jobs[row].parts[column], draft)
+        return results
+
+    def _spliced(self, part: Part, draft: Draft) -> Rewrite:
+        kept = [
+            (self.vocabulary.tokens[token] if origin is None else part.tokens[origin], origin)
+            for token, origin in zip(draft.ids, draft.origins, strict=True)
+            if origin != len(part.spans)  # the full stop that `_ids` added
+        ]
+        tokens, origins = [token for token, _ in kept], [origin for _, origin in kept]
+        return Rewrite(tokens, splice(part, tokens, origins, self.manifest.tokenizer))

@@ -1,0 +1,186 @@
+"""The Transfer tab: type a sentence, and see each model flip its style."""
+
+from difflib import SequenceMatcher
+from functools import cache
+from html import escape
+from typing import Any
+
+import gradio as gr
+
+from catgan.data.tokens import Tokenizer
+from catgan.data.typed import as_ordinary_text
+from catgan.errors import CatGANError, one_of
+from catgan.evaluation.transfer_results import TransferEvaluation, fullest
+from catgan.metrics.transfer import words_kept
+from catgan.models.catalogue import Catalogue, corpus_of, method_of
+from catgan.models.transfer_model import TransferModel
+from catgan.ui import controls, markup, transfer_plots
+from catgan.ui.colours import model_look
+
+MAX_CHARACTERS, MAX_LINES = 1000, 10
+_DETECT = ""
+_ABOUT = {
+    "edit": "Ours. Changes only the words that carry the style.",
+    "cross-aligned": "The paper's. Squeezes the sentence into one vector and writes it anew.",
+    "aligned": "The paper's simpler model, which only hides the style in that vector.",
+}
+
+
+def check_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise CatGANError("The text to rewrite must be a string.")
+    if len(text) > MAX_CHARACTERS or len(text.splitlines()) > MAX_LINES:
+        raise CatGANError(
+            f"The limit here is {MAX_CHARACTERS:,} characters on {MAX_LINES} lines. "
+            "For more, use the command catgan transfer."
+        )
+    return text
+
+
+def marked(source: str, rewrite: str, tokenizer: Tokenizer) -> str:
+    """The rewrite, with new words highlighted and those it merely dropped struck out."""
+    source = as_ordinary_text(source)
+    old, new = tokenizer.spans(source), tokenizer.spans(rewrite)
+    matcher = SequenceMatcher(None, [s.token for s in old], [s.token for s in new], autojunk=False)
+    html, done = "", 0
+    for kind, old_start, old_end, start, end in matcher.get_opcodes():
+        if kind == "delete":
+            gone = source[old[old_start].start : old[old_end - 1].end]
+            html += f" <del>{escape(gone)}</del> "
+            continue
+        text = escape(rewrite[new[start].start : new[end - 1].end])
+        html += escape(rewrite[done : new[start].start])
+        html += text if kind == "equal" else f"<ins>{text}</ins>"
+        done = new[end - 1].end
+    return html + escape(rewrite[done:])
+
+
+def _verdict(model: TransferModel, tokens: list[str]) -> tuple[int, str]:
+    chances = model.chances(tokens)
+    style = chances.index(max(chances))
+    return style, f"{model.categories[style]} ({chances[style]:.0%})"
+
+
+def _card(name: str, model: TransferModel, text: str, source: int, stated: bool) -> str:
+    tokenizer, styles = model.manifest.tokenizer, model.categories
+    records = model.transfer(text, styles[1 - source], styles[source] if stated else None)
+    records = [record for record in records if record["source"].strip()]
+    before, after = tokenizer.tokenize(text), [t for record in records for t in record["tokens"]]
+    style, verdict = _verdict(model, after)
+    kind, mark = ("disagrees", "✗") if style == source else ("agrees", "✓")
+    judged = markup.term(
+        f"{mark} {_verdict(model, before)[1]} → {verdict}",
+        "The verdict of the judge, a separate classifier, before and after.",
+    )
+    kept = markup.term(f"{words_kept(before, after):.0%} kept", "The share of your words kept.")
+    lines = "<br>".join(marked(r["source"], r["text"], tokenizer) for r in records)
+    rows = [
+        f'<span class="sentence rewrite">{lines}</span>',
+        f'<span class="badge {kind}">{judged}</span><span class="badge">{kept}</span>',
+        *map(markup.note, dict.fromkeys(note for record in records for note in record["notes"])),
+    ]
+    if method_of(name) == "cross-aligned":
+        again = " ".join(r["text"] for r in model.transfer(text, styles[source], styles[source]))
+        label = markup.term("Reconstruction", "The same vector, decoded in the original style.")
+        rows.append(f'<p class="note">{label}, not a transfer: {escape(again)}</p>')
+    colour = model_look(method_of(name)).colour
+    return markup.card(controls.model_label(name), colour, rows, _ABOUT.get(method_of(name), ""))
+
+
+def view(catalogue: Catalogue, corpus: str, text: str | None, style: str | None) -> str:
+    names = _leading(catalogue.names("transfer", one_of("corpus", corpus, catalogue.about)))
+    text = check_text(text or "")
+    if not text.strip() or not names:
+        raise CatGANError("Type a sentence, or pick an example.")
+    first = catalogue.transfer(names[0])
+    source = first.style(style) if style else first.detect(text)
+    styles = [escape(first.categories[index]) for index in (source, 1 - source)]
+    cards = (_card(name, catalogue.transfer(name), text, source, bool(style)) for name in names)
+    return (
+        f'<p class="direction">{"Taken as" if style else "Detected as"} <strong>{styles[0]}</strong>,'
+        f" so rewritten as <strong>{styles[1]}</strong>.</p>"
+        f'<div class="rewrites">{markup.cards(cards)}</div>'
+    )
+
+
+def _leading(names: list[str]) -> list[str]:
+    order = list(_ABOUT)
+    return sorted(names, key=lambda n: order.index(method_of(n)) if method_of(n) in order else 99)
+
+
+def build(catalogue: Catalogue, tab: gr.Tab) -> None:
+    corpora = list(dict.fromkeys(map(corpus_of, catalogue.names("transfer"))))
+
+    def options(chosen: str) -> tuple[list[tuple[str, str]], list[str]]:
+        styles = catalogue.checkpoints[catalogue.names("transfer", chosen)[0]].manifest.categories
+        choices = [("Detect", _DETECT), *controls.category_choices(styles)]
+        return choices, list(catalogue.about[chosen].examples)
+
+    styles, examples = options(corpora[0])
+    controls.html(
+        markup.lead(
+            "Type a sentence and see each model flip its sentiment: "
+            "a good rewrite changes the verdict and keeps the rest."
+        )
+    )
+    with gr.Row(equal_height=True):
+        text = gr.Textbox(
+            examples[0] if examples else "",
+            label=f"Your text (up to {MAX_CHARACTERS:,} characters)",
+            lines=1,
+            max_lines=MAX_LINES,
+            scale=3,
+            min_width=300,
+        )
+        style = gr.Radio(styles, value=_DETECT, label="Its style", scale=2, min_width=300)
+        corpus = controls.corpus_picker(catalogue, corpora)
+        corpus.visible = len(corpora) > 1
+    example = gr.Radio(examples, label="Examples", elem_classes="examples", visible=bool(examples))
+    output = controls.html(elem_id="rewrites")
+    with gr.Row():
+        with gr.Column(min_width=320):
+            controls.html(
+                markup.heading(
+                    "Flipping against keeping",
+                    "Each point is a system on the same test sentences. Higher flips the style "
+                    "more often, and further right keeps more of the input.",
+                )
+            )
+            scores = controls.plot("transfer-plot")
+        with gr.Column(min_width=320):
+            controls.html(
+                markup.heading(
+                    "What alignment means",
+                    "Each dot is a sentence's content vector z. If z held no style, the colours "
+                    "would mix, and a probe guessing the style would be right half of the time.",
+                )
+            )
+            maps = controls.plot("content-plot")
+    table = controls.html(elem_id="transfer-table")
+
+    @cache
+    def evaluations(chosen: str) -> dict[str, TransferEvaluation]:
+        names = _leading(catalogue.names("transfer", chosen))
+        return {name: found for name in names if (found := fullest(catalogue.checkpoints[name]))}
+
+    def show_results(chosen: str) -> tuple[Any, ...]:
+        found = evaluations(one_of("corpus", chosen, corpora))
+        return (
+            transfer_plots.table(found),
+            transfer_plots.accuracy_against_content(found),
+            transfer_plots.content_maps(found),
+        )
+
+    def open_corpus(chosen: str) -> tuple[Any, ...]:
+        styles, examples = options(one_of("corpus", chosen, corpora))
+        return (
+            gr.update(choices=styles, value=_DETECT),
+            gr.update(choices=examples, value=None, visible=bool(examples)),
+            examples[0] if examples else "",
+        )
+
+    controls.follow(lambda *values: view(catalogue, *values), [corpus, text, style], [output], tab)
+    controls.follow(show_results, [corpus], [table, scores, maps], tab)
+    corpus.input(open_corpus, corpus, [style, example, text], **controls.EVENT)
+    example.input(lambda chosen: (str(chosen), _DETECT), example, [text, style], **controls.EVENT)
+    text.input(None, None, example, js="() => null", api_visibility="private")
