@@ -36,6 +36,9 @@ class Autoencoder(nn.Module):
         nn.init.normal_(self.words.weight, std=0.2)
         for table in (self.encoder_styles, self.decoder_styles):
             nn.init.normal_(table.weight, std=0.5)
+        for gru in (self.encoder, self.decoder):
+            # Update gates start mostly shut, so that z and early words last a whole sentence.
+            nn.init.uniform_(gru.get_parameter("bias_hh_l0")[self.size : 2 * self.size], 0, 3)
 
     def _drop(self, values: Tensor) -> Tensor:
         return F.dropout(values, self.settings.dropout, self.training)

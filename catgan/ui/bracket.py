@@ -61,7 +61,8 @@ def bracket(entry: Entry) -> str:
         ],
     )
     return (
-        '<div class="bracket"><h3 class="stage">Stage 1: the best temperature for each objective</h3>'
+        '<div class="bracket">'
+        '<h3 class="stage">Stage 1: the best temperature for each objective</h3>'
         f"{markup.cards(first_stage)}"
         f'<h3 class="stage">Stage 2: the best objective</h3>{markup.cards([final])}</div>'
         + markup.note(

@@ -97,8 +97,8 @@ def view(catalogue: Catalogue, corpus: str, text: str | None, style: str | None)
     styles = [escape(first.categories[index]) for index in (source, 1 - source)]
     cards = (_card(name, catalogue.transfer(name), text, source, bool(style)) for name in names)
     return (
-        f'<p class="direction">{"Taken as" if style else "Detected as"} <strong>{styles[0]}</strong>,'
-        f" so rewritten as <strong>{styles[1]}</strong>.</p>"
+        f'<p class="direction">{"Taken" if style else "Detected"} as <strong>{styles[0]}</strong>, '
+        f"so rewritten as <strong>{styles[1]}</strong>.</p>"
         f'<div class="rewrites">{markup.cards(cards)}</div>'
     )
 

@@ -1,0 +1,115 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+import catgan
+from catgan.cli import main
+from catgan.metrics.glossary import METRICS
+from tests import toy
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    monkeypatch.setattr("catgan.models.device.tune_process", lambda threads: None)
+
+    def run(*arguments, code=0):
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        assert stop.value.code == code, printed.err
+        return printed.err if code else printed.out
+
+    return run
+
+
+def test_list(run):
+    models = {model["name"]: model for model in json.loads(run("list", "--json"))}
+    assert models["yelp/catgan"] == {
+        "name": "yelp/catgan",
+        "kind": "generator",
+        "corpus": "yelp",
+        "method": "catgan",
+        "categories": ["negative", "positive"],
+    }
+    assert "yelp/mle" in run("list")
+
+
+def test_sample_prints_what_the_library_returns():
+    command = ["-m", "catgan", "sample", "yelp/catgan", "-n", "2", "-t", "0.7", "--seed", "5", "--prefix", "The", "--json"]
+    printed = subprocess.run([sys.executable, *command], capture_output=True, check=True).stdout
+    records = [json.loads(line) for line in printed.splitlines()]
+    expected = catgan.load("yelp/catgan").sample(n=2, temperature=0.7, seed=5, prefix="The")
+    assert [record["text"] for record in records] == [record["text"] for record in expected]
+    assert list(records[0]) == ["category", "text", "tokens", "logprobs", "copied"]
+
+
+def test_train_then_evaluate_then_ship(run, data, tmp_path):
+    out = tmp_path / "run"
+    printed = run("train", data, "--out", out, "--method", "mle", *toy.flags(toy.GENERATOR))
+    assert f"catgan serve {out}" in printed
+    result = json.loads(run("evaluate", out, data, "-n", 40, "--json"))
+    assert (
+        set(result["figures"]) == set(result["categories"]["positive"]["figures"]) == set(METRICS)
+    )
+    assert (result["temperature"], result["conditions"]["samples"]) == (1, 40)
+    assert "bleu4 at distinct4 0.8" in run("evaluate", out, data, "-n", 40, "-t", 0.5, "-t", 1.5)
+    run("ship", out, "--to", tmp_path / "shipped")
+    stored = json.loads((tmp_path / "shipped/toy/mle/evaluation.json").read_text())
+    assert len(stored["evaluations"][0]["sweep"]) == 3
+
+
+def test_transfer_prints_a_line_for_each_line(run, trained, tmp_path):
+    file = tmp_path / "lines.txt"
+    file.write_bytes("\ufeffOur SOUP was bad\r\n\r\n日本語\r\n".encode())
+    arguments = ("transfer", trained("edit").folder, "--to", "Positive", file)
+    first, *rest = run(*arguments).splitlines()
+    assert first.rpartition(" ")[0] == "Our SOUP was"
+    assert first.split()[-1] in toy.WORDS["positive"]
+    assert rest == ["", "日本語"]
+    assert json.loads(run(*arguments, "--json").splitlines()[0])["source"] == "Our SOUP was bad"
+    file.write_bytes("café".encode("latin-1"))
+    assert "not UTF-8" in run(*arguments, code=1)
+
+
+def test_transfer_answers_a_pipe_before_it_closes(trained):
+    command = [sys.executable, "-m", "catgan", "transfer", trained("edit").folder, "--to=negative"]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as child:
+        print("the cake is good .", file=child.stdin, flush=True)
+        assert child.stdout.readline().split()[-2] in toy.WORDS["negative"]
+
+
+def test_evaluate_takes_a_transfer_model(run, trained, data):
+    arguments = ("evaluate", trained("cross-aligned").folder, data, "--no-save")
+    assert json.loads(run(*arguments, "--json"))["figures"]["accuracy"] >= 80
+    assert "by our judge" in run(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("sample yelp/nothing", "yelp/catgan"),
+        ("sample yelp/catgan -c neutral", "negative, positive"),
+        ("sample yelp/catgan -t nan", "temperature"),
+        ("sample yelp/catgan --prefix Xylophonist", "“Xylophonist”"),
+        ("sample yelp/catgan --device tpu", "auto, cpu, cuda"),
+        ("transfer yelp/catgan --to positive DATA/test/negative.txt", "catgan sample"),
+        ("train missing --out OUT", "no file or folder"),
+        ("train DATA --out OUT --method seqgan", "mle, catgan"),
+        ("train DATA --out OUT --minutes 0", "Minutes"),
+        ("train DATA --out OUT --set likelihood.rate=-1", "likelihood.rate"),
+        ("train DATA --out OUT --set epochs=1", "likelihood.epochs"),
+        ("train DATA --out OUT --set epochs", "NAME=VALUE"),
+        ("train DATA --out OUT --from yelp/mle", "other text"),
+        ("evaluate yelp/catgan DATA -n 1", "number of samples"),
+    ],
+)
+def test_a_mistake_gets_one_clear_message(run, data, tmp_path, command, message):
+    words = command.replace("DATA", str(data)).replace("OUT", str(tmp_path / "out")).split()
+    printed = run(*words, code=1)
+    assert message in printed
+    assert printed.count("\n") == 1
+    assert not (tmp_path / "out").exists()

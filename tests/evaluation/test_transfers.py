@@ -1,0 +1,66 @@
+import math
+
+import pytest
+import torch
+import transformers
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+import catgan
+from catgan.data.corpus import TransferTest
+from catgan.evaluation.pretrained import Measures
+from catgan.evaluation.transfers import evaluate
+
+
+@pytest.fixture
+def test(corpus):
+    outputs = {style: [["the", "view", "is", "good", "."]] * 20 for style in corpus.categories}
+    return TransferTest("toy", "test", corpus.test, [corpus.test], {"constant": outputs})
+
+
+def test_other_systems_are_scored_like_ours(trained, test):
+    found = evaluate(catgan.load(trained("edit").folder), test, systems=True)
+    copy = found.systems["copy the input"]
+    assert (copy["accuracy"], copy["bleu"], copy["words_kept"]) == (0, 100, 100)
+    assert found.systems["constant"]["accuracy"] == 50
+    assert found.systems["human rewrite"]["bleu"] is None
+    assert found.figures["accuracy"] >= 80
+    assert found.latent is None
+
+
+def test_the_probe_finds_the_style_in_an_unaligned_z(trained, test):
+    latent = evaluate(catgan.load(trained("autoencoder").folder), test).latent
+    assert latent.probe >= 80
+    assert (
+        sum(x for x, _ in latent.points["negative"])
+        < 0
+        < sum(x for x, _ in latent.points["positive"])
+    )
+
+
+def test_the_pretrained_measures_ignore_padding(tmp_path):
+    """Tiny random models stand in, held to the library's own loss one sentence at a time."""
+    core = Tokenizer(models.WordLevel({word: i for i, word in enumerate("^_abc")}, "_"))
+    core.pre_tokenizer = pre_tokenizers.Whitespace()
+    words = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=core, bos_token="^", pad_token="_"
+    )
+    shape = {"vocab_size": 5, "initializer_range": 1.0}
+    language = transformers.GPT2LMHeadModel(
+        transformers.GPT2Config(
+            n_embd=8, n_layer=1, n_head=1, bos_token_id=0, eos_token_id=0, **shape
+        )
+    ).eval()
+    names = {0: "NEGATIVE", 1: "POSITIVE"}
+    classifier = transformers.DistilBertForSequenceClassification(
+        transformers.DistilBertConfig(dim=8, n_layers=1, n_heads=1, id2label=names, **shape)
+    ).eval()
+    for name, network in (("s", classifier), ("l", language)):
+        network.save_pretrained(tmp_path / name)
+        words.save_pretrained(tmp_path / name)
+    measures = Measures(str(tmp_path / "s"), str(tmp_path / "l"))
+    texts, rows = ["a b c a", "c", "b b"], [[2, 3, 4, 2], [4], [3, 3]]
+    starts = [torch.tensor([[0, *row]]) for row in rows]
+    nats = sum(language(ids, labels=ids).loss.item() * (ids.shape[1] - 1) for ids in starts)
+    assert measures.perplexity(texts) == pytest.approx(math.exp(nats / 7), rel=1e-4)
+    expected = [names[int(classifier(torch.tensor([row])).logits.argmax())].lower() for row in rows]
+    assert measures.verdicts(texts) == expected

@@ -1,0 +1,142 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional as F
+
+import catgan
+from catgan.data.batches import Encoded, pad
+from catgan.data.vocabulary import END, PAD, UNKNOWN, Vocabulary
+from catgan.errors import CatGANError
+from catgan.methods import METHODS
+from catgan.methods.autoencoder import telling_loss
+from catgan.methods.base import Task
+from catgan.methods.edit import cut
+from catgan.models.autoencoder import add_noise
+from catgan.models.editor import GAP, Markers
+from catgan.models.judge import Judge
+from catgan.settings import override
+from catgan.training.run import train
+from tests import toy
+
+BATCH = Encoded(pad([[4, 5, 6], [7, 8], [9, 4, 5]]), torch.tensor([0, 1, 0]))
+
+
+def alignment(corpus, name, **changes):
+    task = Task(
+        corpus, Vocabulary.build(corpus.counts, 99), Judge.fit(corpus), 0, torch.device("cpu")
+    )
+    settings = override(METHODS[name].presets["compact"], toy.ALIGNMENT | changes)
+    return METHODS[name].plan(task, settings).phases[-1]
+
+
+def test_a_discriminator_loss_by_hand():
+    found = telling_loss(torch.tensor([math.log(3)]), torch.tensor([0.0]))
+    assert found.item() == pytest.approx(-math.log(0.75) - math.log(0.5))
+
+
+def test_each_discriminator_sees_its_own_real_states_and_the_other_styles_moved(corpus):
+    phase = alignment(corpus, "cross-aligned")
+    network, seen, moved = phase.autoencoder, [], []
+    for critic in phase.by_style:
+        critic.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    free_running = network.free_running
+    network.free_running = lambda *a: moved.append(free_running(*a)) or moved[0]
+    _, z, forced = phase.reconstruct(BATCH)
+    phase.adversarial(BATCH, z, forced)
+    within = F.pad(BATCH.ids != PAD, (1, 0), value=True)[..., None]
+    for style, own, others in ((0, [0, 2], [1]), (1, [1], [0, 2])):
+        real, fake = seen[2 * style : 2 * style + 2]
+        assert real.shape[1] == fake.shape[1] == 5
+        torch.testing.assert_close(real, (forced * within)[own])
+        torch.testing.assert_close(fake, (moved[0] * within)[others])
+        for states, rows in ((real, own), (fake, others)):
+            vector = network.decoder_styles.weight[style].expand(len(rows), -1)
+            torch.testing.assert_close(states[:, 0], torch.cat([vector, z[rows]], 1))
+
+
+def test_free_running_feeds_the_decoder_its_own_words(corpus):
+    network = alignment(corpus, "cross-aligned").autoencoder
+    first, noise = torch.randn(1, network.size), torch.zeros(4, len(network.word_bias))
+    noise[[0, 1, 2], [7, 5, 9]] = 100
+    expected = network.teacher_forced(first, torch.tensor([[7, 5, 9]]))
+    torch.testing.assert_close(network.free_running(first, 3, 0.1, noise), expected)
+
+
+@pytest.mark.parametrize("name", ["aligned", "cross-aligned"])
+def test_the_fooling_loss_reaches_the_encoder(corpus, name):
+    phase = alignment(corpus, name)
+    _, fooling = phase.adversarial(BATCH, *phase.reconstruct(BATCH)[1:])
+    fooling.backward()
+    assert phase.autoencoder.encoder.weight_ih_l0.grad.norm() > 0
+
+
+@pytest.mark.parametrize(("gate", "fools"), [(1.2, False), (9, True)])
+def test_fooling_waits_until_the_discriminators_have_learned(corpus, gate, fools):
+    phase = alignment(corpus, "cross-aligned", fooling_gate=gate)
+    assert (phase.loss(BATCH) > phase.reconstruct(BATCH)[0] + 1) == fools
+
+
+def test_noise_moves_words_only_so_far():
+    ids = pad([list(range(4, 14)), [4, 5]] * 50)
+    noisy = add_noise(ids, hidden=0, places=2)
+    assert (noisy[::2, :10] - ids[::2, :10]).abs().max() == 2
+    assert torch.equal(noisy.sort().values, ids.sort().values)
+    assert torch.equal(noisy == END, ids == END)
+
+
+def test_token_shares_add_up_to_the_regressions_logit():
+    markers = Markers(1000)
+    markers.weights.normal_()
+    buckets, present = markers.features(BATCH.ids)
+    assert present.sum((1, 2)).tolist() == [6, 3, 6]
+    torch.testing.assert_close(
+        markers(BATCH.ids).sum(1), (markers.weights[buckets] * present).sum((1, 2))
+    )
+
+
+def test_a_gap_and_its_fill_make_the_sentence_again():
+    ids = BATCH.ids.repeat(30, 1)
+    for row, gapped, fill in zip(
+        ids.tolist(), *(t.tolist() for t in cut(ids, 0.0 * ids)), strict=True
+    ):
+        at = gapped.index(GAP)
+        whole = gapped[:at] + fill[: fill.index(END)] + gapped[at + 1 : gapped.index(END)]
+        assert all(a in (b, UNKNOWN) for a, b in zip(whole, row[: row.index(END)], strict=True))
+
+
+def flipped_and_kept(checkpoint, corpus):
+    model, flipped, kept = catgan.load(checkpoint.folder), [], []
+    for source, target in (("negative", "positive"), ("positive", "negative")):
+        rows = corpus.test[source]
+        for row, record in zip(rows, model.stream(map(" ".join, rows), target), strict=True):
+            flipped.append(record["tokens"][-2] in toy.WORDS[target])
+            kept.append(record["tokens"][:3] == row[:3])
+    return np.mean(flipped), np.mean(kept)
+
+
+@pytest.mark.parametrize("name", ["aligned", "cross-aligned", "edit"])
+def test_a_toy_language_is_learned_and_transferred(trained, corpus, name):
+    flipped, kept = flipped_and_kept(trained(name), corpus)
+    assert flipped >= 0.8
+    assert kept >= 0.8
+
+
+@pytest.mark.parametrize("name", ["aligned", "cross-aligned"])
+def test_the_adversary_takes_the_style_out_of_z(trained, corpus, name):
+    start = catgan.load(trained("autoencoder").folder).network.state_dict()
+    flipped = []
+    for weight in (0, 4):
+        phase = alignment(corpus, name, fooling_weight=weight)
+        phase.autoencoder.load_state_dict(start)
+        for step in range(1, 151):
+            phase.step(step, step / 150)
+        flipped.append(phase.check().figures["flipped"])
+    assert flipped[0] < 0.3
+    assert flipped[1] > 0.7
+
+
+def test_transfer_needs_two_categories(tmp_path):
+    with pytest.raises(CatGANError, match="exactly two"):
+        train(toy.corpus({"only": ["fine"]}), tmp_path, "edit")

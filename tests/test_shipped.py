@@ -1,0 +1,60 @@
+"""The shipped models against their floors, and their stored figures against fresh samples."""
+
+import numpy as np
+import pytest
+
+import catgan
+from catgan import paths
+from catgan.evaluation.results import widest
+from catgan.metrics.curves import quality_at
+from catgan.models.catalogue import find
+
+FLOORS = {"yelp": 0.62, "amazon": 0.53, "clinc": 0.41, "news": 0, "mr": 0}
+NAMES = [f"{corpus}/{method}" for corpus in FLOORS for method in ("mle", "catgan")]
+
+
+@pytest.mark.parametrize("corpus", FLOORS)
+def test_quality_at_equal_diversity(corpus):
+    mle, gan = (
+        quality_at(widest(find(f"{corpus}/{method}")).curve("distinct4", "bleu4"), 0.8).value
+        for method in ("mle", "catgan")
+    )
+    assert min(mle, gan) >= FLOORS[corpus]
+    assert gan >= mle - 0.02
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_floors_at_temperature_one(name):
+    figures = widest(find(name)).nearest(1.0).figures
+    assert 0.85 <= figures["length_ratio"] <= 1.15
+    assert figures["unique"] >= 0.9
+    assert figures["copied"] <= 0.15
+    if not name.startswith("news"):
+        assert figures["accuracy"] >= (0.65 if name.startswith("mr") else 0.9)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_stored_examples_are_this_models_samples(name):
+    examples = widest(find(name)).nearest(0.7).examples
+    samples = catgan.load(name, "cpu").sample(n=4, temperature=0.7, seed=0)
+    stored = [text for texts in examples.values() for text in texts]
+    # Another processor's rounding may, rarely, tip one word.
+    assert np.mean([s["text"] == text for s, text in zip(samples, stored, strict=True)]) >= 0.75
+
+
+def test_movie_reviews_reach_the_papers_figures():
+    goals = {"bleu2": 0.589, "bleu3": 0.335, "bleu4": 0.194, "nll_div_paper": 0.535}
+    assert any(
+        result.figures["copied"] <= 0.1 and all(result.figures[k] >= v for k, v in goals.items())
+        for result in widest(find("mr/catgan")).sweep
+    )
+
+
+def test_yelp_was_evolved():
+    assert find("yelp/catgan").manifest.training["phases"]["evolution"]["kept_step"] >= 500
+
+
+def test_the_checkpoints_stay_small():
+    sizes = [path.stat().st_size for path in paths.CHECKPOINTS.rglob("*") if path.is_file()]
+    assert max(sizes) < 10e6
+    assert sum(sizes) < 120e6

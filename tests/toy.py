@@ -1,0 +1,102 @@
+"""A toy language with two styles, and settings small enough to learn it in a second."""
+
+import itertools
+import random
+
+from catgan.data.corpus import Corpus
+
+NOUNS = ["soup", "room", "staff", "cake", "music", "view"]
+WORDS = {"negative": ["bad", "awful", "dull"], "positive": ["good", "great", "lovely"]}
+
+GENERATOR = {
+    "generator.head_size": 12,
+    "generator.embedding": 16,
+    "generator.category_embedding": 4,
+    "generator.dropout": 0.05,
+    "likelihood.epochs": 1,
+    "likelihood.min_steps": 200,
+    "likelihood.batch": 16,
+    "likelihood.rate": 0.02,
+    "likelihood.checks": 2,
+    "likelihood.bfloat16": False,
+    "check_samples": 40,
+}
+ADVERSARIAL = GENERATOR | {
+    "discriminator.representation_size": 16,
+    "discriminator.filters": 8,
+    "discriminator.widths": "1,2",
+    "discriminator.hidden": 8,
+    "evolution.iterations": 4,
+    "evolution.tau_stride": 1,
+    "evolution.batch": 8,
+    "evolution.fitness_samples": 8,
+    "evolution.discriminator_warm_up": 3,
+    "evolution.checks": 2,
+    "evolution.bfloat16": False,
+}
+AUTOENCODER = {
+    "autoencoder.embedding": 16,
+    "autoencoder.style": 8,
+    "autoencoder.content": 24,
+    "autoencoder.dropout": 0,
+    "hidden_words": 0,
+    "shuffle": 0,
+    "check_samples": 40,
+    "reconstruction.epochs": 1,
+    "reconstruction.min_steps": 250,
+    "reconstruction.batch": 32,
+    "reconstruction.rate": 0.02,
+    "reconstruction.checks": 1,
+    "reconstruction.bfloat16": False,
+}
+ALIGNMENT = AUTOENCODER | {
+    "alignment.epochs": 1,
+    "alignment.min_steps": 300,
+    "alignment.batch": 32,
+    "alignment.rate": 0.01,
+    "alignment.checks": 1,
+    "alignment.bfloat16": False,
+}
+EDIT = GENERATOR | {
+    "editor.hidden": 16,
+    "editor.buckets": 4096,
+    "filling.epochs": 1,
+    "filling.min_steps": 150,
+    "filling.batch": 32,
+    "filling.rate": 0.02,
+    "filling.checks": 1,
+    "filling.bfloat16": False,
+}
+
+
+def sentences(words):
+    forms = itertools.product(["the", "our"], NOUNS, ["was", "is"], ["", "very", "so"], words)
+    return [[*filter(None, form), "."] for form in forms]
+
+
+def corpus(words=WORDS, name="toy"):
+    train, valid, test = {}, {}, {}
+    for category, adjectives in words.items():
+        rows = sentences(adjectives)
+        random.Random(0).shuffle(rows)
+        valid[category], test[category], train[category] = rows[:20], rows[20:40], rows[40:]
+    return Corpus(name, train, valid, test)
+
+
+def blind(corpus):
+    """The same sentences under labels that say nothing."""
+    mixed = {name: [row for rows in corpus.train.values() for row in rows] for name in corpus.train}
+    return Corpus("blind", mixed, mixed, mixed)
+
+
+def write(corpus, folder):
+    for split in ("train", "valid", "test"):
+        (folder / split).mkdir(parents=True)
+        for category, rows in getattr(corpus, split).items():
+            text = "".join(" ".join(row) + "\n" for row in rows)
+            (folder / split / f"{category}.txt").write_text(text)
+    return folder
+
+
+def flags(changes):
+    return [word for name, value in changes.items() for word in ("--set", f"{name}={value}")]

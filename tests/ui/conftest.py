@@ -1,0 +1,49 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from catgan.ui.page import build, launch
+
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="session")
+def address():
+    blocks = build()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("catgan.ui.page.tune_process", lambda threads: None)
+        yield launch(blocks, "127.0.0.1", block=False)
+    blocks.close()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _BROWSERS)), None)
+    if path is None:
+        reason = "Browser tests need chromium on PATH, or its path in CHROMIUM."
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser, address):
+    """The page. A script error, an error message or a request to another host fails the test."""
+    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+    page, problems = context.new_page(), []
+
+    def refuse(route):
+        problems.append(route.request.url)
+        route.abort()
+
+    context.route(lambda url: not url.startswith(address), refuse)
+    page.on("pageerror", problems.append)
+    page.goto(address)
+    page.locator("#samples .sentence").first.wait_for()
+    yield page
+    problems += page.locator(".toast-body.error").all_inner_texts()
+    context.close()
+    assert not problems

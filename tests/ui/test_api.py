@@ -1,0 +1,72 @@
+import subprocess
+import sys
+from urllib.parse import unquote
+
+import pandas as pd
+import pytest
+from gradio_client import Client
+from gradio_client.exceptions import AppError
+
+import catgan
+from catgan.models.catalogue import Catalogue
+from catgan.ui import generate, markup
+from catgan.ui.page import build
+
+
+@pytest.fixture(scope="module")
+def client(address):
+    return Client(address, verbose=False, analytics_enabled=False)
+
+
+def test_only_the_documented_routes_are_public(client):
+    assert set(client.view_api(return_format="dict")["named_endpoints"]) == {"/sample", "/transfer"}
+
+
+def test_sample_returns_the_librarys_records(client):
+    records = client.predict("yelp/catgan", "positive", 3, 0.8, 7, api_name="/sample")
+    assert records == catgan.load("yelp/catgan").sample("positive", 3, 0.8, 7)
+    assert len(client.predict(model="clinc/mle", count=1, api_name="/sample")) == 10
+
+
+def test_transfer_returns_the_librarys_records(client):
+    text = "Awful food.\nRude staff!"
+    records = client.predict("yelp/edit", text, "positive", api_name="/transfer")
+    assert records == catgan.load("yelp/edit").transfer(text, "positive")
+
+
+@pytest.mark.parametrize(
+    ("route", "arguments", "message"),
+    [
+        ("/sample", ("checkpoints/yelp/mle", "", 1, 1, 0), "Unknown model"),
+        ("/sample", ("yelp/edit", "", 1, 1, 0), "Unknown model"),
+        ("/sample", ("yelp/mle", "neutral", 1, 1, 0), "Unknown category"),
+        ("/sample", ("yelp/mle", "", 201, 1, 0), "from 1 to 200"),
+        ("/sample", ("yelp/mle", "", 1, None, 0), "temperature"),
+        ("/sample", ("yelp/mle", "", 1, 1, "seven"), "seed"),
+        ("/transfer", ("yelp/edit", "bad\n" * 11, "positive"), "10 lines"),
+        ("/transfer", ("yelp/edit", 5, "positive"), "string"),
+        ("/transfer", ("yelp/edit", "bad", "happy"), "Unknown style"),
+    ],
+)
+def test_the_server_checks_its_arguments(client, route, arguments, message):
+    with pytest.raises(AppError, match=message):
+        client.predict(*arguments, api_name=route)
+
+
+def test_a_download_holds_no_formula():
+    link = markup.csv_link(pd.DataFrame({"text": ["=1+1", "fine"], "value": [-1, 2]}), "a.csv")
+    assert "'=1+1,-1\nfine,2" in unquote(link)
+
+
+def test_a_users_model_leads_the_page(trained):
+    catalogue = Catalogue([trained("catgan"), trained("edit")])
+    assert catalogue.corpora()[0] == "toy"
+    first = generate.view(catalogue, "toy/catgan", 5, 0.7, 0, "")
+    assert first in [block["props"].get("value") for block in build(catalogue).config["components"]]
+
+
+def test_starting_the_page_imports_nothing_that_only_training_needs():
+    script = (
+        "import sys, app; print(*{'datasets', 'sklearn', 'scipy', 'sacrebleu'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b""

@@ -1,0 +1,170 @@
+import re
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import catgan
+from catgan.evaluation.history import History
+from catgan.evaluation.results import widest
+from catgan.models.catalogue import find
+
+
+def texts(name, **options):
+    return [sample["text"] for sample in catgan.load(name).sample(**options)]
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+
+
+def choose(page, label, option):
+    page.get_by_label(label, exact=True).filter(visible=True).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def slider(page, label):
+    return page.get_by_label(f"range slider for {label}", exact=True).filter(visible=True)
+
+
+def traces(page, plot):
+    drawn = page.locator(f"#{plot} .js-plotly-plot")
+    return drawn.evaluate("plot => plot.data.filter(t => t.name).map(t => t.name)")
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download CSV").filter(visible=True).click()
+    return pd.read_csv(download.value.path())
+
+
+def test_it_opens_on_the_models_own_samples(page):
+    expected = texts("yelp/catgan", n=5, temperature=0.7, seed=0)
+    expect(page.locator("#samples .sentence")).to_have_text(expected)
+    expect(page.locator("#samples .badge.agrees, #samples .badge.disagrees")).to_have_count(10)
+    page.locator("#samples .word").nth(1).hover()
+    expect(page.locator("#tip")).to_contain_text(re.compile(r"▸ .*%"))
+    assert downloaded(page)["text"].tolist() == expected
+    page.get_by_role("button", name="Write new sentences").click()
+    expect(page.locator("#samples .sentence")).not_to_have_text(expected)
+
+
+def test_a_link_reproduces_the_view(page):
+    choose(page, "Corpus", "Assistant requests")
+    expect(page.locator("#samples .card")).to_have_count(10)
+    choose(page, "Model", "MLE (control)")
+    page.get_by_label("Sentences").fill("2")
+    page.get_by_label("Seed").fill("41")
+    slider(page, "Temperature").fill("0.9")
+    page.get_by_label("Opening words").fill("What’s")
+    expected = texts("clinc/mle", n=2, temperature=0.9, seed=41, prefix="what's")
+    expect(page.locator("#samples .sentence")).to_have_text(expected)
+    page.get_by_role("link", name="Copy link").click()
+    expect(page.get_by_role("link", name="Link copied")).to_be_visible()
+    page.goto(page.evaluate("navigator.clipboard.readText()"))
+    expect(page.locator("#samples .sentence")).to_have_text(expected)
+
+
+def test_bad_input_is_named_and_stays_text(page, address):
+    page.get_by_label("Opening words").fill("The xylophonist <img src=x>")
+    expect(page.locator("#samples .notice")).to_contain_text("does not know “xylophonist”, “<”")
+    page.get_by_label("Sentences").fill("500")
+    expect(page.locator("#samples .notice")).to_contain_text("from 1 to 20")
+    page.goto(f"{address}?model=<b>bold</b>&t=nan")
+    expect(page.locator("#samples .notice")).to_contain_text("<b>bold</b>")
+    expect(page.locator("#samples .sentence")).to_have_count(10)
+
+
+def test_the_temperature_slider_moves_sentences_bars_and_marker(page):
+    open_tab(page, "Temperature")
+    shares = []
+    for temperature in (0.3, 1.5):
+        slider(page, "Temperature").fill(str(temperature))
+        expected = texts("yelp/catgan", n=4, temperature=temperature, seed=0)
+        expect(page.locator("#tempered .sentence")).to_have_text(expected)
+        expect(page.locator("#temperature-curve")).to_contain_text(f"T = {temperature:.2f}")
+        shares.append(page.locator("#next-words .value").first.inner_text())
+    assert float(shares[0][:-1]) > float(shares[1][:-1])
+    slider(page, "Temperature").press("ArrowLeft")
+    expect(page.locator("#temperature-curve")).to_contain_text("T = 1.49")
+    word, share = (page.locator(f"#soft-token .{part}").first for part in ("name", "value"))
+    before = word.inner_text(), share.inner_text()
+    slider(page, "Training temperature τ").fill("10")
+    expect(share).not_to_have_text(before[1])
+    expect(word).to_have_text(before[0])
+    page.get_by_role("button", name="Draw new noise").click()
+    slider(page, "Temperature").fill("1.5")
+    expect(page.locator("#temperature-curve")).to_contain_text("T = 1.50")
+    expect(page.locator("#tempered .sentence")).not_to_have_text(expected)
+
+
+def test_compare_shows_the_stored_figures(page):
+    open_tab(page, "Compare")
+    expect(page.locator("#finding")).to_contain_text("At equal diversity (Distinct-4 of 0.80)")
+    assert traces(page, "trade-off-plot") == ["CatGAN", "MLE (control)", "Real text"]
+    page.locator("#quality-plot .point").nth(5).hover(force=True)
+    expect(page.locator("#quality-plot .hoverlayer")).to_contain_text("at T = 0.7")
+    choose(page, "Corpus", "Movie reviews")
+    expect(page.locator("#details")).to_contain_text("SentiGAN reported")
+    choose(page, "Category", "Positive")
+    slider(page, "Temperature").fill("1")
+    stored = widest(find("mr/catgan")).nearest(1.0)
+    expect(page.locator("#details .sentence").first).to_have_text(stored.examples["positive"][0])
+    bleu = stored.categories["positive"].figures["bleu4"]
+    expect(page.locator("#details tr", has_text="BLEU-4 ↑").first).to_contain_text(f"{bleu:.3f}")
+    assert bleu in downloaded(page).query("model == 'mr/catgan'")["value"].tolist()
+    choose(page, "Corpus", "News")
+    expect(page.locator("#details")).to_contain_text("Not comparable")
+    for label in ("CatGAN", "MLE (control)"):
+        page.get_by_role("checkbox", name=label).uncheck()
+    expect(page.locator("#finding")).to_have_text("Choose at least one model.")
+
+
+def test_evolution_replays_the_log(page):
+    open_tab(page, "Evolution")
+    slider(page, "Iteration").fill("321")
+    survivor = History.of(find("yelp/catgan")).survivors()[320]
+    row = page.locator("#children tr", has_text="survives")
+    expect(row).to_contain_text(f"{survivor['objective']}, τ {survivor['tau']:.2f}")
+    expect(page.locator("#children .out")).to_have_count(5)
+    expect(page.locator("#run-quality-plot")).to_contain_text("end of pre-training")
+    assert traces(page, "tau-plot") == ["Chosen by evolution", "Plain schedule"]
+    choose(page, "Corpus", "News")
+    expect(page.locator("#moments thead")).to_contain_text("News")
+
+
+def test_transfer_opens_on_an_example_and_follows_typing(page):
+    open_tab(page, "Transfer")
+    expect(page.locator("#rewrites .card h3")).to_have_text(["Edit", "Cross-aligned", "Aligned"])
+    expect(page.locator("#rewrites")).to_contain_text("Detected as negative")
+    expect(page.locator("#rewrites")).to_contain_text("Reconstruction, not a transfer")
+    expect(page.locator("#content-plot")).to_contain_text("probe")
+    assert "Published systems" in traces(page, "transfer-plot")
+    page.get_by_text("I love this place").click()
+    expect(page.locator("#rewrites")).to_contain_text("Detected as positive")
+    page.get_by_label("Your text").fill("<b>Zoë</b> was rude")
+    edit = page.locator("#rewrites .rewrite").first
+    expect(edit).to_contain_text("<b>Zoë</b> was")
+    expect(edit.locator("ins")).to_have_count(1)
+    page.get_by_role("radio", name="Positive").check()
+    expect(page.locator("#rewrites")).to_contain_text("Taken as positive")
+    page.get_by_label("Your text").fill("bad " * 300)
+    expect(page.locator("#rewrites")).to_contain_text("The limit here is 1,000 characters")
+
+
+@pytest.mark.parametrize(
+    ("tab", "ready"),
+    [
+        ("Generate", "samples"),
+        ("Temperature", "tempered"),
+        ("Compare", "details"),
+        ("Evolution", "moments"),
+        ("Transfer", "rewrites"),
+    ],
+)
+def test_nothing_overflows_a_phone(page, tab, ready):
+    open_tab(page, tab)
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(page.locator(f"#{ready} :is(.card, table)").first).to_be_visible()
+    page.wait_for_function("document.documentElement.scrollWidth <= 390")
+    assert page.locator(f"#{ready}").bounding_box()["width"] <= 390
