@@ -2,7 +2,8 @@
 
 from catgan.ui.page import build, launch
 
-demo = build()
+page = build()
+demo = page.blocks
 
 if __name__ == "__main__":
-    launch(demo)
+    launch(page)

@@ -35,17 +35,17 @@ ADVERSARIAL = GENERATOR | {
     "evolution.bfloat16": False,
 }
 AUTOENCODER = {
-    "autoencoder.embedding": 16,
+    "autoencoder.embedding": 24,
     "autoencoder.style": 8,
-    "autoencoder.content": 24,
+    "autoencoder.content": 40,
     "autoencoder.dropout": 0,
     "hidden_words": 0,
     "shuffle": 0,
     "check_samples": 40,
     "reconstruction.epochs": 1,
-    "reconstruction.min_steps": 250,
+    "reconstruction.min_steps": 400,
     "reconstruction.batch": 32,
-    "reconstruction.rate": 0.02,
+    "reconstruction.rate": 0.01,
     "reconstruction.checks": 1,
     "reconstruction.bfloat16": False,
 }

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain
 from random import Random
 
+from catgan.data.tokens import Tokenizer
 from catgan.errors import whole_number
 
 Sentence = list[str]
@@ -22,6 +23,14 @@ class Corpus:
     train: Split
     valid: Split
     test: Split
+    split_by: Tokenizer | None = None
+    """What made the tokens, unless the text came tokenised."""
+    arguments: tuple[str, ...] = ()
+    """DATA and the options that read it."""
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return self.split_by or Tokenizer.infer(self.counts)
 
     @property
     def categories(self) -> list[str]:

@@ -1,78 +1,167 @@
-"""Reading a corpus from disk, through `datasets`."""
+"""From DATA to a corpus: tokens, categories, held-out parts, and a tally of what was dropped."""
 
-import glob
 import logging
 import random
-import sys
-import tempfile
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-import datasets
-
 from catgan.data.corpus import Corpus, Sentence, Split, TransferTest
+from catgan.data.reading import MAX_CATEGORIES, Reading
+from catgan.data.segmenting import choose_tokenizer, segmenter
+from catgan.data.sources import Source, read_source, split_files
+from catgan.data.tables import read_lines
+from catgan.data.tokens import Tokenizer
 from catgan.errors import CatGANError, one_of
 
-MAX_TOKENS = 100
-MAX_CATEGORIES = 100
 HELD_OUT_SHARE = 0.1
 MAX_HELD_OUT = 2000
-"""Sentences a category in a validation part taken from the training text."""
+"""Rows a category in a part that is taken from the training text."""
 
-_SPLIT_NAMES = {"train": ("train",), "valid": ("valid", "validation", "dev"), "test": ("test",)}
+Documents = dict[str, list[list[Sentence]]]
+"""Category to rows, each as its sentences."""
 logger = logging.getLogger(__name__)
 
 
-def load_corpus(data: str | Path) -> Corpus:
-    """Read `SPLIT/CATEGORY.txt` files, a folder of `CATEGORY.txt` files, or one text file.
+@dataclass(frozen=True)
+class Loaded:
+    corpus: Corpus
+    rows: dict[str, int]
+    """Usable training rows of each category, before any are held out."""
+    dropped: Counter[str]
+    """By reason."""
+    columns: dict[str, object]
 
-    A line is a sentence, and spaces separate its tokens. A category with no validation text
-    gives up a tenth of its training text, the same tenth every time.
-    """
-    path = Path(data).expanduser()
-    files = _find_files(path)
-    if not files["train"]:
+
+def load_corpus(
+    data: str | Path, reading: Reading | None = None, tokenizer: Tokenizer | None = None
+) -> Corpus:
+    """Read any form of DATA. `tokenizer` splits raw text as an existing model would."""
+    loaded = load(data, reading or Reading(), tokenizer)
+    for reason, count in loaded.dropped.items():
+        logger.warning("Dropped %s %s.", f"{count:,}", reason)
+    return loaded.corpus
+
+
+def load(data: str | Path, reading: Reading, known: Tokenizer | None = None) -> Loaded:
+    source, dropped = read_source(data, reading), Counter[str]()
+    names = _categories(source, reading)
+    tokenizer = choose_tokenizer([text for text, _ in source.splits["train"]], reading, known)
+    segment = segmenter(tokenizer, reading.max_length)
+    splits: dict[str, Documents] = {}
+    for split in ("train", "valid", "test"):
+        splits[split] = {name: [] for name in sorted(set(names.values()), key=_natural)}
+        for text, label in source.splits.pop(split, []):
+            found = segment(text)
+            kept = [sentence for sentence in found if len(sentence) <= reading.max_length]
+            if not found:
+                dropped["rows with no text"] += bool(label) and label != source.name
+            elif not label:
+                dropped["rows with no label"] += 1
+            elif label not in names:
+                reason = f"under {reading.min_rows}" if reading.min_rows else "no"
+                dropped[f"rows of a category with {reason} training rows"] += 1
+            else:
+                if len(kept) < len(found):
+                    reason = f"sentences of more than {reading.max_length} tokens"
+                    dropped[reason] += len(found) - len(kept)
+                if kept:
+                    splits[split][names[label]].append(kept)
+    rows = {name: len(documents) for name, documents in splits["train"].items()}
+    _complete(splits, source, +dropped)
+    train, valid, test = (
+        {name: [s for document in documents for s in document] for name, documents in split.items()}
+        for split in splits.values()
+    )
+    corpus = Corpus(source.name, train, valid, test, tokenizer, (source.address, *reading.flags()))
+    return Loaded(corpus, rows, +dropped, source.columns)
+
+
+def _categories(source: Source, reading: Reading) -> dict[str, str]:
+    """Each label's category. Labels that differ only in letter case, or as 1 and 1.0, are one."""
+
+    def key(label: str) -> str:
+        return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(label.casefold().split()))
+
+    counts = Counter(dict.fromkeys(source.declared, 0))
+    counts.update(label for text, label in source.splits["train"] if text and label)
+    totals, spellings = Counter[str](), dict[str, str]()
+    for label, count in counts.most_common():
+        totals[key(label)] += count
+        spellings.setdefault(key(label), key(label) if label.upper() == label.lower() else label)
+    spellings = {k: name for k, name in spellings.items() if totals[k] >= reading.min_rows}
+    if len(spellings) > MAX_CATEGORIES:
         raise CatGANError(
-            f"Found no training text in {path}. Give a folder of CATEGORY.txt files, a folder "
-            "with train/CATEGORY.txt files, or one .txt file."
+            f"{source.name} has {len(spellings):,} categories, and the limit is {MAX_CATEGORIES}. "
+            "Choose another --label-column, or drop the rare ones with --min-rows."
         )
-    if len(files["train"]) > MAX_CATEGORIES:
-        raise CatGANError(f"{path} has more than {MAX_CATEGORIES} categories, which is the limit.")
-    names = {category.casefold(): category for category in files["train"]}
-    splits: dict[str, Split] = {}
-    for split, found in files.items():
-        splits[split] = {category: [] for category in files["train"]}
-        for category, file in found.items():
-            if category.casefold() not in names:
-                raise CatGANError(f"{file} is a category that has no training file.")
-            splits[split][names[category.casefold()]] = read_sentences(file)
-    for category, rows in splits["train"].items():
-        if not splits["valid"][category]:
-            rows, splits["valid"][category] = _hold_out(rows)
-            splits["train"][category] = rows
-        if not rows:
-            raise CatGANError(
-                f"{files['train'][category]} has too little text: a category needs at least two "
-                "sentences, one to train on and one to validate on."
-            )
-    return Corpus(path.stem if path.is_file() else path.resolve().name, **splits)
+    if not spellings:
+        enough = f"at least {reading.min_rows} rows" if reading.min_rows else "any row"
+        raise CatGANError(f"{source.name} has no category with {enough} of labelled text.")
+    labels = {label for rows in source.splits.values() for _, label in rows} | set(counts)
+    return {label: spellings[key(label)] for label in labels if key(label) in spellings}
 
 
-def load_transfer_test(data: str | Path, split: str = "test") -> TransferTest:
-    """Read `SPLIT/STYLE.txt`, or else a corpus's validation text.
+def _natural(name: str) -> tuple[int, str]:
+    """Numbers in their order, then names in theirs."""
+    return (len(name), name) if name.isdigit() else (10**9, name.casefold())
 
-    The test split may come with `references/N/STYLE.txt` and `published/SYSTEM/STYLE.txt`.
+
+def _complete(splits: dict[str, Documents], source: Source, dropped: Counter[str]) -> None:
+    """Make the parts that a category lacks from whole rows, so no document is in two of them."""
+    train, small = splits["train"], []
+    for name in train:
+        for part in ("valid", "test"):
+            if not splits[part][name] and len(train[name]) > 1:
+                train[name], splits[part][name] = _hold_out(train[name])
+        if not (train[name] and splits["valid"][name]):
+            small.append(name)
+    if small:
+        why = "".join(f" Dropped {count:,} {reason}." for reason, count in dropped.items())
+        cure = " Add rows, or leave such categories out with --min-rows 2." * (len(train) > 1)
+        raise CatGANError(
+            f"{source.name} has too little text in {_some(small)}: a category needs at least two "
+            f"rows, one to train on and one to validate on.{why}{cure}"
+        )
+
+
+def _some(names: list[str]) -> str:
+    rest = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(repr(name[:40]) for name in names[:5]) + rest
+
+
+def _hold_out(rows: list[list[Sentence]]) -> tuple[list[list[Sentence]], list[list[Sentence]]]:
+    count = max(1, min(MAX_HELD_OUT, round(len(rows) * HELD_OUT_SHARE)))
+    held = set(random.Random(0).sample(range(len(rows)), count))
+    return [row for i, row in enumerate(rows) if i not in held], [rows[i] for i in sorted(held)]
+
+
+def load_transfer_test(
+    data: str | Path,
+    split: str = "test",
+    reading: Reading | None = None,
+    tokenizer: Tokenizer | None = None,
+) -> TransferTest:
+    """A corpus's held-out text, or a folder that has `SPLIT/STYLE.txt` and no training text.
+
+    Such a folder's test split may come with `references/N/STYLE.txt` and
+    `published/SYSTEM/STYLE.txt`.
     """
     path, split = Path(data).expanduser(), one_of("split", split, ("test", "valid"))
-    files = _find_files(path)[split]
-    if not files:
-        corpus = load_corpus(path)
-        return TransferTest(corpus.name, "valid", corpus.valid, [], {})
-    sources = {style: read_sentences(file) for style, file in files.items()}
+    found = split_files(path) if path.is_dir() else {}
+    if split not in found or (found["train"] and not (path / "references").is_dir()):
+        corpus = load_corpus(data, reading, tokenizer)
+        split = split if all(corpus.test.values()) else "valid"
+        return TransferTest(corpus.name, split, getattr(corpus, split), [], {})
+    files = {file.stem: file for file in found[split]}
+    sources = {style: list(filter(None, _tokens(read_lines(f)))) for style, f in files.items()}
 
     def parallel(folder: Path) -> Split:
         rewrites = {}
         for style, file in files.items():
-            rewrites[style] = rows = [line.split() for line in read_lines(folder / file.name)]
+            rewrites[style] = rows = _tokens(read_lines(folder / file.name))
             while len(rows) > len(sources[style]) and not rows[-1]:
                 rows.pop()
             if len(rows) != len(sources[style]):
@@ -89,59 +178,5 @@ def load_transfer_test(data: str | Path, split: str = "test") -> TransferTest:
     return TransferTest(path.resolve().name, split, sources, list(references.values()), systems)
 
 
-def read_sentences(file: Path) -> list[Sentence]:
-    rows = [list(map(sys.intern, tokens)) for line in read_lines(file) if (tokens := line.split())]
-    kept = [row for row in rows if len(row) <= MAX_TOKENS]
-    if len(kept) < len(rows):
-        logger.warning(
-            "%s: left out %d lines of more than %d tokens. Put one sentence on each line.",
-            *(file, len(rows) - len(kept), MAX_TOKENS),
-        )
-    return kept
-
-
-def read_lines(file: Path) -> list[str]:
-    if not file.stat().st_size:
-        return []
-    datasets.disable_progress_bars()
-    with tempfile.TemporaryDirectory() as cache:
-        try:
-            table = datasets.Dataset.from_text(
-                glob.escape(str(file.resolve())),
-                cache_dir=cache,
-                keep_in_memory=True,
-                encoding="utf-8-sig",
-            )
-        except datasets.exceptions.DatasetGenerationError as error:
-            raise CatGANError(
-                f"{file} could not be read as UTF-8 text ({error.__cause__}). Save it as UTF-8."
-            ) from None
-        return list(table["text"][:])
-
-
-def _find_files(path: Path) -> dict[str, dict[str, Path]]:
-    if not path.exists():
-        raise CatGANError(f"There is no file or folder {path}.")
-    files: dict[str, dict[str, Path]] = {split: {} for split in _SPLIT_NAMES}
-    if path.is_dir():
-        for folder in sorted(path.iterdir()):
-            for split, names in _SPLIT_NAMES.items():
-                if folder.is_dir() and folder.name.lower() in names:
-                    files[split] = _text_files(sorted(folder.iterdir()))
-    if not files["train"]:
-        files["train"] = _text_files(sorted(path.iterdir()) if path.is_dir() else [path])
-    return files
-
-
-def _text_files(paths: list[Path]) -> dict[str, Path]:
-    return {
-        path.stem: path
-        for path in paths
-        if path.is_file() and path.suffix.lower() == ".txt" and not path.name.startswith(".")
-    }
-
-
-def _hold_out(rows: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
-    count = min(len(rows), max(1, min(MAX_HELD_OUT, round(len(rows) * HELD_OUT_SHARE))))
-    held = set(random.Random(0).sample(range(len(rows)), count))
-    return [row for i, row in enumerate(rows) if i not in held], [rows[i] for i in sorted(held)]
+def _tokens(lines: Iterable[str]) -> list[Sentence]:
+    return [line.split() for line in lines]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from catgan.data.proper_nouns import capitalised
-from catgan.data.tokens import CLITICS, NUMBER, Tokenizer
+from catgan.data.tokens import CLITICS, NUMBER, SPACE, Tokenizer
 
 _SPELLINGS = {NUMBER: "[number]", "<unk>": "…", "``": '"', "''": '"', "`": "'", "--": "—"}
 _OPENS = frozenset({"(", "[", "$", "£", "€", "#", "``", "`", "($", "(£", '("', "/", "--"})
@@ -32,6 +32,8 @@ def render(tokens: Sequence[str], tokenizer: Tokenizer) -> str:
 
 def pieces(tokens: Sequence[str], tokenizer: Tokenizer) -> list[Piece]:
     """One piece for each token. No word is added, dropped or moved."""
+    if tokenizer.characters:
+        return [Piece("", " " if token == SPACE else token) for token in tokens]
     padded = ["", "", *tokens, ""]
     result: list[Piece] = []
     starts_sentence, glue, open_quotes = True, True, set[str]()

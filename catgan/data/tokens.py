@@ -8,12 +8,16 @@ from typing import Literal, NamedTuple
 from catgan.settings import settings
 
 NUMBER = "_num_"
+SPACE = "▁"
+"""The token for a gap in text that goes by character."""
 ABBREVIATIONS = frozenset({"dr.", "mr.", "mrs.", "ms.", "st.", "vs.", "a.m.", "p.m."})
 CLITICS = ("n't", "'s", "'m", "'re", "'ve", "'ll", "'d")
 
 # One character for one, so that positions in the typed text stay true.
 _PLAIN_QUOTES = str.maketrans("‘’ʼ´“”„", "''''\"\"\"")
-_LETTER = r"[\w\u0300-\u036f]"
+# `\w` lacks combining marks: accents, and the vowels of Hebrew, Arabic, Indic and Thai scripts.
+_LETTER = r"[\w\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0eff]"
+_UNSPACED = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 _ABBREVIATION = "|".join(map(re.escape, sorted(ABBREVIATIONS)))
 _CLITIC = "|".join(CLITICS)
 _MARK = r"\.{2,}|--+|``|''|\S"
@@ -25,6 +29,11 @@ _WORDS = re.compile(
 _PIECES = re.compile(rf"{_LETTER}+|{_MARK}")
 _ENDS_IN_CLITIC = re.compile(rf"(?<=\w)(?:{_CLITIC})$|(?<=^can)not$", re.IGNORECASE)
 _NUMERAL = re.compile(r"\d+(?:[.,]\d+)*|\[number\]")
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it is mostly in a script that has no spaces between words, and has few."""
+    return len(_UNSPACED.findall(text)) > max(len(text) / 3, 4 * text.count(" "))
 
 
 class Span(NamedTuple):
@@ -48,6 +57,8 @@ class Tokenizer:
     """Whether `_num_` stands for every number."""
     paired_quotes: bool = False
     """Whether quotations open with two backticks and close with two apostrophes."""
+    characters: bool = False
+    """Whether each character is a token."""
 
     @classmethod
     def infer(cls, counts: Counter[str]) -> "Tokenizer":
@@ -70,6 +81,9 @@ class Tokenizer:
         return [span.token for span in self.spans(text)]
 
     def spans(self, text: str) -> list[Span]:
+        if self.characters:
+            found = re.finditer(r"\S|(?<=\S)\s+(?=\S)", text)
+            return [Span(SPACE if m[0].isspace() else m[0], *m.span()) for m in found]
         text = text.translate(_PLAIN_QUOTES)
         pattern = _PIECES if self.contractions == "spaced" else _WORDS
         spans = []

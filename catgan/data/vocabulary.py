@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 PAD, START, UNKNOWN, END = range(4)
 """Reserved ids. Those below END are inputs only: no model predicts or samples them."""
 RESERVED = ("<pad>", "<s>", "<unk>", "</s>")
+LIMIT = 20_000
+"""Words that a generator learns unless its settings say otherwise."""
 
 
 class Vocabulary:

@@ -10,28 +10,24 @@ from catgan.evaluation.results import Evaluation, Result, widest
 from catgan.metrics.curves import difference, quality_at, shared_diversity
 from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import Catalogue
+from catgan.models.checkpoint import Checkpoint
 
 REAL = "real text"
 _USUAL_DIVERSITY = {"distinct4": 0.8}
 logger = logging.getLogger(__name__)
 
 
-class Comparison:
-    """Reads each model's stored evaluation on first use."""
+def _readable(checkpoint: Checkpoint) -> Evaluation | None:
+    try:
+        return widest(checkpoint)
+    except CatGANError as error:
+        logger.warning("Leaving out an evaluation: %s", error)
+        return None
 
-    def __init__(self, catalogue: Catalogue) -> None:
-        self.catalogue = catalogue
-        self._read: dict[str, Evaluation | None] = {}
 
-    def evaluations(self, names: Sequence[str]) -> dict[str, Evaluation]:
-        """Those of `names` that have one."""
-        for name in set(names) - set(self._read):
-            try:
-                self._read[name] = widest(self.catalogue.checkpoints[name])
-            except CatGANError as error:
-                logger.warning("Leaving out an evaluation: %s", error)
-                self._read[name] = None
-        return {name: found for name in names if (found := self._read[name])}
+def evaluations_of(catalogue: Catalogue, names: Sequence[str]) -> dict[str, Evaluation]:
+    """For those of `names` that have one."""
+    return {name: found for name in names if (found := catalogue.derived(name, _readable))}
 
 
 def tidy(evaluations: Mapping[str, Evaluation], category: str | None) -> pd.DataFrame:

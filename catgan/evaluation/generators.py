@@ -3,13 +3,13 @@
 import logging
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tqdm import tqdm
 
 from catgan.data.batches import Encoded
 from catgan.data.corpus import Corpus, Sentence, Split, digest_of, sentences
 from catgan.data.render import render
-from catgan.data.tokens import Tokenizer
 from catgan.errors import CatGANError, one_of, whole_number
 from catgan.evaluation.measure import draw_samples, judge_terms, sample_terms, score_text
 from catgan.evaluation.results import Conditions, Evaluation, Figures, Result
@@ -45,7 +45,7 @@ def evaluate(
     progress: bool = False,
 ) -> Evaluation:
     """Measure `samples` sentences, split evenly over the categories, against held-out text."""
-    names, max_length = model.categories, model.manifest.max_length
+    names, max_length = model.manifest.learned, model.manifest.max_length
     temperatures = sorted({check_temperature(temperature) for temperature in temperatures})
     if not temperatures:
         raise CatGANError("Give at least one temperature.")
@@ -64,7 +64,7 @@ def evaluate(
     if unknown > MAX_UNKNOWN and corpus.digest != model.manifest.corpus_digest:
         raise CatGANError(
             f"The data's tokens do not fit this model: it does not know {unknown:.0%} of them. "
-            f"It was trained on {model.manifest.corpus}, with tokens separated by spaces."
+            f"It was trained on {model.manifest.corpus}."
         )
     for warning in warnings:
         logger.warning(warning)
@@ -80,7 +80,7 @@ def evaluate(
     }
     sweep = []
     for temperature in tqdm(temperatures, "temperatures", disable=not progress):
-        drawn = draw_samples(model.network, model.vocabulary, max_length, count, temperature, seed)
+        drawn = draw_samples(model.network, model.vocabulary, len(names), max_length, count, temperature, seed)
         terms = sample_terms(drawn, references, judge, max_length) | coverage
         examples = {
             name: [render(row, model.manifest.tokenizer) for row in rows[:EXAMPLES]]
@@ -143,10 +143,11 @@ def _in_model_order(corpus: Corpus, names: Sequence[str]) -> Corpus:
             f"The data's categories ({', '.join(corpus.categories)}) are not the model's "
             f"({', '.join(names)})."
         )
-    splits = (corpus.train, corpus.valid, corpus.test)
-    return Corpus(
-        corpus.name, *({n: split[theirs[n.casefold()]] for n in names} for split in splits)
+    train, valid, test = (
+        {name: split[theirs[name.casefold()]] for name in names}
+        for split in (corpus.train, corpus.valid, corpus.test)
     )
+    return replace(corpus, train=train, valid=valid, test=test)
 
 
 def _misfits(model: GeneratorModel, corpus: Corpus) -> list[str]:
@@ -156,7 +157,7 @@ def _misfits(model: GeneratorModel, corpus: Corpus) -> list[str]:
         f"This is not the text that the model was trained on ({model.manifest.corpus}). "
         "The judge and the copy check still refer to the model's own training text."
     ]
-    if Tokenizer.infer(corpus.counts) != model.manifest.tokenizer:
+    if corpus.tokenizer != model.manifest.tokenizer:
         warnings.append(
             "The data's tokens follow other conventions than the model's (letter case, "
             "contractions, punctuation or numbers), which lowers BLEU."

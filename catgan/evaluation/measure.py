@@ -14,7 +14,7 @@ from catgan.metrics.intervals import Ratio
 from catgan.metrics.likelihood import Scored, nll, nll_paper
 from catgan.models.generator import Generator
 from catgan.models.judge import Judge
-from catgan.models.sampling import draw_category
+from catgan.models.sampling import draw_categories
 
 
 @dataclass(frozen=True)
@@ -28,20 +28,20 @@ class Samples:
 def draw_samples(
     generator: Generator,
     vocabulary: Vocabulary,
+    categories: int,
     max_length: int,
     count: int,
     temperature: float,
     seed: int,
 ) -> Samples:
-    """`count` samples a category: the very ones that `catgan sample` prints for this seed."""
-    sentences, scored = [], []
-    for category in range(generator.categories.num_embeddings):
-        batches = list(draw_category(generator, category, count, max_length, temperature, seed))
-        ids = torch.cat([batch.ids for batch in batches])
-        nats = -torch.cat([batch.logprobs for batch in batches]).sum(1)
-        sentences.append([vocabulary.decode(row) for row in ids.tolist()])
-        scored.append(Scored(nats.double().cpu().numpy(), (ids >= END).sum(1).cpu().numpy()))
-    return Samples(sentences, scored)
+    """`count` samples of each of the first categories: those that `catgan sample` prints."""
+    drawn = list(draw_categories(generator, range(categories), count, max_length, temperature, seed))
+    ids = torch.cat([batch.ids for batch in drawn]).cpu().split(count)
+    nats = torch.cat([-batch.logprobs.sum(1) for batch in drawn]).double().cpu().split(count)
+    return Samples(
+        [[vocabulary.decode(row) for row in rows.tolist()] for rows in ids],
+        [Scored(n.numpy(), (rows >= END).sum(1).numpy()) for n, rows in zip(nats, ids, strict=True)],
+    )
 
 
 @torch.no_grad()
@@ -52,7 +52,7 @@ def score_text(generator: Generator, text: Encoded) -> list[Scored]:
     for rows in text.by_length(256):
         nats[rows] = generator.token_nll(trim(text.ids[rows]), text.categories[rows]).sum(1)
     tokens = (text.ids >= END).sum(1)
-    groups = (text.categories == index for index in range(generator.categories.num_embeddings))
+    groups = (text.categories == index for index in range(int(text.categories.max()) + 1))
     return [
         Scored(nats[rows].double().cpu().numpy(), tokens[rows].cpu().numpy()) for rows in groups
     ]

@@ -31,13 +31,15 @@ class ReconstructionSettings:
     """Departure: the share of the encoder's words that it sees as unknown."""
     shuffle: CountOrZero = 1
     """The encoder's words move by at most this many places."""
-    reconstruction: Schedule = Schedule(epochs=3, batch=128, weight_decay=0.01, clip=10, checks=6)
+    reconstruction: Schedule = Schedule(
+        epochs=3, batch=128, weight_decay=0.01, clip=10, shortlist=200, checks=6
+    )
 
 
 @settings
 class AlignmentSettings(ReconstructionSettings):
     alignment: Schedule = Schedule(
-        epochs=2, batch=128, rate=1.5e-3, momentum=0.5, weight_decay=0.01, clip=30, checks=12
+        epochs=2, batch=128, rate=1.5e-3, momentum=0.5, weight_decay=0.01, clip=30, shortlist=200, checks=12
     )
     fooling_weight: Weight = 4.0
     """ρ."""
@@ -61,7 +63,8 @@ class Reconstruction(Supervised):
         z = network.encode(add_noise(batch.ids, s.hidden_words, s.shuffle), batch.categories)
         states = network.teacher_forced(network.first_state(z, batch.categories), batch.ids)
         scored = batch.ids >= END
-        nats = summed_cross_entropy(*network.output_layer(states[:, 1:][scored]), batch.ids[scored])
+        layer = network.output_layer(states[:, 1:][scored])
+        nats = summed_cross_entropy(*layer, batch.ids[scored], self.shortlist)
         return nats / len(batch), z, states
 
     def loss(self, batch: Encoded) -> Tensor:
@@ -167,6 +170,7 @@ PAPER_SCHEDULE = Schedule(
     weight_decay=0,
     clip=30,
     bfloat16=False,
+    shortlist=0,
 )
 PAPER_SIZES: dict[str, Any] = {
     "vocabulary": 10_000,

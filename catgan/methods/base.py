@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from catgan.data.batches import Encoded
-from catgan.data.corpus import Corpus
+from catgan.data.corpus import Corpus, Split
 from catgan.data.vocabulary import Vocabulary
 from catgan.models.judge import Judge
 
@@ -22,10 +22,16 @@ class Task:
     judge: Judge
     seed: int
     device: torch.device
+    rehearsal: Split = field(default_factory=dict)
+    """A starting model's samples of categories that the corpus lacks, so that it keeps them."""
+
+    @property
+    def categories(self) -> list[str]:
+        return [*self.corpus.categories, *self.rehearsal]
 
     @cached_property
     def train(self) -> Encoded:
-        return Encoded.of(self.corpus.train, self.vocabulary).to(self.device)
+        return Encoded.of(self.corpus.train | self.rehearsal, self.vocabulary).to(self.device)
 
     @cached_property
     def valid(self) -> Encoded:

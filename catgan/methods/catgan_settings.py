@@ -7,7 +7,7 @@ from catgan.settings import Count, CountOrZero, Positive, Weight, settings
 
 @settings
 class EvolutionSettings:
-    iterations: Count = 600
+    iterations: Count = 120
     parents: Count = 1
     temperature_mutation: bool = True
     """Off: only f(n), the paper's "w/o T". With both mutations off, "w/o H"."""
@@ -17,7 +17,7 @@ class EvolutionSettings:
     """λ of Eq. 14."""
     tau_start: Positive = 2.0
     tau_target: Positive = 8.0
-    tau_stride: Count = 100
+    tau_stride: Count = 20
     """The mutated temperatures are f(n ± stride). At 1 they differ too little to matter."""
     batch: Count = 32
     """Sentences a category."""
@@ -30,7 +30,7 @@ class EvolutionSettings:
     discriminator_steps: Count = 2
     clip: Positive = 5.0
     bfloat16: bool = True
-    checks: Count = 12
+    checks: Count = 6
 
     straight_through: bool = True
     """Departure: the discriminator reads hard tokens, and Eq. 8 carries only the gradient."""
@@ -38,7 +38,7 @@ class EvolutionSettings:
     """Departure: NLL on the real batch, added for each of the objective's k + 1 terms."""
     mismatch_weight: Weight = 0.5
     """Departure: real sentences under a wrong category count as fakes, with this weight."""
-    discriminator_warm_up: CountOrZero = 500
+    discriminator_warm_up: CountOrZero = 300
     """Departure: steps that the discriminator takes before the first iteration."""
     warm_embedding: bool = True
     """Departure: the discriminator's embedding starts as a copy of the generator's."""

@@ -15,6 +15,7 @@ from catgan.methods import autoencoder
 from catgan.methods.autoencoder import Alignment, AlignmentSettings, telling_loss
 from catgan.methods.base import Plan, Task
 from catgan.models.autoencoder import Autoencoder
+from catgan.models.output_loss import shortlist
 from catgan.models.sampling import gumbel
 from catgan.settings import Count, Positive, settings
 
@@ -54,8 +55,11 @@ class CrossAligned(Alignment):
 
     def adversarial(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
         network, styles, width = self.autoencoder, batch.categories, batch.ids.shape[1]
-        noise = gumbel(torch.rand(len(batch) + width, len(network.word_bias), device=z.device))
-        moved = network.free_running(network.first_state(z, 1 - styles), width, self.gamma, noise)
+        vocabulary = len(network.word_bias)
+        words, _ = shortlist(batch.ids.flatten(), vocabulary, self.schedule.shortlist or vocabulary)
+        noise = gumbel(torch.rand(len(batch) + width, len(words), device=z.device))
+        first = network.first_state(z, 1 - styles)
+        moved = network.free_running(first, width, self.gamma, words, noise)
         # Real and fake sequences both stop where their source sentence does.
         within = F.pad(batch.ids != PAD, (1, 0), value=True)[..., None]
         telling, fooling = [], []

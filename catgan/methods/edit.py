@@ -108,7 +108,7 @@ class Filling(Supervised):
         figures = check_transfer(rewrite, task, self.settings.check_samples // 10 + 1)
         # The log shows rewrites of the generator's own samples, to keep corpus text out of it.
         names, length = task.corpus.categories, task.corpus.max_length
-        drawn = draw_samples(self.editor.generator, task.vocabulary, length, 1, 0.7, task.seed)
+        drawn = draw_samples(self.editor.generator, task.vocabulary, 2, length, 1, 0.7, task.seed)
         rewrites = rewrite(
             Encoded.of(dict(zip(names, drawn.sentences, strict=True)), task.vocabulary)
         )

@@ -3,6 +3,7 @@
 from torch import Tensor
 
 from catgan.data.batches import Encoded
+from catgan.data.vocabulary import LIMIT
 from catgan.methods.base import Check, Method, Plan, Task
 from catgan.methods.monitor import check_generator
 from catgan.methods.supervised import Schedule, Supervised
@@ -12,7 +13,7 @@ from catgan.settings import Count, settings
 
 @settings
 class MLESettings:
-    vocabulary: Count = 20_000
+    vocabulary: Count = LIMIT
     check_samples: Count = 1000
     generator: GeneratorSettings = GeneratorSettings()
     likelihood: Schedule = Schedule()
@@ -28,7 +29,7 @@ class Likelihood(Supervised):
 
     def loss(self, batch: Encoded) -> Tensor:
         with self.fast():
-            nats = self.generator.summed_nll(batch.ids, batch.categories)
+            nats = self.generator.summed_nll(batch.ids, batch.categories, self.shortlist)
         # Batches are sorted by length, so dividing by their own token count would give the tokens
         # of short sentences more weight, and the samples would come out short.
         return nats / (self.schedule.batch * self.task.mean_length)
@@ -38,8 +39,7 @@ class Likelihood(Supervised):
 
 
 def new_generator(task: Task, settings: MLESettings) -> Generator:
-    categories = len(task.corpus.categories)
-    return Generator(settings.generator, len(task.vocabulary), categories).to(task.device)
+    return Generator(settings.generator, len(task.vocabulary), len(task.categories)).to(task.device)
 
 
 def plan(task: Task, settings: MLESettings) -> Plan:
@@ -65,6 +65,7 @@ PAPER = MLESettings(
         weight_decay=0,
         clip=5,
         bfloat16=False,
+        shortlist=0,
         patience=0,
     ),
 )

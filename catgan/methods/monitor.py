@@ -21,7 +21,8 @@ def check_generator(generator: Generator, task: Task, samples: int) -> Check:
     generator.eval()
     corpus = task.corpus
     count = max(2, samples // len(corpus.categories))
-    drawn = draw_samples(generator, task.vocabulary, corpus.max_length, count, 1.0, task.seed)
+    shape = (len(corpus.categories), corpus.max_length, count)
+    drawn = draw_samples(generator, task.vocabulary, *shape, 1.0, task.seed)
     terms = sample_terms(drawn, list(corpus.valid.values()), task.judge, corpus.max_length)
     terms["nll_gen"] = [nll(scored) for scored in score_text(generator, task.valid)]
     figures = {key: found.value for key, found in overall(terms, drawn.sentences, 0, 0).items()}

@@ -15,6 +15,7 @@ from catgan.seeds import derive
 from catgan.settings import Count, CountOrZero, Positive, Share, Weight, settings
 
 _WARM_UP = 0.08
+_EXACT_FROM = 0.88
 
 
 @settings
@@ -30,6 +31,9 @@ class Schedule:
     weight_decay: Weight = 0.1
     clip: Positive = 1.0
     bfloat16: bool = True
+    shortlist: CountOrZero = 300
+    """Departure: the softmax covers this many common words and a sample of the rest, until the
+    last eighth of the steps. 0: every word, always."""
     checks: Count = 20
     patience: CountOrZero = 4
     """Stop after this many checks with no better validation loss. 0 runs on and keeps the last."""
@@ -56,6 +60,7 @@ class Supervised(Phase):
         self.optimiser = self.adam(network.parameters())
         self.parts = {f"{self.name} optimiser": self.optimiser}
         self._epoch, self._batches = -1, list[Tensor]()
+        self.shortlist = 0
 
     def adam(self, parameters: Iterable[nn.Parameter]) -> torch.optim.AdamW:
         s, parameters = self.schedule, list(parameters)
@@ -83,6 +88,7 @@ class Supervised(Phase):
         batch = text[self._batches[index]]
         for group in self.optimiser.param_groups:
             group["lr"] = s.rate * (one_cycle(progress) if s.one_cycle else 1)
+        self.shortlist = s.shortlist if progress < _EXACT_FROM else 0
         self.network.train()
         loss = self.loss(Encoded(trim(batch.ids), batch.categories))
         self.optimiser.zero_grad()

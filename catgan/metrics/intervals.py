@@ -32,7 +32,7 @@ class Estimate(NamedTuple):
 def harmonic_mean(values: ArrayLike) -> Floats:
     """Over the first axis. Zero if any value is zero."""
     with np.errstate(divide="ignore"):
-        return 1 / np.mean(1 / np.asarray(values, dtype=float), axis=0)  # type: ignore[no-any-return]
+        return 1 / np.mean(1 / np.asarray(values, dtype=float), axis=0)
 
 
 def estimate(

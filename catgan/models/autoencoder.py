@@ -53,12 +53,14 @@ class Autoencoder(nn.Module):
     def first_state(self, z: Tensor, styles: Tensor) -> Tensor:
         return torch.cat([self.decoder_styles(styles), z], 1)
 
+    def _features(self, states: Tensor) -> Tensor:
+        states = self._drop(states)
+        return self.readout(states) if self.settings.tied_output else states
+
     def output_layer(self, states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Its input, weight and bias."""
-        bias = without_marks(self.word_bias)
-        if self.settings.tied_output:
-            return self.readout(self._drop(states)), self.words.weight, bias
-        return self._drop(states), self.readout.weight, bias
+        weight = self.words.weight if self.settings.tied_output else self.readout.weight
+        return self._features(states), weight, without_marks(self.word_bias)
 
     def teacher_forced(self, first: Tensor, ids: Tensor) -> Tensor:
         """The first state, then the state that predicts each of `ids`: (rows, 1 + width, size)."""
@@ -66,20 +68,24 @@ class Autoencoder(nn.Module):
         states, _ = self.decoder(self._drop(self.words(previous)), first[None])
         return torch.cat([first[:, None], states], 1)
 
-    def free_running(self, first: Tensor, width: int, gamma: float, noise: Tensor) -> Tensor:
+    def free_running(
+        self, first: Tensor, width: int, gamma: float, words: Tensor, noise: Tensor
+    ) -> Tensor:
         """The same states when each step is fed its own soft output, softmax((o + g) / γ).
 
-        `noise` has at least `width` more rows than `first`. Row i meets noise row i + t at step t,
-        so that a sentence never meets the same noise twice.
+        The softmax is over `words`. `noise` has a column for each, and at least `width` more rows
+        than `first`. Row i meets noise row i + t at step t, so never the same noise twice.
         """
+        _, weight, bias = self.output_layer(first[:0])
+        weight, bias, meanings = weight[words], bias[words], self.words(words)
         states, fed = [first], self.words.weight[START].expand(len(first), -1)
         for position in range(width):
             output, _ = self.decoder(self._drop(fed)[:, None], states[-1][None])
             states.append(output[:, 0])
             if position + 1 < width:
-                logits = F.linear(*self.output_layer(states[-1]))
+                logits = F.linear(self._features(states[-1]), weight, bias)
                 soft = ((logits + noise[position : position + len(first)]) / gamma).softmax(1)
-                fed = soft @ self.words.weight
+                fed = soft @ meanings
         return torch.stack(states, 1)
 
     @torch.no_grad()

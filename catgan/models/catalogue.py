@@ -1,10 +1,12 @@
 """Finding models by name, and the set of them that the page offers."""
 
 import logging
-import shutil
+import threading
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from catgan import paths
 from catgan.errors import CatGANError, one_of
@@ -12,7 +14,7 @@ from catgan.models import files
 from catgan.models.checkpoint import EVALUATION, LOG, MANIFEST, VOCABULARY, WEIGHTS, Checkpoint
 from catgan.models.generator_model import GeneratorModel
 from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferModel
-from catgan.settings import Positive, parse, settings
+from catgan.settings import Positive, T, parse, settings
 
 ABOUT = "about.json"
 _ARCHITECTURES: dict[str, Callable[[Checkpoint, str], GeneratorModel | TransferModel]] = {
@@ -38,29 +40,44 @@ class About:
     order: int = 100
 
 
-def scan(root: Path | None = None) -> dict[str, Checkpoint]:
-    """Every `CORPUS/METHOD` folder under `root`, by default the shipped ones."""
+def scan(root: Path, pattern: str = "*/*") -> dict[str, Checkpoint]:
+    """The models under `root`, by their folders' paths."""
     found = {}
-    for path in sorted((root or paths.CHECKPOINTS).glob(f"*/*/{MANIFEST}")):
+    for path in sorted(root.glob(f"{pattern}/{MANIFEST}")):
         try:
-            found[f"{path.parent.parent.name}/{path.parent.name}"] = Checkpoint.open(path.parent)
+            found[path.parent.relative_to(root).as_posix()] = Checkpoint.open(path.parent)
         except CatGANError as error:
             logger.warning("Skipping a model: %s", error)
     return found
 
 
 def find(model: str | Path) -> Checkpoint:
-    """A checkpoint folder, or else the shipped model of that name."""
+    """A checkpoint folder, `hf://user/repo`, or a name that `catgan list` prints."""
+    if str(model).startswith("hf:"):
+        return _download(model)
     folder = Path(model).expanduser()
     if (folder / MANIFEST).is_file():
         return Checkpoint.open(folder)
-    shipped = scan()
-    if checkpoint := shipped.get(folder.as_posix().lower()):
+    known = Catalogue().checkpoints
+    name = folder.as_posix()
+    if checkpoint := known.get(name) or known.get(name.lower()):
         return checkpoint
     raise CatGANError(
-        f"{str(model)!r} is neither a shipped model nor a folder with a {MANIFEST}. "
-        f"The shipped models are: {', '.join(shipped)}."
+        f"{str(model)!r} is neither a known model nor a folder with a {MANIFEST}. "
+        f"The known models are: {', '.join(known)}."
     )
+
+
+def _download(address: str | Path) -> Checkpoint:
+    from catgan import hub  # noqa: PLC0415 - slow to import, and seldom needed
+
+    repo = hub.repo_of(address) or hub.check_repo(str(address))
+    wanted = [MANIFEST, WEIGHTS, EVALUATION, VOCABULARY, LOG, "judge-*.safetensors"]
+    with hub.explained(f"download the model {repo}"):
+        folder = Path(str(hub.client().snapshot_download(repo, allow_patterns=wanted)))
+    if not (folder / MANIFEST).is_file():
+        raise CatGANError(f"{repo} is not a CatGAN Explorer model: it has no {MANIFEST}.")
+    return Checkpoint.open(folder)
 
 
 def open_model(checkpoint: Checkpoint, device: str = "auto") -> GeneratorModel | TransferModel:
@@ -90,43 +107,52 @@ def ship(checkpoint: Checkpoint, root: Path) -> Path:
     target = root / manifest.corpus / manifest.method
     if target.resolve() == checkpoint.folder.resolve():
         raise CatGANError(f"The model is already in {target}.")
-    target.mkdir(parents=True, exist_ok=True)
-    for name in (WEIGHTS, VOCABULARY, LOG, EVALUATION, MANIFEST):
-        if (checkpoint.folder / name).exists():
-            shutil.copyfile(checkpoint.folder / name, target / name)
-    if checkpoint.judge_path and not (target.parent / manifest.judge_file).exists():
-        shutil.copyfile(checkpoint.judge_path, target.parent / manifest.judge_file)
+    checkpoint.copy(target, target.parent)
     return target
 
 
 class Catalogue:
-    """Named models, loaded on first use. A name is never treated as a path."""
+    """Named models: `extra`, the shipped ones, and those in the user's model folder.
+
+    They load on first use, on the CPU. A name is never treated as a path.
+    """
 
     def __init__(self, extra: Iterable[Checkpoint] = (), root: Path | None = None) -> None:
         self.root = root or paths.CHECKPOINTS
         self.checkpoints = scan(self.root)
-        leading = [self._add(checkpoint) for checkpoint in extra]
-        self.about = {corpus: self._about(corpus) for corpus in map(corpus_of, self.checkpoints)}
-        names = sorted(self.checkpoints, key=lambda name: (self.about[corpus_of(name)].order, name))
-        self.checkpoints = {name: self.checkpoints[name] for name in [*leading, *names]}
-        self._generators: dict[str, GeneratorModel] = {}
-        self._transfers: dict[str, TransferModel] = {}
+        self.about: dict[str, About] = {}
+        self._leading = [_add(self.checkpoints, checkpoint) for checkpoint in extra]
+        self._stamps: dict[str, list[int]] = {}
+        self._derived: dict[str, dict[object, Any]] = {}
+        self._lock = threading.Lock()
+        self.refresh()
 
-    def _add(self, checkpoint: Checkpoint) -> str:
-        """Name a model `CORPUS/METHOD`, numbering whichever part is taken."""
-        manifest = checkpoint.manifest
-        texts = {}
-        for name, other in self.checkpoints.items():
-            if other.folder.resolve() == checkpoint.folder.resolve():
-                return name
-            texts[corpus_of(name)] = other.manifest.corpus_digest
-        digest = manifest.corpus_digest
-        corpus = next(c for c in _numbered(manifest.corpus) if texts.get(c, digest) == digest)
-        name = next(
-            n for n in _numbered(f"{corpus}/{manifest.method}") if n not in self.checkpoints
-        )
-        self.checkpoints[name] = checkpoint
-        return name
+    def refresh(self) -> None:
+        """Take in new models from the user's folder, and forget what was read of changed ones."""
+        with self._lock:
+            found = {n: c for n, c in self.checkpoints.items() if (c.folder / MANIFEST).exists()}
+            for pattern in ("*", "*/*"):
+                for checkpoint in scan(paths.user_models(), pattern).values():
+                    _add(found, checkpoint)
+            for name, checkpoint in found.items():
+                parts = (checkpoint.folder / part for part in (MANIFEST, WEIGHTS, EVALUATION))
+                stamp = [path.stat().st_mtime_ns for path in parts if path.exists()]
+                if self._stamps.setdefault(name, stamp) != stamp:
+                    found[name], self._stamps[name] = Checkpoint.open(checkpoint.folder), stamp
+                    self._derived.pop(name, None)
+            self.about |= {corpus: self._about(corpus) for corpus in map(corpus_of, found)}
+            names = sorted(found, key=lambda name: (self.about[corpus_of(name)].order, name))
+            self.checkpoints = {n: found[n] for n in [*self._leading, *names] if n in found}
+
+    def name_of(self, folder: Path) -> str | None:
+        return _name_of(self.checkpoints, folder)
+
+    def derived(self, name: str, read: Callable[[Checkpoint], T]) -> T:
+        """`read` of the model's checkpoint, remembered until its files change."""
+        known = self._derived.setdefault(name, {})
+        if read not in known:
+            known[read] = read(self.checkpoints[name])
+        return known[read]
 
     def _about(self, corpus: str) -> About:
         path = self.root / corpus / ABOUT
@@ -143,16 +169,31 @@ class Catalogue:
         return list(dict.fromkeys(map(corpus_of, self.names())))
 
     def generator(self, name: object) -> GeneratorModel:
-        name = one_of("model", name, self.names())
-        if name not in self._generators:
-            self._generators[name] = open_generator(self.checkpoints[name])
-        return self._generators[name]
+        return self.derived(one_of("model", name, self.names()), _CPU_GENERATOR)
 
     def transfer(self, name: object) -> TransferModel:
-        name = one_of("transfer model", name, self.names("transfer"))
-        if name not in self._transfers:
-            self._transfers[name] = open_transfer(self.checkpoints[name])
-        return self._transfers[name]
+        return self.derived(one_of("transfer model", name, self.names("transfer")), _CPU_TRANSFER)
+
+
+# The page's requests are too small to gain from a GPU, and ZeroGPU claims one that is not there.
+_CPU_GENERATOR = partial(open_generator, device="cpu")
+_CPU_TRANSFER = partial(open_transfer, device="cpu")
+
+
+def _name_of(known: dict[str, Checkpoint], folder: Path) -> str | None:
+    return next((n for n, c in known.items() if c.folder.resolve() == folder.resolve()), None)
+
+
+def _add(known: dict[str, Checkpoint], checkpoint: Checkpoint) -> str:
+    """Name a model `CORPUS/METHOD`, numbering whichever part is taken."""
+    if name := _name_of(known, checkpoint.folder):
+        return name
+    manifest, digest = checkpoint.manifest, checkpoint.manifest.corpus_digest
+    texts = {corpus_of(name): other.manifest.corpus_digest for name, other in known.items()}
+    corpus = next(c for c in _numbered(manifest.corpus) if texts.get(c, digest) == digest)
+    name = next(n for n in _numbered(f"{corpus}/{manifest.method}") if n not in known)
+    known[name] = checkpoint
+    return name
 
 
 def corpus_of(name: str) -> str:
@@ -160,7 +201,7 @@ def corpus_of(name: str) -> str:
 
 
 def method_of(name: str) -> str:
-    return name.split("/")[1]
+    return name.rpartition("/")[2]
 
 
 def _numbered(name: str) -> Iterable[str]:

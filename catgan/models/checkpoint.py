@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import torch
+from pydantic import Field
 from torch import nn
 
 from catgan.data.tokens import Tokenizer
@@ -26,6 +28,7 @@ VOCABULARY = "vocabulary.json"
 LOG = "log.jsonl"
 EVALUATION = "evaluation.json"
 
+FileName = Annotated[str, Field(pattern=r"^[^./\\][^/\\]*$")]
 Network = TypeVar("Network", bound=nn.Module)
 
 
@@ -34,10 +37,10 @@ class Manifest:
     """What a model is and how it was made."""
 
     kind: str
-    method: str
+    method: FileName
     architecture: str
-    corpus: str
-    corpus_digest: str
+    corpus: FileName
+    corpus_digest: FileName
     categories: list[str]
     max_length: Count
     tokenizer: Tokenizer
@@ -46,7 +49,14 @@ class Manifest:
     seed: int
     command: str
     training: dict[str, Any]
-    """`status`, `hardware`, and for each of `phases` its steps, seconds and the step kept."""
+    """`hardware`, `sentences`, `from`, `problem`, and each of the `phases` with its steps."""
+    rehearsed: list[str] = field(default_factory=list)
+    """The last categories, if fine-tuning kept them from a model of other text."""
+
+    @property
+    def learned(self) -> list[str]:
+        """The categories of its own corpus, which the judge and the evaluation cover."""
+        return self.categories[: len(self.categories) - len(self.rehearsed)]
 
     @property
     def judge_file(self) -> str:
@@ -97,12 +107,26 @@ class Checkpoint:
             return hashlib.sha256((self.folder / WEIGHTS).read_bytes()).hexdigest()[:12]
 
     def log(self) -> list[dict[str, Any]]:
-        """The training log. A last line that a running or killed job left unfinished is skipped."""
-        path = self.folder / LOG
-        if not path.exists():
-            return []
-        with files.reading(path):
-            return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
+        return read_log(self.folder)
+
+    def copy(self, folder: Path, judge_folder: Path | None = None) -> None:
+        """Copy the model and its judge, without what only resuming needs."""
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in (WEIGHTS, VOCABULARY, LOG, EVALUATION, MANIFEST):
+            if (self.folder / name).exists():
+                shutil.copyfile(self.folder / name, folder / name)
+        judge = (judge_folder or folder) / self.manifest.judge_file
+        if self.judge_path and not judge.exists():
+            shutil.copyfile(self.judge_path, judge)
+
+
+def read_log(folder: Path) -> list[dict[str, Any]]:
+    """The training log. A last line that a running or killed job left unfinished is skipped."""
+    path = folder / LOG
+    if not path.exists():
+        return []
+    with files.reading(path):
+        return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
 
 
 def save_weights(folder: Path, network: nn.Module) -> None:

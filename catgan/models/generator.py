@@ -68,7 +68,7 @@ class RelationalMemory(nn.Module):
         proposal = self.attended_norm(memory + self.attend(memory, x_key, x_value))
         proposal = self.mlp_norm(proposal + self.mlp[-1](self.mlp[0](proposal).relu()))
         write, keep = (x_gates + self.memory_gates(memory.tanh())).chunk(2, 1)
-        return write.sigmoid() * proposal.tanh() + (keep + 1).sigmoid() * memory  # type: ignore[no-any-return]
+        return write.sigmoid() * proposal.tanh() + (keep + 1).sigmoid() * memory
 
 
 class Generator(nn.Module):
@@ -93,7 +93,13 @@ class Generator(nn.Module):
     def inputs(self, tokens: Tensor, categories: Tensor) -> Tensor:
         """Eq. 4: x = [E_y ; E_c] W_x."""
         words = F.dropout(self.words(tokens), self.settings.dropout, self.training)
-        return self.mix(torch.cat([words, self.categories(categories)], 1))  # type: ignore[no-any-return]
+        return self.mix(torch.cat([words, self.categories(categories)], 1))
+
+    def _projected(self, tokens: Tensor, categories: Tensor) -> Tensor:
+        """Computed once for each different pair of a token and a category."""
+        k = self.categories.num_embeddings
+        pairs, places = (tokens * k + categories).unique(return_inverse=True)
+        return self.core.project(self.inputs(pairs // k, pairs % k)).index_select(0, places)
 
     def _output_layer(self, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Its input, weight and bias."""
@@ -112,7 +118,7 @@ class Generator(nn.Module):
 
     def step(self, memory: Tensor, tokens: Tensor, categories: Tensor) -> Tensor:
         """Read one token a row and return the next memory."""
-        return self.core(memory, self.core.project(self.inputs(tokens, categories)))  # type: ignore[no-any-return]
+        return self.core(memory, self._projected(tokens, categories))
 
     def memories(self, ids: Tensor, categories: Tensor) -> Tensor:
         """The memory from which each token of `ids[ids != PAD]` is predicted, in that order."""
@@ -125,7 +131,7 @@ class Generator(nn.Module):
         order = present.sum(1).argsort(descending=True, stable=True)
         steps, rank = present[order].T.nonzero(as_tuple=True)
         rows = order[rank]
-        projected = self.core.project(self.inputs(previous[rows, steps], categories[rows]))
+        projected = self._projected(previous[rows, steps], categories[rows])
         memory, memories = self.initial(len(ids)), []
         for x in projected.split(steps.bincount().tolist()):
             memory = self.core(memory[: len(x)], x)
@@ -146,9 +152,9 @@ class Generator(nn.Module):
         ]
         return torch.zeros(ids.shape, device=ids.device).masked_scatter(present, torch.cat(losses))
 
-    def summed_nll(self, ids: Tensor, categories: Tensor) -> Tensor:
-        """`token_nll(...).sum()`, with a faster backward pass."""
+    def summed_nll(self, ids: Tensor, categories: Tensor, common: int = 0) -> Tensor:
+        """`token_nll(...).sum()`, with a faster backward pass; with `common`, an estimate of it."""
         targets = ids[ids != PAD]
         known = targets != UNKNOWN
         layer = self._output_layer(self.memories(ids, categories)[known])
-        return summed_cross_entropy(*layer, targets[known])
+        return summed_cross_entropy(*layer, targets[known], common)

@@ -12,7 +12,7 @@ from catgan.data.vocabulary import END
 from catgan.errors import CatGANError, number, one_of, whole_number
 from catgan.models.checkpoint import Checkpoint, load_network
 from catgan.models.generator import Generator, GeneratorSettings
-from catgan.models.sampling import draw_category, gumbel, relax
+from catgan.models.sampling import draw_categories, gumbel, relax
 from catgan.seeds import MAX_SEED
 from catgan.settings import parse
 
@@ -91,25 +91,23 @@ class GeneratorModel:
         opening = self.vocabulary.encode(self.opening(prefix))
         alternatives = min(alternatives, len(self.vocabulary) - END)
         options = (n, self.manifest.max_length, temperature, seed, opening, alternatives)
-        for name in wanted:
-            for drawn in draw_category(self.network, names.index(name), *options):
-                rows = [self.vocabulary.decode(ids) for ids in drawn.ids.tolist()]
-                judge = self.checkpoint.judge
-                copies = judge.copied(rows) if judge else [None] * len(rows)
-                columns = (drawn.logprobs, drawn.top_ids, drawn.top_probabilities)
-                for tokens, copied, logprobs, *top in zip(
-                    rows, copies, *(column.tolist() for column in columns), strict=True
-                ):
-                    sample = Sample(
-                        category=name,
-                        text=render(tokens, self.manifest.tokenizer),
-                        tokens=tokens,
-                        logprobs=[round(value, 4) for value in logprobs[: len(tokens)]],
-                        copied=copied,
-                    )
-                    yield Explained(
-                        sample, self._named(*top)[: len(tokens)] if alternatives else []
-                    )
+        asked = (name for name in wanted for _ in range(n))
+        for drawn in draw_categories(self.network, list(map(names.index, wanted)), *options):
+            rows = [self.vocabulary.decode(ids) for ids in drawn.ids.tolist()]
+            judge = self.checkpoint.judge
+            copies = judge.copied(rows) if judge else [None] * len(rows)
+            columns = (drawn.logprobs, drawn.top_ids, drawn.top_probabilities)
+            for tokens, copied, logprobs, *top in zip(
+                rows, copies, *(column.tolist() for column in columns), strict=True
+            ):
+                sample = Sample(
+                    category=next(asked),
+                    text=render(tokens, self.manifest.tokenizer),
+                    tokens=tokens,
+                    logprobs=[round(value, 4) for value in logprobs[: len(tokens)]],
+                    copied=copied,
+                )
+                yield Explained(sample, self._named(*top)[: len(tokens)] if alternatives else [])
 
     def _named(self, ids: list[list[int]], shares: list[list[float]]) -> list[Shares]:
         return [

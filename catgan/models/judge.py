@@ -73,7 +73,7 @@ class Judge:
         """Whether each sentence is a training sentence, word for word, in any letter case."""
         hashed = _fingerprints(rows)
         places = self.fingerprints.searchsorted(hashed) % len(self.fingerprints)
-        return (self.fingerprints[places] == hashed).tolist()  # type: ignore[no-any-return]
+        return (self.fingerprints[places] == hashed).tolist()
 
     def save(self, path: Path) -> None:
         arrays = ("features", "weights", "fingerprints")

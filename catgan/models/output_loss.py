@@ -42,6 +42,27 @@ class _SummedCrossEntropy(torch.autograd.Function):
         return *(gradient * scale for gradient in ctx.saved_tensors), None
 
 
-def summed_cross_entropy(features: Tensor, weight: Tensor, bias: Tensor, ids: Tensor) -> Tensor:
-    """`F.cross_entropy(F.linear(features, weight, bias), ids, reduction="sum")`, for training."""
-    return _SummedCrossEntropy.apply(features, weight, bias, ids)  # type: ignore[no-untyped-call, no-any-return]
+def shortlist(ids: Tensor, vocabulary: int, common: int) -> tuple[Tensor, Tensor]:
+    """A sample of the vocabulary, in order, and the log of each word's chance to be in it.
+
+    Words are numbered from the commonest. The first `common` and those of `ids` are certain;
+    word i has the chance common / i.
+    """
+    chances = (common / torch.arange(1, vocabulary + 1, device=ids.device)).clamp(max=1)
+    chances[ids] = 1
+    (words,) = (torch.rand_like(chances) < chances).nonzero(as_tuple=True)
+    return words, chances[words].log()
+
+
+def summed_cross_entropy(
+    features: Tensor, weight: Tensor, bias: Tensor, ids: Tensor, common: int = 0
+) -> Tensor:
+    """`F.cross_entropy(F.linear(features, weight, bias), ids, reduction="sum")`, for training.
+
+    With `common`, the softmax's denominator is an unbiased estimate from a `shortlist`.
+    """
+    if common:
+        words, log_chances = shortlist(ids, len(bias), common)
+        weight, bias = weight.index_select(0, words), bias[words] - log_chances
+        ids = torch.searchsorted(words, ids)
+    return _SummedCrossEntropy.apply(features, weight, bias, ids)  # type: ignore[no-untyped-call]

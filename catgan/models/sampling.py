@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
@@ -121,9 +122,9 @@ def draw(
     return Drawn(ids, logprobs, top_ids, top_probabilities)
 
 
-def draw_category(
+def draw_categories(
     generator: Generator,
-    category: int,
+    categories: Sequence[int],
     count: int,
     max_length: int,
     temperature: float,
@@ -131,9 +132,9 @@ def draw_category(
     prefix: Sequence[int] = (),
     alternatives: int = 0,
 ) -> Iterator[Drawn]:
-    """The first `count` sentences of a category's endless list for this seed, batch by batch."""
-    for start in range(0, count, _BATCH):
-        keys = [(seed, category, index) for index in range(start, min(count, start + _BATCH))]
-        noise = sentence_noise(keys, max_length, generator.words.num_embeddings)
-        categories = torch.full((len(keys),), category)
-        yield draw(generator, categories, noise, temperature, prefix, alternatives)
+    """The first `count` sentences of each category's endless list for this seed, in batches."""
+    keys = ((seed, category, index) for category in categories for index in range(count))
+    while batch := list(islice(keys, _BATCH)):
+        noise = sentence_noise(batch, max_length, generator.words.num_embeddings)
+        asked = torch.tensor([category for _, category, _ in batch])
+        yield draw(generator, asked, noise, temperature, prefix, alternatives)

@@ -14,7 +14,6 @@ import torch
 from filelock import FileLock, Timeout
 
 from catgan.data.corpus import Corpus
-from catgan.data.tokens import Tokenizer
 from catgan.data.vocabulary import Vocabulary
 from catgan.errors import CatGANError, number, one_of, whole_number
 from catgan.methods import METHODS
@@ -33,6 +32,7 @@ from catgan.models.device import choose_device, describe
 from catgan.models.judge import Judge
 from catgan.seeds import MAX_SEED
 from catgan.settings import flatten, override
+from catgan.training import starting
 from catgan.training.loop import Loop, parts_of
 from catgan.training.state import STATE, RunState, restore
 
@@ -54,9 +54,9 @@ def train(
 ) -> Checkpoint:
     """Train a model in the folder `out`, or resume the run that is there.
 
-    `changes` overrides the preset by dotted name. `start` is a model of the same corpus to begin
-    from, in place of pre-training. A run that diverges or collapses raises `CatGANError`, and
-    leaves its last good model in `out`.
+    `changes` overrides the preset by dotted name. `start` is a model to begin from: one of the
+    same text stands in for pre-training, and a generator of other text is fine-tuned. A run that
+    diverges or collapses raises `CatGANError`, and leaves its last good model in `out`.
     """
     budget = math.inf if minutes is None else 60 * number("Minutes", minutes, 0.001, 1e6)
     deadline = time.monotonic() + budget
@@ -70,10 +70,16 @@ def train(
             f"{len(corpus.categories)}."
         )
     changes = dict(changes or {})
-    inherited = _inherited(start, corpus, recipe.starts_from) if start else {}
+    tuning = start if start and start.manifest.corpus_digest != corpus.digest else None
+    inherited = starting.inherited(start, recipe, bool(tuning)) if start else {}
     settings = override(recipe.presets[preset], inherited | changes)
-    vocabulary = start.vocabulary if start else Vocabulary.build(corpus.counts, settings.vocabulary)
-    task = Task(corpus, vocabulary, Judge.fit(corpus), seed, choose_device(device))
+    vocabulary, rehearsal = Vocabulary.build(corpus.counts, settings.vocabulary), {}
+    if tuning:
+        vocabulary = starting.extended(vocabulary, tuning)
+        rehearsal = starting.rehearsal(tuning, corpus, seed)
+    elif start:
+        vocabulary, rehearsal = start.vocabulary, starting.rehearsal(start, corpus, seed)
+    task = Task(corpus, vocabulary, Judge.fit(corpus), seed, choose_device(device), rehearsal)
     source = f"{start.manifest.corpus}/{start.manifest.method}" if start else None
     manifest = Manifest(
         kind=recipe.kind,
@@ -81,13 +87,14 @@ def train(
         architecture=recipe.architecture,
         corpus=corpus.name,
         corpus_digest=corpus.digest,
-        categories=corpus.categories,
-        max_length=corpus.max_length,
-        tokenizer=Tokenizer.infer(corpus.counts),
+        categories=task.categories,
+        rehearsed=list(rehearsal),
+        max_length=int(task.train.lengths.max()) - 1,
+        tokenizer=corpus.tokenizer,
         preset=preset,
         settings=json.loads(json.dumps(asdict(settings))),
         seed=seed,
-        command=_command(corpus.name, method, preset, seed, minutes, source, changes),
+        command=_command(corpus, method, preset, seed, minutes, source, changes),
         training={
             "hardware": describe(task.device),
             "sentences": len(task.train),
@@ -99,7 +106,9 @@ def train(
         torch.manual_seed(seed)
         plan = recipe.plan(task, settings)
         phases = [phase for phase in plan.phases if phase.steps]
-        if start:
+        if tuning:
+            starting.transplant(tuning, plan.network, task)
+        elif start:
             load_weights(start.folder, plan.pretrained or plan.network)
             phases = [phase for phase in phases if not phase.pretraining] or phases
         if all(phase.keeps == "nothing" for phase in phases):
@@ -117,20 +126,6 @@ def train(
         outcome = f"The last good model is in {folder}." if kept else "No model was saved."
         raise CatGANError(f"{state.problem} {outcome} Try a lower rate, in a new folder.")
     return Checkpoint.open(folder)
-
-
-def _inherited(start: Checkpoint, corpus: Corpus, architecture: str) -> dict[str, Any]:
-    """The settings that give the starting model's network its shape."""
-    theirs = start.manifest
-    if theirs.architecture != architecture:
-        raise CatGANError(f"This method cannot start from a {theirs.method} model.")
-    if theirs.corpus_digest != corpus.digest:
-        raise CatGANError(
-            f"The starting model was trained on other text ({theirs.corpus}). "
-            "It must come from the same training text."
-        )
-    shape = ("vocabulary", "generator.", "autoencoder.")
-    return {key: value for key, value in flatten(theirs.settings).items() if key.startswith(shape)}
 
 
 def _open_run(
@@ -161,7 +156,8 @@ def _open_run(
     if not state.phases:
         files.write_json(folder / VOCABULARY, task.vocabulary.words, indent=None)
         task.judge.save(folder / manifest.judge_file)
-        history = [{**entry, "inherited": True} for entry in start.log()] if start else []
+        same = start and start.manifest.corpus_digest == manifest.corpus_digest
+        history = [{**entry, "inherited": True} for entry in start.log() if same] if start else []
         log = "".join(f"{json.dumps(entry, separators=(',', ':'))}\n" for entry in history).encode()
         files.write_atomically(folder / LOG, log)
         state.log_bytes = len(log)
@@ -169,7 +165,7 @@ def _open_run(
 
 
 def _command(
-    corpus: str,
+    corpus: Corpus,
     method: str,
     preset: str,
     seed: int,
@@ -178,7 +174,8 @@ def _command(
     changes: Mapping[str, Any],
 ) -> str:
     """The command that makes this model, with no path of the machine it ran on."""
-    words = ["catgan", "train", f"data/{corpus}", "--out", f"runs/{corpus}/{method}"]
+    data = corpus.arguments or [f"data/{corpus.name}"]
+    words = ["catgan", "train", *data, "--out", f"runs/{corpus.name}/{method}"]
     words += ["--method", method, "--preset", preset, "--seed", str(seed)]
     words += ["--minutes", f"{minutes:g}"] if minutes else []
     words += ["--from", source] if source else []

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from catgan.errors import CatGANError, number, one_of
-from catgan.evaluation.comparison import Comparison, finding
+from catgan.evaluation.comparison import evaluations_of, finding
 from catgan.evaluation.results import Evaluation
 from catgan.metrics.glossary import DIVERSITY, METRICS, QUALITY
 from catgan.models.catalogue import Catalogue, corpus_of
@@ -17,25 +17,24 @@ _ALL = ""
 
 
 def _chosen(
-    comparison: Comparison, models: object, category: object
+    catalogue: Catalogue, models: object, category: object
 ) -> tuple[dict[str, Evaluation], str | None]:
-    catalogue = comparison.catalogue
     if not isinstance(models, list) or not models:
         raise CatGANError("Choose at least one model.")
     names = [one_of("model", name, catalogue.names()) for name in models]
     names = [name for name in catalogue.names(corpus=corpus_of(names[0])) if name in names]
-    evaluations = comparison.evaluations(names)
+    evaluations = evaluations_of(catalogue, names)
     if not evaluations:
         raise CatGANError(curves.UNMEASURED)
-    categories = catalogue.checkpoints[names[0]].manifest.categories
+    categories = catalogue.checkpoints[names[0]].manifest.learned
     return evaluations, one_of("category", category, categories) if category else None
 
 
 def plots_view(
-    comparison: Comparison, models: list[str], category: str, quality: str, diversity: str
+    catalogue: Catalogue, models: list[str], category: str, quality: str, diversity: str
 ) -> tuple[Any, ...]:
     try:
-        evaluations, one = _chosen(comparison, models, category)
+        evaluations, one = _chosen(catalogue, models, category)
         quality, diversity = (
             one_of("metric", quality, QUALITY),
             one_of("metric", diversity, DIVERSITY),
@@ -44,22 +43,21 @@ def plots_view(
         return markup.notice(str(error)), *[plots.message("Nothing to show")] * 3
     labelled = {controls.model_label(name): found for name, found in evaluations.items()}
     missing = [controls.model_label(name) for name in models if name not in evaluations]
-    names = list(evaluations)
     return (
         f'<p class="finding">{escape(finding(labelled, quality, diversity, one))}</p>'
         f'<p class="note">Quality is {markup.metric(quality)} and diversity is '
         f"{markup.metric(diversity)}. Bands are 95% intervals; hover over a point for a sample.</p>"
         + (markup.notice(f"{', '.join(missing)}: {curves.UNMEASURED}") if missing else ""),
-        curves.against_temperature(comparison, names, quality, one),
-        curves.against_temperature(comparison, names, diversity, one),
-        curves.trade_off(comparison, names, quality, diversity, one),
+        curves.against_temperature(evaluations, quality, one),
+        curves.against_temperature(evaluations, diversity, one),
+        curves.trade_off(evaluations, quality, diversity, one),
     )
 
 
 def tables_view(
-    comparison: Comparison, models: list[str], category: str, temperature: float
+    catalogue: Catalogue, models: list[str], category: str, temperature: float
 ) -> str:
-    evaluations, one = _chosen(comparison, models, category)
+    evaluations, one = _chosen(catalogue, models, category)
     temperature = number("The temperature", temperature, *controls.TEMPERATURES)
     return (
         tables.samples(evaluations, temperature, one)
@@ -71,7 +69,7 @@ def tables_view(
 def _options(catalogue: Catalogue, corpus: str) -> tuple[list[str], list[Any], list[Any]]:
     """The corpus's models, categories and quality metrics."""
     names = catalogue.names(corpus=corpus)
-    categories = catalogue.checkpoints[names[0]].manifest.categories
+    categories = catalogue.checkpoints[names[0]].manifest.learned
     several = len(categories) > 1
     return (
         names,
@@ -84,7 +82,7 @@ def _metric_choices(keys: Sequence[str]) -> list[tuple[str, str]]:
     return [(METRICS[key].label, key) for key in keys]
 
 
-def build(catalogue: Catalogue, comparison: Comparison, tab: gr.Tab) -> None:
+def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     corpora = catalogue.corpora()
     names, categories, qualities = _options(catalogue, corpora[0])
     controls.html(
@@ -94,7 +92,7 @@ def build(catalogue: Catalogue, comparison: Comparison, tab: gr.Tab) -> None:
         )
     )
     with gr.Row():
-        corpus = controls.corpus_picker(catalogue, corpora)
+        corpus = controls.corpus_picker(catalogue, catalogue.names())
         category = controls.dropdown("Category", categories, _ALL)
         quality = controls.dropdown("Quality", qualities, "bleu4")
         diversity = controls.dropdown("Diversity", _metric_choices(DIVERSITY), "distinct4")
@@ -109,28 +107,27 @@ def build(catalogue: Catalogue, comparison: Comparison, tab: gr.Tab) -> None:
     temperature = controls.temperature_slider(catalogue.about[corpora[0]].temperature)
     details = controls.html(elem_id="details")
 
-    def open_corpus(chosen: str, metric: str) -> tuple[Any, ...]:
-        chosen = one_of("corpus", chosen, corpora)
+    def open_model(name: str) -> tuple[Any, ...]:
+        chosen = corpus_of(name)
         names, categories, qualities = _options(catalogue, chosen)
-        kept = metric if any(metric == key for _, key in qualities) else "bleu4"
         return (
             gr.update(choices=controls.model_choices(names), value=names),
             gr.update(choices=categories, value=_ALL),
-            gr.update(choices=qualities, value=kept),
+            gr.update(choices=qualities, value="bleu4"),
             catalogue.about[chosen].temperature,
         )
 
     controls.follow(
-        lambda *values: plots_view(comparison, *values),
+        lambda *values: plots_view(catalogue, *values),
         [models, category, quality, diversity],
         [sentence, *by_temperature, trade_off],
         tab,
     )
     controls.follow(
-        lambda *values: tables_view(comparison, *values),
+        lambda *values: tables_view(catalogue, *values),
         [models, category, temperature],
         [details],
         tab,
     )
     outputs = [models, category, quality, temperature]
-    corpus.input(open_corpus, [corpus, quality], outputs, **controls.EVENT)
+    controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, outputs, page)

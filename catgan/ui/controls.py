@@ -2,12 +2,11 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from functools import wraps
 from typing import Any
 
 import gradio as gr
 
-from catgan.errors import CatGANError, one_of
+from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.ui import markup
 
@@ -46,34 +45,67 @@ def category_choices(categories: Sequence[str]) -> list[tuple[str, str]]:
     return [(markup.readable(name), name) for name in categories]
 
 
-def dropdown(label: str, choices: Sequence[tuple[str, str]], value: str) -> gr.Dropdown:
+def dropdown(label: str, choices: Sequence[tuple[str, str]], value: str | None) -> gr.Dropdown:
     return gr.Dropdown(list(choices), value=value, label=label, filterable=False, min_width=140)
 
 
-def corpus_picker(catalogue: Catalogue, corpora: Sequence[str]) -> gr.Dropdown:
-    choices = [(catalogue.about[corpus].title, corpus) for corpus in corpora]
-    return dropdown("Corpus", choices, corpora[0])
+def corpus_choices(catalogue: Catalogue, names: Sequence[str]) -> list[tuple[str, str]]:
+    corpora = dict.fromkeys(map(corpus_of, names))
+    return [(catalogue.about[corpus].title, corpus) for corpus in corpora]
 
 
-def model_pickers(catalogue: Catalogue, names: Sequence[str]) -> tuple[gr.Dropdown, gr.Dropdown]:
-    """A corpus, and one of its models among `names`."""
-    corpora = list(dict.fromkeys(map(corpus_of, names)))
-    corpus = corpus_picker(catalogue, corpora)
-    model = dropdown("Model", model_choices(of_corpus(names, corpora[0])), names[0])
-
-    def offer(chosen: str, current: str) -> Any:
-        offered = of_corpus(names, one_of("corpus", chosen, corpora))
-        same = f"{chosen}/{str(current).rpartition('/')[2]}"
-        return gr.update(
-            choices=model_choices(offered), value=same if same in offered else offered[0]
-        )
-
-    corpus.input(offer, [corpus, model], model, **EVENT)
-    return corpus, model
+def corpus_picker(catalogue: Catalogue, names: Sequence[str]) -> gr.Dropdown:
+    return dropdown("Corpus", corpus_choices(catalogue, names), corpus_of(names[0]))
 
 
-def of_corpus(names: Sequence[str], corpus: str) -> list[str]:
-    return [name for name in names if corpus_of(name) == corpus]
+def model_picker(names: Sequence[str]) -> gr.Dropdown:
+    return dropdown("Model", model_choices(beside(names, names[0])), names[0])
+
+
+def offer_model(names: Sequence[str], name: str) -> Any:
+    """The update that makes a model picker show `name` among its corpus's models."""
+    return gr.update(choices=model_choices(beside(names, name)), value=name)
+
+
+def beside(names: Sequence[str], name: str) -> list[str]:
+    return [other for other in names if corpus_of(other) == corpus_of(name)]
+
+
+def follow_corpus(
+    catalogue: Catalogue,
+    offered: Callable[[], list[str]],
+    corpus: gr.Dropdown,
+    open_model: Callable[[str], Sequence[Any]],
+    outputs: Sequence[Any],
+    page: gr.Blocks | None,
+    model: gr.Dropdown | None = None,
+) -> None:
+    """Set `outputs` for a model of the corpus that the visitor picks, or that their link names.
+
+    Loading the `page` also offers the models that have been trained since it was built.
+    """
+    at_first = offered()
+
+    def choose(wanted: str) -> str | None:
+        names = offered()
+        return wanted if wanted in names else next(iter(beside(names, wanted)), None)
+
+    def picked(chosen: str, current: str = "") -> Any:
+        name = choose(f"{chosen}/{method_of(str(current))}")
+        return tuple(open_model(name)) if name else gr.skip()
+
+    def loaded(request: gr.Request) -> Any:
+        catalogue.refresh()
+        names, name = offered(), choose(request.query_params.get("model", ""))
+        if not name and names == at_first:
+            return gr.skip()
+        name = name or names[0]
+        choices = corpus_choices(catalogue, names)
+        return gr.update(choices=choices, value=corpus_of(name)), *open_model(name)
+
+    corpus.input(picked, [corpus, model] if model else [corpus], list(outputs), **EVENT)
+    if page:
+        page.load(loaded, None, [corpus, *outputs], **EVENT)
 
 
 def temperature_slider(value: float, step: float = 0.05) -> gr.Slider:
@@ -89,13 +121,13 @@ def follow(
     inputs: Sequence[Any],
     outputs: Sequence[Any],
     tab: gr.Tab | None = None,
+    **options: Any,
 ) -> None:
     """Redraw `outputs` when an input changes or the tab opens.
 
     A `CatGANError` is shown in the first output if that is HTML; the others stay as they are.
     """
 
-    @wraps(view)
     def guarded(*values: Any) -> Any:
         try:
             return view(*values)
@@ -106,7 +138,14 @@ def follow(
             return results if len(results) > 1 else results[0]
 
     triggers = [*(control.change for control in inputs), *([tab.select] if tab else [])]
-    gr.on(triggers, guarded, list(inputs), list(outputs), **EVENT)
+    gr.on(triggers, guarded, list(inputs), list(outputs), **EVENT | options)
+
+
+def or_notice(view: Callable[..., str], *values: Any) -> str:
+    try:
+        return view(*values)
+    except CatGANError as error:
+        return markup.notice(str(error))
 
 
 def html(value: str = "", elem_id: str | None = None) -> gr.HTML:

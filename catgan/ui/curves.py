@@ -1,15 +1,19 @@
 """Quality and diversity curves, drawn from stored evaluations."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
+from gradio.components.plot import PlotData
 
-from catgan.evaluation.comparison import REAL, Comparison, tidy
+from catgan.evaluation.comparison import REAL, evaluations_of, tidy
 from catgan.evaluation.results import Evaluation
 from catgan.metrics.glossary import METRICS
-from catgan.models.catalogue import method_of
+from catgan.models.catalogue import Catalogue, method_of
 from catgan.ui import colours, plots
 from catgan.ui.controls import model_label
 
@@ -17,11 +21,8 @@ UNMEASURED = "No stored evaluation. Make one with: catgan evaluate MODEL DATA --
 
 
 def against_temperature(
-    comparison: Comparison, names: Sequence[str], key: str, category: str | None
+    evaluations: Mapping[str, Evaluation], key: str, category: str | None
 ) -> go.Figure:
-    evaluations = comparison.evaluations(names)
-    if not evaluations:
-        return plots.message(UNMEASURED)
     frame = tidy(evaluations, category).loc[lambda rows: rows["metric"] == key]
     figure = plots.figure("Temperature", plots.axis_title(key))
     for name, evaluation in evaluations.items():
@@ -40,18 +41,12 @@ def against_temperature(
 
 
 def trade_off(
-    comparison: Comparison,
-    names: Sequence[str],
+    evaluations: Mapping[str, Evaluation],
     quality: str,
     diversity: str,
     category: str | None,
-    marker: float | None = None,
     height: int = 420,
 ) -> go.Figure:
-    """Quality against diversity. `marker` is a temperature to point out on each curve."""
-    evaluations = comparison.evaluations(names)
-    if not evaluations:
-        return plots.message(UNMEASURED, height)
     frame = tidy(evaluations, category)
     pairs = frame[frame["metric"] == quality].merge(
         frame.loc[frame["metric"] == diversity, ["model", "temperature", "value"]],
@@ -63,22 +58,6 @@ def trade_off(
         rows = pairs[pairs["model"] == name]
         hover = _hover(evaluation, rows, [quality, diversity], category)
         _add_curve(figure, name, rows["value_x"], rows, hover)
-        if (
-            marker
-            and len(rows)
-            and rows["temperature"].min() <= marker <= rows["temperature"].max()
-        ):
-            x, y = (np.interp(marker, rows["temperature"], rows[c]) for c in ("value_x", "value"))
-            colour = colours.model_look(method_of(name)).colour
-            figure.add_scatter(
-                x=[float(x)],
-                y=[float(y)],
-                name=f"T = {marker:.2f}",
-                mode="markers",
-                marker={"size": 20, "color": colours.translucent(colour, 0.35)}
-                | {"line": {"width": 2.5, "color": colour}},
-                hoverinfo="skip",
-            )
     real = pairs[pairs["model"] == REAL]
     if len(real):
         figure.add_scatter(
@@ -90,6 +69,35 @@ def trade_off(
             hovertemplate="Real text: %{y:.3f} at %{x:.3f}<extra></extra>",
         )
     return figure
+
+
+def with_marker(catalogue: Catalogue, name: str, temperature: float) -> PlotData:
+    """One model's trade-off, with this temperature marked. Only the marker is drawn anew."""
+    evaluation = evaluations_of(catalogue, [name]).get(name)
+    drawn = catalogue.derived(name, _plain_curve(catalogue, name))
+    curve = evaluation.curve("distinct4", "bleu4") if evaluation else []
+    measured = [result.temperature or 0 for result in evaluation.sweep] if evaluation else []
+    if curve and len(curve) == len(measured) and measured[0] <= temperature <= measured[-1]:
+        x, y = (np.interp(temperature, measured, [p[axis].value for p in curve]) for axis in (0, 1))
+        colour = colours.model_look(method_of(name)).colour
+        look = {"size": 20, "color": colours.translucent(colour, 0.35)}
+        marker = {
+            **{"type": "scatter", "mode": "markers", "hoverinfo": "skip"},
+            **{"x": [float(x)], "y": [float(y)], "name": f"T = {temperature:.2f}"},
+            "marker": look | {"line": {"width": 2.5, "color": colour}},
+        }
+        drawn = drawn | {"data": [*drawn["data"], marker]}
+    return PlotData(type="plotly", plot=json.dumps(drawn))
+
+
+@cache
+def _plain_curve(catalogue: Catalogue, name: str) -> Callable[[object], dict[str, Any]]:
+    def draw(_: object) -> dict[str, Any]:
+        found = evaluations_of(catalogue, [name])
+        figure = trade_off(found, "bleu4", "distinct4", None, 340) if found else None
+        return json.loads((figure or plots.message(UNMEASURED, 340)).to_json())
+
+    return draw
 
 
 def _add_curve(

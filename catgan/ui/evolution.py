@@ -1,6 +1,5 @@
 """The Evolution tab: a training run, from its own log."""
 
-from functools import cache
 from html import escape
 from typing import Any
 
@@ -30,7 +29,7 @@ def samples_view(history: History, manifest: Manifest) -> str:
         *(("Pre-training step", early[i]) for i in _spread(len(early))),
         *(("Iteration", late[i]) for i in _spread(len(late))),
     ]
-    categories = manifest.categories[:2]
+    categories = manifest.learned[:2]
     rows = [
         [
             f"{label} {entry['step']:,}",
@@ -53,8 +52,11 @@ def _spread(count: int) -> list[int]:
     return sorted({0, (count - 1) // 2, count - 1}) if count else []
 
 
-def build(catalogue: Catalogue, tab: gr.Tab) -> None:
-    names = [name for name in catalogue.names() if has_evolved(catalogue.checkpoints[name])]
+def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
+    def evolved() -> list[str]:
+        return [name for name in catalogue.names() if has_evolved(catalogue.checkpoints[name])]
+
+    names = evolved()
     steps = "".join(f"<li><strong>{title}.</strong> {text}</li>" for title, text in _STEPS.items())
     controls.html(
         markup.lead(
@@ -67,15 +69,11 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
         controls.html(markup.notice("None of these models was trained by evolution."))
         return
 
-    @cache
-    def read(name: str) -> History:
-        return History.of(catalogue.checkpoints[name])
-
     def history(name: object) -> History:
-        return read(one_of("model", name, names))
+        return catalogue.derived(one_of("model", name, evolved()), History.of)
 
     with gr.Row():
-        _, model = controls.model_pickers(catalogue, names)
+        corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
         last = catalogue.checkpoints[names[0]].manifest.training["phases"]["evolution"]["steps"]
         iteration = gr.Slider(1, max(last, 2), 1, step=1, label="Iteration", scale=2, buttons=[])
     children = controls.html(elem_id="children")
@@ -100,7 +98,7 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
         )
 
     def show_run(name: str) -> tuple[Any, ...]:
-        name = one_of("model", name, names)
+        name = one_of("model", name, evolved())
         run = history(name)
         return (
             samples_view(run, catalogue.checkpoints[name].manifest),
@@ -113,6 +111,10 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
     def open_run(name: str) -> Any:
         return gr.update(maximum=max(len(history(name).iterations), 2), value=1)
 
+    def open_model(name: str) -> tuple[Any, ...]:
+        return controls.offer_model(evolved(), name), open_run(name)
+
     controls.follow(show_iteration, [model, iteration], [children], tab)
     controls.follow(show_run, [model], [samples, *choices, *curves], tab)
-    model.change(open_run, model, iteration, **controls.EVENT)
+    model.input(open_run, model, iteration, **controls.EVENT)
+    controls.follow_corpus(catalogue, evolved, corpus, open_model, [model, iteration], page, model)

@@ -16,6 +16,8 @@ from catgan.seeds import MAX_SEED
 from catgan.ui import controls, markup, sentences
 
 MAX_COUNT = 20
+MAX_SENTENCES = 200
+"""Over all categories."""
 _COUNT = 5
 
 
@@ -27,13 +29,15 @@ def view(
     count = whole_number("The number of sentences", count, 1, MAX_COUNT)
     temperature = number("The temperature", temperature, *controls.TEMPERATURES)
     seed = whole_number("The seed", seed, 0, MAX_SEED)
-    found = list(model.stream(None, count, temperature, seed, prefix, sentences.ALTERNATIVES))
+    fitting = min(count, max(1, MAX_SENTENCES // len(model.categories)))
+    found = list(model.stream(None, fitting, temperature, seed, prefix, sentences.ALTERNATIVES))
     frame = pd.DataFrame([one.sample for one in found])[["category", "text", "copied"]]
     frame = frame.assign(model=name, temperature=temperature, seed=seed)
     query = urlencode({"model": name, "n": count, "t": temperature, "seed": seed, "prefix": prefix})
     return (
         sentences.sample_cards(model, found, given=len(model.opening(prefix)))
         + sentences.LEGEND
+        + markup.note(f"The page shows at most {MAX_SENTENCES} sentences.") * (fitting < count)
         + f'<p class="actions">{markup.csv_link(frame, "samples.csv")}'
         + f'<a class="action" data-copy href="?{escape(query)}">Copy link to this view</a></p>'
         + markup.note(catalogue.about[corpus_of(name)].description)
@@ -63,7 +67,7 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
         )
     )
     with gr.Row():
-        corpus, model = controls.model_pickers(catalogue, names)
+        corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
         temperature = controls.temperature_slider(about.temperature)
     first = view(catalogue, names[0], _COUNT, about.temperature, controls.FIRST_SEED, "")
     more = gr.Button("Write new sentences", variant="primary", render=False)
@@ -84,23 +88,26 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
     def redraw(*values: Any) -> str:
         return view(catalogue, *values)
 
-    def open_corpus(chosen: str) -> tuple[float, Any]:
-        about = catalogue.about[one_of("corpus", chosen, catalogue.corpora())]
-        return about.temperature, gr.update(value="", placeholder=_suggestion(about.opening))
+    def open_model(name: str) -> tuple[Any, ...]:
+        about = catalogue.about[corpus_of(name)]
+        opening = gr.update(value="", placeholder=_suggestion(about.opening))
+        return controls.offer_model(catalogue.names(), name), about.temperature, opening
 
     def open_link(request: gr.Request) -> Any:
+        catalogue.refresh()
         query = dict(request.query_params)
-        if "model" not in query:
+        if "model" not in query and catalogue.names() == names:
             return gr.skip()
+        query.setdefault("model", catalogue.names()[0])
         try:
             values = linked_values(catalogue, query)
         except CatGANError as error:
             return {output: markup.notice(f"This link cannot be shown. {error}") + first}
         chosen = corpus_of(values["model"])
-        choices = controls.model_choices(catalogue.names(corpus=chosen))
+        choices = controls.corpus_choices(catalogue, catalogue.names())
         return {
-            corpus: chosen,
-            model: gr.update(choices=choices, value=values["model"]),
+            corpus: gr.update(choices=choices, value=chosen),
+            model: controls.offer_model(catalogue.names(), values["model"]),
             count: values.get("n", _COUNT),
             temperature: values.get("t", catalogue.about[chosen].temperature),
             seed: values.get("seed", controls.FIRST_SEED),
@@ -111,7 +118,8 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
 
     inputs = [model, count, temperature, seed, prefix]
     controls.follow(redraw, inputs, [output])
-    corpus.input(open_corpus, corpus, [temperature, prefix], **controls.EVENT)
+    opened = [model, temperature, prefix]
+    controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, None, model)
     more.click(controls.new_seed, None, seed, **controls.EVENT)
     page.load(open_link, None, [corpus, output, *inputs], **controls.EVENT)
 

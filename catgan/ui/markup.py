@@ -1,14 +1,13 @@
 """Small pieces of HTML. `gr.HTML` does not sanitise, so every text goes through `escape` here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from urllib.parse import quote
 
 import pandas as pd
 
+from catgan.data.spreadsheet import safe_csv
 from catgan.metrics.glossary import METRICS
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def lead(text: str) -> str:
@@ -74,6 +73,15 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "fig
     )
 
 
+def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return table(list(map(escape, header)), (list(map(escape, row)) for row in rows))
+
+
+def facts(named: Mapping[str, str]) -> str:
+    rows = (f"<dt>{escape(name)}</dt><dd>{escape(text)}</dd>" for name, text in named.items())
+    return f'<dl class="facts">{"".join(rows)}</dl>'
+
+
 def percent(share: float) -> str:
     if share < 0.001:
         return "<0.1%"
@@ -82,12 +90,7 @@ def percent(share: float) -> str:
 
 def csv_link(frame: pd.DataFrame, filename: str) -> str:
     """A download that needs no file on the server. No cell can become a spreadsheet formula."""
-    safe = frame.map(
-        lambda cell: (
-            f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-        )
-    )
-    content = quote("\ufeff" + safe.to_csv(index=False))
+    content = quote("\ufeff" + safe_csv(frame))
     return (
         f'<a class="action" download="{escape(filename)}" '
         f'href="data:text/csv;charset=utf-8,{content}">Download CSV</a>'

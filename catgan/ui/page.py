@@ -1,13 +1,34 @@
 """Putting the tabs together, and launching the server."""
 
+import signal
+import time
+from dataclasses import dataclass
+
 import gradio as gr
 
 from catgan import paths
+from catgan.data.reading import MAX_FILE_BYTES
 from catgan.errors import CatGANError
-from catgan.evaluation.comparison import Comparison
 from catgan.models.catalogue import Catalogue
 from catgan.models.device import tune_process
-from catgan.ui import api, compare, controls, evolution, generate, temperature, transfer
+from catgan.study import mirror
+from catgan.study.desk import Desk
+from catgan.study.registry import Registry
+from catgan.study.store import Store
+from catgan.training.jobs import Jobs
+from catgan.ui import (
+    api,
+    compare,
+    controls,
+    evolution,
+    generate,
+    rate,
+    scores,
+    temperature,
+    train,
+    transfer,
+)
+from catgan.ui.access import Access, on_a_space
 
 _HEADER = (
     '<header class="masthead"><h1>CatGAN Explorer</h1>'
@@ -22,47 +43,84 @@ _FOOTER = (
 )
 
 
-def build(catalogue: Catalogue | None = None) -> gr.Blocks:
+@dataclass(frozen=True)
+class Page:
+    blocks: gr.Blocks
+    desk: Desk
+    jobs: Jobs
+    access: Access
+
+    def close(self) -> None:
+        """Stop serving first, so that no rating arrives after the mirror's last commit."""
+        self.blocks.close(verbose=False)
+        self.jobs.stop()
+        self.desk.mirror.close()
+
+
+def build(catalogue: Catalogue | None = None) -> Page:
     catalogue = catalogue or Catalogue()
     if not catalogue.names():
         raise CatGANError(f"There are no models in {catalogue.root}.")
-    comparison = Comparison(catalogue)
+    store = Store(paths.home())
+    desk, jobs, access = Desk(Registry(store), mirror.from_environment(store)), Jobs(), Access()
     with gr.Blocks(title="CatGAN Explorer", analytics_enabled=False) as page:
         controls.html(_HEADER)
         with gr.Tabs():
             with gr.Tab("Generate"):
                 generate.build(catalogue, page)
             with gr.Tab("Temperature") as tab:
-                temperature.build(catalogue, comparison, tab)
+                temperature.build(catalogue, page, tab)
             with gr.Tab("Compare") as tab:
-                compare.build(catalogue, comparison, tab)
+                compare.build(catalogue, page, tab)
             with gr.Tab("Evolution") as tab:
-                evolution.build(catalogue, tab)
+                evolution.build(catalogue, page, tab)
             if catalogue.names("transfer"):
                 with gr.Tab("Transfer") as tab:
-                    transfer.build(catalogue, tab)
+                    transfer.build(catalogue, page, tab)
+            with gr.Tab("Rate") as tab:
+                rate.build(desk, tab)
+            with gr.Tab("Human scores") as tab:
+                scores.build(desk, tab)
+            with gr.Tab("Train", visible=not on_a_space()) as tab:
+                train.build(catalogue, jobs, access, tab)
         controls.html(_FOOTER)
         api.build(catalogue)
-    return page
+    return Page(page, desk, jobs, access)
 
 
-def launch(
-    page: gr.Blocks, host: str | None = None, port: int | None = None, block: bool = True
-) -> str:
-    """Serve the page and return its address."""
-    tune_process(threads=1)  # Requests are small, and two of them run at once.
-    script = (paths.ASSETS / "page.js").read_text(encoding="utf-8")
-    _, address, _ = page.launch(
+def start(page: Page, host: str | None = None, port: int | None = None, share: bool = False) -> str:
+    """Serve the page in the background and return its address."""
+    share = page.access.settle(host, share)
+    page.desk.mirror.start()
+    scripts = ((paths.ASSETS / name).read_text(encoding="utf-8") for name in ("page.js", "rate.js"))
+    _, address, _ = page.blocks.launch(
         server_name=host,
         server_port=port,
+        share=share,
         theme=gr.themes.Default(primary_hue="violet", font=["system-ui", "sans-serif"]),
-        css_paths=paths.ASSETS / "page.css",
-        head=f"<script>{script}</script>",
+        css_paths=[paths.ASSETS / "page.css", paths.ASSETS / "rate.css"],
+        head="".join(f"<script>{script}</script>" for script in scripts),
         favicon_path=paths.ASSETS / "icon.svg",
         footer_links=["api", "settings"],
         run_history=False,
         ssr_mode=False,
-        max_file_size="1kb",
-        prevent_thread_lock=not block,
+        max_file_size=MAX_FILE_BYTES if page.access.local else 1,
+        blocked_paths=[str(paths.home())],
+        app_kwargs={"routes": rate.routes(page.desk)},
+        prevent_thread_lock=True,
     )
     return address
+
+
+def launch(page: Page, host: str | None = None, port: int | None = None, share: bool = False) -> None:
+    """Serve the page until the process is interrupted or told to end."""
+    tune_process(threads=1)  # Requests are small, and two of them run at once.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        start(page, host, port, share)
+        while True:
+            time.sleep(60)
+    except KeyboardInterrupt:
+        pass
+    finally:
+        page.close()

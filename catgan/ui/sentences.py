@@ -76,7 +76,7 @@ def _badges(model: GeneratorModel, one: Explained) -> str:
     if sample["copied"]:
         explanation = "This sentence is in the training text, word for word."
         badges.append(("copied", "training sentence", explanation))
-    if judge and len(judge.categories) > 1:
+    if judge and len(judge.categories) > 1 and sample["category"] in judge.categories:
         chances = judge.probabilities([sample["tokens"]])[0]
         verdict = judge.categories[chances.argmax()]
         kind, mark = ("agrees", "✓") if verdict == sample["category"] else ("disagrees", "✗")

@@ -1,12 +1,11 @@
 """The Temperature tab: one slider, fixed noise, and what changes."""
 
+from functools import partial
 from typing import Any
 
 import gradio as gr
-import plotly.graph_objects as go
 
 from catgan.errors import number, one_of
-from catgan.evaluation.comparison import Comparison
 from catgan.models.catalogue import Catalogue, corpus_of
 from catgan.models.generator_model import MAX_PREFIX_CHARACTERS
 from catgan.ui import controls, curves, markup, sentences
@@ -47,10 +46,10 @@ def _colour(categories: list[str], category: str) -> str:
     return category_colour(categories.index(one_of("category", category, categories)))
 
 
-def build(catalogue: Catalogue, comparison: Comparison, tab: gr.Tab) -> None:
+def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     names = catalogue.names()
     about = catalogue.about[corpus_of(names[0])]
-    categories = catalogue.checkpoints[names[0]].manifest.categories
+    categories = catalogue.checkpoints[names[0]].manifest.learned
     controls.html(
         markup.lead(
             "Drag the slider and watch the same sentences go from dull to wild: "
@@ -58,7 +57,7 @@ def build(catalogue: Catalogue, comparison: Comparison, tab: gr.Tab) -> None:
         )
     )
     with gr.Row():
-        corpus, model = controls.model_pickers(catalogue, names)
+        corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
         temperature = controls.temperature_slider(about.temperature, step=0.01)
     samples = controls.html(elem_id="tempered")
     seed = gr.Number(controls.FIRST_SEED, precision=0, visible="hidden")
@@ -103,25 +102,25 @@ def build(catalogue: Catalogue, comparison: Comparison, tab: gr.Tab) -> None:
         with gr.Column(min_width=320):
             soft = controls.html(elem_id="soft-token")
 
-    def draw_curve(name: str, at: float) -> go.Figure:
-        name = one_of("model", name, names)
+    def at_temperature(name: str, at: float, noise: int, *place: str) -> tuple[Any, ...]:
+        name = one_of("model", name, catalogue.names())
         at = number("The temperature", at, *controls.TEMPERATURES)
-        return curves.trade_off(
-            comparison, [name], "bleu4", "distinct4", None, marker=at, height=340
+        return (
+            samples_view(catalogue, name, at, noise),
+            controls.or_notice(bars_view, catalogue, name, at, *place),
+            curves.with_marker(catalogue, name, at),
         )
 
-    def open_corpus(chosen: str) -> tuple[float, Any, str]:
-        chosen = one_of("corpus", chosen, catalogue.corpora())
-        offered = catalogue.checkpoints[catalogue.names(corpus=chosen)[0]].manifest.categories
+    def open_model(name: str) -> tuple[Any, ...]:
+        about = catalogue.about[corpus_of(name)]
+        offered = catalogue.checkpoints[name].manifest.learned
         update = gr.update(choices=controls.category_choices(offered), value=offered[-1])
-        return catalogue.about[chosen].temperature, update, catalogue.about[chosen].opening
+        picker = controls.offer_model(catalogue.names(), name)
+        return picker, about.temperature, update, about.opening
 
-    def follow(view: Any, inputs: list[Any], output: Any) -> None:
-        controls.follow(lambda *values: view(catalogue, *values), inputs, [output], tab)
-
-    follow(samples_view, [model, temperature, seed], samples)
-    follow(bars_view, [model, temperature, category, prefix], bars)
-    follow(tau_view, [model, tau, seed, category, prefix], soft)
-    controls.follow(draw_curve, [model, temperature], [curve], tab)
-    corpus.input(open_corpus, corpus, [temperature, category, prefix], **controls.EVENT)
+    place = [seed, category, prefix]
+    controls.follow(at_temperature, [model, temperature, *place], [samples, bars, curve], tab)
+    controls.follow(partial(tau_view, catalogue), [model, tau, *place], [soft], tab)
+    opened = [model, temperature, category, prefix]
+    controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, page, model)
     more.click(controls.new_seed, None, seed, **controls.EVENT)

@@ -1,7 +1,6 @@
 """The Transfer tab: type a sentence, and see each model flip its style."""
 
 from difflib import SequenceMatcher
-from functools import cache
 from html import escape
 from typing import Any
 
@@ -10,7 +9,7 @@ import gradio as gr
 from catgan.data.tokens import Tokenizer
 from catgan.data.typed import as_ordinary_text
 from catgan.errors import CatGANError, one_of
-from catgan.evaluation.transfer_results import TransferEvaluation, fullest
+from catgan.evaluation.transfer_results import fullest
 from catgan.metrics.transfer import words_kept
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.models.transfer_model import TransferModel
@@ -108,15 +107,16 @@ def _leading(names: list[str]) -> list[str]:
     return sorted(names, key=lambda n: order.index(method_of(n)) if method_of(n) in order else 99)
 
 
-def build(catalogue: Catalogue, tab: gr.Tab) -> None:
-    corpora = list(dict.fromkeys(map(corpus_of, catalogue.names("transfer"))))
+def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
+    def offered() -> list[str]:
+        return catalogue.names("transfer")
 
     def options(chosen: str) -> tuple[list[tuple[str, str]], list[str]]:
         styles = catalogue.checkpoints[catalogue.names("transfer", chosen)[0]].manifest.categories
         choices = [("Detect", _DETECT), *controls.category_choices(styles)]
         return choices, list(catalogue.about[chosen].examples)
 
-    styles, examples = options(corpora[0])
+    styles, examples = options(corpus_of(offered()[0]))
     controls.html(
         markup.lead(
             "Type a sentence and see each model flip its sentiment: "
@@ -133,8 +133,7 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
             min_width=300,
         )
         style = gr.Radio(styles, value=_DETECT, label="Its style", scale=2, min_width=300)
-        corpus = controls.corpus_picker(catalogue, corpora)
-        corpus.visible = len(corpora) > 1
+        corpus = controls.corpus_picker(catalogue, offered())
     example = gr.Radio(examples, label="Examples", elem_classes="examples", visible=bool(examples))
     output = controls.html(elem_id="rewrites")
     with gr.Row():
@@ -158,21 +157,17 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
             maps = controls.plot("content-plot")
     table = controls.html(elem_id="transfer-table")
 
-    @cache
-    def evaluations(chosen: str) -> dict[str, TransferEvaluation]:
-        names = _leading(catalogue.names("transfer", chosen))
-        return {name: found for name in names if (found := fullest(catalogue.checkpoints[name]))}
-
     def show_results(chosen: str) -> tuple[Any, ...]:
-        found = evaluations(one_of("corpus", chosen, corpora))
+        names = _leading(catalogue.names("transfer", one_of("corpus", chosen, catalogue.about)))
+        found = {name: one for name in names if (one := catalogue.derived(name, fullest))}
         return (
             transfer_plots.table(found),
             transfer_plots.accuracy_against_content(found),
             transfer_plots.content_maps(found),
         )
 
-    def open_corpus(chosen: str) -> tuple[Any, ...]:
-        styles, examples = options(one_of("corpus", chosen, corpora))
+    def open_model(name: str) -> tuple[Any, ...]:
+        styles, examples = options(corpus_of(name))
         return (
             gr.update(choices=styles, value=_DETECT),
             gr.update(choices=examples, value=None, visible=bool(examples)),
@@ -181,6 +176,6 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
 
     controls.follow(lambda *values: view(catalogue, *values), [corpus, text, style], [output], tab)
     controls.follow(show_results, [corpus], [table, scores, maps], tab)
-    corpus.input(open_corpus, corpus, [style, example, text], **controls.EVENT)
+    controls.follow_corpus(catalogue, offered, corpus, open_model, [style, example, text], page)
     example.input(lambda chosen: (str(chosen), _DETECT), example, [text, style], **controls.EVENT)
     text.input(None, None, example, js="() => null", api_visibility="private")

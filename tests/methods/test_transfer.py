@@ -61,7 +61,8 @@ def test_free_running_feeds_the_decoder_its_own_words(corpus):
     first, noise = torch.randn(1, network.size), torch.zeros(4, len(network.word_bias))
     noise[[0, 1, 2], [7, 5, 9]] = 100
     expected = network.teacher_forced(first, torch.tensor([[7, 5, 9]]))
-    torch.testing.assert_close(network.free_running(first, 3, 0.1, noise), expected)
+    words = torch.arange(noise.shape[1])
+    torch.testing.assert_close(network.free_running(first, 3, 0.1, words, noise), expected)
 
 
 @pytest.mark.parametrize("name", ["aligned", "cross-aligned"])

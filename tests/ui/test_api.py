@@ -55,7 +55,7 @@ def test_the_server_checks_its_arguments(client, route, arguments, message):
 
 def test_a_download_holds_no_formula():
     link = markup.csv_link(pd.DataFrame({"text": ["=1+1", "fine"], "value": [-1, 2]}), "a.csv")
-    assert "'=1+1,-1\nfine,2" in unquote(link)
+    assert '''"'=1+1",-1\n"fine",2''' in unquote(link)
 
 
 def test_a_users_model_leads_the_page(trained):

@@ -1,0 +1,77 @@
+"""The Hugging Face Hub: addresses, a client with time-outs, and its refusals in plain words."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import httpx2
+from huggingface_hub import HfApi, get_session, set_client_factory
+from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+
+from catgan.errors import CatGANError
+
+TIMEOUT = 30.0
+"""Seconds of silence from the Hub after which a request fails."""
+_REFUSALS = {
+    401: "The Hub did not accept the token, or the repository is private or does not exist. "
+    "Check the name, and log in with: hf auth login",
+    402: "This needs a paid Hugging Face plan.",
+    403: "The token may not do this. It needs write access to that user or organisation.",
+    404: "There is no such repository, or it is private.",
+    429: "The Hub's rate limit was reached. Try again later.",
+}
+
+
+class HubError(CatGANError):
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def check_repo(repo: str) -> str:
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repo, re.ASCII):
+        raise CatGANError(f"A Hub repository is written USER/NAME, not {repo!r}.")
+    return repo
+
+
+def repo_of(address: str | Path, prefix: str = "") -> str | None:
+    """`user/name` if the address is `hf://user/name`, and None if it is not on the Hub."""
+    match = re.fullmatch(r"hf:/+(.*?)/*", str(address))
+    return check_repo(match[1].removeprefix(prefix)) if match else None
+
+
+def client(token: str | None = None, endpoint: str | None = None) -> HfApi:
+    return HfApi(endpoint=endpoint, token=token, library_name="catgan")
+
+
+def _limit_waiting(request: httpx2.Request) -> None:
+    """Some of the library's calls ask for no time-out, which would overrule the client's own."""
+    asked = request.extensions.get("timeout", {})
+    kinds = ("connect", "read", "write", "pool")
+    request.extensions["timeout"] = {kind: asked.get(kind) or TIMEOUT for kind in kinds}
+
+
+@cache
+def _install_time_outs() -> None:
+    hooks = [*get_session().event_hooks["request"], _limit_waiting]
+    set_client_factory(lambda: httpx2.Client(event_hooks={"request": hooks}, follow_redirects=True))
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Run calls to the Hub, with time-outs. Any failure becomes a `HubError`."""
+    _install_time_outs()
+    try:
+        yield
+    except HfHubHTTPError as error:
+        status = error.response.status_code
+        said = f" The Hub said: {error.server_message}" if error.server_message else ""
+        reason = _REFUSALS.get(status, "The Hub had an error.")
+        raise HubError(f"Could not {action} (HTTP {status}). {reason}{said}", status) from None
+    except HFValidationError as error:
+        raise HubError(f"Could not {action}: {error}") from None
+    except (httpx2.HTTPError, OSError) as error:
+        reason = str(error).split("\n")[0] or type(error).__name__
+        raise HubError(f"Could not {action}: {reason}") from None

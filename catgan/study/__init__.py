@@ -1,0 +1,1 @@
+"""Human evaluation: a frozen study, its rounds, storage, Hub mirror and statistics."""

@@ -1,0 +1,141 @@
+"""A study: items, instructions and scale, frozen under an id that is a digest of them all."""
+
+import hashlib
+import json
+from dataclasses import asdict, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from catgan.errors import CatGANError
+from catgan.models import files
+from catgan.settings import Count, parse, settings
+
+FORMAT, VERSION = "catgan-study", 1
+SCORES = (1, 2, 3, 4, 5)
+CHECK = "attention check"
+"""Stands as the model of an item that only tests the rater."""
+
+
+@settings
+class Question:
+    key: str
+    prompt: str
+    anchors: tuple[str, str, str, str, str]
+    """What each score means, from 1 to 5."""
+
+
+@settings
+class Item:
+    id: str
+    model: str
+    category: str
+    """The category asked for, or the target style."""
+    text: str
+    source: str = ""
+    """The sentence that a transfer rewrote."""
+
+    @property
+    def stimulus(self) -> tuple[str, str, str]:
+        """All that a rater sees. Items that look the same are rated once, for all of them."""
+        return self.category, self.source, self.text
+
+
+@settings
+class Study:
+    name: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9-]{0,39}$")]
+    kind: Literal["generation", "transfer"]
+    instructions: Annotated[str, Field(max_length=4000)]
+    questions: tuple[Question, ...]
+    """The first is the one that a scrambled sentence must score low on."""
+    raters: Count
+    """Wanted for each item."""
+    round_items: Count = 20
+    round_checks: Count = 2
+    items: tuple[Item, ...]
+    provenance: dict[str, Any]
+    """The seed, the temperature, and the digest of each model's weights."""
+
+    @cached_property
+    def id(self) -> str:
+        content = json.dumps(asdict(self), sort_keys=True).encode()
+        return f"{self.name}-{hashlib.sha256(content).hexdigest()[:8]}"
+
+    @cached_property
+    def twins(self) -> dict[str, list[Item]]:
+        """By the id under which ratings are stored, every item that looks like that one."""
+        groups: dict[tuple[str, str, str], list[Item]] = {}
+        for item in self.items:
+            groups.setdefault(item.stimulus, []).append(item)
+        return {group[0].id: group for group in groups.values()}
+
+    def as_json(self) -> dict[str, Any]:
+        return {"format": FORMAT, "version": VERSION, "id": self.id, **asdict(self)}
+
+    @classmethod
+    def from_json(cls, values: Any, origin: Path) -> "Study":
+        files.check_format(origin, values, FORMAT, VERSION)
+        fields = {k: v for k, v in values.items() if k not in ("format", "version", "id")}
+        study = parse(cls, fields)
+        if study.id != values.get("id"):
+            raise CatGANError(f"The study in {origin} was edited after it was frozen.")
+        return study
+
+    def numbered(self) -> "Study":
+        """With item ids that follow the present order and say nothing else."""
+        return replace(
+            self, items=tuple(replace(item, id=f"i{n:05}") for n, item in enumerate(self.items, 1))
+        )
+
+
+_LANGUAGE = (
+    "Nonsense: a jumble of words",
+    "Mostly broken: only fragments make sense",
+    "Understandable, with clear mistakes",
+    "Good, with one small slip",
+    "Correct and sensible",
+)
+QUESTIONS = {
+    "generation": (
+        Question(
+            key="quality",
+            prompt="How correct is its grammar and meaning, for this category?",
+            anchors=_LANGUAGE,
+        ),
+    ),
+    "transfer": (
+        Question(key="fluency", prompt="Is the rewrite fluent?", anchors=_LANGUAGE),
+        Question(
+            key="content",
+            prompt="Apart from the style, does it say the same?",
+            anchors=(
+                "About something else",
+                "Only the topic is the same",
+                "About half is kept",
+                "Only a detail is lost or added",
+                "Everything is kept",
+            ),
+        ),
+        Question(
+            key="style",
+            prompt="Does it have the target style?",
+            anchors=(
+                "Clearly the opposite",
+                "Leans to the opposite",
+                "Neutral or mixed",
+                "Leans to the target",
+                "Clearly the target",
+            ),
+        ),
+    ),
+}
+INSTRUCTIONS = {
+    "generation": "You will see sentences one at a time, each with the category that it should "
+    "belong to. Rate how correct each is in grammar and meaning. Ignore capital letters, and read "
+    "[number] as any number.",
+    "transfer": "You will see a sentence and a rewrite of it, which should say the same in "
+    "another style. Answer three questions about each rewrite. Ignore capital letters, and read "
+    "[number] as any number.",
+}

@@ -1,0 +1,81 @@
+"""Starting from a trained model. On other text that is fine-tuning, which extends the model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from catgan.data.corpus import Corpus, Split
+from catgan.data.vocabulary import Vocabulary
+from catgan.errors import CatGANError
+from catgan.methods.base import Method, Task
+from catgan.models import files
+from catgan.models.catalogue import open_generator
+from catgan.models.checkpoint import WEIGHTS, Checkpoint
+from catgan.settings import flatten
+
+_FINE_TUNING = {"likelihood.rate": 0.002, "generator.dropout": 0.2}
+_REHEARSED = (100, 2000)
+"""The least and the most sentences for each category that is kept."""
+
+
+def inherited(start: Checkpoint, method: Method, tuning: bool) -> dict[str, Any]:
+    """The settings that give the starting model's network its shape."""
+    theirs = start.manifest
+    if theirs.architecture != method.starts_from:
+        raise CatGANError(f"This method cannot start from a {theirs.method} model.")
+    if method.kind != "generator" and (tuning or theirs.rehearsed):
+        raise CatGANError(
+            "Only generators can be fine-tuned. A transfer model can start only from a model "
+            "that was trained on the same text and no other."
+        )
+    shape = ("vocabulary", "generator.", "autoencoder.")
+    found = {key: value for key, value in flatten(theirs.settings).items() if key.startswith(shape)}
+    if tuning and len(theirs.categories) == 1 and found["generator.one_category_head_size"]:
+        found["generator.head_size"] = found["generator.one_category_head_size"]
+    return found | _FINE_TUNING if tuning else found
+
+
+def extended(vocabulary: Vocabulary, start: Checkpoint) -> Vocabulary:
+    """The new text's words, and then those that only the starting model has."""
+    return Vocabulary(list(dict.fromkeys([*vocabulary.words, *start.vocabulary.words])))
+
+
+def rehearsal(start: Checkpoint, corpus: Corpus, seed: int) -> Split:
+    """The model's own samples of the categories that the corpus lacks."""
+    present = {name.casefold() for name in corpus.categories}
+    kept = [name for name in start.manifest.categories if name.casefold() not in present]
+    if not kept:
+        return {}
+    least, most = _REHEARSED
+    count = min(most, max(least, sum(map(len, corpus.train.values())) // (2 * len(kept))))
+    model = open_generator(start, "cpu")
+    return {name: [s["tokens"] for s in model.sample(name, count, 1.0, seed)] for name in kept}
+
+
+def transplant(start: Checkpoint, generator: nn.Module, task: Task) -> None:
+    """Fill a larger generator. A new word starts as a rare one, a new category as the average."""
+    weights, _ = files.read_tensors(start.folder / WEIGHTS)
+    words = (start.vocabulary.tokens, task.vocabulary.tokens)
+    tables = dict.fromkeys(["words.weight", "word_bias"], words)
+    if not start.manifest.settings["generator"]["tied_output"]:
+        tables["readout.weight"] = words
+    categories = [tuple(map(str.casefold, c)) for c in (start.manifest.categories, task.categories)]
+    tables["categories.weight"] = (categories[0], categories[1])
+    for name, (old, new) in tables.items():
+        table = weights[name].float()
+        typical = table if name == "categories.weight" else table[len(table) // 2 :]
+        weights[name] = _rearranged(table, old, new, typical.mean(0))
+    try:
+        generator.load_state_dict(weights)
+    except RuntimeError:
+        raise CatGANError("Fine-tuning cannot change the size of the generator.") from None
+
+
+def _rearranged(table: Tensor, old: Sequence[str], new: Sequence[str], typical: Tensor) -> Tensor:
+    places = {name: index for index, name in enumerate(old)}
+    rows = torch.tensor([places.get(name, -1) for name in new])
+    result = typical + 0.05 * torch.randn(len(new), *typical.shape)
+    result[rows >= 0] = table[rows[rows >= 0]]
+    return result
