@@ -21,7 +21,7 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
 def number(name: str, value: object, low: float, high: float) -> float:
     """Return `value` as a float, refusing NaN and anything out of range."""
     if isinstance(value, int | Real) and not isinstance(value, bool):
-        clipped = float(value) if -1e300 < value < 1e300 else math.nan
+        clipped = float(value) if abs(value) < 1e300 else math.nan
         if low <= clipped <= high:
             return clipped
     raise CatGANError(f"{name} must be a number from {low:g} to {high:g}.")

@@ -1,13 +1,26 @@
 import os
+import tempfile
 
-os.environ |= {"HF_HUB_OFFLINE": "1", "GRADIO_ANALYTICS_ENABLED": "False"}
+_SCRATCH = tempfile.TemporaryDirectory()
+for _name in ("HF_TOKEN", "SPACE_ID", "CATGAN_MIRROR", "CATGAN_SPACE_TOKEN"):
+    os.environ.pop(_name, None)
+os.environ |= {
+    "CATGAN_HOME": f"{_SCRATCH.name}/home",
+    "HF_HUB_OFFLINE": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "HF_TOKEN_PATH": f"{_SCRATCH.name}/token",
+    "GRADIO_ANALYTICS_ENABLED": "False",
+}
 
+import httpx2
 import pytest
 import torch
 from hypothesis import settings
 
+from catgan.cli import main
 from catgan.training.run import train
 from tests import toy
+from tests.stand_in_hub import StandInHub
 
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -17,6 +30,52 @@ torch.set_num_threads(1)
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("CATGAN_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """Runs a command, and returns its output, or its errors if it is expected to fail."""
+    monkeypatch.setattr("catgan.models.device.tune_process", lambda threads: None)
+
+    def run(*arguments, code=0):
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        assert stop.value.code == code, printed.err
+        return printed.err if code else printed.out
+
+    return run
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """The real client, in this process and its children, talks to a stand-in on loopback."""
+    with StandInHub() as hub:
+        cache, send = str(tmp_path / "hub-cache"), httpx2.HTTPTransport.handle_request
+
+        def on_loopback(transport, request):
+            assert request.url.host == "127.0.0.1"
+            return send(transport, request)
+
+        monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", on_loopback)
+        constants = {
+            "ENDPOINT": hub.url,
+            "HUGGINGFACE_CO_URL_TEMPLATE": hub.url + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_OFFLINE": False,
+            "HF_HUB_CACHE": cache,
+        }
+        for name, value in constants.items():
+            monkeypatch.setattr(f"huggingface_hub.constants.{name}", value)
+        variables = {"HF_ENDPOINT": hub.url, "HF_HUB_OFFLINE": "0", "HF_HOME": cache}
+        for name, value in (variables | {"HF_TOKEN": hub.token}).items():
+            monkeypatch.setenv(name, value)
+        yield hub
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from catgan.cli import evaluate, models, serve, train, transfer
+from catgan.cli import evaluate, inspect, models, publish, serve, study, train, transfer
 from catgan.errors import CatGANError
 
 app = typer.Typer(
@@ -22,10 +22,14 @@ app = typer.Typer(
 app.command("list")(models.list_models)
 app.command()(models.sample)
 app.command()(transfer.transfer)
+app.command()(inspect.inspect)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(models.ship)
 app.command()(serve.serve)
+app.add_typer(study.app, name="study")
+app.command()(publish.push)
+app.command()(publish.deploy)
 
 
 class _Messages(logging.Handler):

@@ -7,12 +7,15 @@ from typer import Option
 
 import catgan
 from catgan import paths
-from catgan.cli.options import Data, Device, Json, Model, Threads, print_json
+from catgan.cli.options import Data, Device, Json, Model, Threads, print_json, reads_data
+from catgan.data.reading import Reading
 
 
+@reads_data
 def evaluate(
     model: Model,
     data: Data,
+    reading: Reading,
     temperatures: Annotated[
         list[float] | None, Option("-t", "--temperature", help="Default: 1. May be repeated.")
     ] = None,
@@ -22,7 +25,7 @@ def evaluate(
     split: Annotated[str, Option(help="The references: test, or valid for tuning.")] = "test",
     save: Annotated[
         bool | None,
-        Option(help="Store the result with the model. Default: yes, unless it is a shipped one."),
+        Option(help="Store the result with the model. Default: yes, if it is a model of your own."),
     ] = None,
     pretrained: Annotated[
         bool,
@@ -48,16 +51,19 @@ def evaluate(
     loaded = catgan.load(model, device)
     checkpoint = loaded.checkpoint
     if save is None:
-        save = not checkpoint.folder.resolve().is_relative_to(paths.CHECKPOINTS)
+        shipped = checkpoint.folder.resolve().is_relative_to(paths.CHECKPOINTS.resolve())
+        save = not (shipped or model.startswith("hf:"))
+    tokenizer = checkpoint.manifest.tokenizer
     if isinstance(loaded, GeneratorModel):
         chosen = [*(temperatures or []), *(generators.SWEEP if sweep else [])] or [1.0]
+        corpus = load_corpus(data, reading, tokenizer)
         evaluation = generators.evaluate(
-            loaded, load_corpus(data), chosen, samples, seed, split, progress=len(chosen) > 1
+            loaded, corpus, chosen, samples, seed, split, progress=len(chosen) > 1
         )
         values, text = evaluation.as_json(), report.text(evaluation)
         store = partial(results.store, checkpoint, evaluation)
     else:
-        test = load_transfer_test(data, split).at_most(samples, seed)
+        test = load_transfer_test(data, split, reading, tokenizer).at_most(samples, seed)
         scored = transfers.evaluate(loaded, test, pretrained, systems, seed, progress=True)
         values, text = scored.as_json(), report.transfer_text(scored)
         store = partial(transfer_results.store, checkpoint, scored)

@@ -9,7 +9,7 @@ from catgan.cli.options import Device, Json, Model, Threads, print_json
 
 
 def list_models(json: Json = False) -> None:
-    """List the shipped models."""
+    """List the shipped models, and those in your model folder."""
     from catgan.models.catalogue import Catalogue
 
     manifests = {name: found.manifest for name, found in Catalogue().checkpoints.items()}

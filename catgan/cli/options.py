@@ -1,24 +1,68 @@
 """Arguments that several commands share."""
 
+import functools
+import inspect
 import json
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from catgan.data.reading import Reading
+from catgan.settings import parse
+
 Model = Annotated[
-    str, Argument(metavar="MODEL", help="A shipped name such as yelp/catgan, or a model's folder.")
+    str,
+    Argument(
+        metavar="MODEL", help="A name such as yelp/catgan, a model's folder, or hf://user/repo."
+    ),
 ]
 Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="A folder of train/CATEGORY.txt files (valid/ and test/ are optional), a folder of "
-        "CATEGORY.txt files, or one .txt file.",
+        help="A table (CSV, TSV, JSON Lines, Parquet), a .txt file, a folder of CATEGORY.txt "
+        "files or of train/, valid/ and test/, hf://user/dataset, or recipe:NAME.",
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads. Default: all cores.")]
+Encoding = Annotated[str, Option(help="Of the file, such as utf-16 or cp1252.", show_default=False)]
+
+_READING: dict[str, Any] = {
+    "text_column": Annotated[str | None, Option(help="Default: found by its name.")],
+    "label_column": Annotated[str | None, Option(help="Default: found by its name.")],
+    "no_labels": Annotated[bool, Option("--no-labels", help="All rows are one category.")],
+    "encoding": Encoding,
+    "tokens": Annotated[
+        str, Option(help="auto, words, characters, or spaces for text that is already tokenised.")
+    ],
+    "keep_case": Annotated[bool, Option("--keep-case", help="Do not lower-case raw text.")],
+    "max_length": Annotated[int, Option(help="Drop sentences of more tokens than this.")],
+    "min_rows": Annotated[int, Option(help="Drop categories with fewer rows than this.")],
+    "max_rows": Annotated[int | None, Option(help="Sample this many rows of each file or split.")],
+    "config": Annotated[str | None, Option(help="The configuration of a Hub dataset.")],
+}
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer each field of `Reading` as an option, in place of the command's `reading`."""
+
+    @functools.wraps(command)
+    def with_options(**values: Any) -> None:
+        reading = parse(Reading, {name: values.pop(name) for name in _READING})
+        command(reading=reading, **values)
+
+    signature, keyword = inspect.signature(command), inspect.Parameter.KEYWORD_ONLY
+    own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
+    added = [
+        inspect.Parameter(name, keyword, default=getattr(Reading(), name), annotation=annotation)
+        for name, annotation in _READING.items()
+    ]
+    with_options.__dict__["__signature__"] = signature.replace(parameters=own + added)
+    with_options.__annotations__ = {p.name: p.annotation for p in own + added}
+    return with_options
 
 
 def print_json(value: object, indent: int | None = None) -> None:

@@ -11,9 +11,10 @@ def serve(
     ] = None,
     host: Annotated[str | None, Option(help="Default: 127.0.0.1.")] = None,
     port: Annotated[int | None, Option(min=1, max=65535, help="Default: from 7860 up.")] = None,
+    share: Annotated[bool, Option("--share", help="Also get a public link from Gradio.")] = False,
 ) -> None:
     """Start the page."""
     from catgan.models.catalogue import Catalogue, find
     from catgan.ui.page import build, launch
 
-    launch(build(Catalogue([find(model) for model in models or []])), host, port)
+    launch(build(Catalogue([find(model) for model in models or []])), host, port, share)

@@ -8,13 +8,20 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from catgan.cli.options import Data, Device, Json, Threads, print_json
-from catgan.errors import CatGANError
+from catgan import paths
+from catgan.cli.options import Data, Device, Json, Threads, print_json, reads_data
+from catgan.data.reading import Reading
+from catgan.errors import CatGANError, one_of
 
 
+@reads_data
 def train(
     data: Data,
-    out: Annotated[Path, Option(help="The run's folder, which is also the model.")],
+    reading: Reading,
+    out: Annotated[
+        Path | None,
+        Option(help="The run's folder, which is also the model. Default: in your model folder."),
+    ] = None,
     method: Annotated[
         str,
         Option(
@@ -26,19 +33,26 @@ def train(
     seed: int = 0,
     start: Annotated[
         str | None,
-        Option("--from", metavar="MODEL", help="Start from a model of the same training text."),
+        Option(
+            "--from",
+            metavar="MODEL",
+            help="Fine-tune a generator, or skip pre-training with a model of the same text.",
+        ),
     ] = None,
     changes: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="Change a setting, as in likelihood.epochs=5."),
     ] = None,
+    evaluate: Annotated[bool, Option(help="Measure the model afterwards, briefly.")] = True,
     json: Json = False,
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
     """Train a model. Run the same command again to resume it."""
     from catgan.data.loading import load_corpus
-    from catgan.models.catalogue import find, open_generator
+    from catgan.evaluation import brief
+    from catgan.methods import METHODS
+    from catgan.models.catalogue import find, open_generator, open_model
     from catgan.models.device import tune_process
     from catgan.training import run
 
@@ -47,18 +61,22 @@ def train(
         if not sign:
             raise CatGANError(f"--set takes NAME=VALUE, not {name!r}.")
     tune_process(threads)
+    first = find(start) if start else None
+    corpus = load_corpus(data, reading, first.manifest.tokenizer if first else None)
+    out = out or paths.user_models() / corpus.name / one_of("method", method, METHODS)
     try:
         checkpoint = run.train(
-            load_corpus(data),
+            corpus,
             out,
             method,
             preset,
             changes={name: value for name, _, value in pairs},
             seed=seed,
             minutes=minutes,
-            start=find(start) if start else None,
+            start=first,
             device=device,
         )
+        summary = brief.evaluate(open_model(checkpoint, device), corpus) if evaluate else ""
     except KeyboardInterrupt:
         print("Stopped. Run the same command again to resume.", file=sys.stderr)
         raise Exit(130) from None
@@ -67,8 +85,11 @@ def train(
         return
     for name, phase in checkpoint.manifest.training["phases"].items():
         print(f"{name}: {phase['steps']:,} steps in {phase['seconds']:,} s, {phase['ended']}")
+    if summary:
+        print(f"\n{summary}")
     if checkpoint.manifest.kind == "generator":
         print("\nSamples at T = 0.7:")
-        for record in open_generator(checkpoint, device).sample(n=2, temperature=0.7, seed=seed):
+        each = max(1, 6 // len(checkpoint.manifest.categories))
+        for record in open_generator(checkpoint, device).sample(None, each, 0.7, seed)[:10]:
             print(f"  {record['category']}: {record['text']}")
     print(f"\nOpen it in the page: catgan serve {shlex.quote(str(out))}")

@@ -46,7 +46,7 @@ class Reading:
     def flags(self) -> list[str]:
         """The options of the command line that ask for this reading."""
         words = []
-        for field in fields(self):  # type: ignore[arg-type]
+        for field in fields(self):
             value = getattr(self, field.name)
             if value != getattr(Reading(), field.name):
                 flag = f"--{field.name.replace('_', '-')}"

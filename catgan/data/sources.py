@@ -21,7 +21,13 @@ LABEL_COLUMNS = (
     "label", "labels", "category", "class", "sentiment", "polarity", "intent", "topic", "emotion",
     "target", "genre", "tag", "rating", "stars",
 )  # fmt: skip
-_SPLITS = {"train": "train", "valid": "valid", "validation": "valid", "dev": "valid", "test": "test"}
+_SPLITS = {
+    "train": "train",
+    "valid": "valid",
+    "validation": "valid",
+    "dev": "valid",
+    "test": "test",
+}
 
 Row = tuple[str, str]
 """Text and label. Either may be empty."""
@@ -88,7 +94,9 @@ def split_files(path: Path) -> dict[str, list[Path]]:
     found: dict[str, list[Path]] = {}
     for entry in sorted(path.iterdir()):
         if split := _SPLITS.get(entry.stem.lower()):
-            found.setdefault(split, []).extend(_data(entry.iterdir() if entry.is_dir() else [entry]))
+            found.setdefault(split, []).extend(
+                _data(entry.iterdir() if entry.is_dir() else [entry])
+            )
     if not found.get("train"):
         taken = [file for files in found.values() for file in files]
         found["train"] = [file for file in _data(path.iterdir()) if file not in taken]
@@ -153,7 +161,7 @@ def _hub_tables(repo: str, config: str | None) -> dict[str, Table]:
 
 def _from_recipe(source: Source, recipe: Recipe, reading: Reading) -> Source:
     reading = replace(
-        reading,  # type: ignore[type-var]
+        reading,
         text_column=recipe.text_column,
         label_column=None if reading.no_labels else recipe.label_column,
         no_labels=reading.no_labels or not recipe.label_column,

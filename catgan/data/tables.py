@@ -151,13 +151,17 @@ def _opening(path: Path) -> Iterator[dict[str, Any]]:
         raise CatGANError(f"{path.name} could not be read: {reason[:200]}.") from None
 
 
-def _header(path: Path, expected: Collection[str], encoding: str) -> tuple[int, int, str, list[str]]:
+def _header(
+    path: Path, expected: Collection[str], encoding: str
+) -> tuple[int, int, str, list[str]]:
     """The likeliest header: its matches, the lines above it, its separator and its names."""
     wanted, candidates = set(map(plain, expected)), []
     with path.open(encoding=encoding) as file:
         for above, line in enumerate(islice(file, _HEADER_WITHIN)):
             for separator in _SEPARATORS:
-                cells = next(csv.reader([line[:20_000]], delimiter=separator, skipinitialspace=True))
+                cells = next(
+                    csv.reader([line[:20_000]], delimiter=separator, skipinitialspace=True)
+                )
                 names = [cell.strip("\ufeff").strip() for cell in cells]
                 matches = len(wanted.intersection(map(plain, names)))
                 rank = (matches, sum(map(bool, names)) > 1, any(names), -above, len(names))
@@ -190,7 +194,7 @@ def _read_separated(
         skip_blank_lines=False,
         skipinitialspace=True,
     )
-    data = rows.select(range(1, len(rows)), keep_in_memory=True)
+    data = rows.select(range(1, len(rows)) or [], keep_in_memory=True)
     table = Table(path.name, data, [*names, _NO_SEPARATOR], above + 2, raw)
     for number, cell in enumerate(table.cells(_NO_SEPARATOR), table.first_row):
         if cell:

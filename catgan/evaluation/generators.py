@@ -80,7 +80,9 @@ def evaluate(
     }
     sweep = []
     for temperature in tqdm(temperatures, "temperatures", disable=not progress):
-        drawn = draw_samples(model.network, model.vocabulary, len(names), max_length, count, temperature, seed)
+        drawn = draw_samples(
+            model.network, model.vocabulary, len(names), max_length, count, temperature, seed
+        )
         terms = sample_terms(drawn, references, judge, max_length) | coverage
         examples = {
             name: [render(row, model.manifest.tokenizer) for row in rows[:EXAMPLES]]

@@ -35,12 +35,17 @@ def draw_samples(
     seed: int,
 ) -> Samples:
     """`count` samples of each of the first categories: those that `catgan sample` prints."""
-    drawn = list(draw_categories(generator, range(categories), count, max_length, temperature, seed))
+    drawn = list(
+        draw_categories(generator, range(categories), count, max_length, temperature, seed)
+    )
     ids = torch.cat([batch.ids for batch in drawn]).cpu().split(count)
     nats = torch.cat([-batch.logprobs.sum(1) for batch in drawn]).double().cpu().split(count)
     return Samples(
         [[vocabulary.decode(row) for row in rows.tolist()] for rows in ids],
-        [Scored(n.numpy(), (rows >= END).sum(1).numpy()) for n, rows in zip(nats, ids, strict=True)],
+        [
+            Scored(n.numpy(), (rows >= END).sum(1).numpy())
+            for n, rows in zip(nats, ids, strict=True)
+        ],
     )
 
 

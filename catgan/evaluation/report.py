@@ -38,8 +38,7 @@ def text(evaluation: Evaluation) -> str:
         columns |= {f"[{name}]": figures for name, figures in result.categories.items()}
     parts = [_table(columns, tuple(METRICS)).to_string(line_width=100)]
     if len(evaluation.sweep) > 1:
-        rows: dict[str, Figures] = {f"T = {r.temperature:g}": r for r in evaluation.sweep}
-        parts.append(_table(rows, _SWEEP_COLUMNS).T.to_string())
+        parts.append(sweep_table(evaluation))
         curve = evaluation.curve("distinct4", "bleu4")
         parts.append(
             "\n".join(
@@ -49,6 +48,11 @@ def text(evaluation: Evaluation) -> str:
         )
     notes = f"{describe(evaluation.conditions)} {evaluation.conditions.convention}"
     return "\n\n".join([*parts, textwrap.fill(notes, 100)])
+
+
+def sweep_table(evaluation: Evaluation) -> str:
+    rows: dict[str, Figures] = {f"T = {r.temperature:g}": r for r in evaluation.sweep}
+    return _table(rows | {"real text": evaluation.real}, _SWEEP_COLUMNS).T.to_string()
 
 
 def transfer_text(evaluation: TransferEvaluation) -> str:

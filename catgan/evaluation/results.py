@@ -120,7 +120,7 @@ def widest(checkpoint: Checkpoint) -> Evaluation | None:
 
 def store(checkpoint: Checkpoint, new: Evaluation) -> None:
     """Add to the stored results. Those taken under the same conditions merge into one sweep."""
-    others, by_temperature = [], {}
+    others, by_temperature = [], dict[float, Result]()
     for evaluation in [*stored(checkpoint), new]:
         if evaluation.conditions == new.conditions:
             by_temperature |= {result.temperature or 0: result for result in evaluation.sweep}

@@ -39,7 +39,14 @@ class ReconstructionSettings:
 @settings
 class AlignmentSettings(ReconstructionSettings):
     alignment: Schedule = Schedule(
-        epochs=2, batch=128, rate=1.5e-3, momentum=0.5, weight_decay=0.01, clip=30, shortlist=200, checks=12
+        epochs=2,
+        batch=128,
+        rate=1.5e-3,
+        momentum=0.5,
+        weight_decay=0.01,
+        clip=30,
+        shortlist=200,
+        checks=12,
     )
     fooling_weight: Weight = 4.0
     """ρ."""

@@ -41,7 +41,10 @@ class Environment:
         self.batch = settings.per_category(settings.batch, arena.k)
         rate = settings.discriminator_rate
         self.optimiser = torch.optim.Adam(self.discriminator.parameters(), rate, fused=True)
-        self.parts = {"discriminator": self.discriminator, "its optimiser": self.optimiser}
+        self.parts: dict[str, torch.nn.Module | torch.optim.Optimizer] = {
+            "discriminator": self.discriminator,
+            "its optimiser": self.optimiser,
+        }
 
     def start(self) -> None:
         if self.settings.warm_embedding:
@@ -68,7 +71,7 @@ class Environment:
                 others = embedded.roll(count * int(torch.randint(1, arena.k, ())), 0)
                 total = loss + s.mismatch_weight * discriminator_loss(real, arena.logits(others))
         self.optimiser.zero_grad()
-        total.backward()  # type: ignore[no-untyped-call]
+        total.backward()
         clip_grad_norm_(self.discriminator.parameters(), s.clip)
         self.optimiser.step()
         return loss.item()

@@ -64,7 +64,7 @@ class Supervised(Phase):
 
     def adam(self, parameters: Iterable[nn.Parameter]) -> torch.optim.AdamW:
         s, parameters = self.schedule, list(parameters)
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [p for p in parameters if p.dim() > 1]},
             {"params": [p for p in parameters if p.dim() == 1], "weight_decay": 0},
         ]

@@ -119,7 +119,9 @@ class Desk:
         ids = self.registry.ids()
         if not ids:
             raise CatGANError("There is no study yet. Make one with: catgan study create")
-        return next((i for i in ids if not self.registry.state(self.registry.get(i)).closed), ids[0])
+        return next(
+            (i for i in ids if not self.registry.state(self.registry.get(i)).closed), ids[0]
+        )
 
     def progress(self, study: Study, rater: str, participant: str = "") -> Progress:
         answers = {r.body["item"]: r for r in self.store.records("answer", study.id, rater)}
@@ -154,7 +156,9 @@ class Desk:
     def _answer(self, progress: Progress, handle: object, scores: object) -> None:
         count = len(progress.study.questions)
         on_scale = isinstance(scores, list) and all(type(s) is int and s in SCORES for s in scores)
-        if scores is not None and not (on_scale and isinstance(scores, list) and len(scores) == count):
+        if scores is not None and not (
+            on_scale and isinstance(scores, list) and len(scores) == count
+        ):
             raise CatGANError(f"An answer has {count} whole scores from 1 to 5, or is a skip.")
         open_items = filter(None, (progress.current, progress.previous))
         key = next((key for key in open_items if progress.handle(key) == handle), None)
@@ -192,7 +196,9 @@ class Desk:
             "total": len(items),
             "finished": finished,
             "code": dealt.body["code"] if dealt and safe else None,
-            "more": bool(deal(study, set(progress.items), {}, random.Random())) if finished else True,
+            "more": bool(deal(study, set(progress.items), {}, random.Random()))
+            if finished
+            else True,
             "backup": self.mirror.status()._asdict(),
         }
 

@@ -147,7 +147,9 @@ def _checks(items: Sequence[Item], rng: random.Random) -> list[Item]:
         texts = [item.text for item in group]
         joint = "" if is_unspaced("".join(texts)) else " "
         rows = [text.split() if joint else list(text) for text in texts]
-        words = [word.strip(string.punctuation + "。，！？") or word for row in rows for word in row]
+        words = [
+            word.strip(string.punctuation + "。，！？") or word for row in rows for word in row
+        ]
         words = [word if word.startswith("I") else word.lower() for word in words]
         length = max(8, round(median(map(len, rows))))
         ((ending, _),) = Counter(t[-1] if t[-1] in ".。" else "" for t in texts).most_common(1)

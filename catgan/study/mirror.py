@@ -156,7 +156,7 @@ class HubMirror(Mirror):
         content, day = json.dumps(values).encode(), datetime.fromtimestamp(records[-1].at, UTC)
         name = f"records/{day:%Y-%m-%d}/{hashlib.sha256(content).hexdigest()[:20]}.json"
         with hub.explained(f"write to the dataset {self.repo}"):
-            self._check_private()
+            self.ensure_private()
             self.api.upload_file(
                 path_or_fileobj=content,
                 path_in_repo=name,
@@ -166,7 +166,11 @@ class HubMirror(Mirror):
             )
         self.store.add(records, self.repo, name)
 
-    def _check_private(self) -> None:
+    def publish(self, study: str) -> None:
+        """Send a study and its state, and none of the ratings that were made here."""
+        self.push([*self.store.records("study", study), *self.store.records("state", study)])
+
+    def ensure_private(self) -> None:
         if not self.api.repo_exists(self.repo, repo_type="dataset"):
             self.api.create_repo(self.repo, repo_type="dataset", private=True, exist_ok=True)
         if not self.api.dataset_info(self.repo).private:

@@ -46,7 +46,9 @@ class Registry:
         if isinstance(name, str) and name in self._read:
             return self._read[name]
         ids, wanted = self.ids(), str(name).strip().lower()
-        found = [i for i in ids if i == wanted] or [i for i in ids if i.rpartition("-")[0] == wanted]
+        found = [i for i in ids if i == wanted] or [
+            i for i in ids if i.rpartition("-")[0] == wanted
+        ]
         if len(found) != 1:
             problem = "Several studies are called" if found else "There is no study"
             raise CatGANError(f"{problem} {wanted[:60]!r}. Choose from: {', '.join(found or ids)}.")

@@ -44,13 +44,17 @@ def read_sentences(path: Path, encoding: str = ENCODING) -> list[Item]:
     if frame.empty:
         raise CatGANError(f"{path.name} has no sentences.")
     if len(long := frame.index[frame.map(len).max(axis=1) > MAX_TEXT]):
-        raise CatGANError(f"Row {long[0]} of {path.name} has over {MAX_TEXT:,} characters in a cell.")
+        raise CatGANError(
+            f"Row {long[0]} of {path.name} has over {MAX_TEXT:,} characters in a cell."
+        )
     return [Item(id="", **{str(k): v for k, v in row.items()}) for row in frame.to_dict("records")]
 
 
 def read_ratings(path: Path, encoding: str = ENCODING) -> pd.DataFrame:
     """`rater`, `item`, `model`, `category` and `score`. An empty score is a skip."""
-    frame = _read(path, ("rater", "item", "model", "category", "score"), "question", "score", encoding)
+    frame = _read(
+        path, ("rater", "item", "model", "category", "score"), "question", "score", encoding
+    )
     frame = frame[frame["score"] != ""]
     if len(bad := frame.index[~frame["score"].str.fullmatch(r"0*[1-5]([.,]0*)?")]):
         raise CatGANError(

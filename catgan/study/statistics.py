@@ -56,7 +56,9 @@ def category_means(ratings: pd.DataFrame, resamples: int = RESAMPLES, seed: int 
     for done in range(0, resamples, _AT_ONCE):
         count = min(_AT_ONCE, resamples - done)
         weights = rng.multinomial(raters, np.full(raters, 1 / raters), count).T
-        values.append(average(weights, first + (rng.random((len(first), count)) * size).astype(int)))
+        values.append(
+            average(weights, first + (rng.random((len(first), count)) * size).astype(int))
+        )
     return Means(list(cells.index), np.hstack(values), sizes.tolist())
 
 

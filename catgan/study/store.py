@@ -91,14 +91,18 @@ class Store:
                 marks = [(repo, name) for name in ids]
                 connection.executemany("INSERT OR IGNORE INTO mirrored VALUES (?,?)", marks)
 
-    def _select(self, where: Iterable[str], values: Sequence[object], tail: str = "") -> list[Record]:
+    def _select(
+        self, where: Iterable[str], values: Sequence[object], tail: str = ""
+    ) -> list[Record]:
         query = f"SELECT * FROM records WHERE {' AND '.join(where)} ORDER BY at, id {tail}"
         with self._connection() as connection:
             rows = connection.execute(query, values).fetchall()
         bodies = json.loads(f"[{','.join(row[-1] for row in rows)}]")
         return [Record._make((*row[:-1], body)) for row, body in zip(rows, bodies, strict=True)]
 
-    def records(self, kind: str, study: str | None = None, rater: str | None = None) -> list[Record]:
+    def records(
+        self, kind: str, study: str | None = None, rater: str | None = None
+    ) -> list[Record]:
         """Oldest first."""
         asked = {"kind": kind, "study": study, "rater": rater}
         given = {column: value for column, value in asked.items() if value is not None}

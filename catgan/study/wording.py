@@ -34,7 +34,10 @@ def tables(report: Report) -> list[Table]:
     main = [
         [
             name,
-            *(_figure(column.get(name), percent and column is models) for column in columns.values()),
+            *(
+                _figure(column.get(name), percent and column is models)
+                for column in columns.values()
+            ),
             *([_figure(everyone.get(name), percent)] if report["excluded"] else []),
             f"{models.get(name, {}).get('ratings', 0):,}",
         ]
@@ -82,12 +85,14 @@ def facts(report: Report) -> dict[str, str]:
     )
     alone = " With one rater they say nothing of other raters." * (report["raters"] == 1)
     return {
-        "Coverage": f"{_count(report['ratings'], 'rating')} by {_count(report['raters'], 'rater')}. "
+        "Coverage": f"{_count(report['ratings'], 'rating')} by "
+        f"{_count(report['raters'], 'rater')}. "
         f"{coverage['complete']:,} of {coverage['items']:,} items have their {coverage['target']} "
         f"raters, and {coverage['share']:.0%} of the ratings wanted are in.",
         "Agreement": f"Krippendorff's ordinal α is {', '.join(known)}."
         if known
         else "Krippendorff's α needs items with two raters, and more than one score in use.",
         "Excluded": f"{_count(len(report['excluded']), 'rater')} failed the attention checks.",
-        "Method": f"{averaging} Brackets hold 95% bootstrap intervals over items and raters.{alone}",
+        "Method": f"{averaging} Brackets hold 95% bootstrap intervals over items and "
+        f"raters.{alone}",
     }

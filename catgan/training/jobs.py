@@ -83,7 +83,9 @@ class Jobs:
             job = files.read_json(folder / _JOB)
             files.check_format(folder / _JOB, job, FORMAT, VERSION)
             threads = f"--threads={max(1, (os.cpu_count() or 1) - 1)}"  # One core is the page's.
-            command = _catgan("train", folder / job["file"], "--out", folder, threads, *job["flags"])
+            command = _catgan(
+                "train", folder / job["file"], "--out", folder, threads, *job["flags"]
+            )
             with (folder / _OUTPUT).open("wb") as output:
                 self._running = name, subprocess.Popen(**command, stdout=output, stderr=output)
 

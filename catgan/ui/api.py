@@ -46,7 +46,7 @@ def build(catalogue: Catalogue) -> None:
             ]
 
     for route in (sample, transfer):
-        gr.api(
+        gr.events.api(
             route,
             api_name=route.__name__,
             concurrency_id=EVENT["concurrency_id"],

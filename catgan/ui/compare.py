@@ -54,9 +54,7 @@ def plots_view(
     )
 
 
-def tables_view(
-    catalogue: Catalogue, models: list[str], category: str, temperature: float
-) -> str:
+def tables_view(catalogue: Catalogue, models: list[str], category: str, temperature: float) -> str:
     evaluations, one = _chosen(catalogue, models, category)
     temperature = number("The temperature", temperature, *controls.TEMPERATURES)
     return (

@@ -112,7 +112,9 @@ def start(page: Page, host: str | None = None, port: int | None = None, share: b
     return address
 
 
-def launch(page: Page, host: str | None = None, port: int | None = None, share: bool = False) -> None:
+def launch(
+    page: Page, host: str | None = None, port: int | None = None, share: bool = False
+) -> None:
     """Serve the page until the process is interrupted or told to end."""
     tune_process(threads=1)  # Requests are small, and two of them run at once.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

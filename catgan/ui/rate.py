@@ -32,7 +32,8 @@ def routes(desk: Desk) -> list[BaseRoute]:
     alone = (
         '<!doctype html><html lang="en"><head><meta charset="utf-8"><title>Rate sentences</title>'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<link rel="icon" href="favicon.ico"><style>{style}</style><script>{script}</script></head>'
+        f'<link rel="icon" href="favicon.ico"><style>{style}</style>'
+        f"<script>{script}</script></head>"
         '<body class="alone"><main><h1>Rate sentences</h1><div class="rate"></div></main></body>'
         "</html>"
     )
@@ -94,9 +95,10 @@ def build(desk: Desk, tab: gr.Tab) -> None:
 
     def form(name: str) -> str:
         study = desk.registry.get(name).id
+        alone = link(study, "Open the form alone, to share with raters")
         return (
             f'<div class="rate" data-study="{escape(study)}"></div>'
-            f'<p class="actions centred">{link(study, "Open the form alone, to share with raters")}</p>'
+            f'<p class="actions centred">{alone}</p>'
         )
 
     place = controls.html(elem_id="rating")

@@ -21,7 +21,9 @@ def bars(report: Report) -> go.Figure:
     models = {name: found for name, found in report["models"].items() if found["score"] is not None}
     if not models:
         return plots.message("A model gets its bar once each of its categories has a rating.", 160)
-    figure = plots.figure("", "Share of successful rewrites" if share else "Score, from 1 to 5", 360)
+    figure = plots.figure(
+        "", "Share of successful rewrites" if share else "Score, from 1 to 5", 360
+    )
     labels, found = list(map(plots.wrapped, models)), list(models.values())
     fills = [
         colours.model_look(method_of(name)).colour if "/" in name else colours.NEUTRAL

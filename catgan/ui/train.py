@@ -20,7 +20,12 @@ from catgan.ui.access import Access
 
 MAX_MINUTES = 600
 _AUTO, _NO_LABELS = "", " "
-_ENCODINGS = {"UTF-8": ENCODING, "UTF-16": "utf-16", "Windows Western": "cp1252", "Chinese GB": "gb18030"}
+_ENCODINGS = {
+    "UTF-8": ENCODING,
+    "UTF-16": "utf-16",
+    "Windows Western": "cp1252",
+    "Chinese GB": "gb18030",
+}
 _METHODS = {
     "catgan": "CatGAN",
     "mle": "Likelihood only (faster)",
@@ -102,7 +107,8 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
         if ready:
             catalogue.refresh()
             query = escape(urlencode({"model": catalogue.name_of(folder)}))
-            use = f'<p class="actions"><a class="action" href="?{query}">Use it in the other tabs</a></p>'
+            link = f'<a class="action" href="?{query}">Use it in the other tabs</a>'
+            use = f'<p class="actions">{link}</p>'
             with tempfile.TemporaryDirectory() as copy:
                 Checkpoint.open(folder).copy(Path(copy))
                 base = Path(archives.name) / name.replace("/", "-")
@@ -123,7 +129,9 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
         found = inspect(Path(path), _flags(*chosen))
         result: dict[Any, Any] = {inspection: train_views.inspection(found)}
         if columns := found.get("columns", {}).get("all"):
-            for picker, choices, value in zip((text, label), _column_choices(columns), chosen, strict=False):
+            for picker, choices, value in zip(
+                (text, label), _column_choices(columns), chosen, strict=False
+            ):
                 result[picker] = gr.update(choices=choices, value=value)
         return result
 

@@ -36,10 +36,10 @@ def accuracy_against_content(evaluations: Evaluations) -> go.Figure:
         for name, scores in ours.items()
     ]
     series.append(("Published systems", published, colours.Look(colours.NEUTRAL, "", "circle"), 9))
-    for name, look in ((HUMAN, (colours.REAL, "star")), (COPY, (colours.NEUTRAL, "square-open"))):
+    for name, mark in ((HUMAN, (colours.REAL, "star")), (COPY, (colours.NEUTRAL, "square-open"))):
         if name in others:
             label = _system_label(name)
-            series.append((label, {label: others[name]}, colours.Look(look[0], "", look[1]), 14))
+            series.append((label, {label: others[name]}, colours.Look(mark[0], "", mark[1]), 14))
     for label, points, look, size in series:
         if points:
             figure.add_scatter(

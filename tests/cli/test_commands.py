@@ -5,23 +5,8 @@ import sys
 import pytest
 
 import catgan
-from catgan.cli import main
 from catgan.metrics.glossary import METRICS
 from tests import toy
-
-
-@pytest.fixture
-def run(capsys, monkeypatch):
-    monkeypatch.setattr("catgan.models.device.tune_process", lambda threads: None)
-
-    def run(*arguments, code=0):
-        with pytest.raises(SystemExit) as stop:
-            main(list(map(str, arguments)))
-        printed = capsys.readouterr()
-        assert stop.value.code == code, printed.err
-        return printed.err if code else printed.out
-
-    return run
 
 
 def test_list(run):
@@ -37,7 +22,21 @@ def test_list(run):
 
 
 def test_sample_prints_what_the_library_returns():
-    command = ["-m", "catgan", "sample", "yelp/catgan", "-n", "2", "-t", "0.7", "--seed", "5", "--prefix", "The", "--json"]
+    command = [
+        "-m",
+        "catgan",
+        "sample",
+        "yelp/catgan",
+        "-n",
+        "2",
+        "-t",
+        "0.7",
+        "--seed",
+        "5",
+        "--prefix",
+        "The",
+        "--json",
+    ]
     printed = subprocess.run([sys.executable, *command], capture_output=True, check=True).stdout
     records = [json.loads(line) for line in printed.splitlines()]
     expected = catgan.load("yelp/catgan").sample(n=2, temperature=0.7, seed=5, prefix="The")
@@ -57,7 +56,7 @@ def test_train_then_evaluate_then_ship(run, data, tmp_path):
     assert "bleu4 at distinct4 0.8" in run("evaluate", out, data, "-n", 40, "-t", 0.5, "-t", 1.5)
     run("ship", out, "--to", tmp_path / "shipped")
     stored = json.loads((tmp_path / "shipped/toy/mle/evaluation.json").read_text())
-    assert len(stored["evaluations"][0]["sweep"]) == 3
+    assert len(stored["evaluations"][-1]["sweep"]) == 3
 
 
 def test_transfer_prints_a_line_for_each_line(run, trained, tmp_path):
@@ -103,7 +102,7 @@ def test_evaluate_takes_a_transfer_model(run, trained, data):
         ("train DATA --out OUT --set likelihood.rate=-1", "likelihood.rate"),
         ("train DATA --out OUT --set epochs=1", "likelihood.epochs"),
         ("train DATA --out OUT --set epochs", "NAME=VALUE"),
-        ("train DATA --out OUT --from yelp/mle", "other text"),
+        ("train DATA --out OUT --from yelp/mle --method edit", "Only generators"),
         ("evaluate yelp/catgan DATA -n 1", "number of samples"),
     ],
 )

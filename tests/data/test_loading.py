@@ -17,13 +17,17 @@ def folder_with(tmp_path, files):
 
 
 def test_split_folders_load_whole(data, corpus):
-    assert load_corpus(data) == corpus
+    loaded = load_corpus(data)
+    assert (loaded.train, loaded.valid, loaded.test) == (corpus.train, corpus.valid, corpus.test)
 
 
 def test_a_tenth_is_held_out_when_there_is_no_validation_text(tmp_path):
     corpus = load_corpus(folder_with(tmp_path, {"a.txt": "\n".join(LINES)}))
     assert len(corpus.valid["a"]) == 2
-    assert sorted(corpus.train["a"] + corpus.valid["a"]) == sorted(map(str.split, LINES))
+    assert len(corpus.test["a"]) == 2
+    assert sorted(corpus.train["a"] + corpus.valid["a"] + corpus.test["a"]) == sorted(
+        map(str.split, LINES)
+    )
 
 
 def test_files_as_people_save_them_read_the_same(tmp_path):
@@ -36,12 +40,11 @@ def test_files_as_people_save_them_read_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"a.csv": "x"}, "no training text"),
+        ({"a.docx": "x"}, "no training text"),
         ({"a.txt": ""}, "at least two"),
         ({"a.txt": "one line"}, "at least two"),
         ({"a.txt": "café\nthé".encode("latin-1")}, "Save it as UTF-8"),
-        ({"train/a.txt": "x\ny", "test/b.txt": "z"}, "no training file"),
-        ({f"{i}.txt": "x\ny" for i in range(101)}, "100 categories"),
+        ({f"{i}.txt": "x\ny" for i in range(201)}, "200 categories"),
     ],
 )
 def test_bad_data_names_its_cause(tmp_path, files, message):
@@ -52,7 +55,7 @@ def test_bad_data_names_its_cause(tmp_path, files, message):
 def test_overlong_lines_are_left_out_aloud(tmp_path, caplog):
     corpus = load_corpus(folder_with(tmp_path, {"a.txt": "\n".join([*LINES, "x " * 101])}))
     assert corpus.max_length == 3
-    assert "left out 1 lines" in caplog.text
+    assert "Dropped 1 sentences of more than 60 tokens" in caplog.text
 
 
 def test_references_stay_aligned_with_their_sources(tmp_path):

@@ -67,7 +67,32 @@ def test_tokens_read_as_a_person_would_write_them(tokenizer, tokens, text):
     assert render(tokens.split(), tokenizer) == text
 
 
-@given(st.lists(st.sampled_from(["a", "i", ".", ",", "!", "'", '"', "``", "''", "(", ")", "n't", "'s", "_num_", "-", "5", "$", ":"])))
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "a",
+                "i",
+                ".",
+                ",",
+                "!",
+                "'",
+                '"',
+                "``",
+                "''",
+                "(",
+                ")",
+                "n't",
+                "'s",
+                "_num_",
+                "-",
+                "5",
+                "$",
+                ":",
+            ]
+        )
+    )
+)
 def test_rendering_keeps_one_piece_a_token_and_leaks_no_mark(tokens):
     for tokenizer in (SPLIT, SPACED):
         text = render(tokens, tokenizer)

@@ -13,7 +13,8 @@ def parts(line, max_length=15):
 
 
 def test_a_line_is_cut_into_sentences_and_long_ones_into_clauses():
-    line = "Dr. Lee was kind!! See example.com 😀 today. 👍 One two three four, five six but seven eight nine"
+    line = "Dr. Lee was kind!! See example.com 😀 today. 👍 "
+    line += "One two three four, five six but seven eight nine"
     assert [line[part.start : part.end] for part in parts(line, 7)] == [
         "Dr. Lee was kind!!",
         "See example.com 😀 today.",
@@ -55,5 +56,6 @@ def test_no_edit_changes_nothing(line):
 def test_a_fresh_rewrite_gets_the_typed_numbers_back():
     (part,) = parts("We paid $12.50.")
     assert (
-        restate(part, ["only", "$", "_num_", "for", "_num_", "."], TOKENIZER) == "Only $12.50 for [number]."
+        restate(part, ["only", "$", "_num_", "for", "_num_", "."], TOKENIZER)
+        == "Only $12.50 for [number]."
     )

@@ -78,7 +78,28 @@ def test_a_stated_source_overrides_detection():
 @settings(max_examples=15)
 @given(
     st.lists(
-        st.sampled_from(["The", "food", "did", "n't", "wasn’t", "_num_", "5", "$", "bad", "great", "Zoë", ".", ",", "!", "😀", '"', "(", "-"]),
+        st.sampled_from(
+            [
+                "The",
+                "food",
+                "did",
+                "n't",
+                "wasn’t",
+                "_num_",
+                "5",
+                "$",
+                "bad",
+                "great",
+                "Zoë",
+                ".",
+                ",",
+                "!",
+                "😀",
+                '"',
+                "(",
+                "-",
+            ]
+        ),
         max_size=20,
     )
 )

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from catgan.ui.page import build, launch
+from catgan.ui.page import build, start
 
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 expect.set_options(timeout=30_000)
@@ -12,11 +12,9 @@ expect.set_options(timeout=30_000)
 
 @pytest.fixture(scope="session")
 def address():
-    blocks = build()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("catgan.ui.page.tune_process", lambda threads: None)
-        yield launch(blocks, "127.0.0.1", block=False)
-    blocks.close()
+    served = build()
+    yield start(served, "127.0.0.1")
+    served.close()
 
 
 @pytest.fixture(scope="module")

@@ -55,14 +55,16 @@ def test_the_server_checks_its_arguments(client, route, arguments, message):
 
 def test_a_download_holds_no_formula():
     link = markup.csv_link(pd.DataFrame({"text": ["=1+1", "fine"], "value": [-1, 2]}), "a.csv")
-    assert '''"'=1+1",-1\n"fine",2''' in unquote(link)
+    assert """"'=1+1",-1\n"fine",2""" in unquote(link)
 
 
 def test_a_users_model_leads_the_page(trained):
     catalogue = Catalogue([trained("catgan"), trained("edit")])
     assert catalogue.corpora()[0] == "toy"
     first = generate.view(catalogue, "toy/catgan", 5, 0.7, 0, "")
-    assert first in [block["props"].get("value") for block in build(catalogue).config["components"]]
+    assert first in [
+        block["props"].get("value") for block in build(catalogue).blocks.config["components"]
+    ]
 
 
 def test_starting_the_page_imports_nothing_that_only_training_needs():

@@ -1,0 +1,22 @@
+"""The short evaluation that follows training, so that a new model has its curves on the page."""
+
+from catgan.data.corpus import Corpus, TransferTest
+from catgan.evaluation import generators, report, results, transfer_results, transfers
+from catgan.models.generator_model import GeneratorModel
+from catgan.models.transfer_model import TransferModel
+
+TEMPERATURES = (0.3, 0.5, 0.7, 0.85, 1.0, 1.2, 1.5)
+SAMPLES, REWRITES = 1000, 200
+
+
+def evaluate(model: GeneratorModel | TransferModel, corpus: Corpus) -> str:
+    """Store the result with the model, and return it as a table."""
+    if isinstance(model, GeneratorModel):
+        found = generators.evaluate(model, corpus, TEMPERATURES, SAMPLES, progress=True)
+        results.store(model.checkpoint, found)
+        return report.sweep_table(found)
+    split = "test" if all(corpus.test.values()) else "valid"
+    test = TransferTest(corpus.name, split, getattr(corpus, split), [], {}).at_most(REWRITES, 0)
+    scored = transfers.evaluate(model, test, progress=True)
+    transfer_results.store(model.checkpoint, scored)
+    return report.transfer_text(scored)

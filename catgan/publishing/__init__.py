@@ -1,0 +1,1 @@
+"""Putting things on the Hugging Face Hub: a model with its card, and the page as a Space."""

@@ -1,0 +1,116 @@
+"""The files of a Space: the package, its models and assets, and what the builder reads."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from catgan import paths
+from catgan.errors import CatGANError, one_of
+from catgan.models.catalogue import ABOUT, Catalogue, corpus_of, open_model
+from catgan.models.checkpoint import Checkpoint
+
+_APP = '''"""Builds the page and launches it."""
+{opening}
+from catgan.ui.page import build, launch
+
+page = build()
+demo = page.blocks
+
+if __name__ == "__main__":
+    launch(page)
+'''
+_ZERO_GPU = """
+from contextlib import suppress
+
+# ZeroGPU starts only an app that declares GPU work. This one runs on the CPU and never calls it.
+with suppress(ModuleNotFoundError):
+    import spaces
+
+    @spaces.GPU
+    def unused() -> None:
+        pass
+
+"""
+_README = """
+# CatGAN Explorer
+
+Small, really trained models that write by category and transfer sentiment, after
+[CatGAN](https://arxiv.org/abs/1911.06641) and [cross-alignment](https://arxiv.org/abs/1705.09655).
+`catgan deploy` wrote these files, and replaces them at each deployment.
+"""
+_CPU_TORCH = """--extra-index-url https://download.pytorch.org/whl/cpu
+torch=={pin}+cpu; sys_platform == "linux"
+torch=={pin}; sys_platform != "linux\""""
+_ASSET_KINDS = (".css", ".js", ".json", ".svg")
+OURS = ("catgan/*", "assets/*", "checkpoints/*")
+
+
+class Hardware(NamedTuple):
+    flavour: str
+    """The Hub's name for it."""
+    python: str
+    torch: str
+    opening: str
+
+
+HARDWARE = {
+    "cpu": Hardware("cpu-basic", "3.11", _CPU_TORCH, ""),
+    # ZeroGPU accepts only certain versions of Python and torch.
+    "zerogpu": Hardware("zero-a10g", "3.12.12", "torch==2.11.0", _ZERO_GPU),
+}
+
+
+def _pins() -> dict[str, str]:
+    lines = paths.REQUIREMENTS.read_text("utf-8").split()
+    return {name: version for name, _, version in (line.partition("==") for line in lines)}
+
+
+def front_matter(hardware: str = "cpu") -> str:
+    return f"""---
+title: CatGAN Explorer
+emoji: 🐈
+colorFrom: indigo
+colorTo: pink
+sdk: gradio
+sdk_version: {_pins()["gradio"]}
+python_version: "{HARDWARE[hardware].python}"
+app_file: app.py
+license: mit
+short_description: Sample, compare and rate small trained text GANs
+---
+"""
+
+
+def write(folder: Path, hardware: str = "cpu", models: Sequence[Checkpoint] = ()) -> None:
+    """Files are chosen by what they are, so nothing else that lies beside them can get in."""
+    hardware = one_of("hardware", hardware, HARDWARE)
+    if folder.exists() and any(folder.iterdir()):
+        raise CatGANError(f"{folder} is not empty. Choose a new folder.")
+    for checkpoint in models:
+        open_model(checkpoint, "cpu")
+    copies = {"catgan" / p.relative_to(paths.PACKAGE): p for p in paths.PACKAGE.rglob("*.py")}
+    for path in (*paths.ASSETS.glob("*"), *paths.ASSETS.glob("studies/*")):
+        if path.suffix in _ASSET_KINDS:
+            copies["assets" / path.relative_to(paths.ASSETS)] = path
+    for path in paths.CHECKPOINTS.glob(f"*/{ABOUT}"):
+        copies["checkpoints" / path.relative_to(paths.CHECKPOINTS)] = path
+    for name, path in (copies | {Path("LICENSE"): paths.LICENSE}).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, folder / name)
+    asked = {checkpoint.folder.resolve() for checkpoint in models}
+    for label, checkpoint in Catalogue(models).checkpoints.items():
+        place = checkpoint.folder.resolve()
+        if place in asked or place.is_relative_to(paths.CHECKPOINTS.resolve()):
+            checkpoint.copy(
+                folder / "checkpoints" / label, folder / "checkpoints" / corpus_of(label)
+            )
+    chosen, pins = HARDWARE[hardware], _pins()
+    requirements = [chosen.torch.format(pin=pins.pop("torch")), *map("==".join, pins.items()), ""]
+    texts = {
+        "app.py": _APP.format(opening=chosen.opening),
+        "README.md": front_matter(hardware) + _README,
+        "requirements.txt": "\n".join(requirements),
+    }
+    for label, text in texts.items():
+        (folder / label).write_text(text, encoding="utf-8")

@@ -1,0 +1,87 @@
+import krippendorff
+import numpy as np
+import pandas as pd
+import pytest
+
+from catgan.study import ratings, wording
+from catgan.study.design import CHECK
+from catgan.study.report import analyse
+from catgan.study.statistics import ordinal_alpha
+from tests import raters
+from tests.raters import SCORES, Rater
+
+
+def table(rows):
+    frame = pd.DataFrame(rows, columns=["rater", "item", "model", "category", "score"])
+    return frame.assign(question="quality")
+
+
+def test_items_then_categories_then_the_harmonic_mean():
+    rows = [
+        ("a", 1, "x", 5),
+        ("b", 1, "x", 5),
+        ("c", 1, "x", 5),
+        ("a", 2, "x", 3),
+        ("a", 3, "y", 2),
+    ]
+    found = analyse(table([(r, i, "m", c, s) for r, i, c, s in rows]))["models"]["m"]
+    assert found["categories"]["x"]["score"] == 4
+    assert found["score"] == pytest.approx(2 / (1 / 4 + 1 / 2))
+    assert found["low"] is None  # One item of y says nothing of its spread.
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_alpha_equals_the_librarys(seed):
+    rng = np.random.default_rng(seed)
+    scores = (rng.integers(1, 6, 30) + rng.integers(-1, 2, (4, 30))).clip(1, 5).astype(float)
+    scores[(rng.random(scores.shape) < 0.3) | (scores == seed)] = np.nan
+    rows = [(r, i, "m", "c", s) for (r, i), s in np.ndenumerate(scores) if not np.isnan(s)]
+    expected = krippendorff.alpha(scores, level_of_measurement="ordinal")
+    assert ordinal_alpha(table(rows)) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("varying", [0, 1])
+def test_the_interval_sees_the_spread_of_raters_and_of_items(varying):
+    rows = [(*pair, "m", "c", 2 + 2 * (pair[varying] % 2)) for pair in np.ndindex(100, 100)]
+    found = analyse(table(rows))["models"]["m"]
+    assert (found["low"], found["high"]) == pytest.approx((3 - 0.196, 3 + 0.196), abs=0.03)
+
+
+def test_a_raters_severity_cancels_in_a_difference():
+    rows = [(r, i, m, "c", 1 + r + (m == "b")) for r, i in np.ndindex(4, 5) for m in "ab"]
+    (gap,) = analyse(table(rows))["differences"]
+    assert (gap["first"], gap["second"]) == ("b", "a")
+    assert (gap["low"], gap["difference"], gap["high"]) == pytest.approx((1, 1, 1))
+
+
+@pytest.mark.parametrize("careless", [1, 5])
+def test_checks_exclude_a_rater_and_never_count(desk, study, careless):
+    Rater(desk.handle, study, 1).round()
+    Rater(desk.handle, study, 2).round(dict.fromkeys(SCORES, careless))
+    found = analyse(ratings.of_study(study, desk.store), study)
+    assert len(found["excluded"]) == 1
+    assert CHECK not in found["with_excluded"]["models"]
+    assert found["models"]["weak-system"]["score"] == pytest.approx(3)
+    assert found["with_excluded"]["models"]["weak-system"]["score"] == pytest.approx(
+        (3 + careless) / 2
+    )
+    assert found["coverage"]["by_raters"] == [20, 20, 0, 0, 0, 0]
+    assert "With excluded raters" in wording.tables(found)[0].header
+
+
+def test_a_transfer_succeeds_with_four_on_every_question(desk):
+    study = raters.study(source="The original.")
+    desk.registry.add(study)
+    rater = Rater(desk.handle, study)
+    scores = {"strong-system": (4, 4, 4), "weak-system": (5, 3, 5), CHECK: (1, 1, 1)}
+    view = rater.ask("begin")
+    while item := view["item"]:
+        view = rater.answer(item, *scores[raters.author(study, item).model])
+    found = analyse(ratings.of_study(study, desk.store), study)
+    assert [model["score"] for model in found["models"].values()] == [1, 0]
+    assert found["questions"]["content"]["models"]["weak-system"]["score"] == pytest.approx(3)
+
+
+def test_no_ratings_give_no_scores(desk, study):
+    found = analyse(ratings.of_study(study, desk.store), study)
+    assert (found["models"], found["alpha"], found["coverage"]["share"]) == ({}, None, 0)
