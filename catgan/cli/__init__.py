@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from catgan.cli import evaluate, inspect, models, publish, serve, study, train, transfer
+from catgan.cli import bench, evaluate, inspect, models, publish, serve, study, train, transfer
 from catgan.errors import CatGANError
 
 app = typer.Typer(
@@ -30,6 +30,7 @@ app.command()(serve.serve)
 app.add_typer(study.app, name="study")
 app.command()(publish.push)
 app.command()(publish.deploy)
+app.command()(bench.bench)
 
 
 class _Messages(logging.Handler):

@@ -26,6 +26,9 @@ class CrossAlignmentSettings(AlignmentSettings):
     widest: Count = 3
     """The discriminators have filters of every width up to this."""
     filters: Count = 64
+    through_readout: bool = False
+    """Departure: the discriminators see each state through the decoder's own readout layer, so
+    that only a change of words can fool them."""
 
 
 class StateCritic(nn.Module):
@@ -47,8 +50,10 @@ class CrossAligned(Alignment):
     name = "cross-alignment"
 
     def __init__(self, network: Autoencoder, task: Task, settings: CrossAlignmentSettings) -> None:
+        self.projected = settings.through_readout and settings.autoencoder.tied_output
+        size = settings.autoencoder.embedding if self.projected else network.size
         self.by_style = nn.ModuleList(
-            StateCritic(network.size, settings.widest, settings.filters) for _ in range(2)
+            StateCritic(size, settings.widest, settings.filters) for _ in range(2)
         )
         super().__init__(network, task, settings, self.by_style)
         self.gamma = settings.gamma
@@ -60,6 +65,11 @@ class CrossAligned(Alignment):
         noise = gumbel(torch.rand(len(batch) + width, len(words), device=z.device))
         first = network.first_state(z, 1 - styles)
         moved = network.free_running(first, width, self.gamma, words, noise)
+        if self.projected:
+            readout = network.readout.weight.detach()
+            states, moved = (
+                F.layer_norm(F.linear(h, readout), readout.shape[:1]) for h in (states, moved)
+            )
         # Real and fake sequences both stop where their source sentence does.
         within = F.pad(batch.ids != PAD, (1, 0), value=True)[..., None]
         telling, fooling = [], []

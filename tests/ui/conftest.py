@@ -11,10 +11,15 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="session")
-def address():
-    served = build()
-    yield start(served, "127.0.0.1")
-    served.close()
+def served():
+    page = build()
+    yield page
+    page.close()
+
+
+@pytest.fixture(scope="session")
+def address(served):
+    return start(served, "127.0.0.1")
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 import re
 
-import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -8,34 +7,11 @@ import catgan
 from catgan.evaluation.history import History
 from catgan.evaluation.results import widest
 from catgan.models.catalogue import find
+from tests.ui.browsing import choose, downloaded, open_tab, slider, traces
 
 
 def texts(name, **options):
     return [sample["text"] for sample in catgan.load(name).sample(**options)]
-
-
-def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
-
-
-def choose(page, label, option):
-    page.get_by_label(label, exact=True).filter(visible=True).click()
-    page.get_by_role("option", name=option, exact=True).click()
-
-
-def slider(page, label):
-    return page.get_by_label(f"range slider for {label}", exact=True).filter(visible=True)
-
-
-def traces(page, plot):
-    drawn = page.locator(f"#{plot} .js-plotly-plot")
-    return drawn.evaluate("plot => plot.data.filter(t => t.name).map(t => t.name)")
-
-
-def downloaded(page):
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Download CSV").filter(visible=True).click()
-    return pd.read_csv(download.value.path())
 
 
 def test_it_opens_on_the_models_own_samples(page):

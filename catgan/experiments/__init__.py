@@ -1,0 +1,1 @@
+"""The benchmark: speed and memory, measured on the shipped models and simulated users."""

@@ -1,0 +1,27 @@
+"""What a visitor does on the page."""
+
+import pandas as pd
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+
+
+def choose(page, label, option):
+    page.get_by_label(label, exact=True).filter(visible=True).click()
+    page.get_by_role("option", name=option, exact=True).click()
+
+
+def slider(page, label):
+    return page.get_by_label(f"range slider for {label}", exact=True).filter(visible=True)
+
+
+def traces(page, plot):
+    drawn = page.locator(f"#{plot} .js-plotly-plot")
+    return drawn.evaluate("plot => plot.data.filter(t => t.name).map(t => t.name)")
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download CSV").filter(visible=True).click()
+    return pd.read_csv(download.value.path())
