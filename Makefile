@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test lint wheel
 
 run: .venv/.app
 	$(BIN)/python app.py
@@ -14,6 +14,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel:
+	PYTHON=$(PYTHON) .ci/wheel
 
 # torch goes in first and alone, so that nothing else chooses its build.
 .venv/.app: requirements.txt pyproject.toml

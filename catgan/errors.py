@@ -1,7 +1,7 @@
 """The error for mistakes that a user can put right, and the checks that raise it."""
 
-import math
 from collections.abc import Iterable
+from contextlib import suppress
 from numbers import Integral, Real
 
 
@@ -21,9 +21,9 @@ def whole_number(name: str, value: object, low: int, high: int) -> int:
 def number(name: str, value: object, low: float, high: float) -> float:
     """Return `value` as a float, refusing NaN and anything out of range."""
     if isinstance(value, int | Real) and not isinstance(value, bool):
-        clipped = float(value) if abs(value) < 1e300 else math.nan
-        if low <= clipped <= high:
-            return clipped
+        with suppress(OverflowError):
+            if low <= float(value) <= high:
+                return float(value)
     raise CatGANError(f"{name} must be a number from {low:g} to {high:g}.")
 
 

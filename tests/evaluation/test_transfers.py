@@ -8,7 +8,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 import catgan
 from catgan.data.corpus import TransferTest
 from catgan.evaluation.pretrained import Measures
-from catgan.evaluation.transfers import evaluate
+from catgan.evaluation.transfers import evaluate, latent
 
 
 @pytest.fixture
@@ -27,14 +27,26 @@ def test_other_systems_are_scored_like_ours(trained, test):
     assert found.latent is None
 
 
-def test_the_probe_finds_the_style_in_an_unaligned_z(trained, test):
-    latent = evaluate(catgan.load(trained("autoencoder").folder), test).latent
-    assert latent.probe >= 80
-    assert (
-        sum(x for x, _ in latent.points["negative"])
-        < 0
-        < sum(x for x, _ in latent.points["positive"])
-    )
+def test_the_probe_finds_the_style_only_where_z_has_it(trained, corpus):
+    model, found = catgan.load(trained("autoencoder").folder), {}
+    torch.manual_seed(0)
+    for leak in (0, 6):
+        model.content = lambda rows, styles, leak=leak: (
+            torch.randn(len(rows), 30) + leak * torch.tensor(styles)[:, None] * torch.eye(1, 30)
+        )
+        found[leak] = latent(model, corpus.train, 0)
+    assert found[0].probe < 62
+    assert found[6].probe > 95
+    left, right = (sum(x for x, _ in found[6].points[style]) for style in corpus.categories)
+    assert left < 0 < right
+
+
+def test_an_autoencoder_is_evaluated_with_a_map_of_half_its_sentences(trained, test):
+    found = evaluate(catgan.load(trained("autoencoder").folder), test).latent
+    assert {style: len(points) for style, points in found.points.items()} == {
+        "negative": 10,
+        "positive": 10,
+    }
 
 
 def test_the_pretrained_measures_ignore_padding(tmp_path):
