@@ -22,7 +22,7 @@ from catgan.methods.evolution import Child, Individual, Population, schedule, se
 from catgan.methods.mle import Likelihood, new_generator
 from catgan.methods.monitor import check_generator
 from catgan.methods.relativistic import OBJECTIVES, discriminator_loss, quality
-from catgan.methods.relaxation import differentiable, roll_out
+from catgan.methods.relaxation import differentiable, endings, neutral_about, roll_out
 from catgan.models.device import fast_products
 from catgan.models.discriminator import Discriminator
 from catgan.models.sampling import relax
@@ -132,6 +132,9 @@ class Evolution(Phase):
         self.population = Population(self.settings.parents, size).to(self.generator.device)
         self.parts = {**environment.parts, "population": self.population}
         self.tau = self.settings.tau_start
+        self.endings = torch.tensor(
+            endings(self.arena.task.vocabulary), device=self.generator.device
+        )
 
     def start(self) -> None:
         if not self.settings.discriminator_warm_up:
@@ -228,6 +231,8 @@ class Evolution(Phase):
         (by_embedded,) = torch.autograd.grad(loss, embedded)
         with torch.no_grad(), self.environment.fast():
             pull = by_embedded[ids != PAD] @ self.discriminator.words.weight.T
+        if self.settings.neutral_endings:
+            pull = neutral_about(self.endings, pull, ids[ids != PAD])
         return pull.float(), loss.item()
 
     def gradient(self, output: Tensor, pull: Tensor | None = None) -> Tensor:

@@ -34,7 +34,9 @@ class EvolutionSettings:
 
     straight_through: bool = True
     """Departure: the discriminator reads hard tokens, and Eq. 8 carries only the gradient."""
-    likelihood_weight: Weight = 1.0
+    neutral_endings: bool = True
+    """Departure: the adversarial gradient neither favours nor opposes ending a sentence."""
+    likelihood_weight: Weight = 2.0
     """Departure: NLL on the real batch, added for each of the objective's k + 1 terms."""
     mismatch_weight: Weight = 0.5
     """Departure: real sentences under a wrong category count as fakes, with this weight."""
@@ -78,6 +80,7 @@ PAPER = CatGANSettings(
         bfloat16=False,
         checks=100,
         straight_through=False,
+        neutral_endings=False,
         likelihood_weight=0,
         mismatch_weight=0,
         discriminator_warm_up=0,

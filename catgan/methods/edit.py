@@ -24,6 +24,7 @@ from catgan.settings import settings
 
 _SPAN_LENGTHS = (0.05, 0.5, 0.3, 0.15)
 """How often a gap stands for 0 to 3 words."""
+_SMOOTHING = 3
 
 
 @settings
@@ -43,6 +44,16 @@ def fit_markers(markers: Markers, text: Encoded) -> None:
     )
     regression.set_params(max_iter=5000, tol=0.05).fit(table, text.categories.cpu().numpy())
     markers.weights.copy_(torch.from_numpy(regression.coef_[0]))
+    counts = torch.stack(
+        [
+            text.ids[text.categories == style].flatten().bincount(minlength=len(markers.leanings))
+            for style in (0, 1)
+        ]
+    )
+    counts[:, : END + 1] = 0
+    smoothed = counts + _SMOOTHING
+    rates = (smoothed / smoothed.sum(1, keepdim=True)).log()
+    markers.leanings[END + 1 :] = (rates[1] - rates[0])[END + 1 :]
 
 
 def cut(ids: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from catgan.data.vocabulary import END, PAD
+from catgan.data.vocabulary import END, PAD, Vocabulary
 from catgan.models.generator import Generator
 from catgan.models.sampling import gumbel, unroll
 
@@ -48,3 +48,19 @@ def differentiable(generator: Generator, rollout: Rollout, categories: Tensor) -
     """The rollout's o + g again, now as a function of the generator's weights."""
     logits = generator.logits(generator.memories(rollout.ids, categories))
     return logits - logits.detach() + rollout.perturbed
+
+
+def endings(vocabulary: Vocabulary) -> list[int]:
+    """The end mark, and the punctuation that it usually follows."""
+    return [END, *vocabulary.encode([mark for mark in ".!?。！？" if mark in vocabulary])]
+
+
+def neutral_about(marks: Tensor, pull: Tensor, tokens: Tensor) -> Tensor:
+    """`pull`, a gradient for each token's row of Eq. 8, with no wish to add or remove `marks`.
+
+    Eq. 8's gradient rates a change of token as if the rest of the sentence stayed. That is furthest
+    from true of a full stop, and left alone it makes the sentences shorter at every step.
+    """
+    pull = pull.clone()
+    pull[:, marks] = pull.gather(1, tokens[:, None])
+    return pull.masked_fill_(torch.isin(tokens, marks)[:, None], 0)

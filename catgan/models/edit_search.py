@@ -4,6 +4,7 @@ Each round cuts spans around the words that most carry the source style, has the
 what could stand there in the target style, and keeps the sentence with the best score.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,10 +13,11 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from catgan.data.batches import pad
+from catgan.data.english import NEGATIONS, form_before
 from catgan.data.tokens import NUMBER
 from catgan.data.vocabulary import END, UNKNOWN, Vocabulary
 from catgan.models.editor import GAP, Editor
-from catgan.settings import Count, Weight, settings
+from catgan.settings import Count, Share, Weight, settings
 
 _SPANS = ((0, 1), (-1, 1), (0, 2), (-2, 1), (-1, 2), (0, 0), (-1, -1))
 """Relative to a marker. The empty ones make room for a word such as "not"."""
@@ -31,23 +33,30 @@ class SearchSettings:
     """Among several sentences, so is one whose logit for the source style is below this."""
     rounds: Count = 3
     markers: Count = 2
-    beam: Count = 6
-    shortlist: Count = 12
-    marker_share: Weight = 0.8
+    beam: Count = 5
+    shortlist: Count = 6
+    """Edits of a sentence that the generator reads in one round."""
+    leaning: Share = 0.4
+    """How far a word's share goes by its counts alone. The regression spreads a word's weight
+    over its neighbours, and so overlooks the second of "friendly and helpful"."""
+    marker_share: Weight = 1.0
     """A word whose share of the source style is above this is a marker."""
-    style: Weight = 2.0
-    margin: Weight = 4.0
+    style: Weight = 2.5
+    margin: Weight = 3.75
     """Looking more like the target style earns little beyond this logit."""
-    leftover: Weight = 2.0
+    leftover: Weight = 6.5
     """For each unit of marker share still in the sentence."""
-    removal: Weight = 1.5
-    content: Weight = 5.0
+    rarity: Weight = 0.6
+    """For removing a word, by the log of its rank: the generator prefers any common phrase."""
+    content: Weight = 4.5
     """More for removing a word that carries no style."""
     length: Weight = 3.0
     """Given back for each word, since the generator prefers any shorter sentence."""
-    addition: Weight = 1.5
-    likeness: Weight = 6.0
+    addition: Weight = 2.5
+    likeness: Weight = 10.0
     """For new words that are used like the old ones, as opposites are."""
+    unpaired: Weight = 4.0
+    """For only adding words, or only removing them, unless they are negations."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,7 @@ class EditSearch:
         marks = {i for i, token in enumerate(vocabulary.tokens) if not any(map(str.isalnum, token))}
         self.fixed = {UNKNOWN, *marks, *vocabulary.encode([NUMBER])}
         """Tokens that are never removed or added."""
+        self.negations = set(vocabulary.encode(NEGATIONS))
         self.meanings = F.normalize(editor.generator.words.weight.detach(), dim=1).cpu().numpy()
 
     def _ids(self, rows: Sequence[Sequence[int]]) -> Tensor:
@@ -80,30 +90,39 @@ class EditSearch:
         return torch.tensor([2.0 * draft.target - 1 for draft in drafts], device=self.device)
 
     def _shares(self, drafts: Sequence[Draft]) -> Tensor:
-        """Each token's share of the source style."""
+        """How much each token marks the source style, here and wherever it is used."""
+        ids, markers = self._ids([draft.ids for draft in drafts]), self.editor.markers
+        shares = markers(ids).lerp(markers.leanings[ids], self.settings.leaning)
+        return -shares * self._towards(drafts)[:, None]
+
+    def _linear_margins(self, drafts: Sequence[Draft]) -> Tensor:
         ids = self._ids([draft.ids for draft in drafts])
-        return -self.editor.markers(ids) * self._towards(drafts)[:, None]
+        return self.editor.markers(ids).sum(1) * self._towards(drafts)
 
     @torch.no_grad()
     def margins(self, drafts: Sequence[Draft]) -> Tensor:
         """The logit of the target style, by the regression and the network together."""
         network = self.editor.filler.style_logit(self._ids([draft.ids for draft in drafts]))
-        return (network * self._towards(drafts) - self._shares(drafts).sum(1)) / 2
+        return (network * self._towards(drafts) + self._linear_margins(drafts)) / 2
 
     def _style_score(self, drafts: Sequence[Draft], margins: Tensor | None = None) -> Tensor:
         s, shares = self.settings, self._shares(drafts)
-        margins = -shares.sum(1) if margins is None else margins
+        margins = self._linear_margins(drafts) if margins is None else margins
         costs = torch.tensor([draft.cost for draft in drafts], device=self.device)
         leftover = (shares - s.marker_share).relu().sum(1)
         return -s.style * F.softplus(s.margin - margins) - s.leftover * leftover - costs
 
+    def _allowance(self, draft: Draft) -> float:
+        """The nats that the generator may charge for a sentence's length and its rare words."""
+        pairs = zip(draft.ids, draft.origins, strict=True)
+        rarity = sum(math.log(token) for token, origin in pairs if origin is not None)
+        return self.settings.length * len(draft.ids) + self.settings.rarity * rarity
+
     def _scores(self, drafts: Sequence[Draft]) -> tuple[list[float], list[float]]:
         ids = self._ids([draft.ids for draft in drafts])
         targets = torch.tensor([draft.target for draft in drafts], device=self.device)
-        lengths = torch.tensor([len(draft.ids) for draft in drafts], device=self.device)
-        fluency = self.settings.length * lengths - self.editor.generator.token_nll(
-            ids, targets
-        ).sum(1)
+        allowed = torch.tensor(list(map(self._allowance, drafts)), device=self.device)
+        fluency = allowed - self.editor.generator.token_nll(ids, targets).sum(1)
         margins = self.margins(drafts)
         return (fluency + self._style_score(drafts, margins)).tolist(), margins.tolist()
 
@@ -199,25 +218,33 @@ class EditSearch:
         ids = (*draft.ids[:start], *fill, *draft.ids[end:])
         if not (fill or removed) or self.fixed.intersection(fill) or self.fixed.issuperset(ids):
             return None
-        s = self.settings
-        cost = s.addition * len(fill) + sum(
-            s.removal + s.content * min(1.0, max(0.0, 1 - share / s.marker_share))
-            for share in shares[start:end]
-        )
-        if fill and removed:
-            likeness = (self.meanings[removed] @ self.meanings[fill].T).max(1)
-            cost += s.likeness * float((0.5 - likeness).mean())
+        cost = self._cost(removed, shares[start:end], fill)
         origins = (*draft.origins[:start], *[None] * len(fill), *draft.origins[end:])
         edited = Draft(ids, origins, draft.target, draft.cost + cost)
-        return self._agree(self._agree(edited, start - 1), start + len(fill) - 1)
+        for position in (start - 1, start + len(fill) - 1):
+            edited = self._agree(edited, position)
+        return edited
+
+    def _cost(self, removed: list[int], shares: Sequence[float], fill: list[int]) -> float:
+        s = self.settings
+        cost = s.addition * len(fill)
+        for token, share in zip(removed, shares, strict=True):
+            plain = min(1.0, max(0.0, 1 - share / s.marker_share))
+            cost += plain * (s.content + s.rarity * math.log(token))
+        old, new = ([i for i in ids if i not in self.negations] for ids in (removed, fill))
+        if old and new:
+            return cost + s.likeness * float(
+                (0.5 - (self.meanings[old] @ self.meanings[new].T).max(1)).mean()
+            )
+        return cost + s.unpaired * bool(old or new)
 
     def _agree(self, draft: Draft, position: int) -> Draft:
-        """Make an English "a" or "an" at this position suit the word after it."""
+        """Make the word at this position suit the one after it."""
         if not 0 <= position < len(draft.ids) - 1 or draft.ids[position + 1] == UNKNOWN:
             return draft
-        article, word = (self.vocabulary.tokens[i] for i in draft.ids[position : position + 2])
-        fitting = indefinite_article(word)
-        if article not in ("a", "an") or article == fitting or fitting not in self.vocabulary:
+        word, following = (self.vocabulary.tokens[i] for i in draft.ids[position : position + 2])
+        fitting = form_before(word, following)
+        if word == fitting or fitting not in self.vocabulary:
             return draft
         (token,) = self.vocabulary.encode([fitting])
         return replace(
@@ -225,10 +252,3 @@ class EditSearch:
             ids=(*draft.ids[:position], token, *draft.ids[position + 1 :]),
             origins=(*draft.origins[:position], None, *draft.origins[position + 1 :]),
         )
-
-
-def indefinite_article(word: str) -> str:
-    if word.startswith(("hour", "honest", "honor")):
-        return "an"
-    consonant_sound = ("use", "usu", "uniq", "unit", "univ", "unif", "eu", "one", "once")
-    return "an" if word[0] in "aeiou" and not word.startswith(consonant_sound) else "a"

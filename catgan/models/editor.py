@@ -30,10 +30,13 @@ class Markers(nn.Module):
     """A logistic regression on 1- to 3-grams. Positive weights point to the second style."""
 
     weights: Tensor
+    leanings: Tensor
+    """The log of how much commoner each word is in the second style than in the first."""
 
-    def __init__(self, buckets: int) -> None:
+    def __init__(self, buckets: int, vocabulary: int) -> None:
         super().__init__()
         self.register_buffer("weights", torch.zeros(buckets))
+        self.register_buffer("leanings", torch.zeros(vocabulary))
 
     def features(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The bucket of the n-gram at each position, and whether there is one: (rows, width, n)."""
@@ -114,5 +117,5 @@ class Editor(nn.Module):
     def __init__(self, settings: EditorSettings, generator: GeneratorSettings, vocabulary: int):
         super().__init__()
         self.generator = Generator(generator, vocabulary, 2)
-        self.markers = Markers(settings.buckets)
+        self.markers = Markers(settings.buckets, vocabulary)
         self.filler = Filler(settings, vocabulary, generator.embedding)

@@ -15,7 +15,7 @@ from catgan.methods.base import Task
 from catgan.methods.catgan_settings import CatGANSettings
 from catgan.methods.evolution import Child, Individual, schedule, select
 from catgan.methods.relativistic import cat_ra
-from catgan.methods.relaxation import differentiable, roll_out
+from catgan.methods.relaxation import differentiable, endings, neutral_about, roll_out
 from catgan.models.judge import Judge
 from catgan.settings import override
 from catgan.training.run import train
@@ -86,7 +86,8 @@ def test_eq_7_picks_the_argmax_and_eq_12_is_its_own_likelihood(corpus):
 
 @pytest.mark.parametrize("straight_through", [True, False])
 def test_shared_passes_give_each_child_the_plain_gradient(corpus, straight_through, monkeypatch):
-    phase = evolution(corpus, straight_through=straight_through, likelihood_weight=0, clip=1e9)
+    plain_loss = {"neutral_endings": False, "likelihood_weight": 0, "clip": 1e9}
+    phase = evolution(corpus, straight_through=straight_through, **plain_loss)
     arena, discriminator, generator = (
         phase.arena,
         phase.discriminator,
@@ -165,3 +166,13 @@ def test_adversarial_training_alone_teaches_the_category():
     for step in range(1, 71):
         phase.step(step, step / 70)
     assert phase.check().figures["accuracy"] > 0.9
+
+
+def test_a_neutral_gradient_rates_an_ending_as_it_does_the_token_drawn():
+    vocabulary = Vocabulary(["good", ".", "bad"])
+    good, stop, bad = vocabulary.encode(["good", ".", "bad"])
+    assert endings(vocabulary) == [END, stop]
+    pull = torch.arange(3.0 * len(vocabulary)).view(3, -1)
+    found = neutral_about(torch.tensor([END, stop]), pull, torch.tensor([good, stop, END]))
+    assert found[0, [END, good, stop, bad]].tolist() == [good, good, good, bad]
+    assert not found[1:].any()

@@ -88,7 +88,7 @@ def test_noise_moves_words_only_so_far():
 
 
 def test_token_shares_add_up_to_the_regressions_logit():
-    markers = Markers(1000)
+    markers = Markers(1000, 10)
     markers.weights.normal_()
     buckets, present = markers.features(BATCH.ids)
     assert present.sum((1, 2)).tolist() == [6, 3, 6]

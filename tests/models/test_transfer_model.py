@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import catgan
+from catgan.data.english import indefinite_article
 from catgan.errors import CatGANError
-from catgan.models.edit_search import indefinite_article
 
 NAMES = ["yelp/edit", "yelp/cross-aligned", "yelp/aligned"]
 load = cache(catgan.load)
