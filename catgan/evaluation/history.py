@@ -37,6 +37,19 @@ class History:
         """The fittest child of each iteration."""
         return [entry["children"][entry["survivors"][0]] for entry in self.iterations]
 
+    def widest_contest(self) -> int:
+        """The first iteration with the most different values of F_temp, counted from 1."""
+        spreads = [len({c["f_temp"] for c in entry["children"]}) for entry in self.iterations]
+        return spreads.index(max(spreads)) + 1
+
+    def temperature_ties(self) -> int:
+        """The iterations in which no child's τ made any difference to its F_temp."""
+        return sum(
+            len({(c["parent"], c["objective"], c["f_temp"]) for c in entry["children"]})
+            == len(entry["first_stage"])
+            for entry in self.iterations
+        )
+
     def wins(self) -> Counter[str]:
         """How often each objective won the second stage outright, and how often it was a tie."""
         wins = Counter[str]()

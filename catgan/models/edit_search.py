@@ -47,9 +47,9 @@ class SearchSettings:
     leftover: Weight = 6.5
     """For each unit of marker share still in the sentence."""
     rarity: Weight = 0.6
-    """For removing a word, by the log of its rank: the generator prefers any common phrase."""
+    """For keeping a word, by the log of its rank, since the generator prefers any stock phrase."""
     content: Weight = 4.5
-    """More for removing a word that carries no style."""
+    """For removing a word that carries no style."""
     length: Weight = 3.0
     """Given back for each word, since the generator prefers any shorter sentence."""
     addition: Weight = 2.5

@@ -65,10 +65,6 @@ def bracket(entry: Entry) -> str:
         '<h3 class="stage">Stage 1: the best temperature for each objective</h3>'
         f"{markup.cards(first_stage)}"
         f'<h3 class="stage">Stage 2: the best objective</h3>{markup.cards([final])}</div>'
-        + markup.note(
-            "Children are one small step apart and write with the same noise, so their scores are "
-            "close. Those that write the very same sentences tie, and the scheduled τ goes on."
-        )
     )
 
 

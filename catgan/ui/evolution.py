@@ -74,8 +74,9 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
 
     with gr.Row():
         corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
-        last = catalogue.checkpoints[names[0]].manifest.training["phases"]["evolution"]["steps"]
-        iteration = gr.Slider(1, max(last, 2), 1, step=1, label="Iteration", scale=2, buttons=[])
+        first = history(names[0])
+        last, opening = max(len(first.iterations), 2), first.widest_contest()
+        iteration = gr.Slider(1, last, opening, step=1, label="Iteration", scale=2, buttons=[])
     children = controls.html(elem_id="children")
     controls.html(markup.heading("What evolution chose"))
     with gr.Row():
@@ -92,9 +93,14 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     samples = controls.html(elem_id="moments")
 
     def show_iteration(name: str, step: int) -> str:
-        entries = history(name).iterations
-        return bracket(
-            entries[min(whole_number("The iteration", step, 1, 10**9), len(entries)) - 1]
+        run = history(name)
+        count = len(run.iterations)
+        entry = run.iterations[min(whole_number("The iteration", step, 1, 10**9), count) - 1]
+        return bracket(entry) + markup.note(
+            "Children are one small step apart and write with the same noise, so they often write "
+            "the very same sentences. They then tie, and the scheduled τ goes on: that happened "
+            f"in {run.temperature_ties():,} of this run's {count:,} iterations. The tab opens on "
+            f"iteration {run.widest_contest():,}, where the most children differ."
         )
 
     def show_run(name: str) -> tuple[Any, ...]:
@@ -109,7 +115,8 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         )
 
     def open_run(name: str) -> Any:
-        return gr.update(maximum=max(len(history(name).iterations), 2), value=1)
+        run = history(name)
+        return gr.update(maximum=max(len(run.iterations), 2), value=run.widest_contest())
 
     def open_model(name: str) -> tuple[Any, ...]:
         return controls.offer_model(evolved(), name), open_run(name)

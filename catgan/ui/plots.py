@@ -21,7 +21,7 @@ def figure(x: str, y: str, height: int = 320, **layout: Any) -> go.Figure:
         layout={
             "template": {},
             "height": height,
-            "margin": {"l": 56, "r": 16, "t": 36, "b": 48},
+            "margin": {"l": 56, "r": 16, "t": 36, "b": 56},
             "paper_bgcolor": "rgba(0,0,0,0)",
             "plot_bgcolor": "rgba(0,0,0,0)",
             "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#8a8f98"},
@@ -29,7 +29,7 @@ def figure(x: str, y: str, height: int = 320, **layout: Any) -> go.Figure:
             "showlegend": True,
             "hovermode": "closest",
             "hoverlabel": {"align": "left"},
-            "xaxis": {**AXIS, "title": {"text": x}},
+            "xaxis": {**AXIS, "title": {"text": x, "standoff": 8}},
             "yaxis": {**AXIS, "title": {"text": y}},
             **layout,
         }

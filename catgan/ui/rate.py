@@ -75,7 +75,7 @@ def study_picker(registry: Registry, tab: gr.Tab) -> gr.Dropdown:
         return [(f"{i} ({kinds[registry.get(i).kind]})", i) for i in registry.ids()]
 
     first = choices()
-    picker = controls.dropdown("Study", first, first[0][1] if first else "")
+    picker = controls.dropdown("Study", first, first[0][1] if first else None)
     tab.select(lambda: gr.update(choices=choices()), None, picker, **controls.EVENT | STUDY_EVENT)
     return picker
 

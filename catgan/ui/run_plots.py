@@ -21,7 +21,7 @@ def over_training(history: History, key: str) -> go.Figure:
         ticks[-last * scale / 2] = f"{last:,} steps"
         figure.add_vline(0, line={"color": colours.NEUTRAL, "dash": "dot", "width": 1.5})
         figure.add_annotation(
-            text="end of pre-training", x=0, y=0.5, yref="paper", textangle=-90, xshift=-9
+            text="end of pre-training", x=0, y=1, yref="paper", xanchor="left", yanchor="top"
         ).update_annotations(showarrow=False)
     for label, method, unit, entries, scale, end in phases:
         look, checks = colours.model_look(method), [e for e in entries if key in e["figures"]]
@@ -35,6 +35,10 @@ def over_training(history: History, key: str) -> go.Figure:
             marker={"symbol": look.symbol, "size": 5},
             hovertemplate=f"{label} {unit} %{{customdata}}: %{{y:.3f}}<extra></extra>",
         )
+    values = [value for trace in figure.data for value in trace.y]
+    if values:  # Room above the curves for the label.
+        low, spread = min(values), max(values) - min(values) or 1
+        figure.update_yaxes(range=[low - 0.08 * spread, low + 1.2 * spread])
     return figure.update_xaxes(
         tickvals=list(ticks), ticktext=list(ticks.values()), title="Evolutionary iterations"
     )

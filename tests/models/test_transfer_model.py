@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import catgan
-from catgan.data.english import indefinite_article
+from catgan.data.english import form_before, indefinite_article
 from catgan.errors import CatGANError
 
 NAMES = ["yelp/edit", "yelp/cross-aligned", "yelp/aligned"]
@@ -52,6 +52,11 @@ def test_articles_go_by_sound():
         "an",
         "a",
     ]
+
+
+def test_a_verb_takes_the_form_that_its_negation_needs():
+    pairs = [("wo", "be"), ("will", "n't"), ("ca", "n't"), ("did", "n't")]
+    assert [form_before(*pair) for pair in pairs] == ["will", "wo", "ca", "did"]
 
 
 @pytest.mark.parametrize("name", NAMES)

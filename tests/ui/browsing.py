@@ -4,7 +4,7 @@ import pandas as pd
 
 
 def open_tab(page, name):
-    page.get_by_role("tab", name=name).click()
+    page.get_by_role("tab", name=name, exact=True).click()
 
 
 def choose(page, label, option):
