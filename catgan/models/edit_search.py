@@ -45,7 +45,7 @@ class SearchSettings:
     margin: Weight = 3.75
     """Looking more like the target style earns little beyond this logit."""
     leftover: Weight = 6.5
-    """For each unit of marker share still in the sentence."""
+    """For each marker still in the sentence, by the root of its share beyond `marker_share`."""
     rarity: Weight = 0.6
     """For keeping a word, by the log of its rank, since the generator prefers any stock phrase."""
     content: Weight = 4.5
@@ -80,7 +80,7 @@ class EditSearch:
         marks = {i for i, token in enumerate(vocabulary.tokens) if not any(map(str.isalnum, token))}
         self.fixed = {UNKNOWN, *marks, *vocabulary.encode([NUMBER])}
         """Tokens that are never removed or added."""
-        self.negations = set(vocabulary.encode(NEGATIONS))
+        self.negations = set(vocabulary.encode(NEGATIONS)) - {UNKNOWN}
         self.meanings = F.normalize(editor.generator.words.weight.detach(), dim=1).cpu().numpy()
 
     def _ids(self, rows: Sequence[Sequence[int]]) -> Tensor:
@@ -92,7 +92,10 @@ class EditSearch:
     def _shares(self, drafts: Sequence[Draft]) -> Tensor:
         """How much each token marks the source style, here and wherever it is used."""
         ids, markers = self._ids([draft.ids for draft in drafts]), self.editor.markers
-        shares = markers(ids).lerp(markers.leanings[ids], self.settings.leaning)
+        negations = torch.tensor(list(self.negations), dtype=torch.long, device=self.device)
+        negated = F.pad(torch.isin(ids[:, :-1], negations), (1, 0))
+        leanings = markers.leanings[ids].masked_fill(negated, 0)
+        shares = markers(ids).lerp(leanings, self.settings.leaning)
         return -shares * self._towards(drafts)[:, None]
 
     def _linear_margins(self, drafts: Sequence[Draft]) -> Tensor:
@@ -109,7 +112,7 @@ class EditSearch:
         s, shares = self.settings, self._shares(drafts)
         margins = self._linear_margins(drafts) if margins is None else margins
         costs = torch.tensor([draft.cost for draft in drafts], device=self.device)
-        leftover = (shares - s.marker_share).relu().sum(1)
+        leftover = (shares - s.marker_share).relu().sqrt().sum(1)
         return -s.style * F.softplus(s.margin - margins) - s.leftover * leftover - costs
 
     def _allowance(self, draft: Draft) -> float:
@@ -218,6 +221,8 @@ class EditSearch:
         ids = (*draft.ids[:start], *fill, *draft.ids[end:])
         if not (fill or removed) or self.fixed.intersection(fill) or self.fixed.issuperset(ids):
             return None
+        if fill and fill[-1] in draft.ids[max(0, start - 2) : start] + draft.ids[end : end + 2]:
+            return None  # "rude and rude"
         cost = self._cost(removed, shares[start:end], fill)
         origins = (*draft.origins[:start], *[None] * len(fill), *draft.origins[end:])
         edited = Draft(ids, origins, draft.target, draft.cost + cost)
@@ -229,7 +234,7 @@ class EditSearch:
         s = self.settings
         cost = s.addition * len(fill)
         for token, share in zip(removed, shares, strict=True):
-            plain = min(1.0, max(0.0, 1 - share / s.marker_share))
+            plain = min(1.0, max(0.0, 2 - 2 * share / s.marker_share))
             cost += plain * (s.content + s.rarity * math.log(token))
         old, new = ([i for i in ids if i not in self.negations] for ids in (removed, fill))
         if old and new:
