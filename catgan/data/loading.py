@@ -2,13 +2,13 @@
 
 import logging
 import random
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from catgan.data.corpus import Corpus, Sentence, Split, TransferTest
+from catgan.data.names import name_key
 from catgan.data.reading import MAX_CATEGORIES, Reading
 from catgan.data.segmenting import choose_tokenizer, segmenter
 from catgan.data.sources import Source, read_source, split_files
@@ -80,17 +80,14 @@ def load(data: str | Path, reading: Reading, known: Tokenizer | None = None) -> 
 
 
 def _categories(source: Source, reading: Reading) -> dict[str, str]:
-    """Each label's category. Labels that differ only in letter case, or as 1 and 1.0, are one."""
-
-    def key(label: str) -> str:
-        return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(label.casefold().split()))
-
+    """Each label's category, under its commonest spelling."""
     counts = Counter(dict.fromkeys(source.declared, 0))
     counts.update(label for text, label in source.splits["train"] if text and label)
     totals, spellings = Counter[str](), dict[str, str]()
     for label, count in counts.most_common():
-        totals[key(label)] += count
-        spellings.setdefault(key(label), key(label) if label.upper() == label.lower() else label)
+        key = name_key(label)
+        totals[key] += count
+        spellings.setdefault(key, key if label.upper() == label.lower() else label)
     spellings = {k: name for k, name in spellings.items() if totals[k] >= reading.min_rows}
     if len(spellings) > MAX_CATEGORIES:
         raise CatGANError(
@@ -101,7 +98,7 @@ def _categories(source: Source, reading: Reading) -> dict[str, str]:
         enough = f"at least {reading.min_rows} rows" if reading.min_rows else "any row"
         raise CatGANError(f"{source.name} has no category with {enough} of labelled text.")
     labels = {label for rows in source.splits.values() for _, label in rows} | set(counts)
-    return {label: spellings[key(label)] for label in labels if key(label) in spellings}
+    return {label: spellings[key] for label in labels if (key := name_key(label)) in spellings}
 
 
 def _natural(name: str) -> tuple[int, str]:

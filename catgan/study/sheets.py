@@ -1,11 +1,13 @@
 """Files from and for other tools: outside sentences, outside ratings, and exports."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from catgan.data.names import name_key
 from catgan.data.reading import ENCODING, Reading
 from catgan.data.spreadsheet import safe_csv
 from catgan.data.tables import read_table
@@ -20,7 +22,7 @@ _EXPORTS = (".csv", ".jsonl", ".parquet")
 def _read(
     path: Path, required: Sequence[str], optional: str, may_be_empty: str, encoding: str
 ) -> pd.DataFrame:
-    """The columns as text, indexed by row number. Names that differ only in case become one."""
+    """The columns as text, indexed by row number. A name takes its commonest spelling."""
     Reading(encoding=encoding).check_encoding()
     table = read_table(path, required, encoding).at_most(None)
     found = {name: column for name in (*required, optional) if (column := table.find([name]))}
@@ -34,7 +36,12 @@ def _read(
         if name != may_be_empty and len(empty := frame.index[frame[name] == ""]):
             raise CatGANError(f"Row {empty[0]} of {path.name} has no {name}.")
     for name in {"rater", "model", "category", "question"} & set(found):
-        frame[name] = frame.groupby(frame[name].str.casefold())[name].transform("first")
+        spellings: dict[str, str] = {}
+        usual = {
+            typed: spellings.setdefault(name_key(typed), typed)
+            for typed, _ in Counter(frame[name]).most_common()
+        }
+        frame[name] = frame[name].map(usual).astype(str)
     return frame
 
 
@@ -56,6 +63,8 @@ def read_ratings(path: Path, encoding: str = ENCODING) -> pd.DataFrame:
         path, ("rater", "item", "model", "category", "score"), "question", "score", encoding
     )
     frame = frame[frame["score"] != ""]
+    if frame.empty:
+        raise CatGANError(f"{path.name} has no scores.")
     if len(bad := frame.index[~frame["score"].str.fullmatch(r"0*[1-5]([.,]0*)?")]):
         raise CatGANError(
             f"Row {bad[0]} of {path.name} has the score {frame['score'][bad[0]][:20]!r}. "

@@ -64,7 +64,7 @@ def test_transfer_prints_a_line_for_each_line(run, trained, tmp_path):
     file.write_bytes("\ufeffOur SOUP was bad\r\n\r\n日本語\r\n".encode())
     arguments = ("transfer", trained("edit").folder, "--to", "Positive", file)
     first, *rest = run(*arguments).splitlines()
-    assert first.rpartition(" ")[0] == "Our SOUP was"
+    assert first.startswith("Our SOUP was ")
     assert first.split()[-1] in toy.WORDS["positive"]
     assert rest == ["", "日本語"]
     assert json.loads(run(*arguments, "--json").splitlines()[0])["source"] == "Our SOUP was bad"

@@ -83,6 +83,7 @@ def test_exports_agree_with_the_report_and_hold_no_formula(create, run, home, tm
         RATINGS,
         "\ufeffOur ratings\r\n\r\n" + RATINGS.replace(",", ";").replace("\n", "\r\n;;;;\r\n"),
         RATINGS.replace("rater,item", " Rater ,ITEM").replace(",4\n", ",4.0\n") + "r9,1,NA,1,\n",
+        RATINGS.replace("NA", "na", 1).replace("r1", "\uff32\uff11", 1),
     ],
 )
 def test_ratings_from_elsewhere(run, tmp_path, text):
@@ -99,6 +100,7 @@ def test_ratings_from_elsewhere(run, tmp_path, text):
         (RATINGS + "r0,0,NA,0,5\n", "second, different score"),
         (RATINGS + ",0,NA,0,5\n", "has no rater"),
         (RATINGS.replace("score", "mark"), "each of: score"),
+        (RATINGS.splitlines()[0] + "\nr0,0,NA,0,\n", "has no scores"),
     ],
 )
 def test_bad_ratings_name_their_cause(run, tmp_path, text, message):
