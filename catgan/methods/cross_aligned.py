@@ -26,9 +26,12 @@ class CrossAlignmentSettings(AlignmentSettings):
     widest: Count = 3
     """The discriminators have filters of every width up to this."""
     filters: Count = 64
-    through_readout: bool = False
-    """Departure: the discriminators see each state through the decoder's own readout layer, so
-    that only a change of words can fool them."""
+    through_output: bool = True
+    """Departure: the discriminators see each state through the decoder's output layer, as the
+    mean embedding of the word it predicts. Only a change of words can then fool them."""
+    mismatched: bool = True
+    """Departure: the other style's teacher-forced states are fakes too, so a discriminator keeps
+    looking at the style."""
 
 
 class StateCritic(nn.Module):
@@ -50,13 +53,12 @@ class CrossAligned(Alignment):
     name = "cross-alignment"
 
     def __init__(self, network: Autoencoder, task: Task, settings: CrossAlignmentSettings) -> None:
-        self.projected = settings.through_readout and settings.autoencoder.tied_output
-        size = settings.autoencoder.embedding if self.projected else network.size
+        size = settings.autoencoder.embedding if settings.through_output else network.size
         self.by_style = nn.ModuleList(
             StateCritic(size, settings.widest, settings.filters) for _ in range(2)
         )
         super().__init__(network, task, settings, self.by_style)
-        self.gamma = settings.gamma
+        self.cross = settings
 
     def adversarial(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
         network, styles, width = self.autoencoder, batch.categories, batch.ids.shape[1]
@@ -64,20 +66,22 @@ class CrossAligned(Alignment):
         words, _ = shortlist(batch.ids.flatten(), vocabulary, self.schedule.shortlist or vocabulary)
         noise = gumbel(torch.rand(len(batch) + width, len(words), device=z.device))
         first = network.first_state(z, 1 - styles)
-        moved = network.free_running(first, width, self.gamma, words, noise)
-        if self.projected:
-            readout = network.readout.weight.detach()
-            states, moved = (
-                F.layer_norm(F.linear(h, readout), readout.shape[:1]) for h in (states, moved)
-            )
+        moved = network.free_running(first, width, self.cross.gamma, words, noise)
+        forced = states.detach()
         # Real and fake sequences both stop where their source sentence does.
         within = F.pad(batch.ids != PAD, (1, 0), value=True)[..., None]
+        if self.cross.through_output:
+            within = within[:, 1:]
+            forced = network.expected_words(forced[:, 1:], words).detach()
+            moved = network.expected_words(moved[:, 1:], words)
+        forced, moved = forced * within, moved * within
         telling, fooling = [], []
         for style, critic in enumerate(self.by_style):
-            real = critic((states.detach() * within)[styles == style])
-            fake = critic((moved * within)[styles != style])
-            telling.append(telling_loss(real, fake))
+            real, fake = critic(forced[styles == style]), critic(moved[styles != style])
             fooling.append(-F.logsigmoid(fake.float()).mean())
+            if self.cross.mismatched:
+                fake = torch.cat([fake, critic(forced[styles != style])])
+            telling.append(telling_loss(real, fake))
         return torch.stack(telling), torch.stack(fooling).sum()
 
 
@@ -86,5 +90,7 @@ def plan(task: Task, settings: CrossAlignmentSettings) -> Plan:
     return Plan(first.autoencoder, [first, CrossAligned(first.autoencoder, task, settings)])
 
 
-_PAPER = CrossAlignmentSettings(**autoencoder.PAPER_ALIGNMENT, widest=5, filters=128)
+_PAPER = CrossAlignmentSettings(
+    **autoencoder.PAPER_ALIGNMENT, widest=5, filters=128, through_output=False, mismatched=False
+)
 METHOD = autoencoder.transfer_method({"compact": CrossAlignmentSettings(), "paper": _PAPER}, plan)

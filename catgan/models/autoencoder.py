@@ -88,6 +88,13 @@ class Autoencoder(nn.Module):
                 fed = soft @ meanings
         return torch.stack(states, 1)
 
+    def expected_words(self, states: Tensor, words: Tensor) -> Tensor:
+        """The mean embedding of the word that each state predicts, among `words`."""
+        features, weight, bias = self.output_layer(states)
+        chances = F.linear(features, weight[words].detach(), bias[words].detach()).softmax(-1)
+        meanings = self.words.weight[words].detach()
+        return chances @ F.layer_norm(meanings, meanings.shape[1:])
+
     @torch.no_grad()
     def decode(self, z: Tensor, styles: Tensor, max_length: int, beam: int | None = None) -> Tensor:
         """The likeliest sentence for each content and style, by beam search."""

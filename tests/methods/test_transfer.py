@@ -36,8 +36,8 @@ def test_a_discriminator_loss_by_hand():
     assert found.item() == pytest.approx(-math.log(0.75) - math.log(0.5))
 
 
-def test_each_discriminator_sees_its_own_real_states_and_the_other_styles_moved(corpus):
-    phase = alignment(corpus, "cross-aligned")
+def watched(phase):
+    """One batch's z, forced and moved states, and each input of the discriminators."""
     network, seen, moved = phase.autoencoder, [], []
     for critic in phase.by_style:
         critic.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
@@ -45,15 +45,37 @@ def test_each_discriminator_sees_its_own_real_states_and_the_other_styles_moved(
     network.free_running = lambda *a: moved.append(free_running(*a)) or moved[0]
     _, z, forced = phase.reconstruct(BATCH)
     phase.adversarial(BATCH, z, forced)
+    return z, forced, moved[0], seen
+
+
+def test_each_discriminator_sees_its_own_real_states_and_the_other_styles_moved(corpus):
+    phase = alignment(corpus, "cross-aligned", through_output=False, mismatched=False)
+    network = phase.autoencoder
+    z, forced, moved, seen = watched(phase)
     within = F.pad(BATCH.ids != PAD, (1, 0), value=True)[..., None]
     for style, own, others in ((0, [0, 2], [1]), (1, [1], [0, 2])):
         real, fake = seen[2 * style : 2 * style + 2]
         assert real.shape[1] == fake.shape[1] == 5
         torch.testing.assert_close(real, (forced * within)[own])
-        torch.testing.assert_close(fake, (moved[0] * within)[others])
+        torch.testing.assert_close(fake, (moved * within)[others])
         for states, rows in ((real, own), (fake, others)):
             vector = network.decoder_styles.weight[style].expand(len(rows), -1)
             torch.testing.assert_close(states[:, 0], torch.cat([vector, z[rows]], 1))
+
+
+def test_compact_discriminators_see_predicted_words_and_the_wrong_style_as_fake(corpus):
+    phase = alignment(corpus, "cross-aligned")
+    network = phase.autoencoder.eval()
+    _, forced, moved, seen = watched(phase)
+    meanings = F.layer_norm(network.words.weight, network.words.weight.shape[1:])
+
+    def words(states):
+        chances = F.linear(*network.output_layer(states[:, 1:])).softmax(2)
+        return chances @ meanings * (BATCH.ids != PAD)[..., None]
+
+    for style, own, others in ((0, [0, 2], [1]), (1, [1], [0, 2])):
+        expected = [words(forced)[own], words(moved)[others], words(forced)[others]]
+        torch.testing.assert_close(seen[3 * style : 3 * style + 3], expected)
 
 
 def test_free_running_feeds_the_decoder_its_own_words(corpus):
