@@ -17,11 +17,12 @@ from catgan.methods.base import Plan, Task
 from catgan.models.autoencoder import Autoencoder
 from catgan.models.output_loss import shortlist
 from catgan.models.sampling import gumbel
-from catgan.settings import Count, Positive, settings
+from catgan.settings import Count, Positive, Weight, settings
 
 
 @settings
 class CrossAlignmentSettings(AlignmentSettings):
+    fooling_weight: Weight = 0.3
     gamma: Positive = 0.1
     widest: Count = 3
     """The discriminators have filters of every width up to this."""

@@ -79,7 +79,9 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
 
 
 def test_labels_merge_across_case_and_number_format(tmp_path):
-    rows = "".join(f"a b,{label}\n" for label in ["Pos", "\uff50os ", "Pos", "1", "1.0", "10", "10"])
+    rows = "".join(
+        f"a b,{label}\n" for label in ["Pos", "\uff50os ", "Pos", "1", "1.0", "10", "10"]
+    )
     assert load(saved(tmp_path, "a.csv", f"text,label\n{rows}"), Reading()).rows == {
         "1": 2,
         "10": 2,
