@@ -1,6 +1,7 @@
 """The little English grammar that editing a sentence needs."""
 
 NEGATIONS = ("not", "n't", "never", "no")
+FORMS_OF_BE = ("am", "is", "are", "was", "were")
 _BEFORE_NT = {"can": "ca", "will": "wo"}
 _WITHOUT_NT = {stem: word for word, stem in _BEFORE_NT.items()}
 

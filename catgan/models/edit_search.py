@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from catgan.data.batches import pad
-from catgan.data.english import NEGATIONS, form_before
+from catgan.data.english import FORMS_OF_BE, NEGATIONS, form_before
 from catgan.data.tokens import NUMBER
 from catgan.data.vocabulary import END, UNKNOWN, Vocabulary
 from catgan.models.editor import GAP, Editor
@@ -73,6 +73,10 @@ class Draft:
         return cls(tuple(ids), tuple(range(len(ids))), target)
 
 
+def _among(ids: Tensor, tokens: set[int]) -> Tensor:
+    return torch.isin(ids, ids.new_tensor(list(tokens)))
+
+
 class EditSearch:
     def __init__(self, editor: Editor, vocabulary: Vocabulary, settings: SearchSettings) -> None:
         self.editor, self.vocabulary, self.settings = editor, vocabulary, settings
@@ -81,6 +85,8 @@ class EditSearch:
         self.fixed = {UNKNOWN, *marks, *vocabulary.encode([NUMBER])}
         """Tokens that are never removed or added."""
         self.negations = set(vocabulary.encode(NEGATIONS)) - {UNKNOWN}
+        self.verbs = set(vocabulary.encode(FORMS_OF_BE)) - {UNKNOWN}
+        """Complaints tend to be in the past tense, but a rewrite keeps its tense."""
         self.meanings = F.normalize(editor.generator.words.weight.detach(), dim=1).cpu().numpy()
 
     def _ids(self, rows: Sequence[Sequence[int]]) -> Tensor:
@@ -92,11 +98,10 @@ class EditSearch:
     def _shares(self, drafts: Sequence[Draft]) -> Tensor:
         """How much each token marks the source style, here and wherever it is used."""
         ids, markers = self._ids([draft.ids for draft in drafts]), self.editor.markers
-        negations = torch.tensor(list(self.negations), dtype=torch.long, device=self.device)
-        negated = F.pad(torch.isin(ids[:, :-1], negations), (1, 0))
+        negated = F.pad(_among(ids[:, :-1], self.negations), (1, 0))
         leanings = markers.leanings[ids].masked_fill(negated, 0)
         shares = markers(ids).lerp(leanings, self.settings.leaning)
-        return -shares * self._towards(drafts)[:, None]
+        return -shares.masked_fill(_among(ids, self.verbs), 0) * self._towards(drafts)[:, None]
 
     def _linear_margins(self, drafts: Sequence[Draft]) -> Tensor:
         ids = self._ids([draft.ids for draft in drafts])
@@ -213,6 +218,8 @@ class EditSearch:
         self, draft: Draft, start: int, end: int, fill: list[int], shares: Sequence[float]
     ) -> Draft | None:
         """The draft with `fill` in place of a span, or None if that is no edit we allow."""
+        for verb in self.verbs.intersection(draft.ids[start:end]):
+            fill = [verb if token in self.verbs else token for token in fill]
         while fill and start < end and fill[0] == draft.ids[start]:
             start, fill = start + 1, fill[1:]
         while fill and start < end and fill[-1] == draft.ids[end - 1]:

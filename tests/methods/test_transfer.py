@@ -97,7 +97,7 @@ def test_the_fooling_loss_reaches_the_encoder(corpus, name):
 
 @pytest.mark.parametrize(("gate", "fools"), [(1.2, False), (9, True)])
 def test_fooling_waits_until_the_discriminators_have_learned(corpus, gate, fools):
-    phase = alignment(corpus, "cross-aligned", fooling_gate=gate)
+    phase = alignment(corpus, "cross-aligned", fooling_gate=gate, fooling_weight=4)
     assert (phase.loss(BATCH) > phase.reconstruct(BATCH)[0] + 1) == fools
 
 

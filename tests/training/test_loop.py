@@ -24,7 +24,8 @@ QUICK = toy.ADVERSARIAL | {"likelihood.min_steps": 25}
 SHORT = {
     "catgan": QUICK,
     "cross-aligned": toy.ALIGNMENT
-    | {"reconstruction.min_steps": 60, "alignment.min_steps": 0, "alignment.checks": 3},
+    | {"reconstruction.min_steps": 60, "alignment.min_steps": 0, "alignment.checks": 3}
+    | {"alignment.rate": 0.001},
     "edit": toy.EDIT | {"likelihood.min_steps": 0, "filling.min_steps": 0, "filling.checks": 2},
 }
 
