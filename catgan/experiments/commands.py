@@ -1,6 +1,5 @@
 """How long the measures, the rewrites and the loader take, on generated text."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -10,21 +9,23 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from catgan.errors import CatGANError
 from catgan.experiments.server import percentiles
 from catgan.metrics.bleu import bleu as sentence_bleu
 from catgan.models.catalogue import Catalogue
+
+# A child's peak memory starts at its parent's, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def _timed(*arguments: object) -> tuple[float, int]:
     """A whole command's seconds and peak megabytes."""
     began, command = time.perf_counter(), [sys.executable, "-m", "catgan", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise CatGANError(f"catgan {arguments[0]} failed.")
-    peak = usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-    return round(time.perf_counter() - began, 1), peak
+    peak = int(subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command]))
+    return round(time.perf_counter() - began, 1), peak >> (20 if sys.platform == "darwin" else 10)
 
 
 def bleu() -> dict[str, float]:

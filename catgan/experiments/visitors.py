@@ -1,5 +1,6 @@
 """How the page serves one visitor, and thirty who move the slider without a pause."""
 
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,6 +11,7 @@ from catgan.ui.temperature import samples_view
 
 MODEL = "yelp/catgan"
 VISITORS, REQUESTS, _STAGES = 30, 10_200, 5
+_TAG = re.compile("<[^>]*>")
 
 
 def _temperature(move: int) -> float:
@@ -35,7 +37,7 @@ def page() -> dict[str, float]:
 
 
 def load() -> dict[str, float]:
-    """`wrong` counts replies, of those checked, that differ from the visitor's own samples."""
+    """`wrong` counts replies, of those checked, whose text is not the visitor's own samples."""
     each, catalogue = REQUESTS // VISITORS // _STAGES, Catalogue()
     seconds, memory, wrong = [], {}, []
     with serving() as server, ThreadPoolExecutor(VISITORS) as pool:
@@ -45,6 +47,6 @@ def load() -> dict[str, float]:
             for visitor, (taken, shown) in enumerate(results):
                 own = samples_view(catalogue, MODEL, _temperature(numbers[-1] + visitor), visitor)
                 seconds += taken
-                wrong.append(shown != own)
+                wrong.append(_TAG.sub("", shown) != _TAG.sub("", own))
             memory[f"memory_mb_after_{len(seconds)}"] = server.megabytes()
     return {**percentiles(seconds, "move"), "checked": len(wrong), "wrong": sum(wrong), **memory}

@@ -35,10 +35,11 @@ def tune_process(threads: int | None = None) -> None:
     if platform.libc_ver()[0] == "glibc":
         # Have malloc reuse freed tensors. By default it hands them back to the system, and
         # faulting their pages in again takes longer than the arithmetic on them.
-        trim_threshold, mmap_threshold = -1, -3
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(mmap_threshold, 128 << 20)
         mallopt(trim_threshold, 256 << 20)
+        mallopt(arena_max, 1)  # Or each of a server's threads would keep that much to itself.
 
 
 def describe(device: torch.device) -> str:

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypedDict
 
 import torch
@@ -12,7 +13,8 @@ from catgan.data.vocabulary import END
 from catgan.errors import CatGANError, number, one_of, whole_number
 from catgan.models.checkpoint import Checkpoint, load_network
 from catgan.models.generator import Generator, GeneratorSettings
-from catgan.models.sampling import draw_categories, gumbel, relax
+from catgan.models.pooling import Pool
+from catgan.models.sampling import draw, draw_categories, gumbel, relax
 from catgan.seeds import MAX_SEED
 from catgan.settings import parse
 
@@ -56,6 +58,8 @@ class GeneratorModel:
             return Generator(shape, len(self.vocabulary), len(self.categories))
 
         self.network = load_network(checkpoint, build, device)
+        self.pool = Pool()
+        self._recent_logits = lru_cache(64)(self._logits_after)
 
     def sample(
         self,
@@ -80,8 +84,12 @@ class GeneratorModel:
         seed: int | None = None,
         prefix: str = "",
         alternatives: int = 0,
+        pooled: bool = False,
     ) -> Iterator[Explained]:
-        """`sample`, one sentence at a time in constant memory, with each token's alternatives."""
+        """`sample`, one sentence at a time in constant memory, with each token's alternatives.
+
+        `pooled` calls share a batch with other threads', and may differ in the last decimal.
+        """
         names = self.categories
         wanted = names if category is None else [one_of("category", category, names)]
         n = whole_number("The number of samples", n, 1, MAX_SAMPLES)
@@ -92,7 +100,8 @@ class GeneratorModel:
         alternatives = min(alternatives, len(self.vocabulary) - END)
         options = (n, self.manifest.max_length, temperature, seed, opening, alternatives)
         asked = (name for name in wanted for _ in range(n))
-        for drawn in draw_categories(self.network, list(map(names.index, wanted)), *options):
+        indices, drawing = list(map(names.index, wanted)), self.pool.draw if pooled else draw
+        for drawn in draw_categories(self.network, indices, *options, drawing):
             rows = [self.vocabulary.decode(ids) for ids in drawn.ids.tolist()]
             judge = self.checkpoint.judge
             copies = judge.copied(rows) if judge else [None] * len(rows)
@@ -151,10 +160,13 @@ class GeneratorModel:
         return self._top(relax(perturbed, number("τ", tau, 0.1, 1000)), count)
 
     def _logits(self, category: str, prefix: str) -> torch.Tensor:
-        device = self.network.device
-        ids = torch.tensor([[*self.vocabulary.encode(self.opening(prefix)), END]], device=device)
         index = self.categories.index(one_of("category", category, self.categories))
-        memories = self.network.memories(ids, torch.tensor([index], device=device))
+        return self._recent_logits(index, *self.vocabulary.encode(self.opening(prefix)))
+
+    def _logits_after(self, category: int, *opening: int) -> torch.Tensor:
+        device = self.network.device
+        ids = torch.tensor([[*opening, END]], device=device)
+        memories = self.network.memories(ids, torch.tensor([category], device=device))
         return self.network.logits(memories[-1]).cpu()
 
     def _top(self, shares: torch.Tensor, count: int) -> Shares:

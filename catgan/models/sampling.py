@@ -90,23 +90,24 @@ def draw(
     generator: Generator,
     categories: Tensor,
     noise: Tensor,
-    temperature: float = 1.0,
+    temperature: float | Tensor = 1.0,
     prefix: Sequence[int] = (),
     alternatives: int = 0,
 ) -> Drawn:
     """Sample one sentence for each category index, with noise from `sentence_noise`.
 
-    `temperature` is the sampling temperature T, which divides the logits. It is not the training
-    temperature τ of Eq. 8, which has no effect on the word drawn.
+    `temperature` is the sampling temperature T, for all or for each, which divides the logits. It
+    is not the training temperature τ of Eq. 8, which has no effect on the word drawn.
     """
     device, max_length = generator.device, noise.shape[1]
     noise = noise.to(device)
+    divisors = torch.as_tensor(temperature, device=device).expand(len(categories))[:, None]
     logprobs = torch.zeros(len(categories), max_length + 1, device=device)
     top_probabilities = torch.zeros(*logprobs.shape, alternatives, device=device)
     top_ids = torch.zeros_like(top_probabilities, dtype=torch.long)
 
     def choose(position: int, rows: Tensor, logits: Tensor) -> Tensor:
-        probabilities = logits.div_(temperature).softmax(1)
+        probabilities = logits.div_(divisors[rows]).softmax(1)
         if position < len(prefix):
             tokens = torch.full_like(rows, prefix[position])
             logprobs[rows, position] = logits.log_softmax(1)[:, prefix[position]]
@@ -131,10 +132,11 @@ def draw_categories(
     seed: int,
     prefix: Sequence[int] = (),
     alternatives: int = 0,
+    drawing: Callable[..., Drawn] = draw,
 ) -> Iterator[Drawn]:
     """The first `count` sentences of each category's endless list for this seed, in batches."""
     keys = ((seed, category, index) for category in categories for index in range(count))
     while batch := list(islice(keys, _BATCH)):
         noise = sentence_noise(batch, max_length, generator.words.num_embeddings)
         asked = torch.tensor([category for _, category, _ in batch])
-        yield draw(generator, asked, noise, temperature, prefix, alternatives)
+        yield drawing(generator, asked, noise, temperature, prefix, alternatives)

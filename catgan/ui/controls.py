@@ -31,6 +31,8 @@ EVENT: dict[str, Any] = {
     "concurrency_id": "models",
     "concurrency_limit": 2,
 }
+SAMPLING: dict[str, Any] = {"concurrency_id": "sampling", "concurrency_limit": 12}
+"""For views whose samples are drawn together when several visitors ask at once."""
 
 
 def model_label(name: str) -> str:

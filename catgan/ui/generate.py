@@ -30,7 +30,7 @@ def view(
     temperature = number("The temperature", temperature, *controls.TEMPERATURES)
     seed = whole_number("The seed", seed, 0, MAX_SEED)
     fitting = min(count, max(1, MAX_SENTENCES // len(model.categories)))
-    found = list(model.stream(None, fitting, temperature, seed, prefix, sentences.ALTERNATIVES))
+    found = sentences.drawn(model, fitting, temperature, seed, prefix)
     frame = pd.DataFrame([one.sample for one in found])[["category", "text", "copied"]]
     frame = frame.assign(model=name, temperature=temperature, seed=seed)
     query = urlencode({"model": name, "n": count, "t": temperature, "seed": seed, "prefix": prefix})
@@ -117,7 +117,7 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
         }
 
     inputs = [model, count, temperature, seed, prefix]
-    controls.follow(redraw, inputs, [output])
+    controls.follow(redraw, inputs, [output], **controls.SAMPLING)
     opened = [model, temperature, prefix]
     controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, None, model)
     more.click(controls.new_seed, None, seed, **controls.EVENT)

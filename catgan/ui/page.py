@@ -1,5 +1,6 @@
 """Putting the tabs together, and launching the server."""
 
+import os
 import signal
 import time
 from dataclasses import dataclass
@@ -63,6 +64,9 @@ def build(catalogue: Catalogue | None = None) -> Page:
         raise CatGANError(f"There are no models in {catalogue.root}.")
     store = Store(paths.home())
     desk, jobs, access = Desk(Registry(store), mirror.from_environment(store)), Jobs(), Access()
+    # Gradio otherwise summarises its last 10,000 events after every event, analytics or not.
+    os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "100")
+    os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000")
     with gr.Blocks(title="CatGAN Explorer", analytics_enabled=False) as page:
         controls.html(_HEADER)
         with gr.Tabs():
@@ -116,7 +120,7 @@ def launch(
     page: Page, host: str | None = None, port: int | None = None, share: bool = False
 ) -> None:
     """Serve the page until the process is interrupted or told to end."""
-    tune_process(threads=1)  # Requests are small, and two of them run at once.
+    tune_process(threads=1)  # Requests are small, and several run at once.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         start(page, host, port, share)

@@ -7,7 +7,7 @@ from html import escape
 
 from catgan.data.render import pieces, word
 from catgan.data.vocabulary import END, RESERVED
-from catgan.models.generator_model import Explained, GeneratorModel, Shares
+from catgan.models.generator_model import Explained, GeneratorModel, Sample, Shares
 from catgan.ui import markup
 from catgan.ui.colours import category_colour
 
@@ -20,20 +20,31 @@ LEGEND = (
     + " · Hover or tap a word for its alternatives.</p>"
 )
 
+Badge = tuple[str, str, str]
+"""Its kind, label and explanation."""
+_COPIED = ("copied", "training sentence", "This sentence is in the training text, word for word.")
+
 
 def token_label(token: str) -> str:
     return "(the end)" if token == RESERVED[END] else word(token)
 
 
+def drawn(
+    model: GeneratorModel, count: int, temperature: float, seed: int, prefix: str = ""
+) -> list[Explained]:
+    return list(model.stream(None, count, temperature, seed, prefix, ALTERNATIVES, pooled=True))
+
+
 def sample_cards(model: GeneratorModel, found: Sequence[Explained], given: int = 0) -> str:
     """`given` is the number of opening tokens that the visitor typed."""
+    badges = _badges(model, [one.sample for one in found])
     return markup.cards(
         markup.card(
             markup.readable(name),
             category_colour(index),
             (
-                f'<span class="sentence">{_words(model, one, given)}</span>{_badges(model, one)}'
-                for one in found
+                f'<span class="sentence">{_words(model, one, given)}</span>{badge}'
+                for one, badge in zip(found, badges, strict=True)
                 if one.sample["category"] == name
             ),
         )
@@ -71,20 +82,27 @@ def _words(model: GeneratorModel, one: Explained, given: int) -> str:
     return "".join(html)
 
 
-def _badges(model: GeneratorModel, one: Explained) -> str:
-    judge, sample, badges = model.checkpoint.judge, one.sample, []
-    if sample["copied"]:
-        explanation = "This sentence is in the training text, word for word."
-        badges.append(("copied", "training sentence", explanation))
-    if judge and len(judge.categories) > 1 and sample["category"] in judge.categories:
-        chances = judge.probabilities([sample["tokens"]])[0]
-        verdict = judge.categories[chances.argmax()]
-        kind, mark = ("agrees", "✓") if verdict == sample["category"] else ("disagrees", "✗")
-        name = verdict.replace("_", " ")
-        explanation = (
-            f"The judge, a separate classifier trained on real text, reads this as {name} "
-            f"({chances.max():.0%}). It had no part in writing it."
-        )
-        badges.append((kind, f"{mark} {name}", explanation))
-    html = (f'<span class="badge {kind}">{markup.term(*rest)}</span>' for kind, *rest in badges)
-    return f'<span class="badges">{"".join(html)}</span>'
+def _badges(model: GeneratorModel, samples: Sequence[Sample]) -> list[str]:
+    badges: list[list[Badge]] = [[_COPIED] if sample["copied"] else [] for sample in samples]
+    judge = model.checkpoint.judge
+    if judge and len(judge.categories) > 1:
+        chances = judge.probabilities([sample["tokens"] for sample in samples]).tolist()
+        for own, sample, row in zip(badges, samples, chances, strict=True):
+            if sample["category"] in judge.categories:
+                verdict = judge.categories[row.index(max(row))]
+                own.append(_verdict(verdict, max(row), sample["category"]))
+    html = (
+        "".join(f'<span class="badge {kind}">{markup.term(*rest)}</span>' for kind, *rest in own)
+        for own in badges
+    )
+    return [f'<span class="badges">{own}</span>' for own in html]
+
+
+def _verdict(verdict: str, chance: float, asked: str) -> Badge:
+    kind, mark = ("agrees", "✓") if verdict == asked else ("disagrees", "✗")
+    name = verdict.replace("_", " ")
+    explanation = (
+        f"The judge, a separate classifier trained on real text, reads this as {name} "
+        f"({chance:.0%}). It had no part in writing it."
+    )
+    return kind, f"{mark} {name}", explanation

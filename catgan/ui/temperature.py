@@ -19,7 +19,7 @@ def samples_view(catalogue: Catalogue, name: str, temperature: float, seed: int)
     model = catalogue.generator(name)
     temperature = number("The temperature", temperature, *controls.TEMPERATURES)
     count = min(4, max(1, _SENTENCES // len(model.categories)))
-    found = list(model.stream(None, count, temperature, seed, alternatives=sentences.ALTERNATIVES))
+    found = sentences.drawn(model, count, temperature, seed)
     return sentences.sample_cards(model, found) + sentences.LEGEND
 
 
@@ -119,7 +119,8 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         return picker, about.temperature, update, about.opening
 
     place = [seed, category, prefix]
-    controls.follow(at_temperature, [model, temperature, *place], [samples, bars, curve], tab)
+    shown = [samples, bars, curve]
+    controls.follow(at_temperature, [model, temperature, *place], shown, tab, **controls.SAMPLING)
     controls.follow(partial(tau_view, catalogue), [model, tau, *place], [soft], tab)
     opened = [model, temperature, category, prefix]
     controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, page, model)
