@@ -6,6 +6,7 @@ import pytest
 import catgan
 from catgan import paths
 from catgan.evaluation.results import widest
+from catgan.evaluation.transfer_results import fullest
 from catgan.metrics.curves import quality_at
 from catgan.models.catalogue import find
 
@@ -58,3 +59,14 @@ def test_the_checkpoints_stay_small():
     sizes = [path.stat().st_size for path in paths.CHECKPOINTS.rglob("*") if path.is_file()]
     assert max(sizes) < 10e6
     assert sum(sizes) < 120e6
+
+
+@pytest.mark.parametrize(
+    ("name", "accuracy", "bleu", "perplexity"),
+    [("yelp/edit", 90, 55, 310), ("yelp/cross-aligned", 70, 17, np.inf)],
+)
+def test_transfer_floors(name, accuracy, bleu, perplexity):
+    figures = fullest(find(name)).figures
+    assert figures["accuracy"] >= accuracy
+    assert figures["bleu"] >= bleu
+    assert figures["perplexity"] <= perplexity

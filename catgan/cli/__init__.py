@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `--help` does not wait for torch.
 """
 
+import io
 import logging
 import sys
 
@@ -46,6 +47,8 @@ _MESSAGES = _Messages()
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     logger = logging.getLogger("catgan")
     logger.addHandler(_MESSAGES)
     logger.setLevel(logging.INFO)

@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import subprocess
 import sys
 
@@ -112,3 +114,10 @@ def test_a_mistake_gets_one_clear_message(run, data, tmp_path, command, message)
     assert message in printed
     assert printed.count("\n") == 1
     assert not (tmp_path / "out").exists()
+
+
+def test_output_is_utf8_whatever_the_locale():
+    command = [sys.executable, "-m", "catgan", "transfer", "yelp/edit", "--to=positive"]
+    variables = os.environ | {"LC_ALL": "C", "PYTHONIOENCODING": "ascii"}
+    output = subprocess.check_output(command, input="Zoë was rude 😖".encode(), env=variables)
+    assert re.fullmatch("Zoë was .+ 😖\n", output.decode())
