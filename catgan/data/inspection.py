@@ -55,7 +55,7 @@ def _warnings(found: dict[str, Any], count: int) -> list[str]:
     rarest, commonest = min(rows, key=rows.get), max(rows, key=rows.get)
     checks = {
         f"With {count:,} training sentences, a new model will mostly recite or garble them. "
-        "For English, fine-tune a shipped model with --from.": count < _FEW_SENTENCES,
+        "For English, fine-tune a shipped model (--from).": count < _FEW_SENTENCES,
         f"{rarest!r} has only {rows[rarest]} rows, too few to learn or measure it well.": (
             rows[rarest] < _FEW_ROWS
         ),

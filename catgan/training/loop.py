@@ -17,6 +17,7 @@ from catgan.seeds import derive
 from catgan.training.health import collapse
 from catgan.training.state import Parts, PhaseState, RunState
 
+_BAR = "{l_bar}{bar}| step {n_fmt} of {total_fmt}"
 SAVE_SECONDS = 30
 logger = logging.getLogger(__name__)
 
@@ -65,6 +66,7 @@ class Loop:
             disable=not self.progress,
             mininterval=1,
             smoothing=0.02,
+            bar_format=_BAR + ("{postfix}" if math.isfinite(seconds) else ", {remaining} left"),
         ) as bar:
             try:
                 self._take_steps(phase, at, max(seconds, 1e-9), bar)

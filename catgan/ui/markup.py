@@ -37,7 +37,7 @@ def term(label: str, explanation: str) -> str:
 
 def metric(key: str) -> str:
     found = METRICS[key]
-    arrow = {"higher": " ↑", "lower": " ↓", "near 1": ""}[found.better]
+    arrow = {"higher": "\u00a0↑", "lower": "\u00a0↓", "near 1": ""}[found.better]
     return term(found.label + arrow, found.explanation)
 
 

@@ -20,7 +20,7 @@ MAX_CHARACTERS, MAX_LINES = 1000, 10
 _DETECT = ""
 _ABOUT = {
     "edit": "Ours. Changes only the words that carry the style.",
-    "cross-aligned": "The paper's. Squeezes the sentence into one vector and writes it anew.",
+    "cross-aligned": "After the paper. Squeezes the sentence into one vector and writes it anew.",
     "aligned": "The paper's simpler model, which only hides the style in that vector.",
 }
 
@@ -142,7 +142,8 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
                 markup.heading(
                     "Flipping against keeping",
                     "Each point is a system on the same test sentences. Higher flips the style "
-                    "more often, and further right keeps more of the input.",
+                    "more often, and further right keeps more of the input. A good system does "
+                    "both, so the top right corner is best.",
                 )
             )
             scores = controls.plot("transfer-plot")
@@ -151,7 +152,8 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
                 markup.heading(
                     "What alignment means",
                     "Each dot is a sentence's content vector z. If z held no style, the colours "
-                    "would mix, and a probe guessing the style would be right half of the time.",
+                    "would mix, and a probe guessing the style would be right half of the time. "
+                    "Aligned is trained to mix them; cross-aligned is judged on what it writes.",
                 )
             )
             maps = controls.plot("content-plot")

@@ -59,9 +59,9 @@ def content_maps(evaluations: Evaluations) -> go.Figure:
     latents = {name: found.latent for name, found in evaluations.items() if found.latent}
     if not latents:
         return plots.message("None of these models has a measured content vector.", 420)
-    figure = plots.figure("", "", 420, margin={"l": 16, "r": 16, "t": 64, "b": 48})
+    figure = plots.figure("", "", 420, margin={"l": 16, "r": 16, "t": 64, "b": 60})
     titles = [
-        f"{plots.wrapped(model_label(name))}: the probe is right {latent.probe:.0f}% of the time"
+        f"{plots.wrapped(model_label(name))}: probe {latent.probe:.1f}% right"
         for name, latent in latents.items()
     ]
     figure.set_subplots(len(latents), 1, shared_xaxes=True, subplot_titles=titles)
@@ -82,9 +82,7 @@ def content_maps(evaluations: Evaluations) -> go.Figure:
             )
     figure.update_annotations(font_size=12).update_layout(legend_y=1.08)
     figure.update_xaxes(plots.AXIS).update_yaxes(plots.AXIS, showticklabels=False)
-    return figure.update_xaxes(
-        title="The direction that best separates the styles", row=len(latents)
-    )
+    return figure.update_xaxes(title="The most telling direction of z", row=len(latents))
 
 
 def table(evaluations: Evaluations) -> str:
