@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from catgan.errors import CatGANError
 from catgan.experiments.server import percentiles
 from catgan.metrics.bleu import bleu as sentence_bleu
 from catgan.models.catalogue import Catalogue
@@ -16,15 +17,19 @@ from catgan.models.catalogue import Catalogue
 # A child's peak memory starts at its parent's, so a small process stands between.
 _LAUNCHER = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
 """
 
 
 def _timed(*arguments: object) -> tuple[float, int]:
     """A whole command's seconds and peak megabytes."""
     began, command = time.perf_counter(), [sys.executable, "-m", "catgan", *map(str, arguments)]
-    peak = int(subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command]))
+    try:
+        peak = int(subprocess.check_output([sys.executable, "-c", _LAUNCHER, *command]))
+    except subprocess.CalledProcessError:
+        raise CatGANError(f"catgan {arguments[0]} failed.") from None
     return round(time.perf_counter() - began, 1), peak >> (20 if sys.platform == "darwin" else 10)
 
 
