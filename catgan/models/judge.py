@@ -8,7 +8,7 @@ import hashlib
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -59,13 +59,11 @@ class Judge:
 
     def probabilities(self, rows: Sequence[Sentence]) -> NDArray[np.float64]:
         """(sentences, categories), with every category equally likely beforehand."""
-        features = list(map(_features, rows))
-        hashed = np.fromiter(chain.from_iterable(features), np.int32)
-        owners = np.repeat(np.arange(len(rows)), list(map(len, features)) or 0)
-        places = self.features.searchsorted(hashed) % len(self.features)
-        known = self.features[places] == hashed
         scores = np.zeros((len(rows), len(self.categories)))
-        np.add.at(scores, owners[known], self.weights[places[known]].astype(float))
+        for score, row in zip(scores, rows, strict=True):
+            hashed = np.array(_features(row), dtype=np.int32)
+            places = self.features.searchsorted(hashed) % len(self.features)
+            score += self.weights[places[self.features[places] == hashed]].sum(0, dtype=float)
         return torch.from_numpy(scores).softmax(1).numpy()
 
     def verdicts(self, rows: Sequence[Sentence]) -> list[str]:
