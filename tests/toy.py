@@ -34,6 +34,7 @@ ADVERSARIAL = GENERATOR | {
     "evolution.checks": 2,
     "evolution.bfloat16": False,
 }
+FLUENT = {name: value for name, value in ADVERSARIAL.items() if "discriminator." not in name}
 AUTOENCODER = {
     "autoencoder.embedding": 24,
     "autoencoder.style": 8,

@@ -9,7 +9,18 @@ import sys
 
 import typer
 
-from catgan.cli import bench, evaluate, inspect, models, publish, serve, study, train, transfer
+from catgan.cli import (
+    bench,
+    compare,
+    evaluate,
+    inspect,
+    models,
+    publish,
+    serve,
+    study,
+    train,
+    transfer,
+)
 from catgan.errors import CatGANError
 
 app = typer.Typer(
@@ -26,6 +37,7 @@ app.command()(transfer.transfer)
 app.command()(inspect.inspect)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
+app.command()(compare.compare)
 app.command()(models.ship)
 app.command()(serve.serve)
 app.add_typer(study.app, name="study")

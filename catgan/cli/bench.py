@@ -1,9 +1,11 @@
 """`catgan bench`."""
 
+import os
 from collections.abc import Callable
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
-from typer import Argument
+from typer import Argument, Option
 
 from catgan.cli.options import Json, print_json
 from catgan.errors import one_of
@@ -14,16 +16,34 @@ def bench(
         list[str] | None,
         Argument(
             metavar="[PART]...",
-            help="page, load, raters, report, bleu, transfer or corpus. Default: all.",
+            help="machine, sampling, epoch, compact, fluent, categories, paper, evaluation, page, "
+            "load, raters, report, bleu, transfer or corpus. Default: all.",
         ),
     ] = None,
     json: Json = False,
+    samples: Annotated[
+        int, Option("-n", "--samples", min=20, max=2_000_000, help="Sentences for `sampling`.")
+    ] = 50_000,
+    threads: Annotated[
+        int | None,
+        Option(min=1, max=1024, help="For machine, sampling, paper and evaluation. Default: all."),
+    ] = None,
 ) -> None:
-    """Measure speed and memory on this computer (Linux or macOS). All parts take ten minutes."""
-    from catgan.experiments import commands, raters, visitors
+    """Measure speed and memory on this computer (Linux or macOS). All parts take 20 minutes."""
+    from catgan.experiments import commands, raters, visitors, workloads
+    from catgan.experiments.workloads import isolated
     from catgan.models.device import tune_process
 
-    known: dict[str, Callable[[], dict[str, float]]] = {
+    cores = threads or os.cpu_count() or 1
+    known: dict[str, Callable[[], dict[str, Any]]] = {
+        "machine": partial(isolated, workloads.machine, cores),
+        "sampling": partial(isolated, workloads.sampling, cores, samples),
+        "epoch": partial(isolated, workloads.epoch, 1),
+        "compact": partial(isolated, workloads.iteration, 1, "compact"),
+        "fluent": partial(isolated, workloads.iteration, 1, "fluent"),
+        "categories": partial(isolated, workloads.categories, 1),
+        "paper": partial(workloads.against_plain, cores),
+        "evaluation": partial(isolated, workloads.evaluation, cores),
         "page": visitors.page,
         "load": visitors.load,
         "raters": raters.run,
@@ -37,7 +57,11 @@ def bench(
     for name in [one_of("part", part, known) for part in parts or known]:
         found[name] = known[name]()
         if not json:
-            figures = ", ".join(f"{key} {value:g}" for key, value in found[name].items())
+            figures = ", ".join(f"{key} {_plain(value)}" for key, value in found[name].items())
             print(f"{name}: {figures}", flush=True)
     if json:
         print_json(found, indent=1)
+
+
+def _plain(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -28,7 +28,9 @@ def train(
             help="Generators: catgan, mle. Transfer: edit, cross-aligned, aligned, autoencoder."
         ),
     ] = "catgan",
-    preset: Annotated[str, Option(help="compact, or paper for the published sizes.")] = "compact",
+    preset: Annotated[
+        str, Option(help="compact, fluent (catgan only), or paper for the published sizes.")
+    ] = "compact",
     minutes: Annotated[float | None, Option(help="Fit the training into this time.")] = None,
     seed: int = 0,
     start: Annotated[

@@ -54,7 +54,7 @@ def evaluate(
     )
     seed = whole_number("The seed", seed, 0, MAX_SEED)
     split = one_of("split", split, ("test", "valid"))
-    corpus = _in_model_order(corpus, names)
+    corpus = in_model_order(corpus, names)
     warnings = _misfits(model, corpus)
     if split == "test" and not all(corpus.test.values()):
         split = "valid"
@@ -138,7 +138,7 @@ def _result(
     )
 
 
-def _in_model_order(corpus: Corpus, names: Sequence[str]) -> Corpus:
+def in_model_order(corpus: Corpus, names: Sequence[str]) -> Corpus:
     theirs = {name.casefold(): name for name in corpus.categories}
     if set(theirs) != {name.casefold() for name in names}:
         raise CatGANError(

@@ -3,6 +3,8 @@
 Every batch has the same number of sentences for each category, one category after another.
 """
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import torch
@@ -12,13 +14,19 @@ from catgan.data.batches import Encoded
 from catgan.data.vocabulary import PAD, UNKNOWN
 from catgan.methods.base import Task
 from catgan.methods.relaxation import roll_out
+from catgan.models.brood import Brood
 from catgan.models.discriminator import Discriminator
 from catgan.models.generator import Generator
 from catgan.models.sampling import draw, relax, sentence_noise
 from catgan.seeds import derive
 
 _BLOCK = 128
-"""Sentences whose soft tokens or discriminator features are held at once."""
+"""Sentences whose discriminator features are held at once."""
+_ROLLOUTS = 256
+"""Sentences whose noise and soft tokens are held at once."""
+
+Block = tuple[Tensor, Tensor]
+"""Embedded sentences, and -log p of each of their tokens."""
 
 
 class Fakes(NamedTuple):
@@ -28,16 +36,21 @@ class Fakes(NamedTuple):
     """Eq. 12, in nats a token."""
 
 
+def joined(blocks: Sequence[Block]) -> Fakes:
+    embedded, nats = map(torch.cat, zip(*blocks, strict=True))
+    return Fakes(embedded, nats.mean())
+
+
+@lru_cache(1)
 def _noise(seed: int, count: int, max_length: int, vocabulary: int) -> Tensor:
     return sentence_noise([(seed, row) for row in range(count)], max_length, vocabulary)
 
 
-class Arena:
-    def __init__(
-        self, generator: Generator, discriminator: Discriminator, task: Task, hard_tokens: bool
-    ) -> None:
-        self.generator, self.discriminator, self.task = generator, discriminator, task
-        self.hard_tokens = hard_tokens
+class RealText:
+    """Random batches of training or validation sentences, all of one width."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
         self.k, self.max_length = len(task.corpus.categories), task.corpus.max_length
         self._train, self._valid = self._pools(task.train), self._pools(task.valid)
 
@@ -56,32 +69,60 @@ class Arena:
         pools = self._valid if held_out else self._train
         return torch.cat([pool[torch.randint(len(pool), (count,))] for pool in pools])
 
+
+class Arena(RealText):
+    def __init__(
+        self, generator: Generator, discriminator: Discriminator, task: Task, hard_tokens: bool
+    ) -> None:
+        super().__init__(task)
+        self.generator, self.discriminator, self.hard_tokens = generator, discriminator, hard_tokens
+
     def fakes(self, count: int, tau: float, seed: int) -> Fakes:
         """Sample from the generator. The same seed gives any generator the same noise.
 
         The result has a gradient for the discriminator's embedding, and none for the generator.
         """
-        embedded, nats, tokens = [], [], []
-        for block, categories in enumerate(self.categories(count).split(_BLOCK)):
-            key = derive(seed, block)
-            if self.hard_tokens:
-                noise = _noise(key, len(categories), self.max_length, len(self.task.vocabulary))
-                drawn = draw(self.generator, categories, noise)
-                ids, soft = drawn.ids, None
-                nats.append(-drawn.logprobs.sum())
-            else:
-                rollout = roll_out(self.generator, categories, self.max_length, key)
-                ids, soft = rollout.ids, relax(rollout.perturbed, tau)
-                nats.append(rollout.nats)
-            embedded.append(self.discriminator.embed(ids, soft))
-            tokens.append((ids != PAD).sum())
-        return Fakes(torch.cat(embedded), torch.stack(nats).sum() / torch.stack(tokens).sum())
+        return self.fakes_by(self.generator, count, [tau], seed)[0]
+
+    def fakes_by(
+        self, writers: Generator | Brood, count: int, taus: Sequence[float], seed: int
+    ) -> list[Fakes]:
+        """`fakes` for each member of a brood, which has one τ each."""
+        blocks = [
+            self.block(writers, categories, taus, key)
+            for categories, key in self.blocks(count, seed)
+        ]
+        return [joined(own) for own in zip(*blocks, strict=True)]
+
+    def blocks(self, count: int, seed: int) -> list[tuple[Tensor, int]]:
+        """The categories of each block of a batch, and the seed of its noise."""
+        blocks = self.categories(count).split(_ROLLOUTS)
+        return [(categories, derive(seed, index)) for index, categories in enumerate(blocks)]
+
+    def block(
+        self, writers: Generator | Brood, categories: Tensor, taus: Sequence[float], seed: int
+    ) -> list[Block]:
+        members, asked = len(taus), categories.repeat(len(taus))
+        if self.hard_tokens:
+            noise = _noise(seed, len(categories), self.max_length, len(self.task.vocabulary))
+            drawn = draw(writers, asked, noise.repeat(members, 1, 1, 1))
+            ids, nats = drawn.ids, -drawn.logprobs[drawn.ids != PAD]
+        else:
+            rollout = roll_out(writers, asked, self.max_length, seed)
+            ids, nats = rollout.ids, rollout.token_nats
+        sizes = (ids != PAD).view(members, -1).sum(1).tolist()
+        soft: Sequence[Tensor | None] = [None] * members
+        if not self.hard_tokens:
+            soft = list(map(relax, rollout.perturbed.split(sizes), taus))
+        embedded = map(self.discriminator.embed, ids.chunk(members), soft)
+        return list(zip(embedded, nats.split(sizes), strict=True))
 
     def logits(self, embedded: Tensor, categories: Tensor | None = None) -> Tensor:
         """(categories, sentences, representations)."""
         if categories is None:
             categories = self.categories(len(embedded) // self.k)
-        blocks = zip(embedded.split(_BLOCK), categories.split(_BLOCK), strict=True)
+        size = _BLOCK if embedded.device.type == "cpu" else 8 * _BLOCK
+        blocks = zip(embedded.split(size), categories.split(size), strict=True)
         return torch.cat([self.discriminator(*block) for block in blocks]).unflatten(
             0, (self.k, -1)
         )

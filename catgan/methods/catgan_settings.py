@@ -2,11 +2,12 @@
 
 from catgan.methods import mle
 from catgan.models.discriminator import DiscriminatorSettings
+from catgan.models.window_discriminator import WindowSettings
 from catgan.settings import Count, CountOrZero, Positive, Weight, settings
 
 
 @settings
-class EvolutionSettings:
+class HierarchySettings:
     iterations: Count = 120
     parents: Count = 1
     temperature_mutation: bool = True
@@ -26,24 +27,17 @@ class EvolutionSettings:
     max_categories: CountOrZero = 2
     """More categories than this share the same total batch and fitness samples. 0: no limit."""
     generator_rate: Positive = 1e-4
+    one_cycle: bool = False
+    """The generator's rate warms up, then falls along a cosine."""
     discriminator_rate: Positive = 5e-4
     discriminator_steps: Count = 2
     clip: Positive = 5.0
     bfloat16: bool = True
     checks: Count = 6
-
-    straight_through: bool = True
-    """Departure: the discriminator reads hard tokens, and Eq. 8 carries only the gradient."""
-    neutral_endings: bool = True
-    """Departure: the adversarial gradient neither favours nor opposes ending a sentence."""
-    likelihood_weight: Weight = 2.0
-    """Departure: NLL on the real batch, added for each of the objective's k + 1 terms."""
     mismatch_weight: Weight = 0.5
     """Departure: real sentences under a wrong category count as fakes, with this weight."""
     discriminator_warm_up: CountOrZero = 300
     """Departure: steps that the discriminator takes before the first iteration."""
-    warm_embedding: bool = True
-    """Departure: the discriminator's embedding starts as a copy of the generator's."""
 
     def per_category(self, count: int, categories: int) -> int:
         if not self.max_categories or categories <= self.max_categories:
@@ -52,9 +46,50 @@ class EvolutionSettings:
 
 
 @settings
+class EvolutionSettings(HierarchySettings):
+    straight_through: bool = True
+    """Departure: the discriminator reads hard tokens, and Eq. 8 carries only the gradient."""
+    neutral_endings: bool = True
+    """Departure: the adversarial gradient neither favours nor opposes ending a sentence."""
+    likelihood_weight: Weight = 2.0
+    """Departure: NLL on the real batch, added for each of the objective's k + 1 terms."""
+    warm_embedding: bool = True
+    """Departure: the discriminator's embedding starts as a copy of the generator's."""
+
+
+@settings
 class CatGANSettings(mle.MLESettings):
     discriminator: DiscriminatorSettings = DiscriminatorSettings()
     evolution: EvolutionSettings = EvolutionSettings()
+
+
+@settings
+class FluentEvolutionSettings(HierarchySettings):
+    diversity_weight: Weight = 0.1
+    """At the paper's 0.001, the child that merely sharpens most always wins."""
+    tau_start: Positive = 1.2
+    tau_target: Positive = 1.4
+    fitness_samples: Count = 16
+    generator_rate: Positive = 1.2e-3
+    one_cycle: bool = True
+    discriminator_rate: Positive = 0.01
+    discriminator_steps: Count = 1
+    clip: Positive = 0.5
+    mismatch_weight: Weight = 0.0
+    discriminator_warm_up: CountOrZero = 40
+
+    discriminator_batch: Count = 16
+    """Sentences a category."""
+    fake_temperature: Positive = 3.0
+    """Departure: the discriminator trains against samples drawn at this temperature."""
+    anchor_weight: Weight = 0.25
+    """Departure: the generator's loss includes its KL divergence from the pre-trained one."""
+
+
+@settings
+class FluentSettings(mle.MLESettings):
+    discriminator: WindowSettings = WindowSettings()
+    evolution: FluentEvolutionSettings = FluentEvolutionSettings()
 
 
 PAPER = CatGANSettings(
@@ -87,4 +122,4 @@ PAPER = CatGANSettings(
         warm_embedding=False,
     ),
 )
-PRESETS = {"compact": CatGANSettings(), "paper": PAPER}
+PRESETS = {"compact": CatGANSettings(), "fluent": FluentSettings(), "paper": PAPER}

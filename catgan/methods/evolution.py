@@ -23,11 +23,12 @@ class Individual(NamedTuple):
     square: Tensor
 
     def stepped(self, gradient: Tensor, rate: float, step: int) -> "Individual":
-        """The child that one Adam step makes. The parent is left as it was."""
+        """The child that one Adam step makes, or one for each row of `gradient`."""
         mean = self.mean.lerp(gradient, 1 - _BETAS[0])
-        square = (self.square * _BETAS[1]).addcmul_(gradient, gradient, value=1 - _BETAS[1])
+        square = (self.square * _BETAS[1]).addcmul(gradient, gradient, value=1 - _BETAS[1])
         scale = (square / (1 - _BETAS[1] ** step)).sqrt_().add_(_EPSILON)
-        weights = self.weights.addcdiv(mean, scale, value=-rate / (1 - _BETAS[0] ** step))
+        size = -rate / (1 - _BETAS[0] ** step)
+        weights = torch.addcdiv(self.weights, mean, scale, value=size, out=scale)
         return Individual(weights, mean, square)
 
 
@@ -44,7 +45,9 @@ class Population(nn.Module):
         return [Individual(*member) for member in self.members]
 
     def replace(self, parents: Sequence[Individual]) -> None:
-        self.members = torch.stack([torch.stack(parent) for parent in parents])
+        self.members = torch.stack([part for parent in parents for part in parent]).view_as(
+            self.members
+        )
 
 
 @dataclass(frozen=True)

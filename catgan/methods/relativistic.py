@@ -52,3 +52,15 @@ def quality(real: Tensor, fake: Tensor) -> Tensor:
 
 
 OBJECTIVES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {"CatRa": cat_ra, "CatRS": cat_rs}
+
+
+def rivals(objective: str, real: Tensor, categories: Tensor) -> tuple[Tensor, Tensor]:
+    """The real logit that each fake is set against, in its category's term and in the pooled one.
+
+    `real` is (categories, samples).
+    A fake's own part of either objective is -log σ(fake - rival).
+    """
+    if objective == "CatRa":
+        return real.mean(1)[categories], real.mean().expand(len(categories))
+    pairs = torch.randint(real.numel(), (2, len(categories)), device=real.device)
+    return real[categories, pairs[0] % real.shape[1]], real.flatten()[pairs[1]]

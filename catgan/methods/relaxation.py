@@ -1,11 +1,13 @@
 """Rollouts that keep their Gumbel noise, so that gradients reach the generator through Eq. 8."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import torch
 from torch import Tensor
 
 from catgan.data.vocabulary import END, PAD, Vocabulary
+from catgan.models.brood import Brood
 from catgan.models.generator import Generator
 from catgan.models.sampling import gumbel, unroll
 
@@ -18,30 +20,46 @@ class Rollout:
     """(tokens, vocabulary): o + g for each of `ids[ids != PAD]`."""
     nats: Tensor
     """-log p of all the tokens together."""
+    token_nats: Tensor
+    """-log p of each of `ids[ids != PAD]`."""
 
 
-def roll_out(generator: Generator, categories: Tensor, max_length: int, seed: int) -> Rollout:
-    """Eq. 7. Generators given the same seed meet the same noise at each row and position."""
-    device, vocabulary = generator.device, generator.words.num_embeddings
+@lru_cache(1)
+def _noise(seed: int, shape: tuple[int, int, int], device: torch.device) -> Tensor:
     rng = torch.Generator(device).manual_seed(seed)
+    return gumbel(torch.rand(shape, generator=rng, device=device))
+
+
+def rollout_noise(generator: Generator | Brood, count: int, max_length: int, seed: int) -> Tensor:
+    """Eq. 7's g: (max_length, count, vocabulary). The last is kept for the next child."""
+    return _noise(seed, (max_length, count, generator.words.num_embeddings), generator.device)
+
+
+def roll_out(
+    generator: Generator | Brood, categories: Tensor, max_length: int, seed: int
+) -> Rollout:
+    """Eq. 7. Generators given the same seed meet the same noise at each row and position."""
+    count = len(categories) // (generator.size if isinstance(generator, Brood) else 1)
+    noise = rollout_noise(generator, count, max_length, seed)
     places, perturbed, nats = [], [], []
 
     def choose(position: int, rows: Tensor, logits: Tensor) -> Tensor:
-        uniform = torch.rand(len(categories), vocabulary, generator=rng, device=device)
-        noisy = gumbel(uniform[rows]).add_(logits)
-        tokens = noisy.argmax(1)
+        noisy = noise[position].index_select(0, rows % count).add_(logits)
+        tokens = noisy.max(1).indices
         places.append(rows * (max_length + 1) + position)
         perturbed.append(noisy)
-        nats.append(-logits.log_softmax(1).gather(1, tokens[:, None]).sum())
+        nats.append(-logits.log_softmax(1).gather(1, tokens[:, None])[:, 0])
         return tokens
 
     ids = unroll(generator, categories, max_length, choose)
     # The end mark that closes a sentence of full length is certain.
     (full,) = (ids[:, max_length] != PAD).nonzero(as_tuple=True)
-    certain = torch.full((len(full), vocabulary), -1e4, device=device)
+    certain = torch.full((len(full), noise.shape[2]), -1e4, device=ids.device)
     certain[:, END] = 0
-    order = torch.cat([*places, full * (max_length + 1) + max_length]).argsort()
-    return Rollout(ids, torch.cat([*perturbed, certain])[order], torch.stack(nats).sum())
+    visited, order = torch.cat([*places, full * (max_length + 1) + max_length]).sort()
+    order = order[ids.flatten()[visited] != PAD]
+    token_nats = torch.cat([*nats, certain[:, END]])[order]
+    return Rollout(ids, torch.cat([*perturbed, certain])[order], token_nats.sum(), token_nats)
 
 
 def differentiable(generator: Generator, rollout: Rollout, categories: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """CatGAN's CNN discriminator, with RelGAN's multiple representations."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import torch
 from pydantic import Field
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from catgan.data.vocabulary import PAD
+from catgan.models import narrow_filters
 from catgan.settings import Count, Share, settings
 
 
@@ -53,18 +55,31 @@ class Discriminator(nn.Module):
 
     def forward(self, embedded: Tensor, categories: Tensor) -> Tensor:
         """Logits of being real: (sentences, representations)."""
+        if self.settings.representation_size > 1 or embedded.device.type != "cpu":
+            return self.plain(embedded, categories)
+        return self._logits(self._pooled(embedded, narrow_filters.maximum), categories)
+
+    def plain(self, embedded: Tensor, categories: Tensor) -> Tensor:
+        """`forward`, holding every filter's response at every place."""
+        return self._logits(self._pooled(embedded, lambda f, x: f(x).amax(1)), categories)
+
+    def _pooled(self, embedded: Tensor, maximum: Callable[[Any, Tensor], Tensor]) -> Tensor:
         s = self.settings
-        count = len(embedded)
         embedded = F.pad(embedded, (0, 0, 0, max(0, max(s.widths) - embedded.shape[1])))
         slices = embedded.unflatten(2, (s.representations, -1)).transpose(1, 2).flatten(0, 1)
         pooled = [
-            layer(slices.unfold(1, width, 1).transpose(2, 3).flatten(2)).amax(1).relu()
+            maximum(layer, slices.unfold(1, width, 1).transpose(2, 3).flatten(2))
             for width, layer in zip(s.widths, self.filters, strict=True)
         ]
-        features = torch.cat(pooled, 1)
+        return torch.cat(pooled, 1).relu_()
+
+    def _logits(self, features: Tensor, categories: Tensor) -> Tensor:
+        s, count = self.settings, len(categories)
         gate = self.gate(features)
         transformed = gate if self.transform is None else self.transform(features)
-        features = features + gate.sigmoid() * (transformed.relu() - features)
+        features = features.lerp(
+            transformed.relu().type_as(features), gate.sigmoid().type_as(features)
+        )
         hidden = self.hidden(F.dropout(features, s.dropout, self.training))
         hidden = hidden.view(count, s.representations, -1)
         logits: Tensor = self.output(hidden)[..., 0].float()

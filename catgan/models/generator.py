@@ -52,8 +52,19 @@ class RelationalMemory(nn.Module):
 
     def project(self, x: Tensor) -> Tensor:
         """The input row's key, value and two gate terms: (rows, 4 × size)."""
-        key_value = self.qkv_norm(self.qkv(x))[:, self.size :]
-        return torch.cat([key_value, self.input_gates(x)], 1)
+        return self._joined(self.qkv(x), self.input_gates(x))
+
+    def project_through(self, first: nn.Linear, narrow: Tensor) -> Tensor:
+        """`project(first(narrow))`. With many rows, it is cheaper to multiply the layers first."""
+        if min(len(narrow), self.size) <= 2 * first.in_features:
+            return self.project(first(narrow))
+        layers = (self.qkv, self.input_gates)
+        return self._joined(
+            *(F.linear(narrow, layer.weight @ first.weight, layer(first.bias)) for layer in layers)
+        )
+
+    def _joined(self, qkv: Tensor, gates: Tensor) -> Tensor:
+        return torch.cat([self.qkv_norm(qkv)[:, self.size :], gates], 1)
 
     def attend(self, memory: Tensor, x_key: Tensor, x_value: Tensor) -> Tensor:
         """Eq. 5. A softmax over two rows is the sigmoid of their scores' difference."""
@@ -92,16 +103,20 @@ class Generator(nn.Module):
 
     def inputs(self, tokens: Tensor, categories: Tensor) -> Tensor:
         """Eq. 4: x = [E_y ; E_c] W_x."""
+        return self.mix(self._embedded(tokens, categories))
+
+    def _embedded(self, tokens: Tensor, categories: Tensor) -> Tensor:
         words = F.dropout(self.words(tokens), self.settings.dropout, self.training)
-        return self.mix(torch.cat([words, self.categories(categories)], 1))
+        return torch.cat([words, self.categories(categories)], 1)
 
     def _projected(self, tokens: Tensor, categories: Tensor) -> Tensor:
         """Computed once for each different pair of a token and a category."""
         k = self.categories.num_embeddings
         pairs, places = (tokens * k + categories).unique(return_inverse=True)
-        return self.core.project(self.inputs(pairs // k, pairs % k)).index_select(0, places)
+        embedded = self._embedded(pairs // k, pairs % k)
+        return self.core.project_through(self.mix, embedded).index_select(0, places)
 
-    def _output_layer(self, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def output_layer(self, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Its input, weight and bias."""
         bias = without_marks(self.word_bias)
         memory = F.dropout(memory, self.settings.dropout, self.training)
@@ -111,7 +126,7 @@ class Generator(nn.Module):
 
     def logits(self, memory: Tensor) -> Tensor:
         """The output o_t."""
-        return F.linear(*self._output_layer(memory))
+        return F.linear(*self.output_layer(memory))
 
     def initial(self, count: int) -> Tensor:
         return self.core.initial(count)
@@ -119,6 +134,11 @@ class Generator(nn.Module):
     def step(self, memory: Tensor, tokens: Tensor, categories: Tensor) -> Tensor:
         """Read one token a row and return the next memory."""
         return self.core(memory, self._projected(tokens, categories))
+
+    def advance(self, memory: Tensor, tokens: Tensor, categories: Tensor) -> tuple[Tensor, Tensor]:
+        """`step` and its `logits`, with no shape that depends on the tokens."""
+        memory = self.core(memory, self.core.project(self.inputs(tokens, categories)))
+        return memory, self.logits(memory)
 
     def memories(self, ids: Tensor, categories: Tensor) -> Tensor:
         """The memory from which each token of `ids[ids != PAD]` is predicted, in that order."""
@@ -156,5 +176,5 @@ class Generator(nn.Module):
         """`token_nll(...).sum()`, with a faster backward pass; with `common`, an estimate of it."""
         targets = ids[ids != PAD]
         known = targets != UNKNOWN
-        layer = self._output_layer(self.memories(ids, categories)[known])
+        layer = self.output_layer(self.memories(ids, categories)[known])
         return summed_cross_entropy(*layer, targets[known], common)

@@ -105,18 +105,19 @@ class GeneratorModel:
             rows = [self.vocabulary.decode(ids) for ids in drawn.ids.tolist()]
             judge = self.checkpoint.judge
             copies = judge.copied(rows) if judge else [None] * len(rows)
-            columns = (drawn.logprobs, drawn.top_ids, drawn.top_probabilities)
-            for tokens, copied, logprobs, *top in zip(
-                rows, copies, *(column.tolist() for column in columns), strict=True
-            ):
+            logprobs = drawn.logprobs.double().round(decimals=4).tolist()
+            for row, (tokens, copied) in enumerate(zip(rows, copies, strict=True)):
                 sample = Sample(
                     category=next(asked),
                     text=render(tokens, self.manifest.tokenizer),
                     tokens=tokens,
-                    logprobs=[round(value, 4) for value in logprobs[: len(tokens)]],
+                    logprobs=logprobs[row][: len(tokens)],
                     copied=copied,
                 )
-                yield Explained(sample, self._named(*top)[: len(tokens)] if alternatives else [])
+                top = (
+                    c[row, : len(tokens)].tolist() for c in (drawn.top_ids, drawn.top_probabilities)
+                )
+                yield Explained(sample, self._named(*top) if alternatives else [])
 
     def _named(self, ids: list[list[int]], shares: list[list[float]]) -> list[Shares]:
         return [

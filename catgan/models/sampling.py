@@ -11,10 +11,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from catgan.data.vocabulary import END, PAD, START
+from catgan.models.brood import Brood
 from catgan.models.generator import Generator
+from catgan.models.openings import draw_sharing
 from catgan.seeds import derive
 
-_BATCH = 256
+_BATCH = 2048
 
 Choose = Callable[[int, Tensor, Tensor], Tensor]
 """(position, unfinished rows, their logits) to their next tokens."""
@@ -42,11 +44,15 @@ def relax(perturbed: Tensor, tau: float) -> Tensor:
 
 
 @torch.no_grad()
-def unroll(generator: Generator, categories: Tensor, max_length: int, choose: Choose) -> Tensor:
+def unroll(
+    generator: Generator | Brood, categories: Tensor, max_length: int, choose: Choose
+) -> Tensor:
     """Feed each chosen token back until every sentence ends; finished rows leave the batch.
 
     A sentence has at least one word, and is ended after `max_length`.
     """
+    if isinstance(generator, Brood) or generator.device.type != "cpu":
+        return _in_lockstep(generator, categories, max_length, choose)
     ids = categories.new_full((len(categories), max_length + 1), PAD)
     rows = torch.arange(len(categories), device=categories.device)
     tokens, memory = torch.full_like(rows, START), generator.initial(len(rows))
@@ -65,9 +71,31 @@ def unroll(generator: Generator, categories: Tensor, max_length: int, choose: Ch
     return ids
 
 
+def _in_lockstep(
+    generator: Generator | Brood, categories: Tensor, max_length: int, choose: Choose
+) -> Tensor:
+    """`unroll` for a GPU. Finished rows stay in the batch, so it never waits for the device."""
+    rows = torch.arange(len(categories), device=categories.device)
+    tokens, memory = torch.full_like(rows, START), generator.initial(len(rows))
+    ended, columns = torch.zeros_like(rows, dtype=torch.bool), []
+    for position in range(max_length):
+        memory, logits = generator.advance(memory, tokens, categories)
+        if position == 0:
+            logits[:, END] = -1e4
+        tokens = choose(position, rows, logits.float()).masked_fill(ended, PAD)
+        ended = ended | (tokens == END)
+        columns.append(tokens)
+    return torch.stack([*columns, torch.where(ended, PAD, END)], 1)
+
+
+def noise_shape(count: int, max_length: int, vocabulary: int) -> tuple[int, int, int, int]:
+    """Of the Gumbel noise that `draw` needs."""
+    return count, max_length, 2, math.isqrt(vocabulary - 1) + 1
+
+
 def sentence_noise(keys: Sequence[object], max_length: int, vocabulary: int) -> Tensor:
     """Gumbel noise for one sentence a key. A sentence's noise depends on its key alone."""
-    uniform = np.empty((len(keys), max_length, 2, math.isqrt(vocabulary - 1) + 1), np.float32)
+    uniform = np.empty(noise_shape(len(keys), max_length, vocabulary), np.float32)
     for row, key in zip(uniform, keys, strict=True):
         np.random.default_rng(derive(key)).random(out=row, dtype=np.float32)
     return gumbel(torch.from_numpy(uniform))
@@ -87,7 +115,7 @@ def gumbel_max(probabilities: Tensor, noise: Tensor) -> Tensor:
 
 
 def draw(
-    generator: Generator,
+    generator: Generator | Brood,
     categories: Tensor,
     noise: Tensor,
     temperature: float | Tensor = 1.0,
@@ -102,6 +130,9 @@ def draw(
     device, max_length = generator.device, noise.shape[1]
     noise = noise.to(device)
     divisors = torch.as_tensor(temperature, device=device).expand(len(categories))[:, None]
+    if isinstance(generator, Generator) and device.type == "cpu":
+        options = (noise, divisors[:, 0].float(), prefix, alternatives)
+        return Drawn(*draw_sharing(generator, categories, *options))
     logprobs = torch.zeros(len(categories), max_length + 1, device=device)
     top_probabilities = torch.zeros(*logprobs.shape, alternatives, device=device)
     top_ids = torch.zeros_like(top_probabilities, dtype=torch.long)
@@ -120,7 +151,9 @@ def draw(
         return tokens
 
     ids = unroll(generator, categories.to(device), max_length, choose)
-    return Drawn(ids, logprobs, top_ids, top_probabilities)
+    padding = ids == PAD
+    top = (values.masked_fill_(padding[..., None], 0) for values in (top_ids, top_probabilities))
+    return Drawn(ids, logprobs.masked_fill_(padding, 0), *top)
 
 
 def draw_categories(

@@ -95,7 +95,7 @@ def test_shared_passes_give_each_child_the_plain_gradient(corpus, straight_throu
     )
     real_ids, categories = arena.real(8), arena.categories(8)
     monkeypatch.setattr(arena, "real", lambda count: real_ids)
-    monkeypatch.setattr(method, "_new_seed", lambda: 7)
+    monkeypatch.setattr(method, "new_seed", lambda: 7)
     mutations = [("CatRa", -1, 1.0), ("CatRa", 1, 3.0)]
     offspring = list(phase.vary(phase.population.parents()[0], mutations, step=1))
     rollout = roll_out(generator, categories, arena.max_length, 7)
