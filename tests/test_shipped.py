@@ -1,5 +1,7 @@
 """The shipped models against their floors, and their stored figures against fresh samples."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -12,6 +14,7 @@ from catgan.models.catalogue import find
 
 FLOORS = {"yelp": 0.62, "amazon": 0.53, "clinc": 0.41, "news": 0, "mr": 0}
 NAMES = [f"{corpus}/{method}" for corpus in FLOORS for method in ("mle", "catgan")]
+NAMES += ["yelp/catgan-compact", "news/catgan-compact"]
 
 
 @pytest.mark.parametrize("corpus", FLOORS)
@@ -70,3 +73,18 @@ def test_transfer_floors(name, accuracy, bleu, perplexity):
     assert figures["accuracy"] >= accuracy
     assert figures["bleu"] >= bleu
     assert figures["perplexity"] <= perplexity
+
+
+@pytest.mark.parametrize("corpus", ["yelp", "news"])
+def test_a_stored_comparison_is_of_the_shipped_weights(corpus):
+    stored = json.loads((paths.ASSETS / "results" / f"duel-{corpus}.json").read_text())
+    for name in (f"{corpus}/catgan", f"{corpus}/mle"):
+        assert stored["models"][name]["weights"] == find(name).weights_digest
+
+
+def test_yelps_catgan_beats_its_control_at_equal_diversity():
+    ours, theirs = (
+        widest(find(f"yelp/{m}")).curve("distinct4", "bleu4") for m in ("catgan", "mle")
+    )
+    for level in (0.8, 0.7):
+        assert quality_at(ours, level).value > quality_at(theirs, level).value + 0.02

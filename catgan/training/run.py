@@ -69,7 +69,8 @@ def train(
             f"The method {method} needs exactly two categories, and {corpus.name} has "
             f"{len(corpus.categories)}."
         )
-    changes = dict(changes or {})
+    changes, folder = dict(changes or {}), Path(out).expanduser()
+    start = start and starting.as_begun(folder, start)
     tuning = start if start and start.manifest.corpus_digest != corpus.digest else None
     inherited = starting.inherited(start, recipe, bool(tuning)) if start else {}
     settings = override(recipe.presets[preset], inherited | changes)
@@ -101,7 +102,6 @@ def train(
             "from": start and {"model": source, "weights": start.weights_digest},
         },
     )
-    folder = Path(out).expanduser()
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         plan = recipe.plan(task, settings)

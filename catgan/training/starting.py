@@ -1,23 +1,35 @@
 """Starting from a trained model. On other text that is fine-tuning, which extends the model."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from catgan import paths
 from catgan.data.corpus import Corpus, Split
 from catgan.data.vocabulary import Vocabulary
 from catgan.errors import CatGANError
 from catgan.methods.base import Method, Task
 from catgan.models import files
-from catgan.models.catalogue import open_generator
+from catgan.models.catalogue import open_generator, scan
 from catgan.models.checkpoint import WEIGHTS, Checkpoint
 from catgan.settings import flatten
+from catgan.training.state import STATE, RunState
 
 _FINE_TUNING = {"likelihood.rate": 0.002, "generator.dropout": 0.2}
 _REHEARSED = (100, 2000)
 """The least and the most sentences for each category that is kept."""
+
+
+def as_begun(folder: Path, start: Checkpoint) -> Checkpoint:
+    """The model that the run in `folder` began from, if a better one has since taken its name."""
+    if not (folder / STATE).exists() or start.folder.parent.parent != paths.CHECKPOINTS:
+        return start
+    digest = RunState.load(folder)[0].identity.get("starting model")
+    former = scan(start.folder.parent, f"{start.folder.name}-*").values()
+    return next((model for model in former if model.weights_digest == digest), start)
 
 
 def inherited(start: Checkpoint, method: Method, tuning: bool) -> dict[str, Any]:

@@ -9,7 +9,7 @@ _OBJECTIVES = {
     "CatRa": "look more real than the average real sentence",
     "CatRS": "look more real than one real sentence, pair by pair",
 }
-_DIRECTIONS = {-1: "softer", 0: "scheduled", 1: "sharper"}
+DIRECTIONS = {-1: "softer", 0: "scheduled", 1: "sharper"}
 _F_TEMP = markup.term(
     "F_temp ↑",
     "How real the discriminator finds the child's sentences, from 0 to 1. "
@@ -37,7 +37,7 @@ def bracket(entry: Entry) -> str:
             ["Child", _F_TEMP, ""],
             [
                 _row(
-                    f"τ {children[i]['tau']:.2f}, {_DIRECTIONS[children[i]['direction']]}",
+                    f"τ {children[i]['tau']:.2f}, {DIRECTIONS[children[i]['direction']]}",
                     [f"{children[i]['f_temp']:.5f}"],
                     "goes on" if i in entry["first_stage"] else None,
                 )

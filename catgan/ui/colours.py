@@ -22,6 +22,7 @@ class Look(NamedTuple):
 
 _MODELS = {
     "catgan": Look("#8257e6", "solid", "circle"),
+    "catgan-compact": Look("#1f87c9", "dot", "diamond"),
     "mle": Look("#d98a00", "dash", "square"),
     "edit": Look("#c75b9b", "solid", "diamond"),
     "cross-aligned": Look("#17a2ad", "dash", "cross"),

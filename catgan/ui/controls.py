@@ -14,6 +14,7 @@ TEMPERATURES = (0.3, 1.5)
 FIRST_SEED = 0
 _METHODS = {
     "catgan": "CatGAN",
+    "catgan-compact": "CatGAN (CNN)",
     "mle": "MLE (control)",
     "edit": "Edit",
     "cross-aligned": "Cross-aligned",

@@ -1,5 +1,6 @@
 """The Evolution tab: a training run, from its own log."""
 
+from collections import Counter
 from html import escape
 from typing import Any
 
@@ -11,13 +12,13 @@ from catgan.evaluation.history import History, has_evolved
 from catgan.models.catalogue import Catalogue
 from catgan.models.checkpoint import Manifest
 from catgan.ui import controls, markup, run_plots
-from catgan.ui.bracket import bracket
+from catgan.ui.bracket import DIRECTIONS, bracket
 
 _STEPS = {
     "Vary": "The generator is copied six times. Each copy, a child, takes one training step with "
     "its own mix of three temperatures τ and two objectives.",
-    "Select, twice": "Each child writes sentences, and a second network, the discriminator, scores "
-    "how real they look. First the temperatures compete, then the objectives.",
+    "Select, twice": "A second network, the discriminator, scores how real each child's words "
+    "look. First the temperatures compete, then the objectives.",
     "Repeat": "The survivor becomes the parent. The discriminator learns to catch its sentences, "
     "so the next children face a harder test.",
 }
@@ -45,6 +46,24 @@ def samples_view(history: History, manifest: Manifest) -> str:
     ]
     header = ["When", *(escape(markup.readable(name)) for name in categories)]
     return markup.table(header, rows, "moments")
+
+
+def contest_note(run: History) -> str:
+    """How much of a contest the run's selection was."""
+    count, ties = len(run.iterations), run.temperature_ties()
+    if 2 * ties > count:
+        return (
+            "Children are one small step apart and write with the same noise, so they often write "
+            "the very same sentences. They then tie, and the scheduled τ goes on: that happened "
+            f"in {ties:,} of this run's {count:,} iterations. The tab opens on "
+            f"iteration {run.widest_contest():,}, where the most children differ."
+        )
+    kinds = Counter((child["objective"], child["direction"]) for child in run.survivors())
+    (objective, direction), wins = kinds.most_common(1)[0]
+    return (
+        f"Children are one small step apart, so the margins are thin. The {DIRECTIONS[direction]} "
+        f"{objective} child survived most often: in {wins:,} of this run's {count:,} iterations."
+    )
 
 
 def _spread(count: int) -> list[int]:
@@ -96,12 +115,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         run = history(name)
         count = len(run.iterations)
         entry = run.iterations[min(whole_number("The iteration", step, 1, 10**9), count) - 1]
-        return bracket(entry) + markup.note(
-            "Children are one small step apart and write with the same noise, so they often write "
-            "the very same sentences. They then tie, and the scheduled τ goes on: that happened "
-            f"in {run.temperature_ties():,} of this run's {count:,} iterations. The tab opens on "
-            f"iteration {run.widest_contest():,}, where the most children differ."
-        )
+        return bracket(entry) + markup.note(contest_note(run))
 
     def show_run(name: str) -> tuple[Any, ...]:
         name = one_of("model", name, evolved())

@@ -91,7 +91,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     controls.html(
         markup.heading(
             "The other temperature, τ",
-            "In training, gradients pass through a blend of words, the soft token. A larger τ "
+            "In the paper, gradients pass through a blend of words, the soft token. A larger τ "
             "sharpens the blend towards the word drawn, and never changes which word that is.",
         )
     )

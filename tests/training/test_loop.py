@@ -180,3 +180,30 @@ def test_a_folder_in_use_is_left_alone(trained, corpus, tmp_path):
 def test_a_checkpoint_names_no_path(trained):
     assert str(trained("mle").folder.parent) not in json.dumps(trained("mle").manifest.command)
     assert trained("mle").manifest.command.startswith("catgan train data/toy --out runs/toy/mle")
+
+
+def test_a_fluent_run_resumes(corpus, trained, tmp_path):
+    options = {"changes": toy.FLUENT, "preset": "fluent", "start": trained("mle")}
+    with pytest.MonkeyPatch.context() as patch:
+        writes = die_at_write(patch, 0)
+        expected = outcome(train(corpus, tmp_path / "whole", **options))
+    with pytest.MonkeyPatch.context() as patch:
+        die_at_write(patch, len(writes) - 4)
+        with pytest.raises(KilledError):
+            train(corpus, tmp_path / "broken", **options)
+    assert outcome(train(corpus, tmp_path / "broken", **options)) == expected
+
+
+def test_a_run_resumes_when_its_shipped_start_has_been_replaced(
+    corpus, trained, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("catgan.paths.CHECKPOINTS", tmp_path)
+    shipped = tmp_path / "toy" / "catgan"
+    trained("catgan").copy(shipped)
+    expected = outcome(train(corpus, tmp_path / "run", start=Checkpoint.open(shipped)))
+    former = shipped.rename(shipped.with_name("catgan-compact"))
+    trained("mle").copy(shipped)
+    assert outcome(train(corpus, tmp_path / "run", start=Checkpoint.open(shipped))) == expected
+    shutil.rmtree(former)
+    with pytest.raises(CatGANError, match="starting model"):
+        train(corpus, tmp_path / "run", start=Checkpoint.open(shipped))
