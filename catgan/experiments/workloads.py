@@ -1,5 +1,6 @@
 """How long training, sampling and evaluation take. The shipped models write the text."""
 
+import logging
 import multiprocessing
 import resource
 import statistics
@@ -72,9 +73,9 @@ def machine() -> Figures:
 
 
 def sampling(count: int) -> Figures:
-    """Whole records of `yelp/catgan`, and the peak memory after the first tenth of them."""
+    """Whole records of `yelp/catgan`, and the peak memory after the first fifth of them."""
     stream = Catalogue().generator("yelp/catgan").stream(None, count // 2, 1.0, 0)
-    seconds = _seconds(lambda _: deque(islice(stream, count // 10), 0))
+    seconds = _seconds(lambda _: deque(islice(stream, count // 5), 0))
     early = _peak()
     seconds += _seconds(lambda _: deque(stream, 0))
     return {"sentences": count, "per_second": round(count / seconds), "early_peak_mb": early}
@@ -100,6 +101,7 @@ def _plan(
 def evaluation() -> Figures:
     """Every figure at one temperature: 2,000 samples against 20,000 references."""
     model, corpus = Catalogue().generator("yelp/catgan"), _corpus("yelp/mle", 20_000)
+    logging.disable()  # It would warn that this is not the training text.
     return {"seconds": round(_seconds(lambda _: evaluate(model, corpus)), 1)}
 
 

@@ -25,7 +25,7 @@ class Individual(NamedTuple):
     def stepped(self, gradient: Tensor, rate: float, step: int) -> "Individual":
         """The child that one Adam step makes, or one for each row of `gradient`."""
         mean = self.mean.lerp(gradient, 1 - _BETAS[0])
-        square = (self.square * _BETAS[1]).addcmul(gradient, gradient, value=1 - _BETAS[1])
+        square = gradient.square().lerp_(self.square, _BETAS[1])
         scale = (square / (1 - _BETAS[1] ** step)).sqrt_().add_(_EPSILON)
         size = -rate / (1 - _BETAS[0] ** step)
         weights = torch.addcdiv(self.weights, mean, scale, value=size, out=scale)
@@ -45,9 +45,9 @@ class Population(nn.Module):
         return [Individual(*member) for member in self.members]
 
     def replace(self, parents: Sequence[Individual]) -> None:
-        self.members = torch.stack([part for parent in parents for part in parent]).view_as(
-            self.members
-        )
+        """`parents` must not be views of the present ones."""
+        for member, parent in zip(self.members, parents, strict=True):
+            torch.stack(parent, out=member)
 
 
 @dataclass(frozen=True)

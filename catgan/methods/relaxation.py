@@ -59,7 +59,8 @@ def roll_out(
     visited, order = torch.cat([*places, full * (max_length + 1) + max_length]).sort()
     order = order[ids.flatten()[visited] != PAD]
     token_nats = torch.cat([*nats, certain[:, END]])[order]
-    return Rollout(ids, torch.cat([*perturbed, certain])[order], token_nats.sum(), token_nats)
+    perturbed[:] = [torch.cat([*perturbed, certain])]  # Frees the pieces before the next copy.
+    return Rollout(ids, perturbed[0][order], token_nats.sum(), token_nats)
 
 
 def differentiable(generator: Generator, rollout: Rollout, categories: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-_ROWS = 32
+_ROWS = 96
 
 
 class _Maximum(torch.autograd.Function):

@@ -16,7 +16,8 @@ from catgan.models.generator import Generator
 from catgan.models.openings import draw_sharing
 from catgan.seeds import derive
 
-_BATCH = 2048
+_NOISE = 24_000_000
+"""Random numbers in one batch. The more sentences it has, the more openings they share."""
 
 Choose = Callable[[int, Tensor, Tensor], Tensor]
 """(position, unfinished rows, their logits) to their next tokens."""
@@ -169,7 +170,9 @@ def draw_categories(
 ) -> Iterator[Drawn]:
     """The first `count` sentences of each category's endless list for this seed, in batches."""
     keys = ((seed, category, index) for category in categories for index in range(count))
-    while batch := list(islice(keys, _BATCH)):
-        noise = sentence_noise(batch, max_length, generator.words.num_embeddings)
+    vocabulary = generator.words.num_embeddings
+    size = min(8192, math.ceil(_NOISE / math.prod(noise_shape(1, max_length, vocabulary))))
+    while batch := list(islice(keys, size)):
+        noise = sentence_noise(batch, max_length, vocabulary)
         asked = torch.tensor([category for _, category, _ in batch])
         yield drawing(generator, asked, noise, temperature, prefix, alternatives)
