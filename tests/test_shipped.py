@@ -14,7 +14,7 @@ from catgan.models.catalogue import find
 
 FLOORS = {"yelp": 0.62, "amazon": 0.53, "clinc": 0.41, "news": 0, "mr": 0}
 NAMES = [f"{corpus}/{method}" for corpus in FLOORS for method in ("mle", "catgan")]
-NAMES += ["yelp/catgan-compact", "news/catgan-compact"]
+NAMES += [f"{corpus}/catgan-compact" for corpus in ("yelp", "amazon", "news")]
 
 
 @pytest.mark.parametrize("corpus", FLOORS)
@@ -75,7 +75,7 @@ def test_transfer_floors(name, accuracy, bleu, perplexity):
     assert figures["perplexity"] <= perplexity
 
 
-@pytest.mark.parametrize("corpus", ["yelp", "news"])
+@pytest.mark.parametrize("corpus", ["yelp", "amazon", "news"])
 def test_a_stored_comparison_is_of_the_shipped_weights(corpus):
     stored = json.loads((paths.ASSETS / "results" / f"duel-{corpus}.json").read_text())
     for name in (f"{corpus}/catgan", f"{corpus}/mle"):

@@ -14,6 +14,19 @@ from catgan.models.catalogue import Catalogue, corpus_of
 from catgan.ui import controls, curves, markup, plots, tables
 
 _ALL = ""
+_BOUGHT = {
+    "fluent": "With our discriminator, which judges a few words at a time, adversarial training "
+    "removes improbable phrases. It teaches no new language, and covers real text less well.",
+    "compact": "With the paper's kind of discriminator, a CNN, our runs kept to their category "
+    "more often, and gained little or no quality over a lower temperature.",
+}
+
+
+def _bought(catalogue: Catalogue, names: Sequence[str]) -> str:
+    manifests = (catalogue.checkpoints[name].manifest for name in names)
+    presets = {manifest.preset for manifest in manifests if manifest.method == "catgan"}
+    text = " ".join(text for preset, text in _BOUGHT.items() if preset in presets)
+    return markup.note(text) if text else ""
 
 
 def _chosen(
@@ -47,6 +60,7 @@ def plots_view(
         f'<p class="finding">{escape(finding(labelled, quality, diversity, one))}</p>'
         f'<p class="note">Quality is {markup.metric(quality)} and diversity is '
         f"{markup.metric(diversity)}. Bands are 95% intervals; hover over a point for a sample.</p>"
+        + _bought(catalogue, list(evaluations))
         + (markup.notice(f"{', '.join(missing)}: {curves.UNMEASURED}") if missing else ""),
         curves.against_temperature(evaluations, quality, one),
         curves.against_temperature(evaluations, diversity, one),

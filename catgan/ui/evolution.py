@@ -62,7 +62,8 @@ def contest_note(run: History) -> str:
     (objective, direction), wins = kinds.most_common(1)[0]
     return (
         f"Children are one small step apart, so the margins are thin. The {DIRECTIONS[direction]} "
-        f"{objective} child survived most often: in {wins:,} of this run's {count:,} iterations."
+        f"{objective} child survived in {wins:,} of this run's {count:,} iterations"
+        + (", so here selection did no more than a fixed choice would." if wins == count else ".")
     )
 
 

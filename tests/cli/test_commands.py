@@ -121,3 +121,10 @@ def test_output_is_utf8_whatever_the_locale():
     variables = os.environ | {"LC_ALL": "C", "PYTHONIOENCODING": "ascii"}
     output = subprocess.check_output(command, input="Zoë was rude 😖".encode(), env=variables)
     assert re.fullmatch("Zoë was .+ 😖\n", output.decode())
+
+
+def test_the_benchmark_states_its_conditions(run):
+    found = json.loads(run("bench", "machine", "sampling", "-n", 20, "--threads", 1, "--json"))
+    assert "1 of" in found["machine"]["hardware"]
+    assert (found["sampling"]["sentences"], found["sampling"]["threads"]) == (20, 1)
+    assert "sampling" in run("bench", "nothing", code=1)
