@@ -1,4 +1,4 @@
-"""Sampling on a CPU, where sentences that have opened alike share one pass of the generator."""
+"""Sampling in bulk on a CPU, where sentences that have opened alike share one pass of the generator."""
 
 from collections.abc import Callable, Sequence
 
@@ -19,8 +19,9 @@ def _tempered_output(generator: Generator, width: int) -> Callable[[Tensor, Tens
     The bias is one more column of the weights, so that a single product writes the result.
     """
     _, weight, bias = generator.output_layer(generator.initial(1))
-    layer = F.pad(torch.cat([weight, bias[:, None]], 1), (0, 0, 0, width - len(bias)))
-    layer[len(bias) :, -1] = -1e4
+    layer, words = weight.new_empty(width, weight.shape[1] + 1), len(bias)
+    layer[:words, :-1], layer[:words, -1] = weight, bias
+    layer[words:, :-1], layer[words:, -1] = 0, -1e4
     # oneDNN writes a wide product half as fast again, but is slow to start on a few rows.
     wide = torch.backends.mkldnn.is_available() and not torch.is_autocast_enabled("cpu")
 

@@ -18,6 +18,8 @@ from catgan.seeds import derive
 
 _NOISE = 24_000_000
 """Random numbers in one batch. The more sentences it has, the more openings they share."""
+_BULK = 1024
+"""Fewer sentences share too few openings, and a server that tried would need more memory."""
 
 Choose = Callable[[int, Tensor, Tensor], Tensor]
 """(position, unfinished rows, their logits) to their next tokens."""
@@ -131,7 +133,7 @@ def draw(
     device, max_length = generator.device, noise.shape[1]
     noise = noise.to(device)
     divisors = torch.as_tensor(temperature, device=device).expand(len(categories))[:, None]
-    if isinstance(generator, Generator) and device.type == "cpu":
+    if isinstance(generator, Generator) and device.type == "cpu" and len(categories) >= _BULK:
         options = (noise, divisors[:, 0].float(), prefix, alternatives)
         return Drawn(*draw_sharing(generator, categories, *options))
     logprobs = torch.zeros(len(categories), max_length + 1, device=device)

@@ -73,9 +73,9 @@ def small_generator():
     return Generator(GeneratorSettings(head_size=4, embedding=6), 11, 2).eval()
 
 
-@pytest.mark.parametrize("prefix", [(), (5, 6)])
-def test_shared_openings_and_lockstep_draw_the_same_sentences(prefix):
-    generator, count = small_generator(), 700
+@pytest.mark.parametrize(("count", "prefix"), [(700, ()), (1100, (5, 6)), (1100, ())])
+def test_shared_openings_and_lockstep_draw_the_same_sentences(count, prefix):
+    generator = small_generator()
     temperatures = torch.tensor([0.7, 1.0, 1.3])[torch.randint(3, (count,))]
     options = (
         torch.randint(2, (count,)),

@@ -77,7 +77,12 @@ def test_the_temperature_slider_moves_sentences_bars_and_marker(page):
 def test_compare_shows_the_stored_figures(page):
     open_tab(page, "Compare")
     expect(page.locator("#finding")).to_contain_text("At equal diversity (Distinct-4 of 0.80)")
-    assert traces(page, "trade-off-plot") == ["CatGAN", "MLE (control)", "Real text"]
+    assert traces(page, "trade-off-plot") == [
+        "CatGAN",
+        "CatGAN (CNN)",
+        "MLE (control)",
+        "Real text",
+    ]
     page.locator("#quality-plot .point").nth(5).hover(force=True)
     expect(page.locator("#quality-plot .hoverlayer")).to_contain_text("at T = 0.7")
     choose(page, "Corpus", "Movie reviews")
