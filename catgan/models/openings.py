@@ -1,4 +1,4 @@
-"""Sampling in bulk on a CPU, where sentences that have opened alike share one pass of the generator."""
+"""Sampling in bulk on a CPU: sentences that have opened alike share one pass of the generator."""
 
 from collections.abc import Callable, Sequence
 
