@@ -1,6 +1,6 @@
 """Rollouts that keep their Gumbel noise, so that gradients reach the generator through Eq. 8."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import torch
@@ -20,7 +20,7 @@ class Rollout:
     """(tokens, vocabulary): o + g for each of `ids[ids != PAD]`."""
     nats: Tensor
     """-log p of all the tokens together."""
-    token_nats: Tensor
+    token_nats: Tensor = field(default_factory=Tensor)
     """-log p of each of `ids[ids != PAD]`."""
 
 
