@@ -7,7 +7,6 @@ departures from the paper are named in `catgan_settings`.
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -17,7 +16,7 @@ from catgan.data.vocabulary import END, PAD
 from catgan.errors import CatGANError
 from catgan.methods import fluent
 from catgan.methods.arena import Arena
-from catgan.methods.base import Check, Method, Phase, Plan, Task
+from catgan.methods.base import Method, Plan, Task
 from catgan.methods.catgan_settings import (
     PRESETS,
     CatGANSettings,
@@ -29,6 +28,7 @@ from catgan.methods.hierarchy import Hierarchy, Mutation, Variation
 from catgan.methods.mle import Likelihood, new_generator
 from catgan.methods.relativistic import OBJECTIVES, cat_rs, discriminator_loss, quality
 from catgan.methods.relaxation import Rollout, endings, neutral_about, roll_out
+from catgan.methods.warm_up import WarmUp
 from catgan.models.device import fast_products
 from catgan.models.discriminator import Discriminator
 from catgan.models.sampling import relax
@@ -89,31 +89,12 @@ class Environment:
         fake = arena.logits(self.fakes(count, tau)).mean(2)
         return (real[:, :, None] > fake[:, None, :]).float().mean().item()
 
+    def warm_up_step(self) -> float:
+        self.arena.generator.eval()
+        return self.step(self.fakes(self.batch, self.settings.tau_start))
 
-class WarmUp(Phase):
-    """The discriminator learns against the pre-trained generator, which stays as it is."""
-
-    name = "discriminator"
-    time_share = 0.1
-    keeps = "nothing"
-
-    def __init__(self, environment: Environment) -> None:
-        self.environment, self.parts = environment, environment.parts
-        self.steps = self.check_every = environment.settings.discriminator_warm_up
-
-    def start(self) -> None:
-        self.environment.start()
-
-    def step(self, step: int, progress: float) -> dict[str, Any]:
-        environment = self.environment
-        environment.arena.generator.eval()
-        fakes = environment.fakes(environment.batch, environment.settings.tau_start)
-        return {"loss": environment.step(fakes)}
-
-    def check(self) -> Check:
-        return Check(
-            {"discriminator": self.environment.accuracy(self.environment.settings.tau_start)}
-        )
+    def warm_up_accuracy(self) -> float:
+        return self.accuracy(self.settings.tau_start)
 
 
 class Evolution(Hierarchy):

@@ -9,19 +9,19 @@ does not crowd into its commonest phrases as it does when it is merely cooled.
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from catgan.methods.arena import RealText
-from catgan.methods.base import Check, Phase, Plan, Task
+from catgan.methods.base import Plan, Task
 from catgan.methods.catgan_settings import FluentSettings
 from catgan.methods.evolution import Individual
 from catgan.methods.hierarchy import Hierarchy, Mutation, Variation
 from catgan.methods.mle import Likelihood, new_generator
 from catgan.methods.relativistic import discriminator_loss, rivals
+from catgan.methods.warm_up import WarmUp
 from catgan.models.device import fast_products
 from catgan.models.generator import Generator
 from catgan.models.sampling import draw, gumbel, noise_shape
@@ -87,26 +87,11 @@ class WindowEnvironment(RealText):
         fake = self.logits(self.fakes(count, self.settings.fake_temperature))
         return (real > fake.transpose(1, 2)).float().mean().item()
 
+    def warm_up_step(self) -> float:
+        return self.step(self.fakes(self.batch, self.settings.fake_temperature))
 
-class WindowWarmUp(Phase):
-    name = "discriminator"
-    time_share = 0.03
-    keeps = "nothing"
-
-    def __init__(self, environment: WindowEnvironment) -> None:
-        self.environment, self.parts = environment, environment.parts
-        self.steps = self.check_every = environment.settings.discriminator_warm_up
-
-    def start(self) -> None:
-        self.environment.start()
-
-    def step(self, step: int, progress: float) -> dict[str, Any]:
-        environment = self.environment
-        fakes = environment.fakes(environment.batch, environment.settings.fake_temperature)
-        return {"loss": environment.step(fakes)}
-
-    def check(self) -> Check:
-        return Check({"discriminator": self.environment.accuracy()})
+    def warm_up_accuracy(self) -> float:
+        return self.accuracy()
 
 
 class WindowEvolution(Hierarchy):
@@ -208,5 +193,5 @@ def _scheduled(mutations: Sequence[Mutation]) -> float:
 def plan(task: Task, settings: FluentSettings) -> Plan:
     generator = new_generator(task, settings)
     environment = WindowEnvironment(generator, task, settings)
-    adversarial = [WindowWarmUp(environment), WindowEvolution(environment, settings)]
+    adversarial = [WarmUp(environment, time_share=0.03), WindowEvolution(environment, settings)]
     return Plan(generator, [Likelihood(generator, task, settings), *adversarial])
