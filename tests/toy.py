@@ -101,3 +101,28 @@ def write(corpus, folder):
 
 def flags(changes):
     return [word for name, value in changes.items() for word in ("--set", f"{name}={value}")]
+
+
+_LSTM = {name: value for name, value in GENERATOR.items() if name != "generator.head_size"}
+_LSTM |= {"generator.hidden": 24, "likelihood.min_steps": 120}
+_ADVERSARIAL = {"adversarial.iterations": 4, "adversarial.batch": 8, "adversarial.checks": 2}
+_POLICY = _ADVERSARIAL | {"critic.fakes": 8, "critic.batch": 8, "critic.bfloat16": False}
+_CNN = {"embedding": 8, "widths": "1,2", "filters": "8"}
+_SEQGAN = _LSTM | _POLICY | {f"discriminator.{name}": value for name, value in _CNN.items()}
+_SEQGAN |= {"critic.discriminator_warm_up": 3}
+RIVALS = {
+    "seqgan": _SEQGAN,
+    "rankgan": _SEQGAN,
+    "sentigan": _SEQGAN,
+    "csgan": _SEQGAN
+    | {"generator.latent": 3, "classifier.embedding": 8, "classifier.filters": "8"},
+    "leakgan": _LSTM
+    | _POLICY
+    | {f"generator.discriminator.{name}": value for name, value in _CNN.items()}
+    | {"generator.manager_hidden": 8, "generator.block": 2, "turns": 2, "rounds_a_turn": 2}
+    | {"adversarial.likelihood_every": 3, "critic.discriminator_warm_up": 1},
+    "relgan": GENERATOR
+    | _ADVERSARIAL
+    | {"discriminator.representation_size": 4, "discriminator.filters": 8}
+    | {"adversarial.discriminator_warm_up": 3, "adversarial.bfloat16": False},
+}

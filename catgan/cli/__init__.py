@@ -13,6 +13,7 @@ from catgan.cli import (
     bench,
     compare,
     evaluate,
+    experiment,
     inspect,
     models,
     publish,
@@ -38,6 +39,7 @@ app.command()(inspect.inspect)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(compare.compare)
+app.command()(experiment.experiment)
 app.command()(models.ship)
 app.command()(serve.serve)
 app.add_typer(study.app, name="study")

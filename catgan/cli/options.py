@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from catgan.data.reading import Reading
+from catgan.errors import CatGANError
 from catgan.settings import parse
 
 Model = Annotated[
@@ -22,12 +23,17 @@ Data = Annotated[
     Argument(
         metavar="DATA",
         help="A table (CSV, TSV, JSON Lines, Parquet), a .txt file, a folder of CATEGORY.txt "
-        "files or of train/, valid/ and test/, hf://user/dataset, or recipe:NAME.",
+        "files or of train/, valid/ and test/, hf://user/dataset, recipe:NAME, or "
+        "oracle:CATEGORIES,LENGTH.",
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads. Default: all cores.")]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Change a setting, as in likelihood.epochs=5."),
+]
 Encoding = Annotated[str, Option(help="Of the file, such as utf-16 or cp1252.", show_default=False)]
 
 _READING: dict[str, Any] = {
@@ -63,6 +69,14 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__dict__["__signature__"] = signature.replace(parameters=own + added)
     with_options.__annotations__ = {p.name: p.annotation for p in own + added}
     return with_options
+
+
+def changed(changes: list[str] | None) -> dict[str, str]:
+    pairs = [change.partition("=") for change in changes or []]
+    for name, sign, _ in pairs:
+        if not sign:
+            raise CatGANError(f"--set takes NAME=VALUE, not {name!r}.")
+    return {name: value for name, _, value in pairs}
 
 
 def print_json(value: object, indent: int | None = None) -> None:

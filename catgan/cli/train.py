@@ -9,9 +9,9 @@ from typing import Annotated
 from typer import Exit, Option
 
 from catgan import paths
-from catgan.cli.options import Data, Device, Json, Threads, print_json, reads_data
+from catgan.cli.options import Changes, Data, Device, Json, Threads, changed, print_json, reads_data
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError, one_of
+from catgan.errors import one_of
 
 
 @reads_data
@@ -25,7 +25,9 @@ def train(
     method: Annotated[
         str,
         Option(
-            help="Generators: catgan, mle. Transfer: edit, cross-aligned, aligned, autoencoder."
+            help="Generators: catgan, mle, sentigan, csgan, seqgan, rankgan, leakgan, relgan, and "
+            "the pre-trainings lstm-mle, sentigan-mle and leakgan-mle. "
+            "Transfer: edit, cross-aligned, aligned, autoencoder."
         ),
     ] = "catgan",
     preset: Annotated[
@@ -41,10 +43,7 @@ def train(
             help="Fine-tune a generator, or skip pre-training with a model of the same text.",
         ),
     ] = None,
-    changes: Annotated[
-        list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="Change a setting, as in likelihood.epochs=5."),
-    ] = None,
+    changes: Changes = None,
     evaluate: Annotated[bool, Option(help="Measure the model afterwards, briefly.")] = True,
     json: Json = False,
     device: Device = "auto",
@@ -58,10 +57,7 @@ def train(
     from catgan.models.device import tune_process
     from catgan.training import run
 
-    pairs = [change.partition("=") for change in changes or []]
-    for name, sign, _ in pairs:
-        if not sign:
-            raise CatGANError(f"--set takes NAME=VALUE, not {name!r}.")
+    settings = changed(changes)
     tune_process(threads)
     first = find(start) if start else None
     corpus = load_corpus(data, reading, first.manifest.tokenizer if first else None)
@@ -72,7 +68,7 @@ def train(
             out,
             method,
             preset,
-            changes={name: value for name, _, value in pairs},
+            changes=settings,
             seed=seed,
             minutes=minutes,
             start=first,

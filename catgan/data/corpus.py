@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain
 from random import Random
 
+from catgan.data.oracle import Oracle
 from catgan.data.tokens import Tokenizer
 from catgan.errors import whole_number
 
@@ -27,6 +28,15 @@ class Corpus:
     """What made the tokens, unless the text came tokenised."""
     arguments: tuple[str, ...] = ()
     """DATA and the options that read it."""
+    oracle: Oracle | None = None
+    """What wrote the text, if it is synthetic."""
+
+    @classmethod
+    def of_oracle(cls, oracle: Oracle) -> "Corpus":
+        """Its validation and test parts are a tenth and a fifth as large as its training part."""
+        shares = {"train": 1, "valid": 10, "test": 5}
+        train, valid, test = (oracle.split(k, oracle.sequences // n) for k, n in shares.items())
+        return cls(oracle.name, train, valid, test, None, (oracle.address,), oracle)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -38,7 +48,10 @@ class Corpus:
 
     @cached_property
     def counts(self) -> Counter[str]:
-        return Counter(chain.from_iterable(sentences(self.train)))
+        """Every word of an oracle is here, even if its samples lack it."""
+        counts = Counter(dict.fromkeys(self.oracle.words if self.oracle else (), 0))
+        counts.update(chain.from_iterable(sentences(self.train)))
+        return counts
 
     @cached_property
     def max_length(self) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from catgan.data.corpus import Corpus, Sentence, Split, TransferTest
 from catgan.data.names import name_key
+from catgan.data.oracle import PREFIX, Oracle
 from catgan.data.reading import MAX_CATEGORIES, Reading
 from catgan.data.segmenting import choose_tokenizer, segmenter
 from catgan.data.sources import Source, read_source, split_files
@@ -46,6 +47,11 @@ def load_corpus(
 
 
 def load(data: str | Path, reading: Reading, known: Tokenizer | None = None) -> Loaded:
+    if str(data).lower().startswith(PREFIX):
+        corpus = Corpus.of_oracle(Oracle.at(str(data)))
+        return Loaded(
+            corpus, {name: len(rows) for name, rows in corpus.train.items()}, Counter(), {}
+        )
     source, dropped = read_source(data, reading), Counter[str]()
     names = _categories(source, reading)
     tokenizer = choose_tokenizer([text for text, _ in source.splits["train"]], reading, known)

@@ -11,7 +11,13 @@ from catgan.data.batches import Encoded
 from catgan.data.corpus import Corpus, Sentence, Split, digest_of, sentences
 from catgan.data.render import render
 from catgan.errors import CatGANError, one_of, whole_number
-from catgan.evaluation.measure import draw_samples, judge_terms, sample_terms, score_text
+from catgan.evaluation.measure import (
+    draw_samples,
+    judge_terms,
+    oracle_terms,
+    sample_terms,
+    score_text,
+)
 from catgan.evaluation.results import Conditions, Evaluation, Figures, Result
 from catgan.metrics.figures import Terms, of_category, overall, text_terms
 from catgan.metrics.likelihood import nll, nll_paper
@@ -84,6 +90,7 @@ def evaluate(
             model.network, model.vocabulary, len(names), max_length, count, temperature, seed
         )
         terms = sample_terms(drawn, references, judge, max_length) | coverage
+        terms |= oracle_terms(corpus.oracle, drawn.sentences, drawn.scored)
         examples = {
             name: [render(row, model.manifest.tokenizer) for row in rows[:EXAMPLES]]
             for name, rows in zip(names, drawn.sentences, strict=True)
@@ -94,6 +101,7 @@ def evaluate(
     enough = split == "test" and min(map(len, corpus.valid.values())) >= count
     real = list(_some(corpus.valid if enough else corpus.train, count, seed).values())
     real_terms = text_terms(real, references) | judge_terms(judge, references)
+    real_terms |= oracle_terms(corpus.oracle, references)
     conditions = Conditions(
         corpus=corpus.name,
         split=split,

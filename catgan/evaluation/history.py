@@ -1,4 +1,4 @@
-"""An evolutionary run, read back from its own log."""
+"""An adversarial run, read back from its own log."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -13,22 +13,27 @@ TIE = "tie"
 @dataclass(frozen=True)
 class History:
     pretraining: list[Entry]
-    """The likelihood checks up to the one whose weights evolution started from."""
+    """The likelihood checks up to the one whose weights the adversarial phase started from."""
     checks: list[Entry]
     iterations: list[Entry]
+    """Each one's children and survivors. A method without evolution has none."""
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> "History":
         log = checkpoint.log()
 
-        def entries(event: str, phase: str) -> list[Entry]:
-            return [e for e in log if e["event"] == event and e["phase"] == phase]
+        def entries(event: str, *phases: str) -> list[Entry]:
+            return [e for e in log if e["event"] == event and e["phase"] in phases]
 
         pretraining = entries("check", "likelihood")
         while pretraining and not pretraining[-1]["kept"]:
             pretraining.pop()
         checks, iterations = (
-            [entry for entry in entries(event, "evolution") if not entry.get("inherited")]
+            [
+                entry
+                for entry in entries(event, "evolution", "adversarial")
+                if not entry.get("inherited")
+            ]
             for event in ("check", "step")
         )
         return cls(pretraining, checks, iterations)
@@ -40,7 +45,7 @@ class History:
     def widest_contest(self) -> int:
         """The first iteration with the most different values of F_temp, counted from 1."""
         spreads = [len({c["f_temp"] for c in entry["children"]}) for entry in self.iterations]
-        return spreads.index(max(spreads)) + 1
+        return spreads.index(max(spreads)) + 1 if spreads else 1
 
     def temperature_ties(self) -> int:
         """The iterations in which no child's τ made any difference to its F_temp."""
@@ -62,3 +67,9 @@ class History:
 
 def has_evolved(checkpoint: Checkpoint) -> bool:
     return bool(checkpoint.manifest.training.get("phases", {}).get("evolution", {}).get("steps"))
+
+
+def has_competed(checkpoint: Checkpoint) -> bool:
+    """Whether it has had adversarial training of any kind."""
+    phases = checkpoint.manifest.training.get("phases", {})
+    return has_evolved(checkpoint) or bool(phases.get("adversarial", {}).get("steps"))

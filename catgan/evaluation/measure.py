@@ -8,13 +8,14 @@ import torch
 
 from catgan.data.batches import Encoded, trim
 from catgan.data.corpus import Sentence
-from catgan.data.vocabulary import END, Vocabulary
+from catgan.data.oracle import Oracle
+from catgan.data.vocabulary import Vocabulary
 from catgan.metrics.figures import Terms, text_terms
 from catgan.metrics.intervals import Ratio
 from catgan.metrics.likelihood import Scored, nll, nll_paper
-from catgan.models.generator import Generator
 from catgan.models.judge import Judge
 from catgan.models.sampling import draw_categories
+from catgan.models.writer import Writer
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Samples:
 
 
 def draw_samples(
-    generator: Generator,
+    generator: Writer,
     vocabulary: Vocabulary,
     categories: int,
     max_length: int,
@@ -43,20 +44,20 @@ def draw_samples(
     return Samples(
         [[vocabulary.decode(row) for row in rows.tolist()] for rows in ids],
         [
-            Scored(n.numpy(), (rows >= END).sum(1).numpy())
+            Scored(n.numpy(), generator.scored(rows).sum(1).numpy())
             for n, rows in zip(nats, ids, strict=True)
         ],
     )
 
 
 @torch.no_grad()
-def score_text(generator: Generator, text: Encoded) -> list[Scored]:
+def score_text(generator: Writer, text: Encoded) -> list[Scored]:
     """How likely the generator finds real text, for each category. Unknown words are not scored."""
     text = text.to(generator.device)
     nats = torch.zeros(len(text), device=generator.device)
     for rows in text.by_length(256):
         nats[rows] = generator.token_nll(trim(text.ids[rows]), text.categories[rows]).sum(1)
-    tokens = (text.ids >= END).sum(1)
+    tokens = generator.scored(text.ids).sum(1)
     groups = (text.categories == index for index in range(int(text.categories.max()) + 1))
     return [
         Scored(nats[rows].double().cpu().numpy(), tokens[rows].cpu().numpy()) for rows in groups
@@ -71,6 +72,23 @@ def judge_terms(judge: Judge, groups: Sequence[Sequence[Sentence]]) -> Terms:
             Ratio.of(np.equal(judge.probabilities(rows).argmax(1), index))
             for index, rows in enumerate(groups)
         ]
+    return terms
+
+
+def oracle_terms(
+    oracle: Oracle | None, groups: Sequence[list[Sentence]], own: Sequence[Scored] = ()
+) -> Terms:
+    """If the text is an oracle's: `nll_oracle`, and `kl_oracle` given their writer's `own` scores.
+
+    Each category's LSTM scores that category's samples.
+    """
+    if not oracle:
+        return {}
+    nats = [oracle.nats(index, rows).numpy() for index, rows in enumerate(groups)]
+    terms = {"nll_oracle": [Ratio.of(theirs, oracle.length) for theirs in nats]}
+    if own:
+        pairs = zip(nats, own, strict=True)
+        terms["kl_oracle"] = [Ratio.of(theirs - ours.nats, oracle.length) for theirs, ours in pairs]
     return terms
 
 

@@ -30,13 +30,19 @@ def describe(conditions: Conditions) -> str:
     )
 
 
+def in_brief(c: Conditions) -> str:
+    references = sum(c.references.values())
+    return f"{c.samples:,} samples at T = 1 against {references:,} {c.split} sentences."
+
+
 def text(evaluation: Evaluation) -> str:
     result = evaluation.nearest(1.0)
     columns: dict[str, Figures] = {f"T = {result.temperature:g}": result}
     columns["real text"] = evaluation.real
     if len(result.categories) > 1:
         columns |= {f"[{name}]": figures for name, figures in result.categories.items()}
-    parts = [_table(columns, tuple(METRICS)).to_string(line_width=100)]
+    keys = tuple(key for key in METRICS if not key.endswith("_oracle") or result.estimate(key))
+    parts = [_table(columns, keys).to_string(line_width=100)]
     if len(evaluation.sweep) > 1:
         parts.append(sweep_table(evaluation))
         curve = evaluation.curve("distinct4", "bleu4")

@@ -1,11 +1,34 @@
 """The training methods: one file and one line in this table for each."""
 
-from catgan.methods import aligned, autoencoder, catgan, cross_aligned, edit, mle
+from catgan.methods import (
+    aligned,
+    autoencoder,
+    catgan,
+    cross_aligned,
+    csgan,
+    edit,
+    leakgan,
+    lstm_mle,
+    mle,
+    rankgan,
+    relgan,
+    sentigan,
+    seqgan,
+)
 from catgan.methods.base import Method
 
 METHODS: dict[str, Method] = {
     "mle": mle.METHOD,
     "catgan": catgan.METHOD,
+    "sentigan": sentigan.METHOD,
+    "csgan": csgan.METHOD,
+    "seqgan": seqgan.METHOD,
+    "rankgan": rankgan.METHOD,
+    "leakgan": leakgan.METHOD,
+    "relgan": relgan.METHOD,
+    "lstm-mle": lstm_mle.METHOD,
+    "sentigan-mle": sentigan.PRETRAINING,
+    "leakgan-mle": leakgan.PRETRAINING,
     "autoencoder": autoencoder.METHOD,
     "aligned": aligned.METHOD,
     "cross-aligned": cross_aligned.METHOD,

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from catgan.data.batches import Encoded
 from catgan.data.vocabulary import PAD, UNKNOWN
+from catgan.errors import CatGANError
 from catgan.methods.base import Task
 from catgan.methods.relaxation import roll_out
 from catgan.models.brood import Brood
@@ -34,6 +35,10 @@ class Fakes(NamedTuple):
     """As the discriminator reads them."""
     nll_div: Tensor
     """Eq. 12, in nats a token."""
+
+
+def new_seed() -> int:
+    return derive(int(torch.randint(2**62, ())))
 
 
 def joined(blocks: Sequence[Block]) -> Fakes:
@@ -76,6 +81,25 @@ class Arena(RealText):
     ) -> None:
         super().__init__(task)
         self.generator, self.discriminator, self.hard_tokens = generator, discriminator, hard_tokens
+
+    def check_embeddings(self, group: str) -> None:
+        """Refuse settings under which `warm_embedding` would fail."""
+        if self.discriminator.words.embedding_dim != self.generator.words.embedding_dim:
+            raise CatGANError(
+                f"{group}.warm_embedding needs both networks to have one embedding size: "
+                "generator.embedding = discriminator.representations × representation_size."
+            )
+
+    def warm_embedding(self) -> None:
+        self.discriminator.words.load_state_dict(self.generator.words.state_dict())
+
+    @torch.no_grad()
+    def accuracy(self, count: int, tau: float) -> float:
+        """How often a held-out sentence looks more real than a sample of its category."""
+        self.discriminator.eval()
+        real = self.logits(self.discriminator.embed(self.real(count, held_out=True))).mean(2)
+        fake = self.logits(self.fakes(count, tau, new_seed()).embedded).mean(2)
+        return (real[:, :, None] > fake[:, None, :]).float().mean().item()
 
     def fakes(self, count: int, tau: float, seed: int) -> Fakes:
         """Sample from the generator. The same seed gives any generator the same noise.

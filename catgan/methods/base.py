@@ -106,3 +106,10 @@ class Method:
     architecture: str = "relational-memory"
     starts_from: str = "relational-memory"
     """The architecture of a trained model that can stand in for its pre-training."""
+
+    @classmethod
+    def of(
+        cls, architecture: str, presets: Mapping[str, Any], plan: Callable[[Task, Any], Plan]
+    ) -> "Method":
+        """A method whose generator has this architecture, and can start from any other that has."""
+        return cls(presets, plan, "generator", architecture, architecture)

@@ -13,9 +13,8 @@ from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
 
 from catgan.data.vocabulary import END, PAD
-from catgan.errors import CatGANError
 from catgan.methods import fluent
-from catgan.methods.arena import Arena
+from catgan.methods.arena import Arena, new_seed
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.catgan_settings import (
     PRESETS,
@@ -32,7 +31,6 @@ from catgan.methods.warm_up import WarmUp
 from catgan.models.device import fast_products
 from catgan.models.discriminator import Discriminator
 from catgan.models.sampling import relax
-from catgan.seeds import derive
 
 
 class Environment:
@@ -51,7 +49,7 @@ class Environment:
 
     def start(self) -> None:
         if self.settings.warm_embedding:
-            self.discriminator.words.load_state_dict(self.arena.generator.words.state_dict())
+            self.arena.warm_embedding()
 
     def fast(self) -> torch.autocast:
         """For gradients only. Fitness needs full precision, as the children differ so little."""
@@ -79,15 +77,9 @@ class Environment:
         self.optimiser.step()
         return loss.item()
 
-    @torch.no_grad()
     def accuracy(self, tau: float) -> float:
-        """How often a held-out sentence looks more real than a sample of its category."""
-        arena = self.arena
-        self.discriminator.eval()
-        count = 8 * self.batch
-        real = arena.logits(self.discriminator.embed(arena.real(count, held_out=True))).mean(2)
-        fake = arena.logits(self.fakes(count, tau)).mean(2)
-        return (real[:, :, None] > fake[:, None, :]).float().mean().item()
+        with self.fast():
+            return self.arena.accuracy(8 * self.batch, tau)
 
     def warm_up_step(self) -> float:
         self.arena.generator.eval()
@@ -206,10 +198,6 @@ class Evolution(Hierarchy):
         return self.environment.accuracy(self.tau)
 
 
-def new_seed() -> int:
-    return derive(int(torch.randint(2**62, ())))
-
-
 def plan(task: Task, settings: CatGANSettings | FluentSettings) -> Plan:
     if isinstance(settings, FluentSettings):
         return fluent.plan(task, settings)
@@ -217,12 +205,9 @@ def plan(task: Task, settings: CatGANSettings | FluentSettings) -> Plan:
     sizes = (len(task.vocabulary), len(task.corpus.categories))
     discriminator = Discriminator(settings.discriminator, *sizes).to(task.device)
     s = settings.evolution
-    if s.warm_embedding and discriminator.words.embedding_dim != settings.generator.embedding:
-        raise CatGANError(
-            "evolution.warm_embedding needs both networks to have one embedding size: "
-            "generator.embedding = discriminator.representations × representation_size."
-        )
     environment = Environment(Arena(generator, discriminator, task, s.straight_through), s)
+    if s.warm_embedding:
+        environment.arena.check_embeddings("evolution")
     pretraining = Likelihood(generator, task, settings)
     return Plan(generator, [pretraining, WarmUp(environment), Evolution(environment, settings)])
 

@@ -8,28 +8,34 @@ from catgan.methods.base import Check, Method, Plan, Task
 from catgan.methods.monitor import check_generator
 from catgan.methods.supervised import Schedule, Supervised
 from catgan.models.generator import Generator, GeneratorSettings
+from catgan.models.writer import Writer
 from catgan.settings import Count, settings
 
 
 @settings
-class MLESettings:
+class LikelihoodSettings:
     vocabulary: Count = LIMIT
     check_samples: Count = 1000
-    generator: GeneratorSettings = GeneratorSettings()
     likelihood: Schedule = Schedule()
+
+
+@settings
+class MLESettings(LikelihoodSettings):
+    generator: GeneratorSettings = GeneratorSettings()
 
 
 class Likelihood(Supervised):
     name = "likelihood"
     pretraining = True
 
-    def __init__(self, generator: Generator, task: Task, settings: MLESettings) -> None:
+    def __init__(self, generator: Writer, task: Task, settings: LikelihoodSettings) -> None:
         super().__init__(generator, task, settings.likelihood)
         self.generator, self.settings = generator, settings
 
     def loss(self, batch: Encoded) -> Tensor:
         with self.fast():
-            nats = self.generator.summed_nll(batch.ids, batch.categories, self.shortlist)
+            asked = self.generator.with_noise(batch.categories)
+            nats = self.generator.summed_nll(batch.ids, asked, self.shortlist)
         # Batches are sorted by length, so dividing by their own token count would give the tokens
         # of short sentences more weight, and the samples would come out short.
         return nats / (self.schedule.batch * self.task.mean_length)

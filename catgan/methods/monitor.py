@@ -6,17 +6,17 @@ from collections.abc import Callable
 import torch
 
 from catgan.data.batches import Encoded
-from catgan.evaluation.measure import draw_samples, sample_terms, score_text
+from catgan.evaluation.measure import draw_samples, oracle_terms, sample_terms, score_text
 from catgan.methods.base import Check, Task
 from catgan.metrics.figures import overall
 from catgan.metrics.likelihood import nll
 from catgan.metrics.transfer import corpus_bleu
-from catgan.models.generator import Generator
+from catgan.models.writer import Writer
 
 _SHOWN = 3
 
 
-def check_generator(generator: Generator, task: Task, samples: int) -> Check:
+def check_generator(generator: Writer, task: Task, samples: int) -> Check:
     """Sample at T = 1 with the same noise at every check, so that changes are the model's."""
     generator.eval()
     corpus = task.corpus
@@ -24,6 +24,7 @@ def check_generator(generator: Generator, task: Task, samples: int) -> Check:
     shape = (len(corpus.categories), corpus.max_length, count)
     drawn = draw_samples(generator, task.vocabulary, *shape, 1.0, task.seed)
     terms = sample_terms(drawn, list(corpus.valid.values()), task.judge, corpus.max_length)
+    terms |= oracle_terms(corpus.oracle, drawn.sentences, drawn.scored)
     terms["nll_gen"] = [nll(scored) for scored in score_text(generator, task.valid)]
     figures = {key: found.value for key, found in overall(terms, drawn.sentences, 0, 0).items()}
     shown = zip(corpus.categories, drawn.sentences, strict=True)

@@ -5,7 +5,11 @@ from typing import Any, Protocol
 import torch
 
 from catgan.methods.base import Check, Phase
-from catgan.methods.catgan_settings import HierarchySettings
+
+
+class Warming(Protocol):
+    @property
+    def discriminator_warm_up(self) -> int: ...
 
 
 class Learner(Protocol):
@@ -14,7 +18,7 @@ class Learner(Protocol):
     parts: dict[str, torch.nn.Module | torch.optim.Optimizer]
 
     @property
-    def settings(self) -> HierarchySettings: ...
+    def settings(self) -> Warming: ...
 
     def start(self) -> None: ...
 

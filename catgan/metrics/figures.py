@@ -12,7 +12,9 @@ from catgan.metrics.intervals import Estimate, Ratio, estimate
 Terms = dict[str, list[Ratio]]
 """Figure to one ratio a category."""
 
-_HARMONIC = frozenset({"bleu2", "bleu3", "bleu4", "bleu5", "nll_gen_paper", "nll_div_paper"})
+_HARMONIC = frozenset(
+    {"bleu2", "bleu3", "bleu4", "bleu5", "nll_gen_paper", "nll_div_paper", "nll_oracle"}
+)
 _ACROSS_CATEGORIES = {"distinct4": distinct, "unique": unique}
 
 
@@ -42,9 +44,13 @@ def overall(
 ) -> dict[str, Estimate]:
     """Merge the categories: harmonically where the paper does, otherwise by pooling."""
     everything = lower(list(chain.from_iterable(samples)))
-    merged = {**terms, **{key: [figure(everything)] for key, figure in _ACROSS_CATEGORIES.items()}}
+    pooled = {key: [figure(everything)] for key, figure in _ACROSS_CATEGORIES.items()}
+    return merged({**terms, **pooled}, resamples, seed)
+
+
+def merged(terms: Mapping[str, list[Ratio]], resamples: int, seed: int) -> dict[str, Estimate]:
     return {
-        key: estimate(groups, key in _HARMONIC, resamples, seed) for key, groups in merged.items()
+        key: estimate(groups, key in _HARMONIC, resamples, seed) for key, groups in terms.items()
     }
 
 

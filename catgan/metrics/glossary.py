@@ -54,6 +54,18 @@ METRICS = {
         "It rewards memorising.",
         "lower",
     ),
+    "nll_oracle": Metric(
+        "NLL_oracle",
+        "How surprised the true source of synthetic text is by the samples, in nats a token. "
+        "A generator that repeats one likely sequence wins on it.",
+        "lower",
+    ),
+    "kl_oracle": Metric(
+        "KL to the oracle",
+        "NLL_oracle less NLL_div: how far the generator is from the true source, in nats a token. "
+        "Giving up diversity does not by itself improve it.",
+        "lower",
+    ),
     "copied": Metric(
         "Copied", "The share of samples that are a training sentence, word for word.", "lower"
     ),

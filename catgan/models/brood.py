@@ -23,7 +23,7 @@ class Brood:
 
     def __init__(self, generator: Generator, weights: Tensor) -> None:
         self.size, self.device, self.initial = len(weights), generator.device, generator.initial
-        self.words = generator.words
+        self.words, self.vocabulary_size = generator.words, generator.vocabulary_size
         self._caller = _Caller(generator)
         named = dict(self._caller.named_parameters())
         pieces = weights.split([weight.numel() for weight in named.values()], 1)

@@ -12,13 +12,13 @@ from catgan import paths
 from catgan.errors import CatGANError, one_of
 from catgan.models import files
 from catgan.models.checkpoint import EVALUATION, LOG, MANIFEST, VOCABULARY, WEIGHTS, Checkpoint
-from catgan.models.generator_model import GeneratorModel
+from catgan.models.generator_model import WRITERS, GeneratorModel
 from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferModel
 from catgan.settings import Positive, T, parse, settings
 
 ABOUT = "about.json"
 _ARCHITECTURES: dict[str, Callable[[Checkpoint, str], GeneratorModel | TransferModel]] = {
-    "relational-memory": GeneratorModel,
+    **dict.fromkeys(WRITERS, GeneratorModel),
     "autoencoder": AutoencoderModel,
     "editor": EditModel,
 }

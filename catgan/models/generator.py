@@ -6,13 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from catgan.data.vocabulary import PAD, START, UNKNOWN
-from catgan.models.output_loss import ROWS, summed_cross_entropy, without_marks
-from catgan.settings import Count, CountOrZero, Share, settings
+from catgan.data.vocabulary import PAD
+from catgan.models.writer import LinearWriter, WriterSettings
+from catgan.settings import Count, CountOrZero, settings
 
 
 @settings
-class GeneratorSettings:
+class GeneratorSettings(WriterSettings):
     heads: Count = 2
     head_size: Count = 128
     one_category_head_size: CountOrZero = 0
@@ -23,9 +23,6 @@ class GeneratorSettings:
     """The output layer reuses the word embedding."""
     tied_mlp: bool = False
     """Both layers of the memory's MLP are one matrix, as in the authors' implementation."""
-    dropout: Share = 0.2
-    word_dropout: Share = 0.02
-    """The share of input words hidden as unknown during likelihood training."""
 
 
 class RelationalMemory(nn.Module):
@@ -82,10 +79,12 @@ class RelationalMemory(nn.Module):
         return write.sigmoid() * proposal.tanh() + (keep + 1).sigmoid() * memory
 
 
-class Generator(nn.Module):
+class Generator(LinearWriter):
+    settings: GeneratorSettings
+
     def __init__(self, settings: GeneratorSettings, vocabulary: int, categories: int) -> None:
-        super().__init__()
-        self.settings = s = settings
+        super().__init__(settings, vocabulary)
+        s = settings
         head_size = (categories == 1 and s.one_category_head_size) or s.head_size
         self.core = RelationalMemory(s.heads, head_size, s.tied_mlp)
         self.words = nn.Embedding(vocabulary, s.embedding)
@@ -93,13 +92,8 @@ class Generator(nn.Module):
         self.mix = nn.Linear(s.embedding + s.category_embedding, self.core.size)
         outputs = s.embedding if s.tied_output else vocabulary
         self.readout = nn.Linear(self.core.size, outputs, bias=s.tied_output)
-        self.word_bias = nn.Parameter(torch.zeros(vocabulary))
         for table in (self.words, self.categories):
             nn.init.normal_(table.weight, std=0.1)
-
-    @property
-    def device(self) -> torch.device:
-        return self.word_bias.device
 
     def inputs(self, tokens: Tensor, categories: Tensor) -> Tensor:
         """Eq. 4: x = [E_y ; E_c] W_x."""
@@ -116,23 +110,16 @@ class Generator(nn.Module):
         embedded = self._embedded(pairs // k, pairs % k)
         return self.core.project_through(self.mix, embedded).index_select(0, places)
 
-    def output_layer(self, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Its input, weight and bias."""
-        bias = without_marks(self.word_bias)
+    def features(self, memory: Tensor) -> tuple[Tensor, Tensor]:
         memory = F.dropout(memory, self.settings.dropout, self.training)
         if self.settings.tied_output:
-            return self.readout(memory), self.words.weight, bias
-        return memory, self.readout.weight, bias
-
-    def logits(self, memory: Tensor) -> Tensor:
-        """The output o_t."""
-        return F.linear(*self.output_layer(memory))
+            return self.readout(memory), self.words.weight
+        return memory, self.readout.weight
 
     def initial(self, count: int) -> Tensor:
         return self.core.initial(count)
 
     def step(self, memory: Tensor, tokens: Tensor, categories: Tensor) -> Tensor:
-        """Read one token a row and return the next memory."""
         return self.core(memory, self._projected(tokens, categories))
 
     def advance(self, memory: Tensor, tokens: Tensor, categories: Tensor) -> tuple[Tensor, Tensor]:
@@ -141,12 +128,7 @@ class Generator(nn.Module):
         return memory, self.logits(memory)
 
     def memories(self, ids: Tensor, categories: Tensor) -> Tensor:
-        """The memory from which each token of `ids[ids != PAD]` is predicted, in that order."""
-        present = ids != PAD
-        previous = F.pad(ids[:, :-1], (1, 0), value=START)
-        if self.training and self.settings.word_dropout:
-            hidden = torch.rand(ids.shape, device=ids.device) < self.settings.word_dropout
-            previous = previous.masked_fill(hidden & (previous != START), UNKNOWN)
+        present, previous = ids != PAD, self.previous(ids)
         # Longest sentence first and one time step after another, so that no padding is computed.
         order = present.sum(1).argsort(descending=True, stable=True)
         steps, rank = present[order].T.nonzero(as_tuple=True)
@@ -157,24 +139,3 @@ class Generator(nn.Module):
             memory = self.core(memory[: len(x)], x)
             memories.append(memory)
         return torch.cat(memories).index_select(0, (rows * ids.shape[1] + steps).argsort())
-
-    def token_nll(self, ids: Tensor, categories: Tensor) -> Tensor:
-        """-log p of each token, shaped like `ids`; zero for padding and for unknown words."""
-        present = ids != PAD
-        pieces = zip(
-            self.memories(ids, categories).split(ROWS),
-            ids[present].split(ROWS),
-            strict=True,
-        )
-        losses = [
-            F.cross_entropy(self.logits(memory), targets, ignore_index=UNKNOWN, reduction="none")
-            for memory, targets in pieces
-        ]
-        return torch.zeros(ids.shape, device=ids.device).masked_scatter(present, torch.cat(losses))
-
-    def summed_nll(self, ids: Tensor, categories: Tensor, common: int = 0) -> Tensor:
-        """`token_nll(...).sum()`, with a faster backward pass; with `common`, an estimate of it."""
-        targets = ids[ids != PAD]
-        known = targets != UNKNOWN
-        layer = self.output_layer(self.memories(ids, categories)[known])
-        return summed_cross_entropy(*layer, targets[known], common)

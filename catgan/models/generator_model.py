@@ -1,10 +1,10 @@
 """A trained generator as its users see it: text in, records out."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import torch
 
@@ -13,14 +13,25 @@ from catgan.data.vocabulary import END
 from catgan.errors import CatGANError, number, one_of, whole_number
 from catgan.models.checkpoint import Checkpoint, load_network
 from catgan.models.generator import Generator, GeneratorSettings
+from catgan.models.leak_generator import LeakGenerator, LeakSettings
+from catgan.models.lstm import LSTMGenerator, LSTMSettings, SeparateLSTMs
 from catgan.models.pooling import Pool
 from catgan.models.sampling import draw, draw_categories, gumbel, relax
+from catgan.models.writer import Writer
 from catgan.seeds import MAX_SEED
 from catgan.settings import parse
 
 MAX_SAMPLES = 1_000_000
 MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 3.0
 MAX_PREFIX_CHARACTERS = 200
+
+WRITERS: dict[str, tuple[type[Any], Callable[[Any, int, int], Writer]]] = {
+    "relational-memory": (GeneratorSettings, Generator),
+    "lstm": (LSTMSettings, LSTMGenerator),
+    "separate-lstms": (LSTMSettings, SeparateLSTMs),
+    "manager-worker": (LeakSettings, LeakGenerator),
+}
+"""Each architecture's settings, and its network for a vocabulary and a number of categories."""
 
 Shares = list[tuple[str, float]]
 
@@ -53,9 +64,10 @@ class GeneratorModel:
         self.categories = manifest.categories
         self.vocabulary = checkpoint.vocabulary
 
-        def build() -> Generator:
-            shape = parse(GeneratorSettings, manifest.settings["generator"])
-            return Generator(shape, len(self.vocabulary), len(self.categories))
+        def build() -> Writer:
+            kind, network = WRITERS[manifest.architecture]
+            shape = parse(kind, manifest.settings["generator"])
+            return network(shape, len(self.vocabulary), len(self.categories))
 
         self.network = load_network(checkpoint, build, device)
         self.pool = Pool()
@@ -168,7 +180,7 @@ class GeneratorModel:
         device = self.network.device
         ids = torch.tensor([[*opening, END]], device=device)
         memories = self.network.memories(ids, torch.tensor([category], device=device))
-        return self.network.logits(memories[-1]).cpu()
+        return self.network.logits(memories[-1:])[0].cpu()
 
     def _top(self, shares: torch.Tensor, count: int) -> Shares:
         top = shares.topk(min(count, len(shares) - END))

@@ -7,13 +7,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from catgan.data.vocabulary import END, PAD, START
-from catgan.models.generator import Generator
+from catgan.models.writer import LinearWriter
 
 _ROWS = 128
 """Openings whose logits exist at once; this many stay in the processor's cache."""
 
 
-def _tempered_output(generator: Generator, width: int) -> Callable[[Tensor, Tensor], Tensor]:
+def _tempered_output(generator: LinearWriter, width: int) -> Callable[[Tensor, Tensor], Tensor]:
     """(memories, their temperatures) to logits ÷ T, with impossible words added up to `width`.
 
     The bias is one more column of the weights, so that a single product writes the result.
@@ -36,7 +36,7 @@ def _tempered_output(generator: Generator, width: int) -> Callable[[Tensor, Tens
 
 @torch.no_grad()
 def draw_sharing(
-    generator: Generator,
+    generator: LinearWriter,
     categories: Tensor,
     noise: Tensor,
     temperatures: Tensor,

@@ -12,9 +12,13 @@ ROWS = 256
 """Positions whose logits exist at once; this many stay in the processor's cache."""
 
 
-def without_marks(bias: Tensor) -> Tensor:
-    """An output bias that gives padding, the start mark and the unknown-word mark no chance."""
-    return torch.cat([bias.new_full((END,), -1e4), bias[END:]])
+def without_marks(bias: Tensor, endless: bool = False) -> Tensor:
+    """An output bias that gives padding, the start mark and the unknown-word mark no chance.
+
+    If `endless`, the end mark has none either.
+    """
+    marks = END + endless
+    return torch.cat([bias.new_full((marks,), -1e4), bias[marks:]])
 
 
 class _SummedCrossEntropy(torch.autograd.Function):

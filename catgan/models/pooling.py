@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from catgan.models.generator import Generator
 from catgan.models.sampling import Drawn, draw
+from catgan.models.writer import Writer
 
 
 @dataclass(eq=False)
@@ -33,7 +33,7 @@ class Pool:
 
     def draw(
         self,
-        generator: Generator,
+        generator: Writer,
         categories: Tensor,
         noise: Tensor,
         temperature: float,
@@ -56,7 +56,7 @@ def _joins(request: _Request, own: _Request) -> bool:
 
 
 @torch.inference_mode()
-def _serve(generator: Generator, batch: list[_Request]) -> None:
+def _serve(generator: Writer, batch: list[_Request]) -> None:
     drawn = draw(
         generator,
         torch.cat([r.categories for r in batch]),

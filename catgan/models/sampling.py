@@ -12,8 +12,8 @@ from torch.nn import functional as F
 
 from catgan.data.vocabulary import END, PAD, START
 from catgan.models.brood import Brood
-from catgan.models.generator import Generator
 from catgan.models.openings import draw_sharing
+from catgan.models.writer import LinearWriter, Writer
 from catgan.seeds import derive
 
 _NOISE = 24_000_000
@@ -48,7 +48,7 @@ def relax(perturbed: Tensor, tau: float) -> Tensor:
 
 @torch.no_grad()
 def unroll(
-    generator: Generator | Brood, categories: Tensor, max_length: int, choose: Choose
+    generator: Writer | Brood, categories: Tensor, max_length: int, choose: Choose
 ) -> Tensor:
     """Feed each chosen token back until every sentence ends; finished rows leave the batch.
 
@@ -75,7 +75,7 @@ def unroll(
 
 
 def _in_lockstep(
-    generator: Generator | Brood, categories: Tensor, max_length: int, choose: Choose
+    generator: Writer | Brood, categories: Tensor, max_length: int, choose: Choose
 ) -> Tensor:
     """`unroll` for a GPU. Finished rows stay in the batch, so it never waits for the device."""
     rows = torch.arange(len(categories), device=categories.device)
@@ -118,7 +118,7 @@ def gumbel_max(probabilities: Tensor, noise: Tensor) -> Tensor:
 
 
 def draw(
-    generator: Generator | Brood,
+    generator: Writer | Brood,
     categories: Tensor,
     noise: Tensor,
     temperature: float | Tensor = 1.0,
@@ -133,7 +133,7 @@ def draw(
     device, max_length = generator.device, noise.shape[1]
     noise = noise.to(device)
     divisors = torch.as_tensor(temperature, device=device).expand(len(categories))[:, None]
-    if isinstance(generator, Generator) and device.type == "cpu" and len(categories) >= _BULK:
+    if isinstance(generator, LinearWriter) and device.type == "cpu" and len(categories) >= _BULK:
         options = (noise, divisors[:, 0].float(), prefix, alternatives)
         return Drawn(*draw_sharing(generator, categories, *options))
     logprobs = torch.zeros(len(categories), max_length + 1, device=device)
@@ -160,7 +160,7 @@ def draw(
 
 
 def draw_categories(
-    generator: Generator,
+    generator: Writer,
     categories: Sequence[int],
     count: int,
     max_length: int,
@@ -172,8 +172,10 @@ def draw_categories(
 ) -> Iterator[Drawn]:
     """The first `count` sentences of each category's endless list for this seed, in batches."""
     keys = ((seed, category, index) for category in categories for index in range(count))
-    vocabulary = generator.words.num_embeddings
-    size = min(8192, math.ceil(_NOISE / math.prod(noise_shape(1, max_length, vocabulary))))
+    vocabulary = generator.vocabulary_size
+    # Without shared openings, all of a batch's logits exist at once.
+    most = 8192 if isinstance(generator, LinearWriter) else 256
+    size = min(most, math.ceil(_NOISE / math.prod(noise_shape(1, max_length, vocabulary))))
     while batch := list(islice(keys, size)):
         noise = sentence_noise(batch, max_length, vocabulary)
         asked = torch.tensor([category for _, category, _ in batch])

@@ -167,7 +167,7 @@ class Loop:
 
 
 def _summary(check: Check) -> str:
-    brief = ("nll_gen", "bleu4", "distinct4", "accuracy", "length_ratio", "copied")
+    brief = ("nll_oracle", "nll_gen", "bleu4", "distinct4", "accuracy", "length_ratio", "copied")
     keys = (
         [key for key in brief if key in check.figures]
         if "bleu4" in check.figures

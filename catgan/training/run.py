@@ -73,6 +73,8 @@ def train(
     start = start and starting.as_begun(folder, start)
     tuning = start if start and start.manifest.corpus_digest != corpus.digest else None
     inherited = starting.inherited(start, recipe, bool(tuning)) if start else {}
+    if corpus.oracle and recipe.kind == "generator":
+        inherited["generator.endless"] = True
     settings = override(recipe.presets[preset], inherited | changes)
     vocabulary, rehearsal = Vocabulary.build(corpus.counts, settings.vocabulary), {}
     if tuning:

@@ -24,6 +24,12 @@ _MODELS = {
     "catgan": Look("#8257e6", "solid", "circle"),
     "catgan-compact": Look("#1f87c9", "dot", "diamond"),
     "mle": Look("#d98a00", "dash", "square"),
+    "sentigan": Look("#d9562b", "dashdot", "triangle-up"),
+    "csgan": Look("#17a2ad", "longdash", "cross"),
+    "seqgan": Look("#a5714e", "longdashdot", "triangle-down"),
+    "rankgan": Look("#7f9a1d", "dashdot", "x"),
+    "leakgan": Look("#c75b9b", "longdash", "pentagon"),
+    "relgan": Look("#64748b", "solid", "hexagram"),
     "edit": Look("#c75b9b", "solid", "diamond"),
     "cross-aligned": Look("#17a2ad", "dash", "cross"),
     "aligned": Look("#a5714e", "dot", "triangle-up"),
@@ -44,6 +50,13 @@ def category_colour(index: int) -> str:
 
 def model_look(method: str) -> Look:
     return _MODELS.get(method) or _OTHERS[zlib.crc32(method.encode()) % len(_OTHERS)]
+
+
+def variant(method: str, index: int) -> Look:
+    """For the `index`th setting of a method in one of the paper's experiments."""
+    look = model_look("catgan-compact" if method == "catgan" else method)
+    others = [other for other in _OTHERS if other.colour != look.colour]
+    return others[(index - 1 + 2 * (method != "catgan")) % len(others)] if index else look
 
 
 def translucent(colour: str, opacity: float) -> str:

@@ -11,7 +11,7 @@ from catgan.evaluation.comparison import evaluations_of, finding
 from catgan.evaluation.results import Evaluation
 from catgan.metrics.glossary import DIVERSITY, METRICS, QUALITY
 from catgan.models.catalogue import Catalogue, corpus_of
-from catgan.ui import controls, curves, markup, plots, tables
+from catgan.ui import controls, curves, experiments, markup, plots, tables
 
 _ALL = ""
 _BOUGHT = {
@@ -118,6 +118,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     controls.html(markup.heading("At one temperature"))
     temperature = controls.temperature_slider(catalogue.about[corpora[0]].temperature)
     details = controls.html(elem_id="details")
+    experiments.build(tab)
 
     def open_model(name: str) -> tuple[Any, ...]:
         chosen = corpus_of(name)

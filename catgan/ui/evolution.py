@@ -8,8 +8,8 @@ import gradio as gr
 
 from catgan.data.render import render
 from catgan.errors import one_of, whole_number
-from catgan.evaluation.history import History, has_evolved
-from catgan.models.catalogue import Catalogue
+from catgan.evaluation.history import History, has_competed
+from catgan.models.catalogue import Catalogue, method_of
 from catgan.models.checkpoint import Manifest
 from catgan.ui import controls, markup, run_plots
 from catgan.ui.bracket import DIRECTIONS, bracket
@@ -21,6 +21,19 @@ _STEPS = {
     "look. First the temperatures compete, then the objectives.",
     "Repeat": "The survivor becomes the parent. The discriminator learns to catch its sentences, "
     "so the next children face a harder test.",
+}
+_RIVALS = {
+    "seqgan": "Each word is rewarded by how real the discriminator finds several completions of "
+    "the sentence so far.",
+    "rankgan": "Each word is rewarded by how its completions rank, against the rest of the batch, "
+    "in likeness to real sentences.",
+    "leakgan": "The discriminator leaks its view of the sentence so far to a manager, which sets "
+    "goals for the worker that writes.",
+    "relgan": "It has CatGAN's networks and soft tokens, but one objective and one schedule of τ.",
+    "sentigan": "Each category has its own generator, which is penalised for words whose "
+    "completions do not look like real text of that category.",
+    "csgan": "Each word is rewarded if its completions look both real and of the right category. "
+    "We could not obtain its paper's equations, so this is our reading of it.",
 }
 
 
@@ -74,7 +87,7 @@ def _spread(count: int) -> list[int]:
 
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     def evolved() -> list[str]:
-        return [name for name in catalogue.names() if has_evolved(catalogue.checkpoints[name])]
+        return [name for name in catalogue.names() if has_competed(catalogue.checkpoints[name])]
 
     names = evolved()
     steps = "".join(f"<li><strong>{title}.</strong> {text}</li>" for title, text in _STEPS.items())
@@ -86,7 +99,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         + f'<ol class="steps">{steps}</ol>'
     )
     if not names:
-        controls.html(markup.notice("None of these models was trained by evolution."))
+        controls.html(markup.notice("None of these models was trained against a discriminator."))
         return
 
     def history(name: object) -> History:
@@ -98,9 +111,10 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         last, opening = max(len(first.iterations), 2), first.widest_contest()
         iteration = gr.Slider(1, last, opening, step=1, label="Iteration", scale=2, buttons=[])
     children = controls.html(elem_id="children")
-    controls.html(markup.heading("What evolution chose"))
-    with gr.Row():
-        choices = [controls.plot("tau-plot"), controls.plot("wins-plot")]
+    with gr.Column() as selection:
+        controls.html(markup.heading("What evolution chose"))
+        with gr.Row():
+            choices = [controls.plot("tau-plot"), controls.plot("wins-plot")]
     controls.html(
         markup.heading("What it did to the text")
         + f'<p class="note">Quality ({markup.metric("bleu4")}) and diversity '
@@ -115,6 +129,10 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     def show_iteration(name: str, step: int) -> str:
         run = history(name)
         count = len(run.iterations)
+        if not count:
+            how = _RIVALS.get(catalogue.checkpoints[name].manifest.method, "")
+            text = f"{controls.model_label(name)} trains without evolution. {how}"
+            return f'<p class="finding">{escape(text)}</p>'
         entry = run.iterations[min(whole_number("The iteration", step, 1, 10**9), count) - 1]
         return bracket(entry) + markup.note(contest_note(run))
 
@@ -123,20 +141,22 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         run = history(name)
         return (
             samples_view(run, catalogue.checkpoints[name].manifest),
+            gr.update(visible=bool(run.iterations)),
             run_plots.chosen_tau(run),
             run_plots.objective_wins(run),
-            run_plots.over_training(run, "bleu4"),
-            run_plots.over_training(run, "nll_div"),
+            run_plots.over_training(run, "bleu4", method_of(name)),
+            run_plots.over_training(run, "nll_div", method_of(name)),
         )
 
     def open_run(name: str) -> Any:
         run = history(name)
-        return gr.update(maximum=max(len(run.iterations), 2), value=run.widest_contest())
+        last = max(len(run.iterations), 2)
+        return gr.update(maximum=last, value=run.widest_contest(), interactive=bool(run.iterations))
 
     def open_model(name: str) -> tuple[Any, ...]:
         return controls.offer_model(evolved(), name), open_run(name)
 
     controls.follow(show_iteration, [model, iteration], [children], tab)
-    controls.follow(show_run, [model], [samples, *choices, *curves], tab)
+    controls.follow(show_run, [model], [samples, selection, *choices, *curves], tab)
     model.input(open_run, model, iteration, **controls.EVENT)
     controls.follow_corpus(catalogue, evolved, corpus, open_model, [model, iteration], page, model)

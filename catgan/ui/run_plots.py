@@ -6,14 +6,15 @@ from catgan.evaluation.history import TIE, History
 from catgan.ui import colours, plots
 
 _PRETRAINING_WIDTH = 0.6
-"""Pre-training's width on the axis, as a share of evolution's. Their steps are not alike."""
+"""Pre-training's width on the axis, as a share of the next phase's. Their steps are not alike."""
 
 
-def over_training(history: History, key: str) -> go.Figure:
-    iterations = len(history.iterations)
+def over_training(history: History, key: str, method: str = "catgan") -> go.Figure:
+    iterations = len(history.iterations) or max([1, *(entry["step"] for entry in history.checks)])
+    kind = "Evolutionary" if history.iterations else "Adversarial"
     figure = plots.figure("", plots.axis_title(key), 300)
     ticks = {float(step): f"{step:,}" for step in (0, iterations // 2, iterations)}
-    phases = [("Evolution", "catgan", "iteration", history.checks, 1.0, 0)]
+    phases = [(f"{kind} training", method, "iteration", history.checks, 1.0, 0)]
     if history.pretraining:
         last = history.pretraining[-1]["step"]
         scale = _PRETRAINING_WIDTH * iterations / last
@@ -40,7 +41,7 @@ def over_training(history: History, key: str) -> go.Figure:
         low, spread = min(values), max(values) - min(values) or 1
         figure.update_yaxes(range=[low - 0.08 * spread, low + 1.2 * spread])
     return figure.update_xaxes(
-        tickvals=list(ticks), ticktext=list(ticks.values()), title="Evolutionary iterations"
+        tickvals=list(ticks), ticktext=list(ticks.values()), title=f"{kind} iterations"
     )
 
 

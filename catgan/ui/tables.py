@@ -1,17 +1,14 @@
 """The Compare tab's tables: our figures, samples side by side, and the paper's figures."""
 
 from collections.abc import Mapping
-from functools import cache
 from html import escape
-from typing import Any
 
-from catgan import paths
+from catgan.evaluation.claims import published
 from catgan.evaluation.comparison import tidy
 from catgan.evaluation.report import describe, with_margin
 from catgan.evaluation.results import Evaluation
 from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import corpus_of, method_of
-from catgan.models.files import read_json
 from catgan.ui import markup
 from catgan.ui.colours import model_look
 from catgan.ui.controls import model_label
@@ -63,15 +60,10 @@ def figures(evaluations: Evaluations, temperature: float, category: str | None) 
     )
 
 
-@cache
-def _published() -> dict[str, Any]:
-    return read_json(paths.ASSETS / "reported.json")
-
-
 def reported(evaluations: Evaluations, temperature: float) -> str:
     corpus = corpus_of(next(iter(evaluations)))
     heading = markup.heading("As reported by the paper")
-    paper = _published()["corpora"].get(corpus)
+    paper = published()["corpora"].get(corpus)
     if not paper:
         return heading + markup.note(
             "The paper has no results on this corpus. It reports on movie reviews, Amazon "
@@ -91,5 +83,5 @@ def reported(evaluations: Evaluations, temperature: float) -> str:
         heading
         + markup.notice(paper["comparability"])
         + markup.table(["Figure", *header], rows)
-        + markup.note(f"{_published()['source']}, {paper['table']}. All categories together.")
+        + markup.note(f"{published()['source']}, {paper['table']}. All categories together.")
     )

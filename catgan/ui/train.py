@@ -29,6 +29,12 @@ _ENCODINGS = {
 _METHODS = {
     "catgan": "CatGAN",
     "mle": "Likelihood only (faster)",
+    "sentigan": "SentiGAN",
+    "csgan": "CSGAN (reconstruction)",
+    "seqgan": "SeqGAN",
+    "rankgan": "RankGAN",
+    "leakgan": "LeakGAN",
+    "relgan": "RelGAN",
     "edit": "Transfer by editing (two categories)",
     "cross-aligned": "Cross-aligned transfer (two categories)",
 }

@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import asdict
 from types import SimpleNamespace
 
 import pytest
@@ -11,11 +12,13 @@ from filelock import FileLock
 
 import catgan
 from catgan.errors import CatGANError
+from catgan.methods import METHODS
 from catgan.methods.base import Check
 from catgan.methods.catgan import Evolution
 from catgan.methods.mle import Likelihood
 from catgan.models import files
 from catgan.models.checkpoint import Checkpoint
+from catgan.settings import flatten
 from catgan.training import loop, run
 from catgan.training.health import collapse
 from tests import toy
@@ -27,6 +30,7 @@ SHORT = {
     | {"reconstruction.min_steps": 60, "alignment.min_steps": 0, "alignment.checks": 3}
     | {"alignment.rate": 0.001},
     "edit": toy.EDIT | {"likelihood.min_steps": 0, "filling.min_steps": 0, "filling.checks": 2},
+    **{name: changes | {"likelihood.min_steps": 25} for name, changes in toy.RIVALS.items()},
 }
 
 
@@ -59,7 +63,10 @@ def die_at_write(monkeypatch, count):
     return written
 
 
-@pytest.mark.parametrize(("method", "stride"), [("catgan", 1), ("cross-aligned", 5), ("edit", 5)])
+STRIDES = {"catgan": 1, "cross-aligned": 5, "edit": 5, **dict.fromkeys(toy.RIVALS, 5)}
+
+
+@pytest.mark.parametrize(("method", "stride"), STRIDES.items())
 def test_a_run_killed_at_any_write_ends_as_an_unbroken_one(corpus, tmp_path, method, stride):
     with pytest.MonkeyPatch.context() as patch:
         writes = die_at_write(patch, 0)
@@ -102,6 +109,20 @@ def test_starting_from_mle_equals_pretraining_in_the_same_run(trained, corpus, t
     assert continued.weights_digest == trained("catgan").weights_digest
     assert "likelihood" not in continued.manifest.training["phases"]
     assert continued.log()[0]["inherited"]
+
+
+@pytest.mark.parametrize("method", ["seqgan", "sentigan", "leakgan"])
+def test_a_rival_can_start_from_its_pretraining_but_not_on_other_text(corpus, tmp_path, method):
+    first = "lstm-mle" if method == "seqgan" else f"{method}-mle"
+    known = flatten(asdict(METHODS[first].presets["compact"]))
+    changes = {name: value for name, value in SHORT[method].items() if name in known}
+    start = train(corpus, tmp_path / "start", first, changes)
+    whole = train(corpus, tmp_path / "whole", method, SHORT[method])
+    assert list(whole.manifest.training["phases"]) == ["likelihood", "discriminator", "adversarial"]
+    continued = train(corpus, tmp_path / "continued", method, SHORT[method], start=start)
+    assert continued.weights_digest == whole.weights_digest != start.weights_digest
+    with pytest.raises(CatGANError, match="cannot be fine-tuned"):
+        train(toy.blind(corpus), tmp_path / "other", method, SHORT[method], start=start)
 
 
 def test_a_time_budget_reaches_every_phase_and_a_second_run_goes_on(corpus, tmp_path, monkeypatch):

@@ -1,0 +1,122 @@
+"""`catgan experiment`."""
+
+import os
+import sys
+import textwrap
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from catgan.cli import printing
+from catgan.cli.options import Changes, Device, Json, changed, print_json
+from catgan.errors import CatGANError
+
+if TYPE_CHECKING:
+    from catgan.evaluation.experiment_results import Results
+
+
+def experiment(
+    names: Annotated[
+        list[str] | None,
+        Argument(metavar="NAME...", help="One or more, or all. With none, they are listed."),
+    ] = None,
+    data: Annotated[Path, Option(help="The folder that holds mr/, amazon/ and news/.")] = Path(
+        "data"
+    ),
+    out: Annotated[Path, Option(help="For the runs and the results.")] = Path("runs/experiments"),
+    results: Annotated[Path | None, Option(help="Default: OUT/results.")] = None,
+    seeds: Annotated[int, Option(help="Runs of each system.")] = 6,
+    as_shipped: Annotated[
+        bool, Option("--as-shipped", help="As many seeds as the shipped results have.")
+    ] = False,
+    preset: Annotated[str, Option(help="compact, or paper for the published sizes.")] = "compact",
+    changes: Changes = None,
+    retrain: Annotated[
+        bool, Option("--retrain", help="Train even the runs that a shipped model has made.")
+    ] = False,
+    workers: Annotated[
+        int | None, Option(min=1, max=1024, help="Local processes. Default: one a core.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(help="A Dask scheduler's address, such as tcp://127.0.0.1:8786.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only estimate the time.")] = False,
+    json: Json = False,
+    device: Device = "auto",
+) -> None:
+    """Reproduce a table or figure of the CatGAN paper. Run it again to go on where it stopped."""
+    from catgan.experiments import catgan_paper
+    from catgan.experiments.runner import Campaign
+    from catgan.experiments.workers import Cluster, Processes
+    from catgan.models.device import tune_process
+
+    if not names:
+        listed = [[each.name, each.title] for each in catgan_paper.EXPERIMENTS]
+        if json:
+            print_json([{"name": name, "title": title} for name, title in listed])
+        else:
+            print(printing.table(["name", "what it compares"], listed))
+        return
+    tune_process(1)
+    chosen, count = catgan_paper.named(names), None if as_shipped else seeds
+    folders = (out.expanduser(), data.expanduser())
+    campaign = Campaign(chosen, *folders, count, preset, changed(changes), retrain, device)
+    pool = Cluster(scheduler) if scheduler else Processes(workers or os.cpu_count() or 1)
+    destination = (results or out / "results").expanduser()
+    with closing(pool):
+        print(campaign.forecast(pool.count), file=sys.stdout if dry_run else sys.stderr, flush=True)
+        if dry_run:
+            return
+        try:
+            campaign.perform(pool)
+        except KeyboardInterrupt:
+            print("Stopped. Run the same command again to go on.", file=sys.stderr)
+            raise Exit(130) from None
+    found = campaign.save(destination)
+    if json:
+        print_json(list(map(_as_json, found)), indent=1)
+    else:
+        print("\n\n".join(map(_as_text, found)))
+    print(f"The results are in {destination}.", file=sys.stderr)
+    if campaign.failures:
+        raise CatGANError(
+            f"{len(campaign.failures)} run(s) failed, and are left out of the means. "
+            "Run the same command again to retry them."
+        )
+
+
+def _as_json(results: "Results") -> dict[str, Any]:
+    from catgan.evaluation.claims import findings
+
+    return {
+        "name": results.name,
+        "figures": results.summary().replace(float("nan"), None).to_dict("records"),
+        "claims": [
+            {"claim": claim.text, "verdict": verdict, "evidence": evidence}
+            for claim, verdict, evidence in findings(results)
+        ],
+    }
+
+
+def _as_text(results: "Results") -> str:
+    from catgan.evaluation.claims import findings
+    from catgan.evaluation.experiment_tables import table_of
+
+    parts = [f"# {results.title}"]
+    for case in results.cases:
+        table = table_of(results, case)
+        rows = [
+            [system, kind, *(getattr(cells[system], kind) for cells in table.cells.values())]
+            for system in table.systems
+            for kind in ("before", "after", "paper")
+            if any(getattr(cells[system], kind) for cells in table.cells.values())
+        ]
+        parts.append(printing.table([case or "system", "", *table.cells], rows))
+        parts.append(textwrap.fill(" ".join(table.notes), 100))
+    parts += [
+        textwrap.fill(f"{verdict.upper()}: {claim.text} {evidence}", 100, subsequent_indent="  ")
+        for claim, verdict, evidence in findings(results)
+    ]
+    return "\n\n".join(parts)

@@ -1,0 +1,88 @@
+"""The CatGAN paper's tables and its figure of training curves, as grids."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from catgan.errors import one_of
+from catgan.experiments.catgan_sizes import SHORT_EVOLUTION, on_oracle, on_text
+from catgan.experiments.grid import Arm, Experiment
+
+_BY_CATEGORY = {"SentiGAN": "sentigan", "CSGAN": "csgan", "CatGAN": "catgan"}
+_GENERAL = {
+    "SeqGAN": "seqgan",
+    "RankGAN": "rankgan",
+    "LeakGAN": "leakgan",
+    "RelGAN": "relgan",
+    "CatGAN": "catgan",
+}
+_PAPERS_NAMES = {"ar": "amazon", "en": "news"}
+
+
+def _tau(method: str, target: float) -> dict[str, Any]:
+    group = {"catgan": "evolution", "relgan": "adversarial"}.get(method)
+    return {f"{group}.tau_start": 1, f"{group}.tau_target": target} if group else {}
+
+
+def _oracle_table(systems: dict[str, str], categories: int) -> list[Arm]:
+    return [
+        Arm(
+            system,
+            f"oracle:{categories},{length}",
+            method,
+            on_oracle(method, categories),
+            _tau(method, 1),
+            f"length {length}",
+            seeds,
+        )
+        for length, seeds in ((20, 3), (40, 1))
+        for system, method in systems.items()
+    ]
+
+
+def _text_table(systems: dict[str, str], corpus: str) -> list[Arm]:
+    return [Arm(name, corpus, method, on_text(method, corpus)) for name, method in systems.items()]
+
+
+def _variant(system: str, seeds: int, **evolution: Any) -> Arm:
+    sizes = on_text("catgan", "amazon") | SHORT_EVOLUTION
+    varied = {f"evolution.{name}": value for name, value in evolution.items()}
+    return Arm(system, "amazon", "catgan", sizes, varied, shipped_seeds=seeds)
+
+
+_LAMBDAS = [_variant(f"λ = {x}", 1, diversity_weight=x) for x in (0, 0.001, 0.01, 0.1, 1)]
+_ABLATIONS = [
+    _variant("CatGAN w/o H", 3, temperature_mutation=False, objective_mutation=False),
+    _variant("CatGAN w/o T", 3, temperature_mutation=False),
+    _variant("CatGAN w/o O", 3, objective_mutation=False),
+    _variant("CatGAN", 3),
+]
+_TEMPERATURES = [
+    Arm(
+        f"{name}, τ_tar {tau}",
+        "oracle:1,20",
+        method,
+        on_oracle(method, 1),
+        _tau(method, tau),
+        "",
+        3,
+    )
+    for name, method in (("CatGAN", "catgan"), ("RelGAN", "relgan"))
+    for tau in (1, 5)
+]
+EXPERIMENTS = [
+    Experiment("oracle-categories", "Two oracles (Table 1)", _oracle_table(_BY_CATEGORY, 2)),
+    Experiment("mr", "Movie reviews, MR (Table 2)", _text_table(_BY_CATEGORY, "mr")),
+    Experiment("amazon", "Amazon reviews, AR (Table 3)", _text_table(_BY_CATEGORY, "amazon")),
+    Experiment("lambda", "The weight of diversity, λ (Table 4)", _LAMBDAS),
+    Experiment("ablations", "Ablations (Table 5)", _ABLATIONS),
+    Experiment("oracle-general", "One oracle (Table 6)", _oracle_table(_GENERAL, 1)),
+    Experiment("temperature", "CatGAN and RelGAN at two τ (Figure 2)", _TEMPERATURES),
+    Experiment("news", "News, EN (Table 7)", _text_table(_GENERAL, "news")),
+    Experiment("yelp", "Yelp reviews (not in the paper)", _text_table(_BY_CATEGORY, "yelp")),
+]
+
+
+def named(names: Sequence[str]) -> list[Experiment]:
+    choices = [*(experiment.name for experiment in EXPERIMENTS), *_PAPERS_NAMES, "all"]
+    wanted = {_PAPERS_NAMES.get(n, n) for n in (one_of("experiment", n, choices) for n in names)}
+    return [experiment for experiment in EXPERIMENTS if wanted & {experiment.name, "all"}]

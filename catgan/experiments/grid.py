@@ -1,0 +1,106 @@
+"""An experiment as a grid: systems over seeds, each starting from a shared pre-training."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+from catgan.errors import one_of
+from catgan.methods import METHODS
+from catgan.settings import flatten, override
+
+Changes = Mapping[str, Any]
+_PRETRAINING = {
+    "relational-memory": "mle",
+    "lstm": "lstm-mle",
+    "separate-lstms": "sentigan-mle",
+    "manager-worker": "leakgan-mle",
+}
+PRETRAINING_ONLY = ("generator.", "likelihood.")
+
+
+def plain(settings: Any) -> dict[str, Any]:
+    """By dotted name, as JSON would give them back."""
+    return flatten(json.loads(json.dumps(asdict(settings))))
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:8]
+
+
+@dataclass(frozen=True)
+class Text:
+    data: str
+    """A corpus's name, or an oracle's address."""
+    name: str
+    digest: str
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One training. Runs with the same `folder` are the same run."""
+
+    text: Text
+    method: str
+    preset: str
+    changes: Changes
+    seed: int
+    start: "Run | None" = None
+
+    @cached_property
+    def settings(self) -> Any:
+        inherited = self.start.changes if self.start else {}
+        shape = {name: value for name, value in inherited.items() if name.startswith("generator.")}
+        return override(METHODS[self.method].presets[self.preset], {**shape, **self.changes})
+
+    @cached_property
+    def recipe(self) -> str:
+        start = self.start and self.start.recipe
+        return _digest(self.text.digest, self.method, plain(self.settings), start)
+
+    @property
+    def folder(self) -> str:
+        return f"{self.text.name}-{self.method}-{self.recipe}-{self.seed}"
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One system in one case: a column of the paper's table."""
+
+    system: str
+    data: str
+    method: str
+    sizes: Changes = field(default_factory=dict)
+    """What fits the `compact` preset to this text and to the budget."""
+    varied: Changes = field(default_factory=dict)
+    """What the experiment is about, under any preset."""
+    case: str = ""
+    shipped_seeds: int = 1
+
+    def run(self, text: Text, preset: str, seed: int, extra: Changes) -> Run:
+        """`extra` settings that this method lacks are ignored."""
+        method = METHODS[self.method]
+        base = method.presets[one_of("preset", preset, ("compact", "paper"))]
+        changes = {**(self.sizes if preset == "compact" else {}), **self.varied}
+        changes |= {name: value for name, value in extra.items() if name in plain(base)}
+        wanted, first = plain(override(base, changes)), _PRETRAINING[method.architecture]
+        usual = plain(METHODS[first].presets[preset])
+        unusual = {name: wanted[name] for name in usual if wanted[name] != usual[name]}
+        own = {n: value for n, value in changes.items() if not n.startswith(PRETRAINING_ONLY)}
+        return Run(text, self.method, preset, own, seed, Run(text, first, preset, unusual, seed))
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    title: str
+    arms: list[Arm]
+
+
+def check_changes(experiments: Iterable[Experiment], changes: Changes) -> dict[str, Any]:
+    """Refuse a setting that no method in these experiments has."""
+    methods = dict.fromkeys(arm.method for experiment in experiments for arm in experiment.arms)
+    known = {name: None for m in methods for name in plain(METHODS[m].presets["compact"])}
+    return {one_of("setting", name, known): value for name, value in changes.items()}

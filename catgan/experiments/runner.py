@@ -1,0 +1,193 @@
+"""Running experiments: what is left to do, in what order, and gathering the results."""
+
+import json
+import logging
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from catgan import paths
+from catgan.data.corpus import Corpus, digest_of
+from catgan.data.loading import load_corpus
+from catgan.data.oracle import PREFIX, Oracle
+from catgan.errors import CatGANError, whole_number
+from catgan.evaluation.experiment_results import Results, Trial
+from catgan.experiments import estimate, work
+from catgan.experiments.grid import Arm, Changes, Experiment, Run, Text, check_changes
+from catgan.experiments.workers import Workers
+from catgan.models import files
+from catgan.models.catalogue import scan
+from catgan.models.checkpoint import EVALUATION, MANIFEST, Checkpoint, read_log
+from catgan.settings import parse
+from catgan.training.state import STATE
+
+SEEDS, MAX_SEEDS = 6, 100
+logger = logging.getLogger(__name__)
+
+
+class Campaign:
+    """Some experiments, with their runs in `out/runs`. Every run that they share is made once.
+
+    `seeds` of None means as many as the shipped results have. Unless `retrain`, a shipped model
+    with a run's very text, settings and seed stands in for training it.
+    """
+
+    def __init__(
+        self,
+        experiments: Sequence[Experiment],
+        out: Path,
+        data: Path,
+        seeds: int | None = SEEDS,
+        preset: str = "compact",
+        changes: Changes | None = None,
+        retrain: bool = False,
+        device: str = "auto",
+    ) -> None:
+        self.experiments, self.out, self.data = experiments, out, data
+        self.preset, self.retrain, self.device = preset, retrain, device
+        self.failures: dict[str, str] = {}
+        self._corpora: dict[str, Corpus] = {}
+        extra = check_changes(experiments, changes or {})
+        count = seeds if seeds is None else whole_number("The number of seeds", seeds, 1, MAX_SEEDS)
+        arms = [(experiment, arm) for experiment in experiments for arm in experiment.arms]
+        texts = {data: self._text(data) for data in dict.fromkeys(arm.data for _, arm in arms)}
+        self.trials: list[tuple[Experiment, Arm, Run]] = [
+            (experiment, arm, arm.run(texts[arm.data], preset, seed, extra))
+            for experiment, arm in arms
+            for seed in range(count or arm.shipped_seeds)
+        ]
+
+    def corpus(self, data: str) -> Corpus:
+        if data not in self._corpora:
+            if not (data.startswith(PREFIX) or (self.data / data).is_dir()):
+                raise CatGANError(
+                    f"This needs the corpus {data} in {self.data / data}, as train/CATEGORY.txt "
+                    "and test/CATEGORY.txt. Name the folder of corpora with --data."
+                )
+            self._corpora[data] = load_corpus(data if data.startswith(PREFIX) else self.data / data)
+        return self._corpora[data]
+
+    def _text(self, data: str) -> Text:
+        if data.startswith(PREFIX):
+            oracle = Oracle.at(data)
+            return Text(data, oracle.name, oracle.address)
+        corpus = self.corpus(data)
+        return Text(data, data, corpus.digest + digest_of(corpus.valid) + digest_of(corpus.test))
+
+    def folder(self, run: Run) -> Path:
+        return self.out / "runs" / run.folder
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        """Seed by seed, so that an interrupted campaign has whole tables to show."""
+        chains = sorted((run for _, _, run in self.trials), key=lambda run: run.seed)
+        return list({r.folder: r for run in chains for r in (run.start, run) if r}.values())
+
+    def finished(self, run: Run) -> bool:
+        return (self.folder(run) / work.MEASURED).exists()
+
+    def stand_in(self, run: Run) -> Checkpoint | None:
+        """The shipped model that this run would make."""
+        if self.retrain or run.text.data.startswith(PREFIX) or (self.folder(run) / STATE).exists():
+            return None
+        start = None
+        if run.start and (self.folder(run.start) / MANIFEST).exists():
+            start = Checkpoint.open(self.folder(run.start))
+        elif run.start and not (start := self.stand_in(run.start)):
+            return None
+        wanted = (self.corpus(run.text.data).digest, run.method, run.seed)
+        for model in scan(paths.CHECKPOINTS).values():
+            m = model.manifest
+            if (
+                (m.corpus_digest, m.method, m.seed) == wanted
+                and m.preset == run.preset
+                and (m.training["from"] or {}).get("weights") == (start and start.weights_digest)
+                and parse(type(run.settings), m.settings) == run.settings
+            ):
+                return model
+        return None
+
+    def forecast(self, workers: int) -> str:
+        left = [run for run in self.runs if not self.finished(run)]
+        new = [run for run in left if not self.stand_in(run)]
+        each = {
+            recipe: estimate.seconds(run, partial(self.corpus, run.text.data), self.device)
+            for recipe, run in {run.recipe: run for run in new}.items()
+        }
+        total = sum(each[run.recipe] for run in new)
+        return (
+            f"Estimated time: {_duration(total / workers)} on {workers} worker(s), or "
+            f"{_duration(total)} of one core. Of {len(self.runs)} runs, "
+            f"{len(self.runs) - len(left)} are finished, {len(left) - len(new)} are shipped models "
+            f"that need only measuring, and {len(new)} will be trained."
+        )
+
+    def perform(self, workers: Workers) -> None:
+        """A run that fails is noted in `failures`, and is tried again by the next campaign."""
+        waiting = [run for run in self.runs if not self.finished(run)]
+        running: dict[Future[Any], Run] = {}
+        while waiting or running:
+            for run in list(waiting):
+                if run.start and run.start.folder in self.failures:
+                    waiting.remove(run)
+                    self._fail(run, f"Its pre-training failed. {self.failures[run.start.folder]}")
+                elif len(running) < workers.count and (not run.start or self.finished(run.start)):
+                    waiting.remove(run)
+                    running[self._submit(run, workers)] = run
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                run = running.pop(future)
+                try:
+                    workers.collect(future, self.folder(run))
+                    logger.info("Finished %s; %d to go.", run.folder, len(waiting) + len(running))
+                except Exception as error:
+                    self._fail(run, f"{type(error).__name__}: {error}")
+
+    def _submit(self, run: Run, workers: Workers) -> Future[Any]:
+        folder = self.folder(run)
+        if model := self.stand_in(run):
+            model.copy(folder)
+            (folder / EVALUATION).unlink(missing_ok=True)
+        start = self.folder(run.start) if run.start else None
+        return workers.submit(run, self.corpus(run.text.data), folder, start, self.device)
+
+    def _fail(self, run: Run, reason: str) -> None:
+        self.failures[run.folder] = reason
+        logger.warning("%s failed. %s", run.folder, reason)
+
+    def results(self, experiment: Experiment) -> Results:
+        trials = [
+            Trial(
+                system=arm.system,
+                method=arm.method,
+                case=arm.case,
+                seed=run.seed,
+                before=work.measured(self.folder(run.start)) if run.start else None,
+                after=work.measured(self.folder(run)),
+                failure=self.failures.get(run.folder),
+            )
+            for own, arm, run in self.trials
+            if own is experiment and (self.finished(run) or run.folder in self.failures)
+        ]
+        return Results(
+            name=experiment.name, title=experiment.title, preset=self.preset, trials=trials
+        )
+
+    def save(self, folder: Path) -> list[Results]:
+        """Write each experiment's figures, and each finished run's own log."""
+        found = list(map(self.results, self.experiments))
+        for results in found:
+            results.save(folder)
+        (folder / "logs").mkdir(exist_ok=True)
+        for run in filter(self.finished, self.runs):
+            own = (entry for entry in read_log(self.folder(run)) if not entry.get("inherited"))
+            lines = "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in own)
+            files.write_atomically(folder / "logs" / f"{run.folder}.jsonl", lines.encode())
+        return found
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 5400:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h" if seconds < 100 * 3600 else f"{seconds / 86400:,.0f} days"

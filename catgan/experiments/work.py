@@ -1,0 +1,118 @@
+"""What a worker does with one run: train it, measure it, and leave the result in its folder."""
+
+import tempfile
+import threading
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from catgan.data.corpus import Corpus
+from catgan.errors import CatGANError
+from catgan.evaluation import generators, report, results, synthetic
+from catgan.evaluation.experiment_results import VERSION, Measured
+from catgan.experiments.grid import Run
+from catgan.metrics.glossary import METRICS
+from catgan.models import files
+from catgan.models.catalogue import open_generator
+from catgan.models.checkpoint import MANIFEST, Checkpoint
+from catgan.models.device import tune_process
+from catgan.settings import parse
+from catgan.training.run import train
+from catgan.training.state import STATE
+
+FORMAT, MEASURED = "catgan-measured", "measured.json"
+"""A run is finished once its folder has this file."""
+_ONE_AT_A_TIME = threading.Lock()
+"""Runs in one process would draw on one random state."""
+
+Files = dict[str, bytes]
+
+
+def perform(run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str) -> None:
+    """A folder that has a model and no run to resume is only measured."""
+    with _ONE_AT_A_TIME:
+        tune_process(1)
+        if (folder / STATE).exists() or not (folder / MANIFEST).exists():
+            _train(run, corpus, folder, start, device)
+        found = _measure(run, Checkpoint.open(folder), corpus, device)
+        files.write_json(folder / MEASURED, {"format": FORMAT, "version": VERSION, **asdict(found)})
+
+
+def perform_elsewhere(run: Run, corpus: Corpus, own: Files, start: Files, device: str) -> Files:
+    """`perform` on a machine that shares no disk: folders travel as their files' contents."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, first = Path(scratch, "run"), Path(scratch, "start")
+        unpack(own, folder)
+        unpack(start, first)
+        perform(run, corpus, folder, first if start else None, device)
+        return pack(folder, without=STATE)
+
+
+def pack(folder: Path, without: str = "") -> Files:
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*") if path.name != without}
+
+
+def unpack(contents: Files, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in sorted(contents, key=lambda name: name == MEASURED):
+        files.write_atomically(folder / Path(name).name, contents[name])
+
+
+def measured(folder: Path) -> Measured | None:
+    path = folder / MEASURED
+    if not path.exists():
+        return None
+    content = files.read_json(path)
+    files.check_format(path, content, FORMAT, VERSION)
+    del content["format"], content["version"]
+    return parse(Measured, content)
+
+
+def _train(run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str) -> None:
+    """A collapse is a result: the last healthy model is measured, and marked."""
+    first = Checkpoint.open(start) if start else None
+    options: dict[str, Any] = {"seed": run.seed, "device": device, "progress": False}
+    try:
+        train(corpus, folder, run.method, run.preset, changes=run.changes, start=first, **options)
+    except CatGANError:
+        kept = (folder / MANIFEST).exists() and Checkpoint.open(folder).manifest.training["problem"]
+        if not kept:
+            raise
+
+
+def _measure(run: Run, checkpoint: Checkpoint, corpus: Corpus, device: str) -> Measured:
+    model, training = open_generator(checkpoint, device), checkpoint.manifest.training
+    if corpus.oracle:
+        ours, real = synthetic.benchmark(model, corpus, run.seed)
+        conditions = (
+            f"{corpus.oracle.sequences:,} samples at T = 1 against the oracle of seed "
+            f"{corpus.oracle.seed}, in nats a token."
+        )
+    else:
+        evaluation = generators.evaluate(model, corpus, seed=run.seed)
+        results.store(checkpoint, evaluation)
+        ours, real = (
+            {key: estimate for key in METRICS if (estimate := found.estimate(key))}
+            for found in (evaluation.sweep[0], evaluation.real)
+        )
+        conditions = report.in_brief(evaluation.conditions)
+    checks = [e for e in checkpoint.log() if e["event"] == "check"]
+    return Measured(
+        folder=run.folder,
+        recipe=run.recipe,
+        command=checkpoint.manifest.command,
+        weights=checkpoint.weights_digest,
+        parameters=sum(weight.numel() for weight in model.network.parameters()),
+        seconds=sum(phase["seconds"] for phase in training["phases"].values()),
+        hardware=training["hardware"],
+        figures={key: round(found.value, 6) for key, found in ours.items()},
+        margins={key: round((found.high - found.low) / 2, 6) for key, found in ours.items()},
+        real={key: round(found.value, 6) for key, found in real.items()},
+        conditions=conditions,
+        curve=[
+            {"step": e["step"]} | {k: round(v, 4) for k, v in e["figures"].items() if k in ours}
+            for e in checks
+            if e["phase"] == checks[-1]["phase"]
+        ],
+        problem=training["problem"],
+    )

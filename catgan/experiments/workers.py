@@ -1,0 +1,123 @@
+"""Where runs are performed: in local processes, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import threading
+from abc import ABC, abstractmethod
+from concurrent.futures import Future, ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from catgan.data.corpus import Corpus
+from catgan.errors import CatGANError
+from catgan.experiments import work
+from catgan.experiments.grid import Run
+from catgan.training.state import STATE
+
+
+class Workers(ABC):
+    @property
+    @abstractmethod
+    def count(self) -> int:
+        """How many runs they can take at once."""
+
+    @abstractmethod
+    def submit(
+        self, run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str
+    ) -> Future[Any]: ...
+
+    @abstractmethod
+    def collect(self, future: Future[Any], folder: Path) -> None:
+        """Leave a finished run's files in `folder`, or raise what it failed with."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Abandon whatever is still running."""
+
+
+def _end_with_parent(closing: Any) -> None:
+    def watch() -> None:
+        closing.poll(None)  # Returns when the other end is closed, however the parent ended.
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+class Processes(Workers):
+    """Each process is a pool of its own, so one that is killed takes no other run with it."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._context = count, multiprocessing.get_context("spawn")
+        self._watched, self._open = self._context.Pipe(duplex=False)
+        self._idle: list[ProcessPoolExecutor] = []
+        self._busy: dict[Future[Any], ProcessPoolExecutor] = {}
+
+    @property
+    def count(self) -> int:
+        return self._count
+
+    def submit(
+        self, run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str
+    ) -> Future[Any]:
+        if not self._idle:
+            pool = ProcessPoolExecutor(1, self._context, _end_with_parent, (self._watched,))
+            self._idle.append(pool)
+        future = self._idle[-1].submit(work.perform, run, corpus, folder, start, device)
+        self._busy[future] = self._idle.pop()
+        return future
+
+    def collect(self, future: Future[Any], folder: Path) -> None:
+        pool = self._busy.pop(future)
+        if error := future.exception():
+            pool.shutdown()
+            raise error
+        self._idle.append(pool)
+
+    def close(self) -> None:
+        for pool in self._idle:
+            pool.shutdown()
+        self._open.close()
+
+
+class Cluster(Workers):
+    """Dask gives a dead worker's run to another, which starts it again."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client  # noqa: PLC0415 - an optional extra
+        except ImportError:
+            raise CatGANError(
+                "A scheduler needs Dask: pip install 'catgan-explorer[cluster]'"
+            ) from None
+        try:
+            self._client: Any = Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise CatGANError(f"No Dask scheduler answers at {address} ({error}).") from None
+        self._executor = self._client.get_executor(pure=False)
+
+    @property
+    def count(self) -> int:
+        return max(1, sum(self._client.nthreads().values()))
+
+    def submit(
+        self, run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str
+    ) -> Future[Any]:
+        theirs = work.pack(start, without=STATE) if start else {}
+        task = _Task(run, corpus, work.pack(folder), theirs, device)
+        return self._executor.submit(task)
+
+    def collect(self, future: Future[Any], folder: Path) -> None:
+        work.unpack(future.result(), folder)
+
+    def close(self) -> None:
+        self._client.close()
+
+
+class _Task:
+    """Hides its arguments from Dask, which would look through every sentence for futures."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self.arguments = arguments
+
+    def __call__(self) -> work.Files:
+        return work.perform_elsewhere(*self.arguments)

@@ -1,0 +1,73 @@
+import pytest
+from scipy.stats import ttest_rel
+
+from catgan.errors import CatGANError
+from catgan.evaluation.claims import FAILED, HELD, NOISE, UNTESTED, Claim, judge, lead
+from catgan.evaluation.experiment_results import Measured, Results, Trial
+
+
+def measured(value, margin=0.001):
+    blank = dict.fromkeys(["folder", "recipe", "command", "weights", "hardware", "conditions"], "")
+    figures = {"bleu4": value, "nll_gen": value}
+    margins = dict.fromkeys(figures, margin)
+    return Measured(
+        **blank, parameters=1, seconds=1, figures=figures, margins=margins, real={}, curve=[]
+    )
+
+
+def results(margin=0.001, **systems):
+    trials = [
+        Trial(
+            system=s, method="mle", case="", seed=i, before=measured(0), after=measured(v, margin)
+        )
+        for s, values in systems.items()
+        for i, v in enumerate(values)
+    ]
+    return Results(name="x", title="X", preset="compact", trials=trials)
+
+
+def verdict(found, than=("b",), on="bleu4"):
+    return judge(Claim(text="", better=["a"], than=list(than), on=[on]), found).verdict
+
+
+def test_the_interval_over_seeds_is_the_paired_t_tests():
+    a, b = [0.50, 0.56, 0.61], [0.48, 0.51, 0.60]
+    found = results(a=a, b=b)
+    gap, margin, seeds = lead(found.measured("a", ""), found.measured("b", ""), "bleu4")
+    assert (gap - margin, gap + margin) == pytest.approx(ttest_rel(a, b).confidence_interval())
+    assert seeds == 3
+    assert verdict(found) == NOISE
+
+
+def test_verdicts_follow_the_direction_of_the_metric():
+    found = results(a=[0.6, 0.61], b=[0.4, 0.412])
+    assert (verdict(found), verdict(found, on="nll_gen")) == (HELD, FAILED)
+    assert verdict(found, than=["a before"]) == HELD
+
+
+def test_agreeing_seeds_do_not_hide_the_noise_of_sampling():
+    assert verdict(results(0.05, a=[0.51, 0.61], b=[0.5, 0.6])) == NOISE
+    assert verdict(results(0.05, a=[0.6], b=[0.5])) == HELD
+
+
+def test_a_claim_is_as_weak_as_its_weakest_comparison():
+    found = results(a=[0.5], b=[0.1], c=[0.5], d=[0.9])
+    assert [verdict(found, than) for than in ("b", "bc", "bcd", "be")] == [
+        HELD,
+        NOISE,
+        FAILED,
+        UNTESTED,
+    ]
+
+
+def test_the_summary_has_the_sample_deviation_and_survives_saving(tmp_path):
+    found = results(a=[1, 2, 6], b=[5])
+    rows = found.summary().query("metric == 'bleu4' and stage == 'after'")
+    assert rows.iloc[0][["mean", "sd", "seeds"]].tolist() == pytest.approx([3, 7**0.5, 3])
+    assert rows["sd"].isna().tolist() == [False, True]
+    found.save(tmp_path)
+    assert Results.load(tmp_path / "x.json") == found
+    path = tmp_path / "x.json"
+    path.write_text(path.read_text().replace('"version": 1', '"version": 2'))
+    with pytest.raises(CatGANError, match="Upgrade"):
+        Results.load(path)

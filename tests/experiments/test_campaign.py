@@ -1,0 +1,180 @@
+import json
+import os
+import signal
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+
+from catgan import paths
+from catgan.experiments import catgan_paper, work
+from catgan.experiments.grid import Arm, Experiment
+from catgan.experiments.runner import Campaign
+from catgan.experiments.workers import Cluster, Processes, Workers
+from catgan.models.catalogue import ship
+from catgan.models.checkpoint import Checkpoint
+from tests import toy
+
+QUICK = {"likelihood.min_steps": 30}
+ARMS = [Arm(name, "toy", name, toy.RIVALS[name] | QUICK) for name in ("seqgan", "rankgan")]
+GRID = Experiment("pair", "Two rivals", ARMS)
+
+
+class Here(Workers):
+    count = 1
+
+    def __init__(self):
+        self.done = []
+
+    def submit(self, run, *arguments):
+        self.done.append(run.method)
+        future = Future()
+        try:
+            future.set_result(work.perform(run, *arguments))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+    def collect(self, future, folder):
+        future.result()
+
+    def close(self):
+        pass
+
+
+@pytest.fixture(autouse=True)
+def untuned(monkeypatch):
+    monkeypatch.setattr(work, "tune_process", lambda threads: None)
+
+
+def performed(out, data, workers, grid=GRID, seeds=1, **options):
+    campaign = Campaign([grid], out, data.parent, seeds, device="cpu", **options)
+    with closing(workers):
+        campaign.perform(workers)
+    return campaign
+
+
+def weights(campaign):
+    return [(t.before.weights, t.after.weights) for t in campaign.results(GRID).trials]
+
+
+@pytest.fixture(scope="module")
+def expected(data, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(work, "tune_process", lambda threads: None)
+        return performed(tmp_path_factory.mktemp("grid"), data, Here())
+
+
+def test_pretraining_is_shared_and_finished_runs_are_skipped(data, tmp_path):
+    first, second = Here(), Here()
+    performed(tmp_path, data, first)
+    assert first.done == ["lstm-mle", "seqgan", "rankgan"]
+    assert "3 are finished" in Campaign([GRID], tmp_path, data.parent, 2).forecast(1)
+    campaign = performed(tmp_path, data, second, seeds=2)
+    assert second.done == first.done
+    before, after = zip(*weights(campaign), strict=True)
+    assert (len(set(before)), len(set(after))) == (2, 4)
+    changed = Here()
+    performed(tmp_path, data, changed, changes={"references": 4})
+    assert changed.done == ["rankgan"]
+
+
+def test_a_failed_run_is_reported_and_the_rest_go_on(data, tmp_path):
+    broken = Arm(
+        "broken", "toy", "relgan", toy.RIVALS["relgan"] | QUICK | {"generator.embedding": 9}
+    )
+    never = replace(ARMS[0], system="never", varied={"likelihood.epochs": 0})
+    grid = replace(GRID, arms=[broken, never, ARMS[0]])
+    results = performed(tmp_path, data, Here(), grid).results(grid)
+    failures = [trial.failure for trial in results.trials]
+    assert "one embedding size" in failures[0]
+    assert "pre-training failed" in failures[1]
+    assert set(results.summary()["system"]) == {"seqgan"}
+
+
+def test_a_collapse_is_a_result(data, tmp_path, monkeypatch):
+    verdicts = iter([None, *["it went wrong"] * 9])
+    monkeypatch.setattr("catgan.training.loop.collapse", lambda first, now: next(verdicts))
+    grid = replace(GRID, arms=ARMS[:1])
+    (trial,) = performed(tmp_path, data, Here(), grid).results(grid).trials
+    assert "it went wrong" in trial.after.problem
+    assert trial.after.figures == trial.before.figures
+
+
+def test_only_a_shipped_model_of_the_same_making_stands_in(data, expected, tmp_path, monkeypatch):
+    monkeypatch.setattr(paths, "CHECKPOINTS", tmp_path / "shipped")
+    for run in expected.runs[:2]:
+        ship(Checkpoint.open(expected.folder(run)), paths.CHECKPOINTS)
+
+    def standing(**options):
+        campaign = Campaign([GRID], tmp_path, data.parent, 2, **options)
+        return [(run.method, run.seed) for run in campaign.runs if campaign.stand_in(run)]
+
+    assert standing() == [("lstm-mle", 0), ("seqgan", 0)]
+    assert standing(changes={"adversarial.rate": 0.1}) == [("lstm-mle", 0)]
+    assert standing(changes={"likelihood.rate": 0.1}) == standing(retrain=True) == []
+    assert weights(performed(tmp_path, data, Here())) == weights(expected)
+
+
+def test_a_killed_process_fails_one_run_which_the_next_campaign_makes(data, expected, tmp_path):
+    class Killing(Processes):
+        def submit(self, run, *arguments):
+            future = super().submit(run, *arguments)
+            if run.method == "seqgan":
+                os.kill(next(iter(self._busy[future]._processes)), signal.SIGKILL)
+            return future
+
+    campaign = performed(tmp_path, data, Killing(2))
+    assert [bool(trial.failure) for trial in campaign.results(GRID).trials] == [True, False]
+    assert weights(performed(tmp_path, data, Here())) == weights(expected)
+
+
+def test_a_cluster_whose_worker_dies_gives_the_same_results(data, expected, tmp_path):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path / "dask"}
+    with LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        (nanny,), killed = cluster.workers.values(), []
+
+        def kill_once_busy():
+            while not any(worker.processing for worker in cluster.scheduler.workers.values()):
+                time.sleep(0.01)
+            killed.append(nanny.pid)
+            os.kill(nanny.pid, signal.SIGKILL)
+
+        threading.Thread(target=kill_once_busy, daemon=True).start()
+        campaign = performed(tmp_path, data, Cluster(cluster.scheduler_address))
+        assert killed != [nanny.pid]
+        assert len(killed) == 1
+    assert weights(campaign) == weights(expected)
+    # Only a run that was made in its own folder leaves its resume state there.
+    assert not list(tmp_path.glob("runs/*/state.safetensors"))
+
+
+def test_the_command(run, data, tmp_path, monkeypatch):
+    oracle = [replace(arm, data="oracle:1,5,0,100,20", case="length 5") for arm in ARMS[:1]]
+    monkeypatch.setattr(catgan_paper, "EXPERIMENTS", [GRID, Experiment("tiny", "Tiny", oracle)])
+    monkeypatch.setattr("catgan.experiments.workers.Processes", lambda count: Here())
+    places = ("--data", data.parent, "--out", tmp_path)
+    assert "Two rivals" in run("experiment")
+    assert "18 will be trained" in run("experiment", "PAIR", *places, "--dry-run")
+    found = json.loads(run("experiment", "all", *places, "--seeds", 2, "--json"))
+    table = pd.read_csv(tmp_path / "results" / "tiny.csv").query("metric == 'nll_oracle'")
+    assert table[["stage", "seeds"]].to_numpy().tolist() == [["before", 2], ["after", 2]]
+    assert table["mean"].tolist() == [
+        r["mean"] for r in found[1]["figures"] if r["metric"] == "nll_oracle"
+    ]
+    assert len(list((tmp_path / "results" / "logs").iterdir())) == 10
+    assert "standard deviation" in run("experiment", "pair", *places, "--seeds", 2)
+    for arguments, message in [
+        (["nothing"], "Unknown experiment"),
+        (["pair", "--out", tmp_path], "--data"),
+        (["pair", *places, "--seeds", 0], "number of seeds"),
+        (["pair", *places, "--set", "speed=9"], "Unknown setting"),
+        (["pair", *places, "--preset", "huge"], "Unknown preset"),
+        (["pair", *places, "--scheduler", "smoke://signal"], "No Dask scheduler"),
+    ]:
+        assert message in run("experiment", *arguments, code=1)
