@@ -36,14 +36,18 @@ _EVOLUTION = {
 }
 _LONG = {"adversarial.batch": 32, **_in("critic", fakes=32, batch=32)}
 _POLICY = {
-    "mr": {},
+    "mr": {"adversarial.likelihood_weight": 0.25},
     "amazon": _LONG,
     "news": _LONG,
     "yelp": {},
 }
-_OWN: dict[tuple[str, str], Sizes] = {
-    ("leakgan", "news"): {"likelihood.epochs": 8, **_in("critic", fakes=64, batch=64, rounds=1)},
+_ITERATIONS = {
+    "mr": {"sentigan": 360, "csgan": 270},
+    "amazon": {"sentigan": 270, "csgan": 180},
+    "news": {"seqgan": 168, "rankgan": 168, "leakgan": 180, "relgan": 300},
+    "yelp": {"sentigan": 720, "csgan": 510},
 }
+_LEAKGAN = {"likelihood.epochs": 8, **_in("critic", fakes=64, batch=64)}
 SHORT_EVOLUTION = _in(
     "evolution",
     iterations=36,
@@ -52,17 +56,60 @@ SHORT_EVOLUTION = _in(
     discriminator_warm_up=120,
     checks=2,
 )
-"""For the sixteen runs of the ablations and of λ: a third of the steps, each three times as long."""
+"""For the ablations and λ: about a third of the iterations, at three times the rate."""
 
 
 def on_text(method: str, corpus: str) -> Sizes:
-    own = _OWN.get((method, corpus), {})
     if method == "catgan":
         return _RELATIONAL[corpus] | _EVOLUTION[corpus]
+    own = {"adversarial.iterations": _ITERATIONS[corpus][method]}
     if method == "relgan":
-        return _RELATIONAL[corpus] | own
-    return _RECURRENT[corpus] | _POLICY[corpus] | own
+        return _RELATIONAL[corpus] | own | {"adversarial.batch": 32}
+    return _RECURRENT[corpus] | _POLICY[corpus] | own | (_LEAKGAN if method == "leakgan" else {})
+
+
+# On an oracle the measure is NLL_oracle alone, so nothing anchors a generator to the text, and
+# the discriminator reads soft tokens as in the papers: only then does τ_tar matter.
+_SOFT = {
+    "likelihood_weight": 0,
+    "straight_through": False,
+    "neutral_endings": False,
+    "discriminator_warm_up": 50,
+    "discriminator_steps": 1,
+    "checks": 6,
+}
+_REWARDED = {"critic.rounds": 1, **_in("adversarial", iterations=80, likelihood_weight=0, checks=4)}
+_CNN = {"critic.discriminator_warm_up": 150, **_in("discriminator", embedding=32, filters=(32,))}
+_RAW = _in("adversarial", rate=0.01, standardised=False)
+_LEAKING = {
+    "rounds_a_turn": 15,
+    "generator.manager_hidden": 16,
+    **_in("generator.discriminator", embedding=8, filters=(16,)),
+}
 
 
 def on_oracle(method: str, categories: int) -> Sizes:
-    return {}
+    """A generator has the oracle's own width of 32 for each category that it writes."""
+    width = 32 if method == "sentigan" else 32 * categories
+    sizes = {
+        "check_samples": 300,
+        **_in("generator", embedding=width, tied_output=False, dropout=0, word_dropout=0),
+        **_in("likelihood", epochs=10, batch=128, rate=0.03, checks=2, patience=0),
+    }
+    if method in ("catgan", "relgan"):
+        sizes |= {"generator.head_size": width // 2, "discriminator.filters": 32}
+    else:
+        sizes |= {"generator.hidden": width, **_REWARDED}
+    batches = {"batch": 32 // categories, "fitness_samples": 16 // categories}
+    own = {
+        "catgan": {"discriminator.representation_size": width}
+        | _in("evolution", iterations=48, tau_stride=8, generator_rate=0.0016, **batches, **_SOFT),
+        "relgan": {"discriminator.representation_size": width // 4}
+        | _in("adversarial", iterations=150, batch=32, rate=0.00045, **_SOFT),
+        "seqgan": _CNN | _RAW,
+        "rankgan": _CNN | _RAW,
+        "csgan": _CNN | _RAW | _in("classifier", embedding=32, filters=(32,)),
+        "sentigan": _CNN | {"adversarial.rate": 0.002},
+        "leakgan": _LEAKING | _in("adversarial", iterations=100, rate=0.0007),
+    }
+    return sizes | own[method]

@@ -38,6 +38,8 @@ class InterleavedSettings(LikelihoodSettings):
 class SteeringSettings(ReinforceSettings):
     rollout_lag: Share = 0.0
     rollouts: Count = 4
+    rate: Positive = 1e-4
+    """Its worker is rewarded at every token without noise, and so moves faster than SeqGAN."""
     delta: Positive = 12.0
     """δ: the steepness with which a rank becomes a reward."""
     likelihood_every: CountOrZero = 0

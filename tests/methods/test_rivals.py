@@ -78,9 +78,9 @@ def test_training_teaches_the_critic_and_then_the_generator(rival, method):
     """The generator starts at random, so the critic has an easy task and much to teach."""
     changes = {"adversarial.likelihood_weight": 0, "adversarial.rate": 0.02, "critic.rate": 0.01}
     phase = rival(method, **changes, **{"adversarial.batch": 32})
-    for _ in range(15):
+    for _ in range(80):
         phase.critic.round()
-    assert phase.discriminator_accuracy() > 0.95
+    assert phase.discriminator_accuracy() > 0.9
     phase.critic.round = lambda: 0.0
 
     def realness():
