@@ -7,14 +7,19 @@ import pytest
 
 import catgan
 from catgan import paths
+from catgan.evaluation.claims import UNTESTED, findings
+from catgan.evaluation.experiment_results import SHIPPED, shipped
 from catgan.evaluation.results import widest
 from catgan.evaluation.transfer_results import fullest
+from catgan.experiments.catgan_paper import EXPERIMENTS
 from catgan.metrics.curves import quality_at
 from catgan.models.catalogue import find
 
 FLOORS = {"yelp": 0.62, "amazon": 0.53, "clinc": 0.41, "news": 0, "mr": 0}
 NAMES = [f"{corpus}/{method}" for corpus in FLOORS for method in ("mle", "catgan")]
 NAMES += [f"{corpus}/catgan-compact" for corpus in ("yelp", "amazon", "news")]
+RIVALS = [f"{c}/{method}" for c in ("yelp", "mr", "amazon") for method in ("sentigan", "csgan")]
+RIVALS += [f"news/{method}" for method in ("seqgan", "rankgan", "leakgan", "relgan")]
 
 
 @pytest.mark.parametrize("corpus", FLOORS)
@@ -37,7 +42,7 @@ def test_floors_at_temperature_one(name):
         assert figures["accuracy"] >= (0.65 if name.startswith("mr") else 0.9)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES + RIVALS)
 def test_the_stored_examples_are_this_models_samples(name):
     examples = widest(find(name)).nearest(0.7).examples
     samples = catgan.load(name, "cpu").sample(n=4, temperature=0.7, seed=0)
@@ -88,3 +93,22 @@ def test_yelps_catgan_beats_its_control_at_equal_diversity():
     )
     for level in (0.8, 0.7):
         assert quality_at(ours, level).value > quality_at(theirs, level).value + 0.02
+
+
+@pytest.mark.parametrize("name", RIVALS)
+def test_a_shipped_rival_is_its_experiments_run_and_about_catgans_size(name):
+    corpus, method = name.split("/")
+    runs = {trial.method: trial.after for trial in shipped()[corpus].trials if trial.seed == 0}
+    assert runs[method].weights == find(name).weights_digest
+    assert runs[method].parameters == pytest.approx(runs["catgan"].parameters, rel=0.2)
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_shipped_results_fill_their_grid_and_have_their_logs(name):
+    results, (grid,) = shipped()[name], [each for each in EXPERIMENTS if each.name == name]
+    for arm in grid.arms:
+        assert list(results.measured(arm.system, arm.case)) == list(range(arm.shipped_seeds))
+    for trial in results.trials:
+        for run in (trial.before, trial.after):
+            assert (SHIPPED / "logs" / f"{run.folder}.jsonl").stat().st_size
+    assert UNTESTED not in [finding.verdict for finding in findings(results)]

@@ -42,12 +42,16 @@ _POLICY = {
     "yelp": {},
 }
 _ITERATIONS = {
-    "mr": {"sentigan": 360, "csgan": 270},
+    "mr": {"sentigan": 360, "csgan": 216},
     "amazon": {"sentigan": 270, "csgan": 180},
     "news": {"seqgan": 168, "rankgan": 168, "leakgan": 180, "relgan": 300},
-    "yelp": {"sentigan": 720, "csgan": 510},
+    "yelp": {"sentigan": 540, "csgan": 420},
 }
-_LEAKGAN = {"likelihood.epochs": 8, **_in("critic", fakes=64, batch=64)}
+_OWN: dict[tuple[str, str], Sizes] = {
+    ("leakgan", "news"): {"likelihood.epochs": 8, **_in("critic", fakes=64, batch=64)},
+    # With as many epochs as the others, a fifth of its samples are training sentences.
+    ("csgan", "mr"): {"likelihood.epochs": 12},
+}
 SHORT_EVOLUTION = _in(
     "evolution",
     iterations=36,
@@ -65,7 +69,7 @@ def on_text(method: str, corpus: str) -> Sizes:
     own = {"adversarial.iterations": _ITERATIONS[corpus][method]}
     if method == "relgan":
         return _RELATIONAL[corpus] | own | {"adversarial.batch": 32}
-    return _RECURRENT[corpus] | _POLICY[corpus] | own | (_LEAKGAN if method == "leakgan" else {})
+    return _RECURRENT[corpus] | _POLICY[corpus] | own | _OWN.get((method, corpus), {})
 
 
 # On an oracle the measure is NLL_oracle alone, so nothing anchors a generator to the text, and
@@ -78,7 +82,7 @@ _SOFT = {
     "discriminator_steps": 1,
     "checks": 6,
 }
-_REWARDED = {"critic.rounds": 1, **_in("adversarial", iterations=80, likelihood_weight=0, checks=4)}
+_REWARDED = {"critic.rounds": 1, **_in("adversarial", iterations=48, likelihood_weight=0, checks=4)}
 _CNN = {"critic.discriminator_warm_up": 150, **_in("discriminator", embedding=32, filters=(32,))}
 _RAW = _in("adversarial", rate=0.01, standardised=False)
 _LEAKING = {
@@ -103,9 +107,9 @@ def on_oracle(method: str, categories: int) -> Sizes:
     batches = {"batch": 32 // categories, "fitness_samples": 16 // categories}
     own = {
         "catgan": {"discriminator.representation_size": width}
-        | _in("evolution", iterations=48, tau_stride=8, generator_rate=0.0016, **batches, **_SOFT),
+        | _in("evolution", iterations=48, tau_stride=8, generator_rate=0.0015, **batches, **_SOFT),
         "relgan": {"discriminator.representation_size": width // 4}
-        | _in("adversarial", iterations=150, batch=32, rate=0.00045, **_SOFT),
+        | _in("adversarial", iterations=150, batch=32, rate=0.00038, **_SOFT),
         "seqgan": _CNN | _RAW,
         "rankgan": _CNN | _RAW,
         "csgan": _CNN | _RAW | _in("classifier", embedding=32, filters=(32,)),

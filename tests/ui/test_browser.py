@@ -4,6 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 import catgan
+from catgan.evaluation.claims import findings
+from catgan.evaluation.experiment_results import shipped
 from catgan.evaluation.history import History
 from catgan.evaluation.results import widest
 from catgan.models.catalogue import find
@@ -80,7 +82,9 @@ def test_compare_shows_the_stored_figures(page):
     assert traces(page, "trade-off-plot") == [
         "CatGAN",
         "CatGAN (CNN)",
+        "CSGAN (reconstruction)",
         "MLE (control)",
+        "SentiGAN",
         "Real text",
     ]
     page.locator("#quality-plot .point").nth(5).hover(force=True)
@@ -112,6 +116,25 @@ def test_evolution_replays_the_log(page):
     assert traces(page, "tau-plot") == ["Chosen by evolution", "Plain schedule"]
     choose(page, "Corpus", "News")
     expect(page.locator("#moments thead")).to_contain_text("News")
+    choose(page, "Model", "LeakGAN")
+    expect(page.locator("#children")).to_contain_text("LeakGAN trains without evolution")
+    expect(page.locator("#run-quality-plot")).to_contain_text("Adversarial iterations")
+    expect(page.locator("#tau-plot")).to_be_hidden()
+
+
+def test_compare_shows_an_experiment_beside_the_paper_and_judges_its_claims(page):
+    open_tab(page, "Compare")
+    expect(page.locator("#experiment")).to_contain_text("Table 1")
+    choose(page, "Experiment", "News, EN (Table 7)")
+    results = shipped()["news"]
+    ours = results.measured("RankGAN", "")[0].figures["bleu4"]
+    before = results.measured("RankGAN", "", "before")[0].figures["bleu4"]
+    cell = page.locator("#experiment tr", has_text="BLEU-4").locator("td").nth(1)
+    expect(cell).to_have_text(f"{ours:.3f}before {before:.3f}paper 0.209")
+    verdicts = [finding.verdict.capitalize() for finding in findings(results)]
+    expect(page.locator("#experiment .verdict")).to_contain_text(verdicts)
+    expect(page.locator("#experiment")).to_contain_text("Seeds: 1")
+    expect(page.locator("#experiment-quality-plot")).to_contain_text("LeakGAN")
 
 
 def test_transfer_opens_on_an_example_and_follows_typing(page):
@@ -139,6 +162,7 @@ def test_transfer_opens_on_an_example_and_follows_typing(page):
         ("Generate", "samples"),
         ("Temperature", "tempered"),
         ("Compare", "details"),
+        ("Compare", "experiment"),
         ("Evolution", "moments"),
         ("Transfer", "rewrites"),
     ],
