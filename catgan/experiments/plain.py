@@ -14,6 +14,7 @@ from torch.nn import functional as F
 from torch.nn.utils import clip_grad_norm_
 
 from catgan.data.vocabulary import END, PAD, START
+from catgan.methods.arena import new_seed
 from catgan.methods.catgan import Evolution
 from catgan.methods.evolution import Child, select
 from catgan.methods.relativistic import OBJECTIVES, cat_rs, discriminator_loss, quality
@@ -36,8 +37,8 @@ class PlainEvolution:
         """The children, and which of them survived."""
         s, arena = self.settings, self.arena
         self.discriminator.eval()
-        real, seed, order = arena.real(s.batch)(), torch.randperm(s.batch * arena.k)
-        judged, judged_seed = arena.real(s.fitness_samples)()
+        real, seed, order = arena.real(s.batch), new_seed(), torch.randperm(s.batch * arena.k)
+        judged, judged_seed = arena.real(s.fitness_samples), new_seed()
         objectives = OBJECTIVES | {"CatRS": partial(cat_rs, order=order)}
         children, lineages = [], []
         for name, direction, tau in self.phase.mutations(progress):
@@ -54,7 +55,7 @@ class PlainEvolution:
         self.parent = lineages[survivor]
         self.discriminator.train()
         for _ in range(s.discriminator_steps):
-            fakes = self.sample(self.parent[0], s.batch, children[survivor].tau())[0]
+            fakes = self.sample(self.parent[0], s.batch, children[survivor].tau, new_seed())[0]
             loss = discriminator_loss(
                 self.score(self.one_hot(arena.real(s.batch))), self.score(fakes)
             )
