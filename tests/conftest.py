@@ -18,6 +18,7 @@ import torch
 from hypothesis import settings
 
 from catgan.cli import main
+from catgan.data.puzzles import Puzzle
 from catgan.training.run import train
 from tests import toy
 from tests.stand_in_hub import StandInHub
@@ -97,6 +98,8 @@ def trained(corpus, tmp_path_factory):
         "autoencoder": toy.AUTOENCODER,  # on blind labels, so that it must put the style in z
         "aligned": toy.ALIGNMENT,
         "cross-aligned": toy.ALIGNMENT,
+        "vae": toy.AUTOENCODER,
+        "controlled": toy.CONTROL,
         "edit": toy.EDIT,
     }
     done = {}
@@ -110,3 +113,13 @@ def trained(corpus, tmp_path_factory):
         return done[method]
 
     return get
+
+
+@pytest.fixture(scope="session")
+def solver(corpus, tmp_path_factory):
+    """A model that has learned a toy cipher from pairs."""
+    text, folder = (
+        corpus.scrambled(Puzzle(task="cipher", rate=60)),
+        tmp_path_factory.mktemp("solver"),
+    )
+    return train(text, folder, "parallel", changes=toy.AUTOENCODER, progress=False, device="cpu")

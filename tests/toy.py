@@ -58,6 +58,19 @@ ALIGNMENT = AUTOENCODER | {
     "alignment.checks": 1,
     "alignment.bfloat16": False,
 }
+CONTROL = AUTOENCODER | {
+    "classifier.embedding": 8,
+    "classifier.filters": "8",
+    "classification.min_steps": 60,
+    "classification.batch": 32,
+    "classification.rate": 0.02,
+    "classification.bfloat16": False,
+    "control.min_steps": 80,
+    "control.batch": 32,
+    "control.rate": 0.01,
+    "control.checks": 1,
+    "control.bfloat16": False,
+}
 EDIT = GENERATOR | {
     "editor.hidden": 16,
     "editor.buckets": 4096,

@@ -22,9 +22,12 @@ def experiment(
         list[str] | None,
         Argument(metavar="NAME...", help="One or more, or all. With none, they are listed."),
     ] = None,
-    data: Annotated[Path, Option(help="The folder that holds mr/, amazon/ and news/.")] = Path(
+    data: Annotated[Path, Option(help="The folder that holds mr/, news/ and so on.")] = Path(
         "data"
     ),
+    corpus: Annotated[
+        str, Option(help="For decipherment and word order: a corpus in that folder, or any DATA.")
+    ] = "yelp",
     out: Annotated[Path, Option(help="For the runs and the results.")] = Path("runs/experiments"),
     results: Annotated[Path | None, Option(help="Default: OUT/results.")] = None,
     seeds: Annotated[int, Option(help="Runs of each system.")] = 6,
@@ -46,21 +49,21 @@ def experiment(
     json: Json = False,
     device: Device = "auto",
 ) -> None:
-    """Reproduce a table or figure of the CatGAN paper. Run it again to go on where it stopped."""
-    from catgan.experiments import catgan_paper
+    """Reproduce a table or figure of either paper. Run it again to go on where it stopped."""
+    from catgan.experiments import papers
     from catgan.experiments.runner import Campaign
     from catgan.experiments.workers import Cluster, Processes
     from catgan.models.device import tune_process
 
     if not names:
-        listed = [[each.name, each.title] for each in catgan_paper.EXPERIMENTS]
+        listed = [[each.name, each.title] for each in papers.every()]
         if json:
             print_json([{"name": name, "title": title} for name, title in listed])
         else:
             print(printing.table(["name", "what it compares"], listed))
         return
     tune_process(1)
-    chosen, count = catgan_paper.named(names), None if as_shipped else seeds
+    chosen, count = papers.named(names, corpus), None if as_shipped else seeds
     folders = (out.expanduser(), data.expanduser())
     campaign = Campaign(chosen, *folders, count, preset, changed(changes), retrain, device)
     pool = Cluster(scheduler) if scheduler else Processes(workers or os.cpu_count() or 1)
@@ -102,10 +105,20 @@ def _as_json(results: "Results") -> dict[str, Any]:
 
 def _as_text(results: "Results") -> str:
     from catgan.evaluation.claims import findings
-    from catgan.evaluation.experiment_tables import table_of
+    from catgan.evaluation.experiment_tables import puzzle_table, table_of
 
     parts = [f"# {results.title}"]
-    for case in results.cases:
+    if results.of_puzzles:
+        found = puzzle_table([results])
+        rows = [
+            [system, *(c.after + f" (paper {c.paper})" * bool(c.paper) for c in cells)]
+            for system, cells in found.rows.items()
+        ]
+        parts += [
+            printing.table(["BLEU", *found.cases], rows),
+            textwrap.fill(" ".join(found.notes), 100),
+        ]
+    for case in [] if results.of_puzzles else results.cases:
         table = table_of(results, case)
         rows = [
             [system, kind, *(getattr(cells[system], kind) for cells in table.cells.values())]

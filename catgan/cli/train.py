@@ -27,7 +27,7 @@ def train(
         Option(
             help="Generators: catgan, mle, sentigan, csgan, seqgan, rankgan, leakgan, relgan, and "
             "the pre-trainings lstm-mle, sentigan-mle and leakgan-mle. "
-            "Transfer: edit, cross-aligned, aligned, autoencoder."
+            "Transfer: edit, cross-aligned, aligned, controlled, vae, autoencoder, and parallel."
         ),
     ] = "catgan",
     preset: Annotated[

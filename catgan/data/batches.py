@@ -52,6 +52,11 @@ class Encoded:
         """Tokens in each sentence, the end mark included."""
         return (self.ids != PAD).sum(1)
 
+    def uses(self, vocabulary: int) -> Tensor:
+        """(categories, vocabulary): how often each category's text has each token."""
+        groups = (self.ids[self.categories == category] for category in self.categories.unique())
+        return torch.stack([ids.flatten().bincount(minlength=vocabulary) for ids in groups])
+
     def by_length(self, size: int) -> Iterator[Tensor]:
         """Row numbers of batches that cover every sentence once, with little padding."""
         yield from self.lengths.argsort(stable=True).split(size)

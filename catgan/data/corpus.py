@@ -8,6 +8,7 @@ from itertools import chain
 from random import Random
 
 from catgan.data.oracle import Oracle
+from catgan.data.puzzles import PLAIN, Puzzle
 from catgan.data.tokens import Tokenizer
 from catgan.errors import whole_number
 
@@ -30,6 +31,18 @@ class Corpus:
     """DATA and the options that read it."""
     oracle: Oracle | None = None
     """What wrote the text, if it is synthetic."""
+    puzzle: Puzzle | None = None
+    """What scrambled the second category. `valid` and `test` are then pairs, line for line."""
+
+    def scrambled(self, puzzle: Puzzle) -> "Corpus":
+        """The puzzle made of this text, whatever its categories."""
+        splits = {name: sentences(getattr(self, name)) for name in ("train", "valid", "test")}
+        keyed, parts = puzzle.divide(splits)
+        data, *flags = self.arguments or (f"data/{self.name}",)
+        arguments = (puzzle.address(data), *flags)
+        train, valid, test = parts.values()
+        name = puzzle.name(self.name)
+        return Corpus(name, train, valid, test, self.tokenizer, arguments, puzzle=keyed)
 
     @classmethod
     def of_oracle(cls, oracle: Oracle) -> "Corpus":
@@ -72,6 +85,16 @@ class TransferTest:
     sources: Split
     references: list[Split]
     systems: dict[str, Split]
+
+    @classmethod
+    def of(cls, corpus: Corpus, split: str = "test") -> "TransferTest":
+        """Its held-out text. A puzzle's is the scrambled side, with the plain one as reference."""
+        split = split if all(corpus.test.values()) else "valid"
+        rows: Split = getattr(corpus, split)
+        if not corpus.puzzle:
+            return cls(corpus.name, split, rows, [], {})
+        style = corpus.puzzle.style
+        return cls(corpus.name, split, {style: rows[style]}, [{style: rows[PLAIN]}], {})
 
     def at_most(self, count: int, seed: int) -> "TransferTest":
         """A random part, with equally many sentences of each style where there are enough."""

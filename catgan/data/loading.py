@@ -10,6 +10,7 @@ from pathlib import Path
 from catgan.data.corpus import Corpus, Sentence, Split, TransferTest
 from catgan.data.names import name_key
 from catgan.data.oracle import PREFIX, Oracle
+from catgan.data.puzzles import Puzzle, is_puzzle
 from catgan.data.reading import MAX_CATEGORIES, Reading
 from catgan.data.segmenting import choose_tokenizer, segmenter
 from catgan.data.sources import Source, read_source, split_files
@@ -48,10 +49,11 @@ def load_corpus(
 
 def load(data: str | Path, reading: Reading, known: Tokenizer | None = None) -> Loaded:
     if str(data).lower().startswith(PREFIX):
-        corpus = Corpus.of_oracle(Oracle.at(str(data)))
-        return Loaded(
-            corpus, {name: len(rows) for name, rows in corpus.train.items()}, Counter(), {}
-        )
+        return _made(Corpus.of_oracle(Oracle.at(str(data))), Counter())
+    if is_puzzle(data):
+        puzzle, text = Puzzle.at(str(data))
+        loaded = load(text, reading, known)
+        return _made(loaded.corpus.scrambled(puzzle), loaded.dropped)
     source, dropped = read_source(data, reading), Counter[str]()
     names = _categories(source, reading)
     tokenizer = choose_tokenizer([text for text, _ in source.splits["train"]], reading, known)
@@ -83,6 +85,10 @@ def load(data: str | Path, reading: Reading, known: Tokenizer | None = None) -> 
     )
     corpus = Corpus(source.name, train, valid, test, tokenizer, (source.address, *reading.flags()))
     return Loaded(corpus, rows, +dropped, source.columns)
+
+
+def _made(corpus: Corpus, dropped: Counter[str]) -> Loaded:
+    return Loaded(corpus, {name: len(rows) for name, rows in corpus.train.items()}, dropped, {})
 
 
 def _categories(source: Source, reading: Reading) -> dict[str, str]:
@@ -155,9 +161,7 @@ def load_transfer_test(
     path, split = Path(data).expanduser(), one_of("split", split, ("test", "valid"))
     found = split_files(path) if path.is_dir() else {}
     if split not in found or (found["train"] and not (path / "references").is_dir()):
-        corpus = load_corpus(data, reading, tokenizer)
-        split = split if all(corpus.test.values()) else "valid"
-        return TransferTest(corpus.name, split, getattr(corpus, split), [], {})
+        return TransferTest.of(load_corpus(data, reading, tokenizer), split)
     files = {file.stem: file for file in found[split]}
     sources = {style: list(filter(None, _tokens(read_lines(f)))) for style, f in files.items()}
 

@@ -15,8 +15,7 @@ def evaluate(model: GeneratorModel | TransferModel, corpus: Corpus) -> str:
         found = generators.evaluate(model, corpus, TEMPERATURES, SAMPLES, progress=True)
         results.store(model.checkpoint, found)
         return report.sweep_table(found)
-    split = "test" if all(corpus.test.values()) else "valid"
-    test = TransferTest(corpus.name, split, getattr(corpus, split), [], {}).at_most(REWRITES, 0)
+    test = TransferTest.of(corpus).at_most(REWRITES, 0)
     scored = transfers.evaluate(model, test, progress=True)
     transfer_results.store(model.checkpoint, scored)
     return report.transfer_text(scored)

@@ -1,4 +1,4 @@
-"""What the CatGAN paper reports and claims, and whether an experiment's results bear it out."""
+"""What the papers report and claim, and whether an experiment's results bear it out."""
 
 import math
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from scipy.special import stdtrit
 
 from catgan import paths
 from catgan.evaluation.experiment_results import Measured, Results
-from catgan.metrics.glossary import METRICS
+from catgan.metrics.glossary import GLOSSARY
 from catgan.models.files import read_json
 from catgan.settings import parse, settings
 
@@ -73,7 +73,7 @@ def published() -> dict[str, Any]:
 
 
 def reported(experiment: str) -> Reported | None:
-    values = published()["experiments"].get(experiment)
+    values = (published()["experiments"] | published()["puzzles"]).get(experiment)
     if table := published()["corpora"].get(experiment):
         values = {"place": table["table"], "figures": {"": table["systems"]}, **values}
     return parse(Reported, values) if values else None
@@ -90,7 +90,7 @@ def lead(
     pairs = [(ours[seed], theirs[seed]) for seed in ours if seed in theirs]
     if not pairs or any(metric not in found.figures for pair in pairs for found in pair):
         return None
-    sign, count = (1 if METRICS[metric].better == "higher" else -1), len(pairs)
+    sign, count = (1 if GLOSSARY[metric].better == "higher" else -1), len(pairs)
     gaps = [sign * (first.figures[metric] - second.figures[metric]) for first, second in pairs]
     sampling = mean(math.hypot(a.margins[metric], b.margins[metric]) for a, b in pairs)
     seeds = float(stdtrit(count - 1, 0.975)) * stdev(gaps) if count > 1 else 0.0
@@ -116,9 +116,11 @@ def judge(claim: Claim, results: Results) -> Finding:
 def _evidence(gap: Gap, gaps: list[Gap]) -> str:
     better, than = (name.replace(BEFORE, " before training") for name in gap[:2])
     seeds = f"{gap.seeds} seeds" if gap.seeds > 1 else "1 seed, so sampling noise only"
+    digits = 1 if gap.metric == "recovered" else 3
     text = (
         f"{better} is {'ahead of' if gap.lead > 0 else 'behind'} {than} on "
-        f"{METRICS[gap.metric].label} by {abs(gap.lead):.3f} ± {gap.margin:.3f} ({seeds})."
+        f"{GLOSSARY[gap.metric].label} by {abs(gap.lead):.{digits}f} ± {gap.margin:.{digits}f} "
+        f"({seeds})."
     )
     if len(gaps) == 1:
         return text

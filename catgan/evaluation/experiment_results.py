@@ -74,10 +74,14 @@ class Results:
         """Each system's."""
         return {trial.system: trial.method for trial in self.trials}
 
+    @property
+    def of_puzzles(self) -> bool:
+        return any(trial.after and "recovered" in trial.after.figures for trial in self.trials)
+
     def measured(self, system: str, case: str, stage: Stage = "after") -> dict[int, Measured]:
         """By seed. A trial that failed counts at neither stage."""
         own = (t for t in self.trials if (t.system, t.case) == (system, case) and t.after)
-        return {trial.seed: getattr(trial, stage) for trial in own}
+        return {trial.seed: found for trial in own if (found := getattr(trial, stage))}
 
     def tidy(self) -> pd.DataFrame:
         """A row for each trial, stage and figure."""

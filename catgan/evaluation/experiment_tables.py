@@ -1,11 +1,11 @@
-"""One case of an experiment as the text of a table, for the page and the terminal."""
+"""An experiment's results as the text of a table, for the page and the terminal."""
 
 from collections.abc import Sequence
 from statistics import mean, stdev
 from typing import NamedTuple
 
 from catgan.evaluation.claims import reported
-from catgan.evaluation.experiment_results import Measured, Results
+from catgan.evaluation.experiment_results import Measured, Results, Trial
 
 _SYNTHETIC = ("nll_oracle", "nll_gen", "nll_div", "kl_oracle")
 _TEXT = ("bleu2", "bleu3", "bleu4", "bleu5", "nll_gen_paper", "nll_div_paper")
@@ -31,11 +31,21 @@ class Table(NamedTuple):
     notes: list[str]
 
 
-def spread(values: Sequence[float]) -> str:
+class PuzzleTable(NamedTuple):
+    """BLEU, laid out as in Shen et al.'s Table 4."""
+
+    cases: list[str]
+    rows: dict[str, list[Cell]]
+    """By system, a cell for each case."""
+    notes: list[str]
+
+
+def spread(values: Sequence[float], digits: int = 3) -> str:
     """The mean, and the standard deviation if there is one."""
     if not values:
         return ""
-    return f"{mean(values):.3f}" + (f" ± {stdev(values):.3f}" if len(values) > 1 else "")
+    deviation = f" ± {stdev(values):.{digits}f}" if len(values) > 1 else ""
+    return f"{mean(values):.{digits}f}{deviation}"
 
 
 def table_of(results: Results, case: str) -> Table:
@@ -56,15 +66,6 @@ def table_of(results: Results, case: str) -> Table:
 
     wanted = _SYNTHETIC if runs and "nll_oracle" in runs[0].figures else _TEXT + _OURS
     keys = [key for key in wanted if all(key in run.figures for run in runs)]
-    counts = " or ".join(map(str, sorted({len(own) for own in after.values()})))
-    notes = [f"Seeds: {counts}." + " ± is the standard deviation over seeds." * (counts != "1")]
-    notes += [run.conditions for run in runs[:1]]
-    for trial in trials:
-        if trial.failure:
-            notes.append(f"{trial.system}, seed {trial.seed}, failed. {trial.failure}")
-        elif trial.after and trial.after.problem:
-            problem = f"{trial.after.problem} Its last healthy check is shown."
-            notes.append(f"{trial.system}, seed {trial.seed}: {problem}")
     return Table(
         systems=systems,
         cells={key: {system: cell(system, key) for system in systems} for key in keys},
@@ -77,8 +78,37 @@ def table_of(results: Results, case: str) -> Table:
             "Pre-training": {system: _seconds(own) for system, own in before.items() if own},
             "Adversarial training": {system: _seconds(own) for system, own in after.items() if own},
         },
-        notes=notes,
+        notes=_notes(trials, {len(own) for own in after.values()}),
     )
+
+
+def puzzle_table(experiments: Sequence[Results]) -> PuzzleTable:
+    columns = [(results, case) for results in experiments for case in results.cases]
+    trials = [trial for results in experiments for trial in results.trials]
+
+    def cell(results: Results, case: str, system: str) -> Cell:
+        paper = reported(results.name)
+        theirs = paper.figures.get(case, {}).get(system, {}).get("recovered") if paper else None
+        ours = [run.figures["recovered"] for run in results.measured(system, case).values()]
+        return Cell(spread(ours, 1), "", "" if theirs is None else f"{theirs:.1f}")
+
+    rows = {t.system: [cell(*column, t.system) for column in columns] for t in trials}
+    seeds = {len(r.measured(s, case)) for r, case in columns for s in r.methods}
+    return PuzzleTable([case for _, case in columns], rows, _notes(trials, seeds))
+
+
+def _notes(trials: Sequence[Trial], seeds: set[int]) -> list[str]:
+    counts = " or ".join(map(str, sorted(seeds)))
+    notes = [f"Seeds: {counts}." + " ± is the standard deviation over seeds." * (counts != "1")]
+    notes += [trial.after.conditions for trial in trials if trial.after][:1]
+    several = len({trial.case for trial in trials}) > 1
+    for trial in trials:
+        name = f"{trial.system}, {f'{trial.case}, ' * several}seed {trial.seed}"
+        if trial.failure:
+            notes.append(f"{name}, failed. {trial.failure}")
+        elif trial.after and trial.after.problem:
+            notes.append(f"{name}: {trial.after.problem} Its last healthy check is shown.")
+    return notes
 
 
 def _seconds(runs: Sequence[Measured]) -> str:

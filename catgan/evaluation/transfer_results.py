@@ -27,7 +27,8 @@ class TransferConditions:
 
     def describe(self) -> str:
         judge = f"by {SENTIMENT}; perplexity by {LANGUAGE}" if self.pretrained else "by our judge"
-        references = f"{self.references} human rewrites" if self.references else "no references"
+        several = f"{self.references} human rewrites"
+        references = {0: "no references", 1: "one reference each"}.get(self.references, several)
         return (
             f"{self.sentences:,} {self.split} sentences of {self.corpus}, with {references}. "
             f"Accuracy is {judge}."

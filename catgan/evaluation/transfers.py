@@ -38,7 +38,8 @@ def evaluate(
 ) -> TransferEvaluation:
     """Rewrite every sentence towards the other style, just as `catgan transfer` would."""
     styles = {name.casefold(): name for name in model.categories}
-    if {name.casefold() for name in test.sources} != set(styles) or not all(test.sources.values()):
+    wanted = list(styles)[1:] if "puzzle" in model.manifest.training else styles
+    if {name.casefold() for name in test.sources} != set(wanted) or not all(test.sources.values()):
         raise CatGANError(
             f"The data must have sentences of the model's styles ({', '.join(model.categories)}), "
             f"and has: {', '.join(name for name, rows in test.sources.items() if rows)}."
@@ -49,7 +50,7 @@ def evaluate(
     measures = Measures() if pretrained else None
     if measures and set(measures.labels) != set(styles):
         raise CatGANError("The pretrained classifier knows only negative and positive.")
-    targets = [styles[name.casefold()] for name in reversed(test.sources)]
+    targets = [model.categories[1 - model.style(styles[name.casefold()])] for name in test.sources]
     rewrites = {}
     for (style, rows), target in zip(test.sources.items(), targets, strict=True):
         records = model.stream(map(" ".join, rows), target)
@@ -62,7 +63,7 @@ def evaluate(
         others = {
             name: score(split, test, targets, judge, measures) for name, split in outputs.items()
         }
-        if test.references:
+        if test.references and len(test.sources) > 1:
             without = replace(test, references=[])
             others[HUMAN] = score(test.references[0], without, targets, judge, measures)
     return TransferEvaluation(
@@ -110,7 +111,7 @@ def score(
 
 def latent(model: AutoencoderModel, sources: Split, seed: int) -> Latent | None:
     """Fit a probe on half of the sentences, then score and map the other half."""
-    if min(map(len, sources.values())) < _MIN_PROBE:
+    if len(sources) < 2 or min(map(len, sources.values())) < _MIN_PROBE:
         return None
     styles = np.array([model.style(name) for name, rows in sources.items() for _ in rows])
     rows = [model.vocabulary.encode(row) for row in sentences(sources)]

@@ -1,9 +1,7 @@
 """The CatGAN paper's tables and its figure of training curves, as grids."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from catgan.errors import one_of
 from catgan.experiments.catgan_sizes import SHORT_EVOLUTION, on_oracle, on_text
 from catgan.experiments.grid import Arm, Experiment
 
@@ -15,7 +13,6 @@ _GENERAL = {
     "RelGAN": "relgan",
     "CatGAN": "catgan",
 }
-_PAPERS_NAMES = {"ar": "amazon", "en": "news"}
 
 
 def _tau(method: str, target: float) -> dict[str, Any]:
@@ -46,7 +43,7 @@ def _text_table(systems: dict[str, str], corpus: str) -> list[Arm]:
 def _variant(system: str, seeds: int, **evolution: Any) -> Arm:
     sizes = on_text("catgan", "amazon") | SHORT_EVOLUTION
     varied = {f"evolution.{name}": value for name, value in evolution.items()}
-    return Arm(system, "amazon", "catgan", sizes, varied, shipped_seeds=seeds)
+    return Arm(system, "amazon", "catgan", sizes, varied, shipped_seeds=seeds, one_start=True)
 
 
 _LAMBDAS = [_variant(f"λ = {x}", 1, diversity_weight=x) for x in (0, 0.001, 0.01, 0.1, 1)]
@@ -80,9 +77,3 @@ EXPERIMENTS = [
     Experiment("news", "News, EN (Table 7)", _text_table(_GENERAL, "news")),
     Experiment("yelp", "Yelp reviews (not in the paper)", _text_table(_BY_CATEGORY, "yelp")),
 ]
-
-
-def named(names: Sequence[str]) -> list[Experiment]:
-    choices = [*(experiment.name for experiment in EXPERIMENTS), *_PAPERS_NAMES, "all"]
-    wanted = {_PAPERS_NAMES.get(n, n) for n in (one_of("experiment", n, choices) for n in names)}
-    return [experiment for experiment in EXPERIMENTS if wanted & {experiment.name, "all"}]

@@ -24,8 +24,8 @@ def _recorded() -> dict[str, float]:
 
 def seconds(run: Run, corpus: Callable[[], Corpus], device: str) -> float:
     """What its recipe took in the shipped results, or else a guess from timing a step here."""
-    if run.recipe in _recorded():
-        return _recorded()[run.recipe]
+    if run.recipe in _recorded() or not run.trains:
+        return _recorded().get(run.recipe, 0.0)
     text, total = corpus(), 0.0
     vocabulary = Vocabulary.build(text.counts, run.settings.vocabulary)
     task = Task(text, vocabulary, Judge.fit(text), run.seed, choose_device(device))

@@ -7,8 +7,10 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
+from catgan.data.puzzles import Puzzle
 from catgan.errors import one_of
 from catgan.methods import METHODS
+from catgan.methods.matching import RULES
 from catgan.settings import flatten, override
 
 Changes = Mapping[str, Any]
@@ -18,7 +20,9 @@ _PRETRAINING = {
     "separate-lstms": "sentigan-mle",
     "manager-worker": "leakgan-mle",
 }
-PRETRAINING_ONLY = ("generator.", "likelihood.")
+_ALIGNED = ("aligned", "cross-aligned")
+_SHAPE = ("generator.", "autoencoder.")
+PRETRAINING_ONLY = (*_SHAPE, "likelihood.", "reconstruction.")
 
 
 def plain(settings: Any) -> dict[str, Any]:
@@ -36,6 +40,11 @@ class Text:
     """A corpus's name, or an oracle's address."""
     name: str
     digest: str
+    puzzle: Puzzle | None = None
+    """Made of that corpus, with each run's own seed."""
+
+    def scrambled(self, puzzle: Puzzle) -> "Text":
+        return Text(self.data, puzzle.name(self.name), puzzle.address(self.digest), puzzle)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +61,19 @@ class Run:
     @cached_property
     def settings(self) -> Any:
         inherited = self.start.changes if self.start else {}
-        shape = {name: value for name, value in inherited.items() if name.startswith("generator.")}
+        shape = {name: value for name, value in inherited.items() if name.startswith(_SHAPE)}
         return override(METHODS[self.method].presets[self.preset], {**shape, **self.changes})
 
     @cached_property
     def recipe(self) -> str:
         start = self.start and self.start.recipe
-        return _digest(self.text.digest, self.method, plain(self.settings), start)
+        settings = plain(self.settings) if self.trains else None
+        return _digest(self.text.digest, self.method, settings, start)
+
+    @property
+    def trains(self) -> bool:
+        """A rule of `methods/matching.py` has no settings and leaves no model."""
+        return self.method not in RULES
 
     @property
     def folder(self) -> str:
@@ -78,18 +93,31 @@ class Arm:
     """What the experiment is about, under any preset."""
     case: str = ""
     shipped_seeds: int = 1
+    one_start: bool = False
+    """Every seed starts from seed 0's pre-training, so seeds vary only what comes after it."""
+    puzzles: Mapping[str, Puzzle] = field(default_factory=dict)
+    """By preset, what is made of `data`."""
 
     def run(self, text: Text, preset: str, seed: int, extra: Changes) -> Run:
         """`extra` settings that this method lacks are ignored."""
+        preset = one_of("preset", preset, ("compact", "paper"))
+        text = text.scrambled(self.puzzles[preset]) if self.puzzles else text
+        if self.method in RULES:
+            return Run(text, self.method, preset, {}, seed)
         method = METHODS[self.method]
-        base = method.presets[one_of("preset", preset, ("compact", "paper"))]
+        base = method.presets[preset]
         changes = {**(self.sizes if preset == "compact" else {}), **self.varied}
         changes |= {name: value for name, value in extra.items() if name in plain(base)}
-        wanted, first = plain(override(base, changes)), _PRETRAINING[method.architecture]
+        wanted, first = plain(override(base, changes)), _PRETRAINING.get(method.architecture)
+        if self.method in _ALIGNED and wanted["reconstruction.epochs"]:
+            first = "autoencoder"
+        if not first:
+            return Run(text, self.method, preset, changes, seed)
         usual = plain(METHODS[first].presets[preset])
         unusual = {name: wanted[name] for name in usual if wanted[name] != usual[name]}
         own = {n: value for n, value in changes.items() if not n.startswith(PRETRAINING_ONLY)}
-        return Run(text, self.method, preset, own, seed, Run(text, first, preset, unusual, seed))
+        start = Run(text, first, preset, unusual, 0 if self.one_start else seed)
+        return Run(text, self.method, preset, own, seed, start)
 
 
 @dataclass(frozen=True)
@@ -102,5 +130,6 @@ class Experiment:
 def check_changes(experiments: Iterable[Experiment], changes: Changes) -> dict[str, Any]:
     """Refuse a setting that no method in these experiments has."""
     methods = dict.fromkeys(arm.method for experiment in experiments for arm in experiment.arms)
-    known = {name: None for m in methods for name in plain(METHODS[m].presets["compact"])}
+    presets = (METHODS[method].presets["compact"] for method in methods if method not in RULES)
+    known = {name: None for preset in presets for name in plain(preset)}
     return {one_of("setting", name, known): value for name, value in changes.items()}

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,7 @@ class Campaign:
         self.preset, self.retrain, self.device = preset, retrain, device
         self.failures: dict[str, str] = {}
         self._corpora: dict[str, Corpus] = {}
+        self._last_puzzle: dict[tuple[str, int], Corpus] = {}
         extra = check_changes(experiments, changes or {})
         count = seeds if seeds is None else whole_number("The number of seeds", seeds, 1, MAX_SEEDS)
         arms = [(experiment, arm) for experiment in experiments for arm in experiment.arms]
@@ -60,21 +62,33 @@ class Campaign:
         ]
 
     def corpus(self, data: str) -> Corpus:
+        """`data` is an oracle's address, the name of a corpus in the folder of them, or DATA."""
         if data not in self._corpora:
-            if not (data.startswith(PREFIX) or (self.data / data).is_dir()):
+            named = not data.startswith(PREFIX) and (self.data / data).is_dir()
+            if not (named or ":" in data or Path(data).expanduser().exists()):
                 raise CatGANError(
                     f"This needs the corpus {data} in {self.data / data}, as train/CATEGORY.txt "
                     "and test/CATEGORY.txt. Name the folder of corpora with --data."
                 )
-            self._corpora[data] = load_corpus(data if data.startswith(PREFIX) else self.data / data)
+            self._corpora[data] = load_corpus(self.data / data if named else data)
         return self._corpora[data]
+
+    def corpus_of(self, run: Run) -> Corpus:
+        corpus, puzzle = self.corpus(run.text.data), run.text.puzzle
+        if not puzzle:
+            return corpus
+        key = (run.text.digest, run.seed)
+        if key not in self._last_puzzle:
+            self._last_puzzle = {key: corpus.scrambled(replace(puzzle, seed=run.seed))}
+        return self._last_puzzle[key]
 
     def _text(self, data: str) -> Text:
         if data.startswith(PREFIX):
             oracle = Oracle.at(data)
             return Text(data, oracle.name, oracle.address)
         corpus = self.corpus(data)
-        return Text(data, data, corpus.digest + digest_of(corpus.valid) + digest_of(corpus.test))
+        digest = corpus.digest + digest_of(corpus.valid) + digest_of(corpus.test)
+        return Text(data, corpus.name, digest)
 
     def folder(self, run: Run) -> Path:
         return self.out / "runs" / run.folder
@@ -90,7 +104,8 @@ class Campaign:
 
     def stand_in(self, run: Run) -> Checkpoint | None:
         """The shipped model that this run would make."""
-        if self.retrain or run.text.data.startswith(PREFIX) or (self.folder(run) / STATE).exists():
+        made_up = run.text.puzzle or run.text.data.startswith(PREFIX)
+        if self.retrain or made_up or (self.folder(run) / STATE).exists():
             return None
         start = None
         if run.start and (self.folder(run.start) / MANIFEST).exists():
@@ -113,7 +128,7 @@ class Campaign:
         left = [run for run in self.runs if not self.finished(run)]
         new = [run for run in left if not self.stand_in(run)]
         each = {
-            recipe: estimate.seconds(run, partial(self.corpus, run.text.data), self.device)
+            recipe: estimate.seconds(run, partial(self.corpus_of, run), self.device)
             for recipe, run in {run.recipe: run for run in new}.items()
         }
         total = sum(each[run.recipe] for run in new)
@@ -150,7 +165,7 @@ class Campaign:
             model.copy(folder)
             (folder / EVALUATION).unlink(missing_ok=True)
         start = self.folder(run.start) if run.start else None
-        return workers.submit(run, self.corpus(run.text.data), folder, start, self.device)
+        return workers.submit(run, self.corpus_of(run), folder, start, self.device)
 
     def _fail(self, run: Run, reason: str) -> None:
         self.failures[run.folder] = reason
@@ -180,7 +195,7 @@ class Campaign:
         for results in found:
             results.save(folder)
         (folder / "logs").mkdir(exist_ok=True)
-        for run in filter(self.finished, self.runs):
+        for run in (run for run in self.runs if run.trains and self.finished(run)):
             own = (entry for entry in read_log(self.folder(run)) if not entry.get("inherited"))
             lines = "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in own)
             files.write_atomically(folder / "logs" / f"{run.folder}.jsonl", lines.encode())

@@ -8,12 +8,10 @@ from typing import Any
 
 from catgan.data.corpus import Corpus
 from catgan.errors import CatGANError
-from catgan.evaluation import generators, report, results, synthetic
 from catgan.evaluation.experiment_results import VERSION, Measured
 from catgan.experiments.grid import Run
-from catgan.metrics.glossary import METRICS
+from catgan.experiments.measuring import of_model, of_rule
 from catgan.models import files
-from catgan.models.catalogue import open_generator
 from catgan.models.checkpoint import MANIFEST, Checkpoint
 from catgan.models.device import tune_process
 from catgan.settings import parse
@@ -32,9 +30,10 @@ def perform(run: Run, corpus: Corpus, folder: Path, start: Path | None, device: 
     """A folder that has a model and no run to resume is only measured."""
     with _ONE_AT_A_TIME:
         tune_process(1)
-        if (folder / STATE).exists() or not (folder / MANIFEST).exists():
+        if run.trains and ((folder / STATE).exists() or not (folder / MANIFEST).exists()):
             _train(run, corpus, folder, start, device)
-        found = _measure(run, Checkpoint.open(folder), corpus, device)
+        found = of_model(run, folder, corpus, device) if run.trains else of_rule(run, corpus)
+        folder.mkdir(parents=True, exist_ok=True)
         files.write_json(folder / MEASURED, {"format": FORMAT, "version": VERSION, **asdict(found)})
 
 
@@ -78,41 +77,3 @@ def _train(run: Run, corpus: Corpus, folder: Path, start: Path | None, device: s
         kept = (folder / MANIFEST).exists() and Checkpoint.open(folder).manifest.training["problem"]
         if not kept:
             raise
-
-
-def _measure(run: Run, checkpoint: Checkpoint, corpus: Corpus, device: str) -> Measured:
-    model, training = open_generator(checkpoint, device), checkpoint.manifest.training
-    if corpus.oracle:
-        ours, real = synthetic.benchmark(model, corpus, run.seed)
-        conditions = (
-            f"{corpus.oracle.sequences:,} samples at T = 1 against the oracle of seed "
-            f"{corpus.oracle.seed}, in nats a token."
-        )
-    else:
-        evaluation = generators.evaluate(model, corpus, seed=run.seed)
-        results.store(checkpoint, evaluation)
-        ours, real = (
-            {key: estimate for key in METRICS if (estimate := found.estimate(key))}
-            for found in (evaluation.sweep[0], evaluation.real)
-        )
-        conditions = report.in_brief(evaluation.conditions)
-    checks = [e for e in checkpoint.log() if e["event"] == "check"]
-    return Measured(
-        folder=run.folder,
-        recipe=run.recipe,
-        command=checkpoint.manifest.command,
-        weights=checkpoint.weights_digest,
-        parameters=sum(weight.numel() for weight in model.network.parameters()),
-        seconds=sum(phase["seconds"] for phase in training["phases"].values()),
-        hardware=training["hardware"],
-        figures={key: round(found.value, 6) for key, found in ours.items()},
-        margins={key: round((found.high - found.low) / 2, 6) for key, found in ours.items()},
-        real={key: round(found.value, 6) for key, found in real.items()},
-        conditions=conditions,
-        curve=[
-            {"step": e["step"]} | {k: round(v, 4) for k, v in e["figures"].items() if k in ours}
-            for e in checks
-            if e["phase"] == checks[-1]["phase"]
-        ],
-        problem=training["problem"],
-    )

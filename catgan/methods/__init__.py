@@ -4,16 +4,19 @@ from catgan.methods import (
     aligned,
     autoencoder,
     catgan,
+    controlled,
     cross_aligned,
     csgan,
     edit,
     leakgan,
     lstm_mle,
     mle,
+    parallel,
     rankgan,
     relgan,
     sentigan,
     seqgan,
+    vae,
 )
 from catgan.methods.base import Method
 
@@ -32,5 +35,8 @@ METHODS: dict[str, Method] = {
     "autoencoder": autoencoder.METHOD,
     "aligned": aligned.METHOD,
     "cross-aligned": cross_aligned.METHOD,
+    "vae": vae.METHOD,
+    "controlled": controlled.METHOD,
+    "parallel": parallel.METHOD,
     "edit": edit.METHOD,
 }

@@ -6,7 +6,7 @@ It is the pre-training and the control for `aligned` and `cross-aligned`, which 
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -19,7 +19,10 @@ from catgan.methods.monitor import check_transfer
 from catgan.methods.supervised import Schedule, Supervised
 from catgan.models.autoencoder import Autoencoder, AutoencoderSettings, add_noise
 from catgan.models.output_loss import summed_cross_entropy
+from catgan.models.word_vectors import word_vectors
 from catgan.settings import Count, CountOrZero, Positive, Share, Weight, settings
+
+Network = TypeVar("Network", bound=Autoencoder)
 
 
 @settings
@@ -31,6 +34,10 @@ class ReconstructionSettings:
     """Departure: the share of the encoder's words that it sees as unknown."""
     shuffle: CountOrZero = 1
     """The encoder's words move by at most this many places."""
+    word_vectors: Share = 0
+    """Departure: how much of the embedding starts from the words' neighbours, not from noise."""
+    embedding_rate: Weight = 1
+    """The embedding learns at this share of the rate. At 0 it stays as it started."""
     reconstruction: Schedule = Schedule(
         epochs=3, batch=128, weight_decay=0.01, clip=10, shortlist=200, checks=6
     )
@@ -64,15 +71,32 @@ class Reconstruction(Supervised):
         super().__init__(network, task, schedule)
         self.autoencoder, self.settings = network, settings
 
-    def reconstruct(self, batch: Encoded) -> tuple[Tensor, Tensor, Tensor]:
-        """The loss in nats a sentence, the content z, and the teacher-forced states."""
-        network, s = self.autoencoder, self.settings
-        z = network.encode(add_noise(batch.ids, s.hidden_words, s.shuffle), batch.categories)
+    def step(self, step: int, progress: float) -> dict[str, Any]:
+        if self.settings.embedding_rate == 1:
+            return super().step(step, progress)
+        table = self.autoencoder.words.weight.data
+        before = table.clone()
+        record = super().step(step, progress)
+        table.lerp_(before, 1 - self.settings.embedding_rate)
+        return record
+
+    def noisy(self, ids: Tensor) -> Tensor:
+        return add_noise(ids, self.settings.hidden_words, self.settings.shuffle)
+
+    def written(self, z: Tensor, batch: Encoded) -> tuple[Tensor, Tensor]:
+        """The loss of writing the batch from z, in nats a sentence, and the decoder's states."""
+        network = self.autoencoder
         states = network.teacher_forced(network.first_state(z, batch.categories), batch.ids)
         scored = batch.ids >= END
-        layer = network.output_layer(states[:, 1:][scored])
-        nats = summed_cross_entropy(*layer, batch.ids[scored], self.shortlist)
-        return nats / len(batch), z, states
+        styles = batch.categories[:, None].expand_as(scored)
+        layer = network.output_layer(states[:, 1:][scored], styles[scored])
+        return summed_cross_entropy(*layer, batch.ids[scored], self.shortlist) / len(batch), states
+
+    def reconstruct(self, batch: Encoded) -> tuple[Tensor, Tensor, Tensor]:
+        """The loss in nats a sentence, the content z, and the teacher-forced states."""
+        z = self.autoencoder.encode(self.noisy(batch.ids), batch.categories)
+        nats, states = self.written(z, batch)
+        return nats, z, states
 
     def loss(self, batch: Encoded) -> Tensor:
         with self.fast():
@@ -85,7 +109,8 @@ class Reconstruction(Supervised):
         for rows in valid.by_length(256):
             ids, styles = trim(valid.ids[rows]), valid.categories[rows]
             first = network.first_state(network.encode(ids, styles), styles)
-            logits = F.linear(*network.output_layer(network.teacher_forced(first, ids)[:, 1:]))
+            states = network.teacher_forced(first, ids)[:, 1:]
+            logits = F.linear(*network.output_layer(states, styles[:, None]))
             nats += F.cross_entropy(logits[ids >= END], ids[ids >= END], reduction="sum").item()
 
         def rewrite(text: Encoded) -> list[list[int]]:
@@ -154,8 +179,18 @@ def telling_loss(real: Tensor, fake: Tensor) -> Tensor:
     return -(F.logsigmoid(real.float()).mean() + F.logsigmoid(-fake.float()).mean())
 
 
+def built(kind: type[Network], task: Task, settings: ReconstructionSettings) -> Network:
+    network = kind(settings.autoencoder, len(task.vocabulary))
+    if settings.word_vectors:
+        vectors = word_vectors(task.train, *network.words.weight.shape)
+        network.words.weight.data.lerp_(0.2 * vectors, settings.word_vectors)
+    if settings.autoencoder.own_words:
+        network.foreign.copy_(task.train.uses(len(task.vocabulary)).T == 0)
+    return network.to(task.device)
+
+
 def pretraining(task: Task, settings: ReconstructionSettings) -> Reconstruction:
-    network = Autoencoder(settings.autoencoder, len(task.vocabulary)).to(task.device)
+    network = built(Autoencoder, task, settings)
     return Reconstruction(network, task, settings, settings.reconstruction)
 
 

@@ -67,14 +67,14 @@ class CrossAligned(Alignment):
         words, _ = shortlist(batch.ids.flatten(), vocabulary, self.schedule.shortlist or vocabulary)
         noise = gumbel(torch.rand(len(batch) + width, len(words), device=z.device))
         first = network.first_state(z, 1 - styles)
-        moved = network.free_running(first, width, self.cross.gamma, words, noise)
+        moved = network.free_running(first, width, self.cross.gamma, words, noise, 1 - styles)
         forced = states.detach()
         # Real and fake sequences both stop where their source sentence does.
         within = F.pad(batch.ids != PAD, (1, 0), value=True)[..., None]
         if self.cross.through_output:
             within = within[:, 1:]
-            forced = network.expected_words(forced[:, 1:], words).detach()
-            moved = network.expected_words(moved[:, 1:], words)
+            forced = network.expected_words(forced[:, 1:], words, styles[:, None]).detach()
+            moved = network.expected_words(moved[:, 1:], words, 1 - styles[:, None])
         forced, moved = forced * within, moved * within
         telling, fooling = [], []
         for style, critic in enumerate(self.by_style):

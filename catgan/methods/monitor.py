@@ -44,9 +44,15 @@ def check_transfer(
     sources = [task.vocabulary.decode(row) for row in text.ids.tolist()]
     rewrites = [task.vocabulary.decode(row) for row in rewrite(text)]
     flipped = task.judge.probabilities(rewrites).argmax(1) != text.categories.cpu().numpy()
-    return {
+    figures = {
         "flipped": float(flipped.mean()),
         "source_bleu": corpus_bleu(rewrites, [sources]),
         "length_ratio": sum(map(len, rewrites)) / sum(map(len, sources)),
         "unique": len(set(map(tuple, rewrites))) / len(rewrites),
     }
+    if task.corpus.puzzle:
+        answers, scrambled = task.corpus.valid.values()
+        text = task.valid[len(answers) + torch.arange(min(samples, len(scrambled)))]
+        recovered = [task.vocabulary.decode(row) for row in rewrite(text)]
+        figures["recovered"] = corpus_bleu(recovered, [answers[:samples]])
+    return figures

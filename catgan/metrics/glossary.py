@@ -73,3 +73,11 @@ METRICS = {
 }
 QUALITY = ("bleu2", "bleu3", "bleu4", "bleu5", "accuracy")
 DIVERSITY = ("distinct4", "self_bleu4", "unique", "nll_div")
+RECOVERY = {
+    "recovered": Metric(
+        "BLEU", "Overlap of the recovered sentences with the originals, from 0 to 100.", "higher"
+    ),
+    "exact": Metric("Exact", "The share of sentences, in %, recovered word for word.", "higher"),
+}
+"""A puzzle's figures. `METRICS` are a generator's."""
+GLOSSARY = METRICS | RECOVERY

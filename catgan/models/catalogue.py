@@ -13,6 +13,7 @@ from catgan.errors import CatGANError, one_of
 from catgan.models import files
 from catgan.models.checkpoint import EVALUATION, LOG, MANIFEST, VOCABULARY, WEIGHTS, Checkpoint
 from catgan.models.generator_model import WRITERS, GeneratorModel
+from catgan.models.puzzle_model import PuzzleModel
 from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferModel
 from catgan.settings import Positive, T, parse, settings
 
@@ -20,6 +21,7 @@ ABOUT = "about.json"
 _ARCHITECTURES: dict[str, Callable[[Checkpoint, str], GeneratorModel | TransferModel]] = {
     **dict.fromkeys(WRITERS, GeneratorModel),
     "autoencoder": AutoencoderModel,
+    "variational-autoencoder": AutoencoderModel,
     "editor": EditModel,
 }
 logger = logging.getLogger(__name__)
@@ -84,6 +86,8 @@ def open_model(checkpoint: Checkpoint, device: str = "auto") -> GeneratorModel |
     architecture = checkpoint.manifest.architecture
     if architecture not in _ARCHITECTURES:
         raise CatGANError(f"This release has no {architecture!r} network. Upgrade CatGAN Explorer.")
+    if checkpoint.manifest.solves_puzzle:
+        return PuzzleModel(checkpoint, device)
     return _ARCHITECTURES[architecture](checkpoint, device)
 
 

@@ -49,7 +49,8 @@ class Manifest:
     seed: int
     command: str
     training: dict[str, Any]
-    """`hardware`, `sentences`, `from`, `problem`, and each of the `phases` with its steps."""
+    """`hardware`, `sentences`, `from`, `problem`, and each of the `phases` with its steps.
+    A model of a `puzzle` has that too, with its key."""
     rehearsed: list[str] = field(default_factory=list)
     """The last categories, if fine-tuning kept them from a model of other text."""
 
@@ -57,6 +58,10 @@ class Manifest:
     def learned(self) -> list[str]:
         """The categories of its own corpus, which the judge and the evaluation cover."""
         return self.categories[: len(self.categories) - len(self.rehearsed)]
+
+    @property
+    def solves_puzzle(self) -> bool:
+        return "puzzle" in self.training and self.architecture.endswith("autoencoder")
 
     @property
     def judge_file(self) -> str:

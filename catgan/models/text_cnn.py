@@ -52,16 +52,24 @@ class TextCNN(nn.Module):
 
     def responses(self, windows: Tensor) -> Tensor:
         """Every filter's response to windows of `widest` tokens. Narrower ones read the end."""
-        embedded = self.embedding(windows).flatten(-2)
-        each = [layer(embedded[..., -layer.weight.shape[1] :]) for layer in self.filters]  # type: ignore[index]
+        return self._filtered(self.embedding(windows).flatten(-2))
+
+    def _filtered(self, windows: Tensor) -> Tensor:
+        each = [layer(windows[..., -layer.weight.shape[1] :]) for layer in self.filters]  # type: ignore[index]
         return torch.cat(each, -1).relu_()
 
-    def along(self, ids: Tensor) -> Tensor:
-        """(sentences, positions, size): the responses to the window that ends at each token."""
-        windows = F.pad(ids, (self.widest - 1, 0), value=PAD).unfold(1, self.widest, 1)
-        return self.responses(windows) * (ids != PAD)[..., None]
+    def along(self, ids: Tensor, embedded: Tensor | None = None) -> Tensor:
+        """(sentences, positions, size): the responses to the window that ends at each token.
 
-    def forward(self, ids: Tensor) -> Tensor:
-        pooled = self.along(ids).amax(1)
+        `embedded` stands for the words of a soft sentence.
+        """
+        if embedded is None:
+            windows = F.pad(ids, (self.widest - 1, 0), value=PAD).unfold(1, self.widest, 1)
+            return self.responses(windows) * (ids != PAD)[..., None]
+        windows = F.pad(embedded, (0, 0, self.widest - 1, 0)).unfold(1, self.widest, 1)
+        return self._filtered(windows.transpose(2, 3).flatten(2)) * (ids != PAD)[..., None]
+
+    def forward(self, ids: Tensor, embedded: Tensor | None = None) -> Tensor:
+        pooled = self.along(ids, embedded).amax(1)
         mixed = pooled.lerp(self.transform(pooled).relu(), self.gate(pooled).sigmoid())
         return self.output(F.dropout(mixed, self.settings.dropout, self.training)).float()

@@ -18,6 +18,7 @@ from catgan.models.edit_search import Draft, EditSearch, SearchSettings
 from catgan.models.editor import Editor, EditorSettings
 from catgan.models.files import reading
 from catgan.models.generator import GeneratorSettings
+from catgan.models.variational import VARIATIONAL, VariationalAutoencoder
 from catgan.settings import parse
 
 MAX_CHARACTERS = 1000
@@ -180,7 +181,9 @@ class AutoencoderModel(TransferModel):
 
         def build() -> Autoencoder:
             shape = parse(AutoencoderSettings, self.manifest.settings["autoencoder"])
-            return Autoencoder(shape, len(self.vocabulary))
+            variational = self.manifest.architecture == VARIATIONAL
+            kind = VariationalAutoencoder if variational else Autoencoder
+            return kind(shape, len(self.vocabulary))
 
         self.network = load_network(checkpoint, build, device)
 

@@ -102,6 +102,7 @@ def train(
             "hardware": describe(task.device),
             "sentences": len(task.train),
             "from": start and {"model": source, "weights": start.weights_digest},
+            **({"puzzle": asdict(corpus.puzzle)} if corpus.puzzle else {}),
         },
     )
     with torch.random.fork_rng():

@@ -34,6 +34,12 @@ _MODELS = {
     "cross-aligned": Look("#17a2ad", "dash", "cross"),
     "aligned": Look("#a5714e", "dot", "triangle-up"),
     "autoencoder": Look("#7f9a1d", "dashdot", "triangle-down"),
+    "controlled": Look("#8257e6", "longdash", "pentagon"),
+    "vae": Look("#d98a00", "longdashdot", "square"),
+    "parallel": Look(REAL, "solid", "star"),
+    "copy": Look(NEUTRAL, "dot", "square-open"),
+    "unigram": Look("#d9562b", "solid", "x"),
+    "neighbours": Look("#1f87c9", "dot", "circle"),
 }
 _OTHERS = (
     Look("#1f87c9", "dot", "diamond"),

@@ -25,6 +25,8 @@ _METHODS = {
     "edit": "Edit",
     "cross-aligned": "Cross-aligned",
     "aligned": "Aligned",
+    "controlled": "Controlled",
+    "vae": "VAE",
     "autoencoder": "Autoencoder (control)",
 }
 

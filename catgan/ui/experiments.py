@@ -22,7 +22,7 @@ _MARKS = {HELD: ("✓", "held"), FAILED: ("✗", "failed"), NOISE: ("≈", "nois
 @cache
 def _results() -> dict[str, Results]:
     """In the paper's order."""
-    found = shipped()
+    found = {name: results for name, results in shipped().items() if not results.of_puzzles}
     return {
         name: found[name] for name in [*claims.published()["experiments"], *found] if name in found
     }
@@ -45,10 +45,14 @@ def _claim(finding: Finding) -> str:
     )
 
 
-def _cell(cell: Cell) -> str:
-    beneath = [("before", cell.before.partition(" ")[0]), ("paper", cell.paper)]
+def listed(findings: list[Finding]) -> str:
+    return f'<ul class="claims">{"".join(map(_claim, findings))}</ul>'
+
+
+def cell(figures: Cell) -> str:
+    beneath = [("before", figures.before.partition(" ")[0]), ("paper", figures.paper)]
     lines = "".join(f"<small>{label}\u00a0{text}</small>" for label, text in beneath if text)
-    return f"{cell.after or '–'}{lines}"
+    return f"{figures.after or '–'}{lines}"
 
 
 def _table(table: Table, methods: dict[str, str]) -> str:
@@ -59,7 +63,7 @@ def _table(table: Table, methods: dict[str, str]) -> str:
     rows = [
         [
             markup.metric(key),
-            *map(_cell, cells.values()),
+            *map(cell, cells.values()),
             f"{table.real[key]:.3f}" if key in table.real else "–",
         ]
         for key, cells in table.cells.items()
@@ -99,7 +103,7 @@ def curves(results: Results, key: str) -> go.Figure:
 def _view(name: str) -> tuple[Any, ...]:
     results, paper = _results()[name], claims.reported(name)
     tables = {case: table_of(results, case) for case in results.cases}
-    html = f'<ul class="claims">{"".join(map(_claim, claims.findings(results)))}</ul>'
+    html = listed(claims.findings(results))
     html += markup.notice(f"{paper.place}. {paper.comparability}") if paper else ""
     for case, table in tables.items():
         html += f'<h3 class="stage">{escape(case.capitalize())}</h3>' if case else ""

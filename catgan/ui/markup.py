@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pandas as pd
 
 from catgan.data.spreadsheet import safe_csv
-from catgan.metrics.glossary import METRICS
+from catgan.metrics.glossary import GLOSSARY
 
 
 def lead(text: str) -> str:
@@ -36,7 +36,7 @@ def term(label: str, explanation: str) -> str:
 
 
 def metric(key: str) -> str:
-    found = METRICS[key]
+    found = GLOSSARY[key]
     arrow = {"higher": "\u00a0↑", "lower": "\u00a0↓", "near 1": ""}[found.better]
     return term(found.label + arrow, found.explanation)
 

@@ -23,6 +23,7 @@ from catgan.ui import (
     controls,
     evolution,
     generate,
+    playgrounds,
     rate,
     scores,
     temperature,
@@ -78,7 +79,7 @@ def build(catalogue: Catalogue | None = None) -> Page:
                 compare.build(catalogue, page, tab)
             with gr.Tab("Evolution") as tab:
                 evolution.build(catalogue, page, tab)
-            if catalogue.names("transfer"):
+            if set(catalogue.names("transfer")) - set(playgrounds.offered(catalogue)):
                 with gr.Tab("Transfer") as tab:
                     transfer.build(catalogue, page, tab)
             with gr.Tab("Rate") as tab:

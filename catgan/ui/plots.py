@@ -6,7 +6,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-from catgan.metrics.glossary import METRICS
+from catgan.metrics.glossary import GLOSSARY
 
 AXIS = {
     "gridcolor": "rgba(138,143,152,0.2)",
@@ -44,7 +44,7 @@ def message(text: str, height: int = 320) -> go.Figure:
 
 
 def axis_title(key: str) -> str:
-    return f"{METRICS[key].label} ({METRICS[key].better} is better)"
+    return f"{GLOSSARY[key].label} ({GLOSSARY[key].better} is better)"
 
 
 def wrapped(text: str) -> str:

@@ -37,6 +37,7 @@ _METHODS = {
     "relgan": "RelGAN",
     "edit": "Transfer by editing (two categories)",
     "cross-aligned": "Cross-aligned transfer (two categories)",
+    "controlled": "Controlled generation (two categories)",
 }
 # Gradio must read the upload itself: that is what confines its path to the upload folder.
 _EVENT = controls.EVENT | {"concurrency_id": "training", "concurrency_limit": 4}

@@ -13,7 +13,7 @@ from catgan.evaluation.transfer_results import fullest
 from catgan.metrics.transfer import words_kept
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.models.transfer_model import TransferModel
-from catgan.ui import controls, markup, transfer_plots
+from catgan.ui import controls, markup, playgrounds, transfer_plots
 from catgan.ui.colours import model_look
 
 MAX_CHARACTERS, MAX_LINES = 1000, 10
@@ -21,8 +21,12 @@ _DETECT = ""
 _ABOUT = {
     "edit": "Ours. Changes only the words that carry the style.",
     "cross-aligned": "After the paper. Squeezes the sentence into one vector and writes it anew.",
+    "controlled": "After Hu et al. A VAE whose decoder must convince a classifier of the style.",
     "aligned": "The paper's simpler model, which only hides the style in that vector.",
+    "vae": "The paper's baseline. Both styles' vectors are pulled towards one prior.",
 }
+_LEADING = 2
+"""Models that are shown until the visitor asks for the rest."""
 
 
 def check_text(text: object) -> str:
@@ -86,8 +90,11 @@ def _card(name: str, model: TransferModel, text: str, source: int, stated: bool)
     return markup.card(controls.model_label(name), colour, rows, _ABOUT.get(method_of(name), ""))
 
 
-def view(catalogue: Catalogue, corpus: str, text: str | None, style: str | None) -> str:
+def view(
+    catalogue: Catalogue, corpus: str, text: str | None, style: str | None, every: bool = True
+) -> str:
     names = _leading(catalogue.names("transfer", one_of("corpus", corpus, catalogue.about)))
+    names = names if every else names[:_LEADING]
     text = check_text(text or "")
     if not text.strip() or not names:
         raise CatGANError("Type a sentence, or pick an example.")
@@ -109,7 +116,7 @@ def _leading(names: list[str]) -> list[str]:
 
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     def offered() -> list[str]:
-        return catalogue.names("transfer")
+        return [n for n in catalogue.names("transfer") if n not in playgrounds.offered(catalogue)]
 
     def options(chosen: str) -> tuple[list[tuple[str, str]], list[str]]:
         styles = catalogue.checkpoints[catalogue.names("transfer", chosen)[0]].manifest.categories
@@ -136,6 +143,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         corpus = controls.corpus_picker(catalogue, offered())
     example = gr.Radio(examples, label="Examples", elem_classes="examples", visible=bool(examples))
     output = controls.html(elem_id="rewrites")
+    every = gr.Checkbox(label="Show the other models too", container=False)
     with gr.Row():
         with gr.Column(min_width=320):
             controls.html(
@@ -158,6 +166,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
             )
             maps = controls.plot("content-plot")
     table = controls.html(elem_id="transfer-table")
+    playgrounds.build(catalogue, tab)
 
     def show_results(chosen: str) -> tuple[Any, ...]:
         names = _leading(catalogue.names("transfer", one_of("corpus", chosen, catalogue.about)))
@@ -176,7 +185,8 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
             examples[0] if examples else "",
         )
 
-    controls.follow(lambda *values: view(catalogue, *values), [corpus, text, style], [output], tab)
+    inputs = [corpus, text, style, every]
+    controls.follow(lambda *values: view(catalogue, *values), inputs, [output], tab)
     controls.follow(show_results, [corpus], [table, scores, maps], tab)
     controls.follow_corpus(catalogue, offered, corpus, open_model, [style, example, text], page)
     example.input(lambda chosen: (str(chosen), _DETECT), example, [text, style], **controls.EVENT)

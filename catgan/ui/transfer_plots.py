@@ -59,30 +59,34 @@ def content_maps(evaluations: Evaluations) -> go.Figure:
     latents = {name: found.latent for name, found in evaluations.items() if found.latent}
     if not latents:
         return plots.message("None of these models has a measured content vector.", 420)
-    figure = plots.figure("", "", 420, margin={"l": 16, "r": 16, "t": 64, "b": 60})
+    figure = plots.figure("", "", 420, margin={"l": 16, "r": 16, "t": 76, "b": 60})
     titles = [
-        f"{plots.wrapped(model_label(name))}: probe {latent.probe:.1f}% right"
+        f"{plots.wrapped(model_label(name))}<br>probe {latent.probe:.1f}% right"
         for name, latent in latents.items()
     ]
-    figure.set_subplots(len(latents), 1, shared_xaxes=True, subplot_titles=titles)
-    for row, latent in enumerate(latents.values(), 1):
+    columns = 1 + (len(latents) > 2)
+    rows = -(-len(latents) // columns)
+    figure.set_subplots(
+        rows, columns, shared_xaxes="all", subplot_titles=titles, vertical_spacing=0.4 / rows
+    )
+    for place, latent in enumerate(latents.values()):
         for index, (style, points) in enumerate(latent.points.items()):
             figure.add_scatter(
                 x=[x for x, _ in points],
                 y=[y for _, y in points],
                 name=plots.wrapped(markup.readable(style)),
                 legendgroup=style,
-                showlegend=row == 1,
+                showlegend=place == 0,
                 mode="markers",
                 marker={"color": colours.category_colour(index), "size": 5, "opacity": 0.7}
                 | {"symbol": ("x", "circle")[index]},
                 hoverinfo="skip",
-                row=row,
-                col=1,
+                row=1 + place // columns,
+                col=1 + place % columns,
             )
-    figure.update_annotations(font_size=12).update_layout(legend_y=1.08)
+    figure.update_annotations(font_size=12).update_layout(legend_y=1.14)
     figure.update_xaxes(plots.AXIS).update_yaxes(plots.AXIS, showticklabels=False)
-    return figure.update_xaxes(title="The most telling direction of z", row=len(latents))
+    return figure.update_xaxes(title="z's most telling direction", row=rows)
 
 
 def table(evaluations: Evaluations) -> str:

@@ -12,7 +12,7 @@ import pytest
 from distributed import LocalCluster
 
 from catgan import paths
-from catgan.experiments import catgan_paper, work
+from catgan.experiments import alignment_paper, catgan_paper, work
 from catgan.experiments.grid import Arm, Experiment
 from catgan.experiments.runner import Campaign
 from catgan.experiments.workers import Cluster, Processes, Workers
@@ -21,6 +21,7 @@ from catgan.models.checkpoint import Checkpoint
 from tests import toy
 
 QUICK = {"likelihood.min_steps": 30}
+BRIEF = {"min_steps": 0, "epochs": 1, "checks": 1}
 ARMS = [Arm(name, "toy", name, toy.RIVALS[name] | QUICK) for name in ("seqgan", "rankgan")]
 GRID = Experiment("pair", "Two rivals", ARMS)
 
@@ -158,6 +159,7 @@ def test_the_command(run, data, tmp_path, monkeypatch):
     oracle = [replace(arm, data="oracle:1,5,0,100,20", case="length 5") for arm in ARMS[:1]]
     monkeypatch.setattr(catgan_paper, "EXPERIMENTS", [GRID, Experiment("tiny", "Tiny", oracle)])
     monkeypatch.setattr("catgan.experiments.workers.Processes", lambda count: Here())
+    monkeypatch.setattr(alignment_paper, "experiments", lambda corpus: [])
     places = ("--data", data.parent, "--out", tmp_path)
     assert "Two rivals" in run("experiment")
     assert "18 will be trained" in run("experiment", "PAIR", *places, "--dry-run")
@@ -178,3 +180,31 @@ def test_the_command(run, data, tmp_path, monkeypatch):
         (["pair", *places, "--scheduler", "smoke://signal"], "No Dask scheduler"),
     ]:
         assert message in run("experiment", *arguments, code=1)
+
+
+def test_seeds_can_share_one_start(data, tmp_path):
+    grid = replace(GRID, arms=[replace(ARMS[0], one_start=True)])
+    runs = Campaign([grid], tmp_path, data.parent, 2).runs
+    assert [(run.method, run.seed) for run in runs] == [
+        ("lstm-mle", 0),
+        ("seqgan", 0),
+        ("seqgan", 1),
+    ]
+
+
+def test_a_puzzle_of_any_corpus_has_a_key_for_each_seed(run, data, tmp_path, monkeypatch):
+    workers = Here()
+    monkeypatch.setattr("catgan.experiments.workers.Processes", lambda count: workers)
+    monkeypatch.setattr(alignment_paper, "_RATES", {60: 1})
+    small = {n: v for n, v in toy.ALIGNMENT.items() if "autoencoder." in n or n == "check_samples"}
+    small |= {f"{p}.{n}": v for p in ("reconstruction", "alignment") for n, v in BRIEF.items()}
+    options = ("--corpus", data, "--out", tmp_path, "--seeds", 2, *toy.flags(small))
+    printed = run("experiment", "decipherment", *options)
+    assert workers.done.count("autoencoder") == workers.done.count("cross-aligned") == 2
+    assert "(paper 74.7)" in printed
+    found = pd.read_csv(tmp_path / "results" / "decipherment-seeds.csv").query(
+        "metric == 'recovered'"
+    )
+    assert found.query("system == 'No transfer'")["value"].nunique() == 2
+    alone = found.query("system == 'Autoencoder'")["value"].tolist()
+    assert found.query("system == 'Aligned' and stage == 'before'")["value"].tolist() == alone

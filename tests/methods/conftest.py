@@ -22,3 +22,8 @@ def phases(corpus):
         return plan.phases
 
     return make
+
+
+@pytest.fixture
+def last_phase(phases):
+    return lambda method, changes: phases(method, "compact", changes)[-1]

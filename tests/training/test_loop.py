@@ -29,6 +29,9 @@ SHORT = {
     "cross-aligned": toy.ALIGNMENT
     | {"reconstruction.min_steps": 60, "alignment.min_steps": 0, "alignment.checks": 3}
     | {"alignment.rate": 0.001},
+    "controlled": toy.CONTROL
+    | {"reconstruction.min_steps": 40, "classification.min_steps": 0, "control.min_steps": 0}
+    | {"control.checks": 3, "control.rate": 0.001, "generated_weight": 0.1},
     "edit": toy.EDIT | {"likelihood.min_steps": 0, "filling.min_steps": 0, "filling.checks": 2},
     **{name: changes | {"likelihood.min_steps": 25} for name, changes in toy.RIVALS.items()},
 }
@@ -63,7 +66,7 @@ def die_at_write(monkeypatch, count):
     return written
 
 
-STRIDES = {"catgan": 1, "cross-aligned": 5, "edit": 5, **dict.fromkeys(toy.RIVALS, 5)}
+STRIDES = dict.fromkeys(SHORT, 5) | {"catgan": 1}
 
 
 @pytest.mark.parametrize(("method", "stride"), STRIDES.items())

@@ -100,8 +100,8 @@ def test_compare_shows_the_stored_figures(page):
     assert bleu in downloaded(page).query("model == 'mr/catgan'")["value"].tolist()
     choose(page, "Corpus", "News")
     expect(page.locator("#details")).to_contain_text("Not comparable")
-    for label in ("CatGAN", "CatGAN (CNN)", "MLE (control)"):
-        page.get_by_role("checkbox", name=label, exact=True).uncheck()
+    for box in page.get_by_role("checkbox", name=re.compile("GAN|MLE")).all():
+        box.uncheck()
     expect(page.locator("#finding")).to_have_text("Choose at least one model.")
 
 

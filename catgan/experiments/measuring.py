@@ -1,0 +1,99 @@
+"""A finished run's figures: on an oracle, on real text, or on a puzzle."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from catgan.data.corpus import Corpus, Sentence
+from catgan.evaluation import generators, report, results, synthetic
+from catgan.evaluation.experiment_results import Measured
+from catgan.evaluation.synthetic import Estimates
+from catgan.experiments.grid import Run
+from catgan.methods.matching import RULES
+from catgan.metrics.glossary import METRICS
+from catgan.metrics.recovery import recovery
+from catgan.models.catalogue import open_generator
+from catgan.models.checkpoint import Checkpoint
+from catgan.models.generator_model import GeneratorModel
+from catgan.models.puzzle_model import PuzzleModel
+
+Scores = tuple[Estimates, Estimates, str]
+"""The system's figures, real text's, and the conditions."""
+
+
+def of_model(run: Run, folder: Path, corpus: Corpus, device: str) -> Measured:
+    checkpoint = Checkpoint.open(folder)
+    model: PuzzleModel | GeneratorModel
+    if corpus.puzzle:
+        model = PuzzleModel(checkpoint, device)
+        scores = _on_puzzle(model.solve, corpus)
+    else:
+        model = open_generator(checkpoint, device)
+        scores = _on_samples(model, corpus, run.seed)
+    checks, training = (
+        [e for e in checkpoint.log() if e["event"] == "check"],
+        checkpoint.manifest.training,
+    )
+    return _measured(
+        run,
+        scores,
+        command=checkpoint.manifest.command,
+        weights=checkpoint.weights_digest,
+        parameters=sum(weight.numel() for weight in model.network.parameters()),
+        seconds=sum(phase["seconds"] for phase in training["phases"].values()),
+        hardware=training["hardware"],
+        curve=[
+            {"step": e["step"]}
+            | {k: round(v, 4) for k, v in e["figures"].items() if k in scores[0]}
+            for e in checks
+            if e["phase"] == checks[-1]["phase"]
+        ],
+        problem=training["problem"],
+    )
+
+
+def of_rule(run: Run, corpus: Corpus) -> Measured:
+    key = RULES[run.method](corpus)
+    scores = _on_puzzle(lambda rows: [[key.get(w, w) for w in row] for row in rows], corpus)
+    return _measured(
+        run, scores, command="", weights="", parameters=0, seconds=0, hardware="", curve=[]
+    )
+
+
+def _measured(run: Run, scores: Scores, **making: Any) -> Measured:
+    ours, real, conditions = scores
+    return Measured(
+        folder=run.folder,
+        recipe=run.recipe,
+        figures={key: round(found.value, 6) for key, found in ours.items()},
+        margins={key: round((found.high - found.low) / 2, 6) for key, found in ours.items()},
+        real={key: round(found.value, 6) for key, found in real.items()},
+        conditions=conditions,
+        **making,
+    )
+
+
+def _on_puzzle(solve: Callable[[list[Sentence]], list[Sentence]], corpus: Corpus) -> Scores:
+    (answers, scrambled), (plain, _) = corpus.test.values(), corpus.train.values()
+    words = len({word for row in plain for word in row})
+    conditions = (
+        f"{len(plain):,} sentences in each half, made of {words:,} words. "
+        f"Corpus BLEU-4 on {len(answers):,} test pairs."
+    )
+    return recovery(solve(scrambled), answers), {}, conditions
+
+
+def _on_samples(model: GeneratorModel, corpus: Corpus, seed: int) -> Scores:
+    if corpus.oracle:
+        conditions = (
+            f"{corpus.oracle.sequences:,} samples at T = 1 against the oracle of seed "
+            f"{corpus.oracle.seed}, in nats a token."
+        )
+        return *synthetic.benchmark(model, corpus, seed), conditions
+    evaluation = generators.evaluate(model, corpus, seed=seed)
+    results.store(model.checkpoint, evaluation)
+    ours, real = (
+        {key: estimate for key in METRICS if (estimate := found.estimate(key))}
+        for found in (evaluation.sweep[0], evaluation.real)
+    )
+    return ours, real, report.in_brief(evaluation.conditions)
