@@ -99,7 +99,10 @@ def puzzle_table(experiments: Sequence[Results]) -> PuzzleTable:
 
 def _notes(trials: Sequence[Trial], seeds: set[int]) -> list[str]:
     counts = " or ".join(map(str, sorted(seeds)))
-    notes = [f"Seeds: {counts}." + " ± is the standard deviation over seeds." * (counts != "1")]
+    notes = [
+        f"Seeds for each system: {counts}."
+        + " ± is the standard deviation over seeds." * (counts != "1")
+    ]
     notes += [trial.after.conditions for trial in trials if trial.after][:1]
     several = len({trial.case for trial in trials}) > 1
     for trial in trials:

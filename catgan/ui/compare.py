@@ -108,9 +108,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         category = controls.dropdown("Category", categories, _ALL)
         quality = controls.dropdown("Quality", qualities, "bleu4")
         diversity = controls.dropdown("Diversity", _metric_choices(DIVERSITY), "distinct4")
-        models = gr.CheckboxGroup(
-            controls.model_choices(names), value=list(names), label="Models", min_width=300
-        )
+    models = gr.CheckboxGroup(controls.model_choices(names), value=list(names), label="Models")
     sentence = controls.html(elem_id="finding")
     with gr.Row():
         by_temperature = [controls.plot("quality-plot"), controls.plot("diversity-plot")]

@@ -142,8 +142,8 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         return (
             samples_view(run, catalogue.checkpoints[name].manifest),
             gr.update(visible=bool(run.iterations)),
-            run_plots.chosen_tau(run),
-            run_plots.objective_wins(run),
+            run_plots.chosen_tau(run) if run.iterations else gr.skip(),
+            run_plots.objective_wins(run) if run.iterations else gr.skip(),
             run_plots.over_training(run, "bleu4", method_of(name)),
             run_plots.over_training(run, "nll_div", method_of(name)),
         )
@@ -151,7 +151,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     def open_run(name: str) -> Any:
         run = history(name)
         last = max(len(run.iterations), 2)
-        return gr.update(maximum=last, value=run.widest_contest(), interactive=bool(run.iterations))
+        return gr.update(maximum=last, value=run.widest_contest(), visible=bool(run.iterations))
 
     def open_model(name: str) -> tuple[Any, ...]:
         return controls.offer_model(evolved(), name), open_run(name)

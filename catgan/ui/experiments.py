@@ -30,10 +30,9 @@ def _results() -> dict[str, Results]:
 
 def tally() -> str:
     verdicts = Counter(f.verdict for each in _results().values() for f in claims.findings(each))
-    counts = (f"{verdicts[HELD]} held", f"{verdicts[FAILED]} failed", f"{verdicts[NOISE]} were")
     return (
-        f"Of the paper's {verdicts.total()} claims, {counts[0]} here, {counts[1]}, and {counts[2]} "
-        "within the noise."
+        f"The paper's {verdicts.total()} claims, as tested here: {verdicts[HELD]} held, "
+        f"{verdicts[FAILED]} failed, {verdicts[NOISE]} within the noise."
     )
 
 

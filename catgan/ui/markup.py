@@ -60,6 +60,11 @@ def cards(contents: Iterable[str]) -> str:
     return f'<div class="cards">{"".join(contents)}</div>'
 
 
+def folded(summary: str, content: str) -> str:
+    """`content` is HTML, which one click opens."""
+    return f'<details class="folded"><summary>{escape(summary)}</summary>{content}</details>'
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "figures") -> str:
     """Cells are HTML, and the first of each row is its heading."""
     head = "".join(f'<th scope="col">{cell}</th>' for cell in header)

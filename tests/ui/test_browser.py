@@ -133,13 +133,15 @@ def test_compare_shows_an_experiment_beside_the_paper_and_judges_its_claims(page
     expect(cell).to_have_text(f"{ours:.3f}before {before:.3f}paper 0.209")
     verdicts = [finding.verdict.capitalize() for finding in findings(results)]
     expect(page.locator("#experiment .verdict")).to_contain_text(verdicts)
-    expect(page.locator("#experiment")).to_contain_text("Seeds: 1")
+    expect(page.locator("#experiment")).to_contain_text("Seeds for each system: 1")
     expect(page.locator("#experiment-quality-plot")).to_contain_text("LeakGAN")
 
 
 def test_transfer_opens_on_an_example_and_follows_typing(page):
     open_tab(page, "Transfer")
-    expect(page.locator("#rewrites .card h3")).to_have_text(["Edit", "Cross-aligned", "Aligned"])
+    expect(page.locator("#rewrites .card h3")).to_have_text(["Edit", "Cross-aligned"])
+    page.get_by_label("Show the other models too").check()
+    expect(page.locator("#rewrites .card h3").last).to_have_text("Aligned")
     expect(page.locator("#rewrites")).to_contain_text("Detected as negative")
     expect(page.locator("#rewrites")).to_contain_text("Reconstruction, not a transfer")
     expect(page.locator("#content-plot")).to_contain_text("probe")
