@@ -1,6 +1,7 @@
 """SeqGAN's oracle: frozen random LSTMs, whose samples stand in for real text."""
 
 import re
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from catgan.seeds import MAX_SEED, derive
 
 PREFIX = "oracle:"
 _SIZE = 32
-_ROWS = 250
+_ROWS = 100
 """Sequences whose logits exist at once."""
 
 
@@ -31,12 +32,13 @@ class RandomLSTM(nn.Module):
         self.core.bias_hh.zero_()  # Two biases would double the variance.
 
     def sample(self, count: int, length: int, seed: int) -> Tensor:
-        rng, blocks = torch.Generator().manual_seed(seed), []
+        """In double precision: in single, each processor's rounding tips different words."""
+        rng, blocks, exact = torch.Generator().manual_seed(seed), [], deepcopy(self).double()
         for uniform in torch.rand(count, length, generator=rng).split(_ROWS):
             tokens, state = [torch.zeros(len(uniform), dtype=torch.long)], None
             for chance in uniform.T:
-                state = self.core(self.words(tokens[-1]), state)
-                totals = self.output(state[0]).softmax(1).cumsum_(1)
+                state = exact.core(exact.words(tokens[-1]), state)
+                totals = exact.output(state[0]).softmax(1).cumsum_(1)
                 tokens.append(torch.searchsorted(totals, chance[:, None] * totals[:, -1:])[:, 0])
             blocks.append(torch.stack(tokens[1:], 1))
         return torch.cat(blocks)

@@ -50,6 +50,13 @@ def test_the_address_alone_decides_the_text():
     assert load_corpus("oracle:2,5,4,40,30").train != first.train
 
 
+def test_the_rounding_of_single_precision_does_not_reach_the_text():
+    oracle = RandomLSTM(500, 0)
+    with torch.autocast("cpu", torch.bfloat16):
+        coarse = oracle.sample(20, 20, 0)
+    assert coarse.equal(oracle.sample(20, 20, 0))
+
+
 @pytest.mark.parametrize(
     "address", ["oracle:", "oracle:2", "oracle:0,20", "oracle:1,9999", "oracle:a,b"]
 )
