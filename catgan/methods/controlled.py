@@ -33,7 +33,7 @@ class ControlSettings(VariationalSettings):
     classifier: CNNSettings = CNNSettings(widths=(1, 2, 3))
     classification: Schedule = Schedule(epochs=0.7, batch=128, weight_decay=0.01, checks=1)
     control: Schedule = Schedule(
-        epochs=0.8, batch=128, rate=1e-3, weight_decay=0.01, clip=30, shortlist=200, checks=8
+        epochs=0.4, batch=128, rate=1e-3, weight_decay=0.01, clip=30, shortlist=200, checks=4
     )
     attribute_weight: Weight = 2.0
     """λ_c: the classifier should find the style that was asked for."""
