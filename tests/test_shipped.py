@@ -71,7 +71,11 @@ def test_the_checkpoints_stay_small():
 
 @pytest.mark.parametrize(
     ("name", "accuracy", "bleu", "perplexity"),
-    [("yelp/edit", 90, 55, 310), ("yelp/cross-aligned", 70, 17, np.inf)],
+    [
+        ("yelp/edit", 90, 55, 310),
+        ("yelp/cross-aligned", 70, 17, np.inf),
+        ("yelp/controlled", 75, 17, np.inf),
+    ],
 )
 def test_transfer_floors(name, accuracy, bleu, perplexity):
     figures = fullest(find(name)).figures

@@ -141,7 +141,8 @@ def test_transfer_opens_on_an_example_and_follows_typing(page):
     open_tab(page, "Transfer")
     expect(page.locator("#rewrites .card h3")).to_have_text(["Edit", "Cross-aligned"])
     page.get_by_label("Show the other models too").check()
-    expect(page.locator("#rewrites .card h3").last).to_have_text("Aligned")
+    every = ["Edit", "Cross-aligned", "Controlled", "Aligned", "VAE"]
+    expect(page.locator("#rewrites .card h3")).to_have_text(every)
     expect(page.locator("#rewrites")).to_contain_text("Detected as negative")
     expect(page.locator("#rewrites")).to_contain_text("Reconstruction, not a transfer")
     expect(page.locator("#content-plot")).to_contain_text("probe")
