@@ -86,7 +86,7 @@ def content_maps(evaluations: Evaluations) -> go.Figure:
             )
     figure.update_annotations(font_size=12).update_layout(legend_y=1.14)
     figure.update_xaxes(plots.AXIS).update_yaxes(plots.AXIS, showticklabels=False)
-    return figure.update_xaxes(title="z's most telling direction", row=rows)
+    return figure.update_xaxes(title="Style direction", row=rows)
 
 
 def table(evaluations: Evaluations) -> str:
