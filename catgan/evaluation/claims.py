@@ -8,8 +8,6 @@ from itertools import product
 from statistics import mean, stdev
 from typing import Any, NamedTuple
 
-from scipy.special import stdtrit
-
 from catgan import paths
 from catgan.evaluation.experiment_results import Measured, Results
 from catgan.metrics.glossary import GLOSSARY
@@ -87,6 +85,8 @@ def lead(
     The interval is Student's over the paired seeds, and never narrower than that of the sampling.
     With one seed only the sampling's is known, which is too narrow.
     """
+    from scipy.special import stdtrit  # noqa: PLC0415 - the page starts without scipy
+
     pairs = [(ours[seed], theirs[seed]) for seed in ours if seed in theirs]
     if not pairs or any(metric not in found.figures for pair in pairs for found in pair):
         return None

@@ -3,8 +3,6 @@
 from difflib import SequenceMatcher
 from statistics import stdev
 
-from scipy.special import stdtrit
-
 from catgan.metrics.bleu import Sentences
 from catgan.metrics.intervals import Estimate, Ratio, estimate
 from catgan.metrics.transfer import corpus_bleu
@@ -14,6 +12,8 @@ _BLOCKS = 10
 
 def recovery(found: Sentences, answers: Sentences) -> dict[str, Estimate]:
     """Corpus BLEU is no mean over sentences, so its interval is Student's over blocks of them."""
+    from scipy.special import stdtrit  # noqa: PLC0415 - the page starts without scipy
+
     blocks = min(_BLOCKS, len(answers))
     each = [corpus_bleu(found[i::blocks], [answers[i::blocks]]) for i in range(blocks)]
     margin = float(stdtrit(blocks - 1, 0.975)) * stdev(each) / blocks**0.5 if blocks > 1 else 0.0

@@ -107,7 +107,7 @@ def _view(name: str) -> tuple[Any, ...]:
     for case, table in tables.items():
         html += f'<h3 class="stage">{escape(case.capitalize())}</h3>' if case else ""
         html += _table(table, results.methods)
-    download = markup.csv_link(results.summary(), f"{name}.csv")
+    download = markup.csv_link(results.summary(), f"{name}.csv", "Download this experiment")
     first, synthetic = results.cases[0], "nll_oracle" in tables[results.cases[0]].cells
     html += f'<p class="actions">{download}</p>' + markup.note(
         f"Quality and diversity during adversarial training{f', at {first}' if first else ''}. "
@@ -121,6 +121,14 @@ def view(name: object) -> tuple[Any, ...]:
     return _view(one_of("experiment", name, _results()))
 
 
+@cache
+def _finding() -> str:
+    return (
+        f'<p class="finding">{escape(tally())} Runs this short can fail to confirm a claim that '
+        "is true at full size.</p>"
+    )
+
+
 def build(tab: gr.Tab) -> None:
     if not _results():
         return
@@ -131,12 +139,12 @@ def build(tab: gr.Tab) -> None:
             "discriminator, and sampled at T = 1. Under each figure are the same model's before "
             "its adversarial training, and what the paper reports.",
         )
-        + f'<p class="finding">{escape(tally())} Runs this short can fail to confirm a claim that '
-        "is true at full size.</p>"
     )
+    total = controls.html(elem_id="tally")
     choices = [(results.title, name) for name, results in _results().items()]
     chosen = controls.dropdown("Experiment", choices, choices[0][1])
     output = controls.html(elem_id="experiment")
     with gr.Row():
         figures = [controls.plot(f"experiment-{kind}-plot") for kind in ("quality", "diversity")]
+    controls.follow(_finding, [], [total], tab)
     controls.follow(view, [chosen], [output, *figures], tab)

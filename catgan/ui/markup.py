@@ -93,10 +93,10 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if share < 0.0995 else f"{share:.0%}"
 
 
-def csv_link(frame: pd.DataFrame, filename: str) -> str:
+def csv_link(frame: pd.DataFrame, filename: str, label: str = "Download CSV") -> str:
     """A download that needs no file on the server. No cell can become a spreadsheet formula."""
     content = quote("\ufeff" + safe_csv(frame))
     return (
         f'<a class="action" download="{escape(filename)}" '
-        f'href="data:text/csv;charset=utf-8,{content}">Download CSV</a>'
+        f'href="data:text/csv;charset=utf-8,{content}">{label}</a>'
     )

@@ -99,7 +99,7 @@ def test_evaluate_takes_a_transfer_model(run, trained, data):
         ("sample yelp/catgan --device tpu", "auto, cpu, cuda"),
         ("transfer yelp/catgan --to positive DATA/test/negative.txt", "catgan sample"),
         ("train missing --out OUT", "no file or folder"),
-        ("train DATA --out OUT --method seqgan", "mle, catgan"),
+        ("train DATA --out OUT --method textgan", "mle, catgan"),
         ("train DATA --out OUT --minutes 0", "Minutes"),
         ("train DATA --out OUT --set likelihood.rate=-1", "likelihood.rate"),
         ("train DATA --out OUT --set epochs=1", "likelihood.epochs"),
