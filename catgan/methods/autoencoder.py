@@ -148,7 +148,8 @@ class Alignment(Reconstruction):
     ) -> None:
         super().__init__(network, task, settings, settings.alignment)
         self.alignment, self.critics = settings, critics.to(task.device)
-        self.keeps = "healthy"
+        # A collapse is measured against the start, and an untrained network is no standard.
+        self.keeps = "healthy" if settings.reconstruction.epochs else "last"
         self.critic_optimiser = self.adam(critics.parameters())
         self.parts = {**self.parts, "critics": critics, "critics optimiser": self.critic_optimiser}
 

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -164,3 +165,11 @@ def test_the_adversary_takes_the_style_out_of_z(trained, corpus, name):
 def test_transfer_needs_two_categories(tmp_path):
     with pytest.raises(CatGANError, match="exactly two"):
         train(toy.corpus({"only": ["fine"]}), tmp_path, "edit")
+
+
+def test_alignment_with_no_pretraining_is_not_held_to_its_untrained_lengths(corpus, tmp_path):
+    changes = toy.ALIGNMENT | {"reconstruction.epochs": 0, "alignment.checks": 4}
+    # An untrained decoder writes on to the length of the longest sentence.
+    text = replace(corpus, train={k: [*rows, 3 * rows[0]] for k, rows in corpus.train.items()})
+    model = train(text, tmp_path, "aligned", changes=changes, progress=False, device="cpu")
+    assert model.manifest.training["phases"]["alignment"]["kept_step"] == 300
