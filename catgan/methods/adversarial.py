@@ -1,4 +1,4 @@
-"""What the adversarial phases of CatGAN's rivals share: a schedule, checks, and a step's guards."""
+"""What adversarial phases share: their checks; and for CatGAN's rivals, a step's guards."""
 
 import math
 from abc import abstractmethod
@@ -23,21 +23,35 @@ class AdversarialSettings:
     """Departure: the generator's loss includes its NLL on a real batch, as our CatGAN's does."""
 
 
-class Adversarial(Phase):
-    name = "adversarial"
+class Contest(Phase):
+    """A pre-trained generator against a discriminator, until it has finished or collapsed."""
+
     time_share = 0.6
     keeps = "healthy"
 
     def __init__(
-        self, generator: Writer, task: Task, settings: AdversarialSettings, check_samples: int
+        self, generator: Writer, task: Task, steps: int, checks: int, check_samples: int
     ) -> None:
-        self.generator, self.task = generator, task
-        self.settings, self.check_samples = settings, check_samples
-        self.steps = settings.iterations
-        self.check_every = math.ceil(self.steps / settings.checks)
+        self.generator, self.task, self.check_samples = generator, task, check_samples
+        self.steps, self.check_every = steps, math.ceil(steps / checks)
 
     @abstractmethod
     def discriminator_accuracy(self) -> float: ...
+
+    def check(self) -> Check:
+        check = check_generator(self.generator, self.task, self.check_samples)
+        check.figures["discriminator"] = self.discriminator_accuracy()
+        return check
+
+
+class Adversarial(Contest):
+    name = "adversarial"
+
+    def __init__(
+        self, generator: Writer, task: Task, settings: AdversarialSettings, check_samples: int
+    ) -> None:
+        super().__init__(generator, task, settings.iterations, settings.checks, check_samples)
+        self.settings = settings
 
     def anchor(self, real: Tensor, categories: Tensor) -> Tensor | float:
         """The likelihood term."""
@@ -49,8 +63,3 @@ class Adversarial(Phase):
     def clip(self, weights: list[nn.Parameter]) -> None:
         if not nn.utils.clip_grad_norm_(weights, self.settings.clip).isfinite():
             raise FloatingPointError("a gradient is not finite")
-
-    def check(self) -> Check:
-        check = check_generator(self.generator, self.task, self.check_samples)
-        check.figures["discriminator"] = self.discriminator_accuracy()
-        return check

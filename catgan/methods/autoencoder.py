@@ -196,8 +196,7 @@ def pretraining(task: Task, settings: ReconstructionSettings) -> Reconstruction:
 
 
 def plan(task: Task, settings: ReconstructionSettings) -> Plan:
-    phase = pretraining(task, settings)
-    return Plan(phase.autoencoder, [phase])
+    return pretraining(task, settings).alone()
 
 
 def transfer_method(presets: dict[str, Any], plan: Callable[[Task, Any], Plan]) -> Method:

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector
 
-from catgan.methods.base import Check, Phase, Task
+from catgan.methods.adversarial import Contest
+from catgan.methods.base import Task
 from catgan.methods.catgan_settings import HierarchySettings
 from catgan.methods.evolution import Child, Individual, Population, schedule, select
-from catgan.methods.monitor import check_generator
 from catgan.methods.relativistic import OBJECTIVES
 from catgan.methods.supervised import one_cycle
 from catgan.models.brood import Brood
@@ -34,21 +34,18 @@ class Variation(NamedTuple):
     """A gradient with respect to the weights, added to every child's."""
 
 
-class Hierarchy(Phase):
+class Hierarchy(Contest):
     """Variation, two-stage selection, then the discriminator's turn."""
 
     name = "evolution"
-    time_share = 0.6
-    keeps = "healthy"
     logs_steps = True
+    generator: Generator
 
     def __init__(
         self, generator: Generator, task: Task, settings: HierarchySettings, check_samples: int
     ) -> None:
-        self.generator, self.task = generator, task
-        self.settings, self.check_samples = settings, check_samples
-        self.steps = settings.iterations
-        self.check_every = math.ceil(self.steps / settings.checks)
+        super().__init__(generator, task, settings.iterations, settings.checks, check_samples)
+        self.settings = settings
         self.weights = list(generator.parameters())
         size = sum(weight.numel() for weight in self.weights)
         self.population = Population(settings.parents, size).to(generator.device)
@@ -69,9 +66,6 @@ class Hierarchy(Phase):
     @abstractmethod
     def train_discriminator(self, taus: Sequence[float]) -> float:
         """One step against a batch that the survivors write in equal shares."""
-
-    @abstractmethod
-    def discriminator_accuracy(self) -> float: ...
 
     def start(self) -> None:
         self.population.members[:, 0] = parameters_to_vector(self.weights).detach()
@@ -152,8 +146,3 @@ class Hierarchy(Phase):
         pull = None if pull is None else pull.to(output.dtype)
         gradients = torch.autograd.grad(output, self.weights, pull, retain_graph=True)
         return torch.cat([gradient.flatten() for gradient in gradients])
-
-    def check(self) -> Check:
-        check = check_generator(self.generator, self.task, self.check_samples)
-        check.figures["discriminator"] = self.discriminator_accuracy()
-        return check

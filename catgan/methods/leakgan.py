@@ -149,8 +149,7 @@ def pretraining(task: Task, settings: InterleavedSettings) -> Interleaved:
 
 
 def plan_pretraining(task: Task, settings: InterleavedSettings) -> Plan:
-    phase = pretraining(task, settings)
-    return Plan(phase.generator, [phase])
+    return pretraining(task, settings).alone()
 
 
 def plan(task: Task, settings: LeakGANSettings) -> Plan:

@@ -25,8 +25,7 @@ def pretraining(task: Task, settings: LSTMLikelihoodSettings) -> Likelihood:
 
 
 def plan(task: Task, settings: LSTMLikelihoodSettings) -> Plan:
-    phase = pretraining(task, settings)
-    return Plan(phase.generator, [phase])
+    return pretraining(task, settings).alone()
 
 
 PAPER = LSTMLikelihoodSettings(

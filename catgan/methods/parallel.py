@@ -41,8 +41,7 @@ class Translation(Reconstruction):
 def plan(task: Task, settings: ReconstructionSettings) -> Plan:
     if not task.corpus.puzzle:
         raise CatGANError("The method parallel needs pairs, which only cipher: and shuffle: have.")
-    phase = Translation(task, settings, task.corpus.puzzle)
-    return Plan(phase.autoencoder, [phase])
+    return Translation(task, settings, task.corpus.puzzle).alone()
 
 
 METHOD = autoencoder.transfer_method(dict(autoencoder.METHOD.presets), plan)

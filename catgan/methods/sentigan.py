@@ -68,8 +68,7 @@ def pretraining(task: Task, settings: SeparateSettings) -> Likelihood:
 
 
 def plan_pretraining(task: Task, settings: SeparateSettings) -> Plan:
-    phase = pretraining(task, settings)
-    return Plan(phase.generator, [phase])
+    return pretraining(task, settings).alone()
 
 
 def plan(task: Task, settings: SentiGANSettings) -> Plan:

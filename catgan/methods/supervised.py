@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from catgan.data.batches import Encoded, trim
-from catgan.methods.base import Phase, Task
+from catgan.methods.base import Phase, Plan, Task
 from catgan.models.device import fast_products
 from catgan.seeds import derive
 from catgan.settings import Count, CountOrZero, Positive, Share, Weight, settings
@@ -61,6 +61,10 @@ class Supervised(Phase):
         self.parts = {f"{self.name} optimiser": self.optimiser}
         self._epoch, self._batches = -1, list[Tensor]()
         self.shortlist = 0
+
+    def alone(self) -> Plan:
+        """The plan of a method that has no other phase."""
+        return Plan(self.network, [self])
 
     def adam(self, parameters: Iterable[nn.Parameter]) -> torch.optim.AdamW:
         s, parameters = self.schedule, list(parameters)

@@ -68,8 +68,7 @@ def pretraining(task: Task, settings: VariationalSettings) -> Variational:
 
 
 def plan(task: Task, settings: VariationalSettings) -> Plan:
-    phase = pretraining(task, settings)
-    return Plan(phase.vae, [phase])
+    return pretraining(task, settings).alone()
 
 
 _PAPER = VariationalSettings(

@@ -26,15 +26,11 @@ _ENCODINGS = {
     "Windows Western": "cp1252",
     "Chinese GB": "gb18030",
 }
+_RIVALS = ("sentigan", "csgan", "seqgan", "rankgan", "leakgan", "relgan")
 _METHODS = {
     "catgan": "CatGAN",
     "mle": "Likelihood only (faster)",
-    "sentigan": "SentiGAN",
-    "csgan": "CSGAN (reconstruction)",
-    "seqgan": "SeqGAN",
-    "rankgan": "RankGAN",
-    "leakgan": "LeakGAN",
-    "relgan": "RelGAN",
+    **{method: controls.model_label(method) for method in _RIVALS},
     "edit": "Transfer by editing (two categories)",
     "cross-aligned": "Cross-aligned transfer (two categories)",
     "controlled": "Controlled generation (two categories)",
