@@ -23,32 +23,46 @@ _WORDS = 1000
 
 # Shuffling the encoder's words would tell a model what the word-order task is.
 _SHARED: dict[str, Any] = {
-    "autoencoder.embedding": 64,
+    "autoencoder.embedding": 128,
     "autoencoder.style": 32,
-    "autoencoder.content": 192,
+    "autoencoder.content": 224,
     "autoencoder.dropout": 0,
     "autoencoder.own_words": True,
     "shuffle": 0,
-    "hidden_words": 0.05,
+    "hidden_words": 0.02,
     "word_vectors": 0.95,
     "embedding_rate": 0,
-    "reconstruction.rate": 0.008,
+    "reconstruction.epochs": 10,
+    "reconstruction.rate": 0.006,
     "reconstruction.bfloat16": False,
     "reconstruction.checks": 2,
     "reconstruction.patience": 0,
 }
-_ALIGNMENT: dict[str, Any] = {"alignment.epochs": 1, "alignment.checks": 4}
-_OWN = {"aligned": _ALIGNMENT, "cross-aligned": _ALIGNMENT | {"filters": 32}}
+_ALIGNMENT: dict[str, Any] = {"alignment.epochs": 1, "alignment.rate": 6e-4, "alignment.checks": 4}
+_OWN = {"aligned": _ALIGNMENT, "cross-aligned": _ALIGNMENT | {"filters": 32, "fooling_weight": 1}}
+# A network that can copy a sentence exactly hands a shuffled one back as it came.
+_FORGETFUL: dict[str, Any] = {
+    "autoencoder.dropout": 0.3,
+    "hidden_words": 0.3,
+    "reconstruction.epochs": 3,
+}
+_UNSHUFFLING = {
+    "autoencoder": _FORGETFUL,
+    "vae": _FORGETFUL,
+    "aligned": _FORGETFUL,
+    "cross-aligned": _FORGETFUL | {"fooling_weight": 0.3},
+}
 
 
 def _arms(puzzle: Puzzle, corpus: str, case: str, seeds: int) -> list[Arm]:
-    keyless = ("unigram", "neighbours") if puzzle.task == "shuffle" else ()
+    shuffled = puzzle.task == "shuffle"
+    keyless, tuned = (("unigram", "neighbours"), _UNSHUFFLING) if shuffled else ((), {})
     return [
         Arm(
             system,
             corpus,
             method,
-            _SHARED | _OWN.get(method, {}),
+            _SHARED | _OWN.get(method, {}) | tuned.get(method, {}),
             case=case,
             shipped_seeds=seeds,
             puzzles={"compact": replace(puzzle, words=_WORDS), "paper": puzzle},
