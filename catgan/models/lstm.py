@@ -34,7 +34,8 @@ class Recurrence(nn.LSTM):
         nn.init.ones_(self.get_parameter("bias_hh_l0")[hidden : 2 * hidden])  # Forget little.
 
     def read(self, inputs: Tensor) -> Tensor:
-        return self(inputs)[0]
+        # cuDNN gives gradients only in training mode, which changes nothing else in this layer.
+        return self.train(torch.is_grad_enabled())(inputs)[0]
 
     def step(self, state: Tensor, inputs: Tensor) -> Tensor:
         """A state is the output h joined to the cell c."""
