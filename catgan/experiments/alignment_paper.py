@@ -39,7 +39,12 @@ _SHARED: dict[str, Any] = {
     "reconstruction.patience": 0,
 }
 _ALIGNMENT: dict[str, Any] = {"alignment.epochs": 1, "alignment.rate": 6e-4, "alignment.checks": 4}
-_OWN = {"aligned": _ALIGNMENT, "cross-aligned": _ALIGNMENT | {"filters": 32, "fooling_weight": 1}}
+_OWN = {
+    "aligned": _ALIGNMENT,
+    "cross-aligned": _ALIGNMENT | {"filters": 32, "fooling_weight": 1},
+    # It learns from the plain half alone. So it takes as many steps, on as many sentences.
+    "parallel": {"reconstruction.epochs": 20, "reconstruction.batch": 256},
+}
 # A network that can copy a sentence exactly hands a shuffled one back as it came.
 _FORGETFUL: dict[str, Any] = {
     "autoencoder.dropout": 0.3,
