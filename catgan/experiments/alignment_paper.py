@@ -39,12 +39,7 @@ _SHARED: dict[str, Any] = {
     "reconstruction.patience": 0,
 }
 _ALIGNMENT: dict[str, Any] = {"alignment.epochs": 1, "alignment.rate": 6e-4, "alignment.checks": 4}
-_OWN = {
-    "aligned": _ALIGNMENT,
-    "cross-aligned": _ALIGNMENT | {"filters": 32, "fooling_weight": 1},
-    # It learns from the plain half alone. So it takes as many steps, on as many sentences.
-    "parallel": {"reconstruction.epochs": 20, "reconstruction.batch": 256},
-}
+_OWN = {"aligned": _ALIGNMENT, "cross-aligned": _ALIGNMENT | {"filters": 32}}
 # A network that can copy a sentence exactly hands a shuffled one back as it came.
 _FORGETFUL: dict[str, Any] = {
     "autoencoder.dropout": 0.3,
@@ -52,10 +47,9 @@ _FORGETFUL: dict[str, Any] = {
     "reconstruction.epochs": 3,
 }
 _UNSHUFFLING = {
-    "autoencoder": _FORGETFUL,
-    "vae": _FORGETFUL,
-    "aligned": _FORGETFUL,
-    "cross-aligned": _FORGETFUL | {"fooling_weight": 0.3},
+    **dict.fromkeys(("autoencoder", "vae", "aligned", "cross-aligned"), _FORGETFUL),
+    # Only the plain half has answers, so half of each batch is unused.
+    "parallel": {"reconstruction.epochs": 20, "reconstruction.batch": 256},
 }
 
 

@@ -22,16 +22,26 @@ class Translation(Reconstruction):
         network = autoencoder.built(Autoencoder, task, settings)
         super().__init__(network, task, settings, settings.reconstruction)
         self.puzzle, self.keeps = puzzle, "last"
+        self.inverse = {code: word for word, code in puzzle.key.items()}
+
+    def answers(self, batch: Encoded) -> list[list[str]]:
+        """The batch's sentences as plain text. A key can be undone, and a shuffle cannot."""
+        if not self.inverse:
+            batch = batch[batch.categories == 0]
+        rows = map(self.task.vocabulary.decode, batch.ids.tolist())
+        return [[self.inverse.get(word, word) for word in row] for row in rows]
 
     def pairs(self, batch: Encoded) -> tuple[Tensor, Encoded]:
-        """The batch's plain sentences, scrambled and as they are."""
-        vocabulary, plain = self.task.vocabulary, batch[batch.categories == 0]
-        rng = Random(int(torch.randint(2**62, ())))
-        rows = (self.puzzle.scramble(vocabulary.decode(row), rng) for row in plain.ids.tolist())
-        return pad(list(map(vocabulary.encode, rows))).to(batch.ids.device), plain
+        """The batch's sentences, scrambled and plain."""
+        rng, answers = Random(int(torch.randint(2**62, ()))), self.answers(batch)
+        scrambled, plain = (
+            pad(list(map(self.task.vocabulary.encode, rows))).to(batch.ids.device)
+            for rows in ([self.puzzle.scramble(row, rng) for row in answers], answers)
+        )
+        return scrambled, Encoded(plain, torch.zeros_like(plain[:, 0]))
 
     def loss(self, batch: Encoded) -> Tensor:
-        if batch.categories.all():
+        if batch.categories.all() and not self.inverse:
             return self.autoencoder.word_bias.sum() * 0
         scrambled, plain = self.pairs(batch)
         with self.fast():

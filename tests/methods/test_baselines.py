@@ -124,3 +124,16 @@ def test_parallel_pairs_solve_a_puzzle_and_need_one(solver, corpus, tmp_path):
     assert "“xylophone”" in unknown["notes"][0]
     with pytest.raises(CatGANError, match="needs pairs"):
         train(corpus, tmp_path, "parallel")
+
+
+@pytest.mark.parametrize(("task", "halves"), [("cipher", 2), ("shuffle", 1)])
+def test_parallel_pairs_come_from_every_half_that_has_answers(phases, corpus, task, halves):
+    text = corpus.scrambled(Puzzle(task=task))
+    (phase,) = phases("parallel", "compact", toy.AUTOENCODER, text)
+    scrambled, plain = phase.pairs(phase.task.train)
+    given, answers = (map(phase.task.vocabulary.decode, i.tolist()) for i in (scrambled, plain.ids))
+    real = [row for rows in corpus.train.values() for row in rows]
+    assert len(plain) == halves * len(text.train["plain"])
+    for row, answer in zip(given, answers, strict=True):
+        assert answer in real
+        assert sorted(row) == sorted(text.puzzle.key.get(word, word) for word in answer)
