@@ -9,6 +9,9 @@ from catgan.data.vocabulary import END, PAD, START, UNKNOWN
 
 _OFFSETS = (-2, -1, 1, 2)
 _CONTEXTS = 500
+_LEAST_SHARED = 0.05
+"""Under this share of the running words, those that two categories share describe too little."""
+_ROUNDS = 6
 
 
 def word_vectors(text: Encoded, vocabulary: int, size: int) -> Tensor:
@@ -16,14 +19,26 @@ def word_vectors(text: Encoded, vocabulary: int, size: int) -> Tensor:
 
     A word is described by its positive mutual information with the common words around it, in
     each place. Only words that every category uses count as neighbours, so the vectors tell
-    little of the category.
+    little of the category. Where two categories have next to none, guessed pairs stand in.
     """
-    ids, least = F.pad(text.ids.cpu(), (1, 0), value=START), text.uses(vocabulary).amin(0).cpu()
+    text = text.to(torch.device("cpu"))
+    table = _described(text, _twins(text, vocabulary))
+    table = table - table.mean(0)
+    axes = torch.linalg.eigh(table.T @ table).eigenvectors[:, -size:]
+    # A random rotation spreads the few strong directions over every dimension.
+    rotation = torch.linalg.qr(torch.randn(size, size)).Q[: axes.shape[1]]
+    return F.normalize(table @ axes @ rotation) * size**0.5
+
+
+def _described(text: Encoded, twins: Tensor) -> Tensor:
+    """A unit row for each word. As a neighbour, a word counts as its entry in `twins`."""
+    ids, vocabulary = F.pad(text.ids, (1, 0), value=START), len(twins)
+    least = Encoded(twins[text.ids], text.categories).uses(vocabulary).amin(0)
     least[[PAD, START, UNKNOWN]] = torch.tensor([0, len(ids), 0])
     common = least.argsort(descending=True, stable=True)[:_CONTEXTS]
     common = common[least[common] > 0]
     column = torch.full((vocabulary,), len(common)).index_put_((common,), torch.arange(len(common)))
-    tables = []
+    column, tables = column[twins], []
     for offset in _OFFSETS:
         early, late = ids[:, : -abs(offset)], ids[:, abs(offset) :]
         words, around = (early, late) if offset > 0 else (late, early)
@@ -32,9 +47,31 @@ def word_vectors(text: Encoded, vocabulary: int, size: int) -> Tensor:
         expected = counts.sum(1, keepdim=True) * counts.sum(0) / counts.sum().clamp(min=1)
         information = ((counts + 0.5) / (expected + 0.5)).log().relu()
         tables.append(information[:, :-1] / abs(offset))
-    table = F.normalize(torch.cat(tables, 1))
-    table = table - table.mean(0)
-    axes = torch.linalg.eigh(table.T @ table).eigenvectors[:, -size:]
-    # A random rotation spreads the few strong directions over every dimension.
-    rotation = torch.linalg.qr(torch.randn(size, size)).Q[: axes.shape[1]]
-    return F.normalize(table @ axes @ rotation) * size**0.5
+    return F.normalize(torch.cat(tables, 1))
+
+
+def _twins(text: Encoded, vocabulary: int) -> Tensor:
+    """Each word itself or, where two categories share too little, its guessed twin in the first.
+
+    Words start paired by their ranks in frequency. Each round describes every word through the
+    pairs so far, and pairs those that are each other's nearest.
+    """
+    uses, twins = text.uses(vocabulary), torch.arange(vocabulary)
+    uses[:, [PAD, START, END, UNKNOWN]] = 0
+    shared = uses.amin(0) > 0
+    if len(uses) != 2 or uses[:, shared].sum() >= _LEAST_SHARED * uses.sum():
+        return twins
+    first, second = (
+        own.argsort(descending=True, stable=True)[: int(own.count_nonzero())]
+        for own in uses * ~shared
+    )
+    if not (pairs := min(len(first), len(second))):
+        return twins
+    twins[second[:pairs]] = first[:pairs]
+    for _ in range(_ROUNDS):
+        table = _described(text, twins)
+        likeness = table[second] @ table[first].T
+        nearest = likeness.argmax(1)
+        mutual = likeness.argmax(0)[nearest] == torch.arange(len(second))
+        twins[second] = torch.where(mutual, first[nearest], second)
+    return twins

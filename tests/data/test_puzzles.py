@@ -1,4 +1,5 @@
 from collections import Counter
+from random import Random
 
 import pytest
 from hypothesis import given
@@ -95,6 +96,23 @@ def test_neighbours_tell_words_apart_where_their_counts_mislead():
     halves = {"plain": list(map(str.split, plain)), "cipher": list(map(str.split, cipher))}
     assert by_neighbours(Corpus("", halves, {}, {})) == {"X": "soup", "Y": "songs"}
     assert by_frequency(Corpus("", halves, {}, {})) == {"Y": "soup", "X": "songs"}
+
+
+def test_neighbours_break_a_cipher_that_leaves_no_word_in_common():
+    rng, words = Random(0), [f"w{n}" for n in range(40)]
+    zipf = [1 / rank for rank in range(1, 41)]
+    follows = {word: rng.choices(words, zipf, k=6) for word in words}
+
+    def walks(spell):
+        rows = [[rng.choice(words)] for _ in range(500)]
+        for row in rows * 8:
+            row.append(rng.choice(follows[row[-1]]))
+        return [list(map(spell, row)) for row in rows]
+
+    corpus = Corpus("", {"plain": walks(str), "cipher": walks(str.upper)}, {}, {})
+    key = {word.upper(): word for word in words}
+    assert by_neighbours(corpus) == key
+    assert len(by_frequency(corpus).items() & key.items()) < 30
 
 
 def test_an_extra_word_is_the_only_wrong_one():
