@@ -19,8 +19,9 @@ def list_models(json: Json = False) -> None:
             [{"name": n, **{key: getattr(m, key) for key in keys}} for n, m in manifests.items()]
         )
         return
+    width = max(map(len, manifests), default=0)
     for name, manifest in manifests.items():
-        print(f"{name:<20} {manifest.kind:<10} {', '.join(manifest.categories)}")
+        print(f"{name:<{width}}  {manifest.kind:<10} {', '.join(manifest.categories)}")
 
 
 def sample(

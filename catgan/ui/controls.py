@@ -119,6 +119,13 @@ def follow_corpus(
         page.load(loaded, None, [corpus, *outputs], **EVENT)
 
 
+def example_picker(examples: Sequence[str], text: gr.Textbox, label: str) -> gr.Radio:
+    """Sentences to click. Typing in `text` unmarks the chosen one."""
+    picker = gr.Radio(list(examples), label=label, elem_classes="examples", visible=bool(examples))
+    text.input(None, None, picker, js="() => null", api_visibility="private")
+    return picker
+
+
 def temperature_slider(value: float, step: float = 0.05) -> gr.Slider:
     return gr.Slider(*TEMPERATURES, value, step=step, label="Temperature", scale=2, buttons=[])
 

@@ -28,12 +28,14 @@ def _results() -> dict[str, Results]:
     }
 
 
+def counted(findings: list[Finding]) -> str:
+    verdicts = Counter(finding.verdict for finding in findings)
+    return f"{verdicts[HELD]} held, {verdicts[FAILED]} failed, {verdicts[NOISE]} within the noise"
+
+
 def tally() -> str:
-    verdicts = Counter(f.verdict for each in _results().values() for f in claims.findings(each))
-    return (
-        f"The paper's {verdicts.total()} claims, as tested here: {verdicts[HELD]} held, "
-        f"{verdicts[FAILED]} failed, {verdicts[NOISE]} within the noise."
-    )
+    findings = [finding for each in _results().values() for finding in claims.findings(each)]
+    return f"The paper's {len(findings)} claims, as tested here: {counted(findings)}."
 
 
 def _claim(finding: Finding) -> str:

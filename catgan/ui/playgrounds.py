@@ -8,6 +8,7 @@ from typing import Any
 import gradio as gr
 import plotly.graph_objects as go
 
+from catgan.data.typed import is_word
 from catgan.errors import CatGANError, one_of
 from catgan.evaluation import claims
 from catgan.evaluation.experiment_results import Results, shipped
@@ -33,44 +34,56 @@ def _model(catalogue: Catalogue, name: str) -> PuzzleModel:
     return model
 
 
-def _readable(model: PuzzleModel, text: object) -> list[str]:
+def _check(text: object) -> str:
     if not isinstance(text, str) or not text.strip():
-        raise CatGANError("Type a short sentence.")
-    tokens, limit = model.tokens(text[:MAX_CHARACTERS]), model.manifest.max_length
-    if len(text) > MAX_CHARACTERS or len(tokens) > limit:
-        raise CatGANError(f"This model reads at most {limit} words, counting punctuation.")
-    if tokens and tokens[-1].isalnum() and len(tokens) < limit and "." in model.vocabulary:
-        tokens.append(".")
-    return tokens
+        raise CatGANError("Type a short sentence, or pick an example.")
+    if len(text) > MAX_CHARACTERS:
+        raise CatGANError(f"The limit here is {MAX_CHARACTERS} characters.")
+    return text
 
 
-def _words(tokens: list[str], kinds: list[str]) -> str:
+def _words(label: str, tokens: list[str], kinds: list[str]) -> str:
     spans = (
         f'<span class="{kind}">{escape(token)}</span>'
         for token, kind in zip(tokens, kinds, strict=True)
     )
-    return f'<span class="sentence puzzle">{" ".join(spans)}</span>'
+    return f'<span class="role">{label}</span><span class="sentence">{" ".join(spans)}</span>'
+
+
+def _attempt(model: PuzzleModel, text: str) -> list[str]:
+    plain, puzzle, limit = model.tokens(text), model.puzzle, model.manifest.max_length
+    if not 0 < len(plain) <= limit:
+        return [markup.notice(f"This model reads 1 to {limit} words, counting punctuation.")]
+    if is_word(plain[-1]) and len(plain) < limit and "." in model.vocabulary:
+        plain.append(".")
+    scrambled = puzzle.scramble(plain, Random(derive(*plain)))
+    (found,) = model.solve([scrambled])
+    right = right_words(found, plain)
+    kind, mark = ("agrees", "✓ ") if found == plain else ("", "")
+    score = markup.term(
+        f"{mark}{sum(right)} of {len(plain)} right",
+        "Your words and punctuation that came back, in your order. The rest are underlined.",
+    )
+    rows = [
+        _words("Given", scrambled, ["coded" * (token in puzzle.key) for token in plain]),
+        _words("Recovered", found, ["right" if ok else "wrong" for ok in right])
+        + f'<span class="badge {kind}">{score}</span>',
+    ]
+    if unknown := [f"“{token}”" for token in dict.fromkeys(plain) if token not in model.vocabulary]:
+        rows.append(markup.note(f"The model does not know {', '.join(unknown)}."))
+    return rows
 
 
 def view(catalogue: Catalogue, name: str, text: object) -> str:
     model = _model(catalogue, name)
-    plain, puzzle = _readable(model, text), model.puzzle
-    scrambled = puzzle.scramble(plain, Random(derive(*plain)))
-    (found,) = model.solve([scrambled])
-    right = right_words(found, plain)
-    hidden = ["coded" * (token in puzzle.key) for token in plain]
-    kind, mark = ("agrees", "✓") if found == plain else ("disagrees", "✗")
-    rows = [
-        markup.note("What the model is given") + _words(scrambled, hidden),
-        markup.note("What it recovers")
-        + _words(found, ["right" if ok else "wrong" for ok in right])
-        + f'<span class="badge {kind}">{mark} {sum(right)} of {len(plain)} right</span>',
-    ]
-    if unknown := [f"“{token}”" for token in dict.fromkeys(plain) if token not in model.vocabulary]:
-        rows.append(markup.note(f"The model does not know {', '.join(unknown)}."))
-    about = catalogue.about[corpus_of(name)].description
+    about = catalogue.about[corpus_of(name)].description or f"The model is {name}."
     colour = colours.model_look(method_of(name)).colour
-    return markup.card(controls.model_label(name), colour, rows, about)
+    return markup.card(_TITLES[model.puzzle.task], colour, _attempt(model, _check(text)), about)
+
+
+def views(catalogue: Catalogue, text: object) -> str:
+    cards = markup.cards(view(catalogue, name, text) for name in offered(catalogue))
+    return f'<div class="puzzles">{cards}</div>'
 
 
 @cache
@@ -80,7 +93,7 @@ def _results() -> list[Results]:
 
 def against_rate(results: Results) -> go.Figure:
     figure = plots.figure(
-        "Share of the vocabulary enciphered (%)", plots.axis_title("recovered"), 420
+        "Share of the vocabulary enciphered (%)", plots.axis_title("recovered"), 480
     )
     means = results.summary().query("stage == 'after' and metric == 'recovered'")
     for system, own in means.groupby("system", sort=False):
@@ -105,31 +118,41 @@ def scores() -> tuple[Any, ...]:
     papers = filter(None, (claims.reported(results.name) for results in _results()[:1]))
     notes = [*table.notes, *(f"The paper's {p.place}. {p.comparability}" for p in papers)]
     findings = [finding for results in _results() for finding in claims.findings(results)]
-    html = markup.table(header, rows) + markup.note(" ".join(notes)) + experiments.listed(findings)
+    html = markup.table(header, rows) + markup.note(" ".join(notes))
+    title = f"The paper's {len(findings)} claims, as tested here: {experiments.counted(findings)}"
+    html += markup.folded(title, experiments.listed(findings))
     ciphers = [against_rate(results) for results in _results() if results.name == "decipherment"]
     return html, *(ciphers or [plots.message("Decipherment has not been run.")])
 
 
 def build(catalogue: Catalogue, tab: gr.Tab) -> None:
-    if not (offered(catalogue) or _results()):
-        return
-    controls.html(
-        markup.heading(
-            "Puzzles with one right answer",
-            "Here the second style is scrambled text. A model sees plain sentences and other, "
-            "scrambled ones, but never a sentence with its answer.",
+    if names := offered(catalogue):
+        controls.html(
+            markup.heading(
+                "Puzzles with one right answer",
+                "Here the second style is scrambled text. These models learned from plain "
+                "sentences and other, scrambled ones, and never saw a sentence with its answer.",
+            ),
+            "puzzles",
         )
-    )
-    with gr.Row():
-        for name in offered(catalogue):
-            task = catalogue.checkpoints[name].manifest.training["puzzle"]["task"]
-            examples = catalogue.about[corpus_of(name)].examples
-            with gr.Column(min_width=320):
-                text = gr.Textbox(next(iter(examples), ""), label=_TITLES[task], max_lines=1)
-                output = controls.html(elem_id=f"playground-{corpus_of(name)}")
-            controls.follow(partial(view, catalogue, name), [text], [output], tab)
+        examples = [line for name in names for line in catalogue.about[corpus_of(name)].examples]
+        examples = list(dict.fromkeys(examples))
+        text = gr.Textbox(next(iter(examples), ""), label="A sentence to scramble", max_lines=1)
+        example = controls.example_picker(examples, text, "Sentences to try")
+        example.input(str, example, text, **controls.EVENT)
+        output = controls.html(elem_id="playgrounds")
+        controls.follow(partial(views, catalogue), [text], [output], tab)
     if _results():
+        controls.html(
+            markup.heading(
+                "Who solves them",
+                "Higher is better, and 100 is perfect. Parallel pairs was shown the answers, so "
+                "it is the networks' ceiling. The matching rules only count words.",
+            )
+        )
         with gr.Row():
-            figure = controls.plot("rate-plot")
-        table = controls.html(elem_id="puzzle-table")
+            with gr.Column(min_width=320):
+                figure = controls.plot("rate-plot")
+            with gr.Column(min_width=320):
+                table = controls.html(elem_id="puzzle-table")
         controls.follow(scores, [], [table, figure], tab)

@@ -25,6 +25,7 @@ _ABOUT = {
     "aligned": "The paper's simpler model, which only hides the style in that vector.",
     "vae": "The paper's baseline. Both styles' vectors are pulled towards one prior.",
 }
+_TO_PUZZLES = '<p class="note jump">Or let a model <a href="#puzzles">break a cipher</a>.</p>'
 _LEADING = 2
 """Models that are shown until the visitor asks for the rest."""
 
@@ -129,6 +130,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
             "Type a sentence and see each model flip its sentiment: "
             "a good rewrite changes the verdict and keeps the rest."
         )
+        + _TO_PUZZLES * bool(playgrounds.offered(catalogue))
     )
     with gr.Row(equal_height=True):
         text = gr.Textbox(
@@ -141,7 +143,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         )
         style = gr.Radio(styles, value=_DETECT, label="Its style", scale=2, min_width=300)
         corpus = controls.corpus_picker(catalogue, offered())
-    example = gr.Radio(examples, label="Examples", elem_classes="examples", visible=bool(examples))
+    example = controls.example_picker(examples, text, "Examples")
     output = controls.html(elem_id="rewrites")
     every = gr.Checkbox(label="Show the other models too", container=False)
     with gr.Row():
@@ -190,4 +192,3 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     controls.follow(show_results, [corpus], [table, scores, maps], tab)
     controls.follow_corpus(catalogue, offered, corpus, open_model, [style, example, text], page)
     example.input(lambda chosen: (str(chosen), _DETECT), example, [text, style], **controls.EVENT)
-    text.input(None, None, example, js="() => null", api_visibility="private")
