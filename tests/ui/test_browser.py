@@ -169,6 +169,8 @@ def test_transfer_opens_on_an_example_and_follows_typing(page):
         ("Compare", "experiment"),
         ("Evolution", "moments"),
         ("Transfer", "rewrites"),
+        ("Transfer", "playgrounds"),
+        ("Transfer", "puzzle-table"),
     ],
 )
 def test_nothing_overflows_a_phone(page, tab, ready):
@@ -177,3 +179,50 @@ def test_nothing_overflows_a_phone(page, tab, ready):
     expect(page.locator(f"#{ready} :is(.card, table)").first).to_be_visible()
     page.wait_for_function("document.documentElement.scrollWidth <= 390")
     assert page.locator(f"#{ready}").bounding_box()["width"] <= 390
+
+
+def test_the_playgrounds_scramble_a_sentence_and_mark_what_comes_back(page):
+    open_tab(page, "Transfer")
+    page.get_by_role("link", name="break a cipher").click()
+    expect(page.locator("#puzzles")).to_be_in_viewport()
+    cards = page.locator("#playgrounds .card")
+    expect(cards.locator("h3")).to_have_text(["Break a cipher", "Restore the word order"])
+    page.get_by_text("We waited an hour").click()
+    plain = "we waited an hour for our table .".split()
+    key = catgan.load("yelp-cipher-60/cross-aligned").puzzle.key
+    expect(cards.first.locator(".sentence").first).to_have_text(
+        " ".join(key.get(word, word) for word in plain)
+    )
+    for card, corpus in zip(cards.all(), ("yelp-cipher-60", "yelp-shuffled"), strict=True):
+        given, shown = (row.split() for row in card.locator(".sentence").all_inner_texts())
+        assert [shown] == catgan.load(f"{corpus}/cross-aligned").solve([given])
+        right, wrong = (card.locator(kind).all_inner_texts() for kind in (".right", ".wrong"))
+        assert right == [word for word in plain if word in right]
+        assert sorted(right + wrong) == sorted(shown)
+        expect(card).to_contain_text(f"{len(right)} of 8 right")
+    assert given != plain
+    assert sorted(given) == sorted(plain)
+    for text, message in [
+        ("<img src=x> xylophonist", "does not know “<”"),
+        ("good " * 16, "reads 1 to 15 words"),
+        ("good " * 50, "The limit here is 200 characters"),
+        (" ", "Type a short sentence"),
+    ]:
+        page.get_by_label("A sentence to scramble").fill(text)
+        expect(page.locator("#playgrounds")).to_contain_text(message)
+
+
+def test_the_puzzles_scores_stand_beside_the_papers(page):
+    open_tab(page, "Transfer")
+    results = shipped()["decipherment"]
+    ours = results.measured("Cross-aligned", "60%")[0].figures["recovered"]
+    row = page.locator("#puzzle-table tr", has=page.get_by_text("Cross-aligned", exact=True))
+    expect(row.locator("td").nth(1)).to_have_text(f"{ours:.1f}paper 74.7")
+    expect(page.locator("#rate-plot")).to_contain_text("Unigram matching")
+    plotted = page.locator("#rate-plot .js-plotly-plot").evaluate(
+        "plot => plot.data.find(trace => trace.name == 'Cross-aligned')"
+    )
+    assert (plotted["x"], plotted["y"][1]) == ([20, 60, 100], pytest.approx(ours))
+    page.locator("#puzzle-table summary").click()
+    expect(page.locator("#puzzle-table .verdict").first).to_be_visible()
+    expect(page.locator("#puzzle-table .verdict")).to_have_count(8)
