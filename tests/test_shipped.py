@@ -107,6 +107,31 @@ def test_a_shipped_rival_is_its_experiments_run_and_about_catgans_size(name):
     assert runs[method].parameters == pytest.approx(runs["catgan"].parameters, rel=0.2)
 
 
+@pytest.mark.parametrize(
+    ("name", "case", "rivals"),
+    [
+        ("decipherment", "20%", ["No transfer", "Unigram matching"]),
+        ("decipherment", "60%", ["No transfer", "Unigram matching"]),
+        ("word-order", "word order", ["No transfer"]),
+    ],
+)
+def test_cross_alignment_beats_the_papers_rules_on_the_puzzles(name, case, rivals):
+    ours, *theirs = (
+        np.mean([run.figures["recovered"] for run in shipped()[name].measured(s, case).values()])
+        for s in ("Cross-aligned", *rivals)
+    )
+    assert ours > max(theirs)
+
+
+@pytest.mark.parametrize(
+    ("corpus", "name", "case"),
+    [("yelp-cipher-60", "decipherment", "60%"), ("yelp-shuffled", "word-order", "word order")],
+)
+def test_a_playgrounds_model_is_its_experiments_first_run(corpus, name, case):
+    run = shipped()[name].measured("Cross-aligned", case)[0]
+    assert run.weights == find(f"{corpus}/cross-aligned").weights_digest
+
+
 @pytest.mark.parametrize("name", shipped())
 def test_shipped_results_fill_their_grid_and_have_their_logs(name):
     results, (grid,) = shipped()[name], named([name])

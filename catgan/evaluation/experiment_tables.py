@@ -99,11 +99,11 @@ def puzzle_table(experiments: Sequence[Results]) -> PuzzleTable:
 
 def _notes(trials: Sequence[Trial], seeds: set[int]) -> list[str]:
     counts = " or ".join(map(str, sorted(seeds)))
-    notes = [
+    notes = [trial.after.conditions for trial in trials if trial.after][:1]
+    notes.append(
         f"Seeds for each system: {counts}."
         + " ± is the standard deviation over seeds." * (counts != "1")
-    ]
-    notes += [trial.after.conditions for trial in trials if trial.after][:1]
+    )
     several = len({trial.case for trial in trials}) > 1
     for trial in trials:
         name = f"{trial.system}, {f'{trial.case}, ' * several}seed {trial.seed}"

@@ -52,7 +52,7 @@ def listed(findings: list[Finding]) -> str:
 
 def cell(figures: Cell) -> str:
     beneath = [("before", figures.before.partition(" ")[0]), ("paper", figures.paper)]
-    lines = "".join(f"<small>{label}\u00a0{text}</small>" for label, text in beneath if text)
+    lines = "".join(f"<small>{label} {text}</small>" for label, text in beneath if text)
     return f"{figures.after or '–'}{lines}"
 
 

@@ -146,8 +146,9 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
         controls.html(
             markup.heading(
                 "Who solves them",
-                "Higher is better, and 100 is perfect. Parallel pairs was shown the answers, so "
-                "it is the networks' ceiling. The matching rules only count words.",
+                "100 is perfect. The matching rules only count words. Every network starts from "
+                "neighbour matching's counts, and Autoencoder shows how far that goes with no "
+                "alignment. Parallel pairs was shown the answers, so it is the networks' ceiling.",
             )
         )
         with gr.Row():

@@ -215,9 +215,10 @@ def test_the_playgrounds_scramble_a_sentence_and_mark_what_comes_back(page):
 def test_the_puzzles_scores_stand_beside_the_papers(page):
     open_tab(page, "Transfer")
     results = shipped()["decipherment"]
-    ours = results.measured("Cross-aligned", "60%")[0].figures["recovered"]
+    seeds = [run.figures["recovered"] for run in results.measured("Cross-aligned", "60%").values()]
+    ours = sum(seeds) / len(seeds)
     row = page.locator("#puzzle-table tr", has=page.get_by_text("Cross-aligned", exact=True))
-    expect(row.locator("td").nth(1)).to_have_text(f"{ours:.1f}paper 74.7")
+    expect(row.locator("td").nth(1)).to_have_text(re.compile(rf"^{ours:.1f}.*paper 74\.7$"))
     expect(page.locator("#rate-plot")).to_contain_text("Unigram matching")
     plotted = page.locator("#rate-plot .js-plotly-plot").evaluate(
         "plot => plot.data.find(trace => trace.name == 'Cross-aligned')"
