@@ -138,8 +138,8 @@ def build(tab: gr.Tab) -> None:
         markup.heading(
             "The paper's experiments, run again",
             "Every system was trained here at a small size, with the paper's kind of "
-            "discriminator, and sampled at T = 1. Under each figure are the same model's before "
-            "its adversarial training, and what the paper reports.",
+            "discriminator, and sampled at T = 1. The small figures are the score before "
+            "adversarial training, and the paper's.",
         )
     )
     total = controls.html(elem_id="tally")

@@ -80,7 +80,7 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
             scale=2,
             min_width=200,
         )
-        count = gr.Number(_COUNT, label=f"Sentences (1–{MAX_COUNT})", precision=0, min_width=130)
+        count = gr.Number(_COUNT, label=f"Sentences (1–{MAX_COUNT})", precision=0, min_width=150)
         seed = gr.Number(controls.FIRST_SEED, label="Seed", precision=0, min_width=100)
     more.render()
     output = controls.html(first, "samples")

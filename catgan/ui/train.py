@@ -62,9 +62,9 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
     message = controls.html(elem_id="train-message")
     with gr.Column(visible=False) as form:
         file = gr.File(
-            label=f"A table with text and labels, or a .txt file (up to {MAX_FILE_BYTES >> 20} MB)",
+            label=f"A labelled table or a .txt file, up to {MAX_FILE_BYTES >> 20} MB",
             file_types=[*TABLE_SUFFIXES, ".txt"],
-            height=130,
+            height=160,
         )
         with gr.Row():
             texts, labels = _column_choices([])
