@@ -7,7 +7,7 @@ from catgan.data.puzzles import Puzzle
 from catgan.experiments.grid import Arm, Experiment
 
 CORPUS = "yelp"
-_RATES = {20: 1, 40: 0, 60: 1, 80: 0, 100: 1}
+_RATES = {20: 3, 40: 0, 60: 3, 80: 0, 100: 3}
 """And how many seeds each has in the shipped results."""
 _SYSTEMS = {
     "No transfer": "copy",
@@ -77,7 +77,7 @@ def experiments(corpus: str = CORPUS) -> list[Experiment]:
         for rate, seeds in _RATES.items()
         for arm in _arms(Puzzle(task="cipher", rate=rate), corpus, f"{rate}%", seeds)
     ]
-    shuffled = _arms(Puzzle(task="shuffle"), corpus, "word order", 1)
+    shuffled = _arms(Puzzle(task="shuffle"), corpus, "word order", 3)
     return [
         Experiment("decipherment", "Decipherment (Shen et al., Table 4)", ciphers),
         Experiment("word-order", "Word order (Shen et al., Table 4)", shuffled),
