@@ -127,19 +127,19 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
         }
 
     def look(path: str | None, *chosen: str) -> dict[Any, Any]:
+        """Leaves the pickers alone, so that a slow reply cannot undo a later choice."""
         if not path:
             return {inspection: ""}
-        found = inspect(Path(path), _flags(*chosen))
-        result: dict[Any, Any] = {inspection: train_views.inspection(found)}
-        if columns := found.get("columns", {}).get("all"):
-            for picker, choices, value in zip(
-                (text, label), _column_choices(columns), chosen, strict=False
-            ):
-                result[picker] = gr.update(choices=choices, value=value)
-        return result
+        return {inspection: train_views.inspection(inspect(Path(path), _flags(*chosen)))}
 
-    def uploaded(path: str | None, chosen_encoding: str) -> dict[Any, Any]:
-        return {text: _AUTO, label: _AUTO} | look(path, _AUTO, _AUTO, chosen_encoding)
+    def read_anew(path: str | None, chosen_encoding: str) -> dict[Any, Any]:
+        found = inspect(Path(path), _flags(_AUTO, _AUTO, chosen_encoding)) if path else {}
+        texts, labels = _column_choices(found.get("columns", {}).get("all") or [])
+        return {
+            text: gr.update(choices=texts, value=_AUTO),
+            label: gr.update(choices=labels, value=_AUTO),
+            inspection: train_views.inspection(found) if path else "",
+        }
 
     def begin(path: str | None, how: str, origin: str, time: float, *chosen: str) -> dict[Any, Any]:
         if not path:
@@ -173,8 +173,8 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
 
     reading = [text, label, encoding]
     on([tab.select], opened, [])
-    on([file.upload, file.clear], uploaded, [file, encoding])
-    on([picker.input for picker in reading], look, [file, *reading])
+    on([file.upload, file.clear, encoding.change], read_anew, [file, encoding])
+    on([text.input, label.input], look, [file, *reading])
     on([go.click], begin, [file, method, start, minutes, *reading])
     on([timer.tick, run.input], watch, [run])
     on([stop.click], halt, [run])

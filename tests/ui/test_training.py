@@ -27,6 +27,18 @@ def test_a_shared_page_refuses_to_train(host, share, headers):
         access.check(SimpleNamespace(headers=direct | headers))
 
 
+def test_another_encoding_reads_the_columns_again(page, corpus, tmp_path):
+    rows = [f"{' '.join(row)};{name}" for name, rows in corpus.train.items() for row in rows]
+    (tmp_path / "moods.csv").write_text("\n".join(["text;catégorie", *rows]), encoding="cp1252")
+    open_tab(page, "Train")
+    page.locator("input[type=file]").set_input_files(tmp_path / "moods.csv")
+    expect(page.locator("#inspection")).to_contain_text("UTF-8")
+    choose(page, "Encoding", "Windows Western")
+    expect(page.locator("#inspection")).to_contain_text("'catégorie'")
+    choose(page, "Label column", "catégorie")
+    expect(page.locator("#inspection tr", has_text="positive")).to_contain_text("176")
+
+
 def test_upload_train_stop_resume_download_and_use(page, home, corpus, tmp_path):
     rows = [f"{' '.join(row)};<b>{name}" for name, rows in corpus.train.items() for row in rows]
     (tmp_path / "moods.csv").write_text("\n".join(["words;mood", *rows]))
