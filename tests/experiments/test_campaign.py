@@ -170,7 +170,8 @@ def test_the_command(run, data, tmp_path, monkeypatch):
         r["mean"] for r in found[1]["figures"] if r["metric"] == "nll_oracle"
     ]
     assert len(list((tmp_path / "results" / "logs").iterdir())) == 10
-    assert "standard deviation" in run("experiment", "pair", *places, "--seeds", 2)
+    printed = run("experiment", "pair", *places, "--seeds", 2)
+    assert "standard deviation" in " ".join(printed.split())
     for arguments, message in [
         (["nothing"], "Unknown experiment"),
         (["pair", "--out", tmp_path], "--data"),

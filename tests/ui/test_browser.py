@@ -126,6 +126,8 @@ def test_compare_shows_an_experiment_beside_the_paper_and_judges_its_claims(page
     open_tab(page, "Compare")
     expect(page.locator("#experiment")).to_contain_text("Table 1")
     expect(page.locator("#tally")).to_contain_text("The paper's 24 claims, as tested here")
+    # What loads above the picker would move it from under the click.
+    expect(page.locator("#details table").first).to_be_visible()
     choose(page, "Experiment", "News, EN (Table 7)")
     results = shipped()["news"]
     ours = results.measured("RankGAN", "")[0].figures["bleu4"]
