@@ -117,12 +117,18 @@ def start(page: Page, host: str | None = None, port: int | None = None, share: b
     return address
 
 
+def _interrupt_once(number: int, _frame: object) -> None:
+    """A repeat of the signal would cut closing short, before the mirror's last commit."""
+    signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 def launch(
     page: Page, host: str | None = None, port: int | None = None, share: bool = False
 ) -> None:
     """Serve the page until the process is interrupted or told to end."""
     tune_process(threads=1)  # Requests are small, and several run at once.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt_once)
     try:
         start(page, host, port, share)
         while True:

@@ -1,5 +1,6 @@
 import json
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -100,7 +101,9 @@ def test_the_dry_run_alone_serves_as_a_space_and_flushes_on_shutdown(run, hub, h
         send, who = sender(client), {"token": "a" * 16}
         item = send("begin", who)["item"]
         assert send("answer", who | {"item": item["handle"], "scores": [4]})["done"] == 1
-        process.terminate()
+        for _ in range(3):  # As when `make` passes on a signal that its whole group was sent.
+            process.terminate()
+            time.sleep(0.02)
         assert process.wait() == 0
     stored = [r for file in hub.repos[DATASET].files.values() for r in json.loads(file)["records"]]
     assert [record["body"]["scores"] for record in stored if record["kind"] == "answer"] == [[4]]
