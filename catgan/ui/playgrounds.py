@@ -154,6 +154,6 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
         with gr.Row():
             with gr.Column(min_width=320):
                 figure = controls.plot("rate-plot")
-            with gr.Column(min_width=320):
+            with gr.Column(min_width=540):
                 table = controls.html(elem_id="puzzle-table")
         controls.follow(scores, [], [table, figure], tab)

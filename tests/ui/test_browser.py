@@ -226,6 +226,11 @@ def test_the_puzzles_scores_stand_beside_the_papers(page):
         "plot => plot.data.find(trace => trace.name == 'Cross-aligned')"
     )
     assert (plotted["x"], plotted["y"][1]) == ([20, 60, 100], pytest.approx(ours))
+    for width in (1280, 1200, 820, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.locator("#puzzle-table .scrolls").evaluate(
+            "table => table.scrollWidth <= table.clientWidth"
+        ), width
     page.locator("#puzzle-table summary").click()
     expect(page.locator("#puzzle-table .verdict").first).to_be_visible()
     expect(page.locator("#puzzle-table .verdict")).to_have_count(8)
