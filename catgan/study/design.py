@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, replace
+from dataclasses import fields, is_dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,6 +17,15 @@ FORMAT, VERSION = "catgan-study", 1
 SCORES = (1, 2, 3, 4, 5)
 CHECK = "attention check"
 """Stands as the model of an item that only tests the rater."""
+_ALWAYS_STORED = ("round_items", "round_checks", "source")
+
+
+def _stored(value: Any) -> Any:
+    """As plain values. A field at its default is left out, so a new one changes no study's id."""
+    if not is_dataclass(value):
+        return tuple(map(_stored, value)) if isinstance(value, tuple) else value
+    own = ((field, getattr(value, field.name)) for field in fields(value))
+    return {f.name: _stored(v) for f, v in own if v != f.default or f.name in _ALWAYS_STORED}
 
 
 @settings
@@ -60,7 +69,7 @@ class Study:
 
     @cached_property
     def id(self) -> str:
-        content = json.dumps(asdict(self), sort_keys=True).encode()
+        content = json.dumps(_stored(self), sort_keys=True).encode()
         return f"{self.name}-{hashlib.sha256(content).hexdigest()[:8]}"
 
     @cached_property
@@ -72,13 +81,14 @@ class Study:
         return {group[0].id: group for group in groups.values()}
 
     def as_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, "version": VERSION, "id": self.id, **asdict(self)}
+        return {"format": FORMAT, "version": VERSION, "id": self.id, **_stored(self)}
 
     @classmethod
     def from_json(cls, values: Any, origin: Path) -> "Study":
         files.check_format(origin, values, FORMAT, VERSION)
-        fields = {k: v for k, v in values.items() if k not in ("format", "version", "id")}
-        study = parse(cls, fields)
+        study = parse(
+            cls, {k: v for k, v in values.items() if k not in ("format", "version", "id")}
+        )
         if study.id != values.get("id"):
             raise CatGANError(f"The study in {origin} was edited after it was frozen.")
         return study
