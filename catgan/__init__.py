@@ -1,19 +1,23 @@
 """CatGAN Explorer: text generation by category, with small models that were really trained."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from catgan import moved
 from catgan.errors import CatGANError
 
 if TYPE_CHECKING:
-    from catgan.models.generator_model import GeneratorModel
+    from catgan.models.text_generator import TextGenerator
     from catgan.models.transfer_model import TransferModel
 
 __all__ = ["CatGANError", "load"]
 __version__ = "0.1.0"
 
+sys.meta_path.append(moved.Finder())
 
-def load(model: str | Path, device: str = "auto") -> "GeneratorModel | TransferModel":
+
+def load(model: str | Path, device: str = "auto") -> "TextGenerator | TransferModel":
     """Load a shipped model by name, such as `yelp/catgan`, or a checkpoint folder."""
     from catgan.models.catalogue import find, open_model  # noqa: PLC0415 - torch is slow to import
 

@@ -1,6 +1,6 @@
 """A small study with a known answer key, and a scripted rater."""
 
-from catgan.study import drawing
+from catgan.study import create
 from catgan.study.design import CHECK, Item
 
 SCORES = {"strong-system": 5, "weak-system": 3, CHECK: 1}
@@ -19,7 +19,7 @@ def study(each=10, source="", name="trial"):
         for c, category in enumerate(("cats", "dogs"))
         for n in range(each)
     ]
-    return drawing.create(name, {}, outside=items)
+    return create.create(name, {}, outside=items)
 
 
 def author(study, shown):
@@ -27,7 +27,7 @@ def author(study, shown):
 
 
 class Rater:
-    """`send` is `Desk.handle`, or anything like it."""
+    """`send` is `Sessions.handle`, or anything like it."""
 
     def __init__(self, send, study, number=0, **who):
         self.study, self.replies, self.send = study, [], send

@@ -7,10 +7,10 @@ import pytest
 
 import catgan
 from catgan import paths
-from catgan.evaluation.claims import UNTESTED, findings
-from catgan.evaluation.experiment_results import SHIPPED, shipped
+from catgan.evaluation.papers.claims import UNTESTED, findings
+from catgan.evaluation.papers.results import SHIPPED, shipped
 from catgan.evaluation.results import widest
-from catgan.evaluation.transfer_results import fullest
+from catgan.evaluation.transfer.results import fullest
 from catgan.experiments.papers import named
 from catgan.metrics.curves import quality_at
 from catgan.models.catalogue import find

@@ -30,8 +30,8 @@ def bench(
     ] = None,
 ) -> None:
     """Measure speed and memory on this computer (Linux or macOS). All parts take 20 minutes."""
-    from catgan.experiments import commands, raters, visitors, workloads
-    from catgan.experiments.workloads import isolated
+    from catgan.benchmark import commands, raters, visitors, workloads
+    from catgan.benchmark.workloads import isolated
     from catgan.models.device import tune_process
 
     cores = threads or os.cpu_count() or 1

@@ -28,7 +28,7 @@ def compare(
 ) -> None:
     """Set generators against their controls where distinct-4 is 0.8 and 0.7."""
     from catgan.data.loading import load_corpus
-    from catgan.evaluation.duel import duel
+    from catgan.evaluation.equal_diversity import compare
     from catgan.evaluation.pretrained import Measures
     from catgan.models.catalogue import find, open_generator
     from catgan.models.device import tune_process
@@ -39,7 +39,7 @@ def compare(
     )
     corpus = load_corpus(data, reading, ours[models[0]].manifest.tokenizer)
     perplexity = Measures().perplexity if pretrained else None
-    found = duel(ours, theirs, corpus, draws, samples, seed, split, perplexity, progress=True)
+    found = compare(ours, theirs, corpus, draws, samples, seed, split, perplexity, progress=True)
     if json:
         print_json(found, indent=1)
         return

@@ -43,9 +43,11 @@ def evaluate(
 ) -> None:
     """Measure a generator's quality and diversity, or a transfer model's accuracy and BLEU."""
     from catgan.data.loading import load_corpus, load_transfer_test
-    from catgan.evaluation import generators, report, results, transfer_results, transfers
+    from catgan.evaluation import generators, report, results
+    from catgan.evaluation.transfer import results as transfer_results
+    from catgan.evaluation.transfer import scoring
     from catgan.models.device import tune_process
-    from catgan.models.generator_model import GeneratorModel
+    from catgan.models.text_generator import TextGenerator
 
     tune_process(threads)
     loaded = catgan.load(model, device)
@@ -54,7 +56,7 @@ def evaluate(
         shipped = checkpoint.folder.resolve().is_relative_to(paths.CHECKPOINTS.resolve())
         save = not (shipped or model.startswith("hf:"))
     tokenizer = checkpoint.manifest.tokenizer
-    if isinstance(loaded, GeneratorModel):
+    if isinstance(loaded, TextGenerator):
         chosen = [*(temperatures or []), *(generators.SWEEP if sweep else [])] or [1.0]
         corpus = load_corpus(data, reading, tokenizer)
         evaluation = generators.evaluate(
@@ -64,7 +66,7 @@ def evaluate(
         store = partial(results.store, checkpoint, evaluation)
     else:
         test = load_transfer_test(data, split, reading, tokenizer).at_most(samples, seed)
-        scored = transfers.evaluate(loaded, test, pretrained, systems, seed, progress=True)
+        scored = scoring.evaluate(loaded, test, pretrained, systems, seed, progress=True)
         values, text = scored.as_json(), report.transfer_text(scored)
         store = partial(transfer_results.store, checkpoint, scored)
     if json:

@@ -14,7 +14,7 @@ from catgan.cli.options import Changes, Device, Json, changed, print_json
 from catgan.errors import CatGANError
 
 if TYPE_CHECKING:
-    from catgan.evaluation.experiment_results import Results
+    from catgan.evaluation.papers.results import Results
 
 
 def experiment(
@@ -91,7 +91,7 @@ def experiment(
 
 
 def _as_json(results: "Results") -> dict[str, Any]:
-    from catgan.evaluation.claims import findings
+    from catgan.evaluation.papers.claims import findings
 
     return {
         "name": results.name,
@@ -104,8 +104,8 @@ def _as_json(results: "Results") -> dict[str, Any]:
 
 
 def _as_text(results: "Results") -> str:
-    from catgan.evaluation.claims import findings
-    from catgan.evaluation.experiment_tables import puzzle_table, table_of
+    from catgan.evaluation.papers.claims import findings
+    from catgan.evaluation.papers.tables import puzzle_table, table_of
 
     parts = [f"# {results.title}"]
     if results.of_puzzles:

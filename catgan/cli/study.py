@@ -66,12 +66,13 @@ def create(
     json: Json = False,
 ) -> None:
     """Draw seeded, unfiltered items and freeze them under one id."""
-    from catgan.models.files import write_json
-    from catgan.study import drawing, materials, sheets
+    from catgan.models.store.files import write_json
+    from catgan.study import materials, sheets
+    from catgan.study.create import create
 
     owner, loaded = _owner(mirror), materials.models(models or [])
     amount = materials.Amount.of(n, temperature, seed)
-    study = drawing.create(
+    study = create(
         name,
         loaded,
         count=n,
@@ -120,7 +121,7 @@ def report(
     json: Json = False,
 ) -> None:
     """Print the protocol's scores, with intervals, differences and agreement."""
-    from catgan.study import sheets, wording
+    from catgan.study import report_text, sheets
     from catgan.study.report import analyse
 
     if study and ratings:
@@ -132,11 +133,11 @@ def report(
     if json:
         print_json(found, indent=1)
     elif not found["with_excluded"]["models"]:
-        print(wording.NO_RATINGS)
+        print(report_text.NO_RATINGS)
     else:
-        for table in wording.tables(found):
+        for table in report_text.tables(found):
             print(f"{table.title}\n\n{printing.table(table.header, table.rows)}\n")
-        print(printing.facts(wording.facts(found)))
+        print(printing.facts(report_text.facts(found)))
         for rater, reason in found["excluded"].items():
             print(f"Rater {rater} {reason}.")
 

@@ -51,7 +51,7 @@ def train(
 ) -> None:
     """Train a model. Run the same command again to resume it."""
     from catgan.data.loading import load_corpus
-    from catgan.evaluation import brief
+    from catgan.evaluation import after_training
     from catgan.methods import METHODS
     from catgan.models.catalogue import find, open_generator, open_model
     from catgan.models.device import tune_process
@@ -74,7 +74,9 @@ def train(
             start=first,
             device=device,
         )
-        summary = brief.evaluate(open_model(checkpoint, device), corpus) if evaluate else ""
+        summary = (
+            after_training.evaluate(open_model(checkpoint, device), corpus) if evaluate else ""
+        )
     except KeyboardInterrupt:
         print("Stopped. Run the same command again to resume.", file=sys.stderr)
         raise Exit(130) from None

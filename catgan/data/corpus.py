@@ -9,7 +9,7 @@ from random import Random
 
 from catgan.data.oracle import Oracle
 from catgan.data.puzzles import PLAIN, Puzzle
-from catgan.data.tokens import Tokenizer
+from catgan.data.text.tokens import Tokenizer
 from catgan.errors import whole_number
 
 Sentence = list[str]

@@ -15,7 +15,7 @@ from catgan.data.reading import MAX_CATEGORIES, Reading
 from catgan.data.segmenting import choose_tokenizer, segmenter
 from catgan.data.sources import Source, read_source, split_files
 from catgan.data.tables import read_lines
-from catgan.data.tokens import Tokenizer
+from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError, one_of
 
 HELD_OUT_SHARE = 0.1

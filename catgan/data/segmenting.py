@@ -8,7 +8,7 @@ from statistics import mean
 
 from catgan.data.corpus import Sentence
 from catgan.data.reading import Reading
-from catgan.data.tokens import Tokenizer, is_unspaced
+from catgan.data.text.tokens import Tokenizer, is_unspaced
 
 DOCUMENT = 30
 """A row of raw text with more tokens than this is split into sentences."""

@@ -10,7 +10,7 @@ from catgan.evaluation.results import Evaluation, Result, widest
 from catgan.metrics.curves import difference, quality_at, shared_diversity
 from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import Catalogue
-from catgan.models.checkpoint import Checkpoint
+from catgan.models.store.checkpoint import Checkpoint
 
 REAL = "real text"
 _USUAL_DIVERSITY = {"distinct4": 0.8}

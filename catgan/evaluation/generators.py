@@ -7,22 +7,21 @@ from dataclasses import replace
 
 from tqdm import tqdm
 
-from catgan.data.batches import Encoded
 from catgan.data.corpus import Corpus, Sentence, Split, digest_of, sentences
-from catgan.data.render import render
+from catgan.data.text.detokenize import render
 from catgan.errors import CatGANError, one_of, whole_number
 from catgan.evaluation.measure import (
-    draw_samples,
     judge_terms,
     oracle_terms,
     sample_terms,
-    score_text,
+    samples_of,
+    scores_of,
 )
 from catgan.evaluation.results import Conditions, Evaluation, Figures, Result
 from catgan.metrics.figures import Terms, of_category, overall, text_terms
 from catgan.metrics.likelihood import nll, nll_paper
-from catgan.models.generator_model import GeneratorModel, check_temperature
-from catgan.models.judge import Judge
+from catgan.models.store.judge import Judge
+from catgan.models.text_generator import Sampling, TextGenerator, check_temperature
 from catgan.seeds import MAX_SEED
 
 SWEEP = (0.3, 0.4, 0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0, 1.1, 1.2, 1.3, 1.4, 1.5)
@@ -42,7 +41,7 @@ logger = logging.getLogger(__name__)
 
 
 def evaluate(
-    model: GeneratorModel,
+    model: TextGenerator,
     corpus: Corpus,
     temperatures: Sequence[float] = (1.0,),
     samples: int = 2000,
@@ -77,18 +76,14 @@ def evaluate(
 
     references = list(held_out.values())
     judge = model.checkpoint.judge or Judge.fit(corpus)
-    training = Encoded.of(_some(corpus.train, TRAINING_SENTENCES, seed), model.vocabulary)
+    training = _some(corpus.train, TRAINING_SENTENCES, seed)
     coverage = {
-        "nll_gen": list(
-            map(nll, score_text(model.network, Encoded.of(held_out, model.vocabulary)))
-        ),
-        "nll_gen_paper": [nll_paper(s, max_length) for s in score_text(model.network, training)],
+        "nll_gen": list(map(nll, scores_of(model, held_out))),
+        "nll_gen_paper": [nll_paper(scored, max_length) for scored in scores_of(model, training)],
     }
     sweep = []
     for temperature in tqdm(temperatures, "temperatures", disable=not progress):
-        drawn = draw_samples(
-            model.network, model.vocabulary, len(names), max_length, count, temperature, seed
-        )
+        drawn = samples_of(model, count, Sampling(temperature, seed))
         terms = sample_terms(drawn, references, judge, max_length) | coverage
         terms |= oracle_terms(corpus.oracle, drawn.sentences, drawn.scored)
         examples = {
@@ -160,7 +155,7 @@ def in_model_order(corpus: Corpus, names: Sequence[str]) -> Corpus:
     return replace(corpus, train=train, valid=valid, test=test)
 
 
-def _misfits(model: GeneratorModel, corpus: Corpus) -> list[str]:
+def _misfits(model: TextGenerator, corpus: Corpus) -> list[str]:
     if corpus.digest == model.manifest.corpus_digest:
         return []
     warnings = [
@@ -175,8 +170,8 @@ def _misfits(model: GeneratorModel, corpus: Corpus) -> list[str]:
     return warnings
 
 
-def _unknown_share(model: GeneratorModel, split: Split) -> float:
-    unknown = [token not in model.vocabulary for row in sentences(split) for token in row]
+def _unknown_share(model: TextGenerator, split: Split) -> float:
+    unknown = [model.spelling(token) != token for row in sentences(split) for token in row]
     return sum(unknown) / len(unknown)
 
 

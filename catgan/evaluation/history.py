@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from catgan.models.checkpoint import Checkpoint
+from catgan.models.store.checkpoint import Checkpoint
 
 Entry = dict[str, Any]
 TIE = "tie"

@@ -1,21 +1,23 @@
-"""Drawing samples from a network and turning them into the terms of every figure."""
+"""Drawing samples, and turning them into the terms of every figure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
-import torch
 
-from catgan.data.batches import Encoded, trim
-from catgan.data.corpus import Sentence
+from catgan.data.batches import Encoded
+from catgan.data.corpus import Sentence, Split
 from catgan.data.oracle import Oracle
 from catgan.data.vocabulary import Vocabulary
 from catgan.metrics.figures import Terms, text_terms
 from catgan.metrics.intervals import Ratio
 from catgan.metrics.likelihood import Scored, nll, nll_paper
-from catgan.models.judge import Judge
-from catgan.models.sampling import draw_categories
-from catgan.models.writer import Writer
+from catgan.models.decoding.sampling import draw_categories
+from catgan.models.generator_model import written
+from catgan.models.generators.base import GeneratorNetwork
+from catgan.models.store.judge import Judge
+from catgan.models.text_generator import Sampling, TextGenerator, Written
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,27 @@ class Samples:
     sentences: list[list[Sentence]]
     scored: list[Scored]
 
+    @classmethod
+    def of(cls, batches: Iterable[list[Written]], count: int) -> "Samples":
+        every = list(chain.from_iterable(batches))
+        groups = [every[start : start + count] for start in range(0, len(every), count)]
+        return cls(
+            [[one.tokens for one in group] for group in groups],
+            [Scored(*np.array([(one.nats, one.scored) for one in group]).T) for group in groups],
+        )
+
+
+def samples_of(model: TextGenerator, count: int, how: Sampling) -> Samples:
+    """`count` samples of each category of its own corpus: those that `catgan sample` prints."""
+    return Samples.of(model.write(range(len(model.manifest.learned)), count, how), count)
+
+
+def scores_of(model: TextGenerator, text: Split) -> list[Scored]:
+    return [Scored(nats.double().numpy(), tokens.numpy()) for nats, tokens in model.score(text)]
+
 
 def draw_samples(
-    generator: Writer,
+    generator: GeneratorNetwork,
     vocabulary: Vocabulary,
     categories: int,
     max_length: int,
@@ -35,33 +55,14 @@ def draw_samples(
     temperature: float,
     seed: int,
 ) -> Samples:
-    """`count` samples of each of the first categories: those that `catgan sample` prints."""
-    drawn = list(
-        draw_categories(generator, range(categories), count, max_length, temperature, seed)
-    )
-    ids = torch.cat([batch.ids for batch in drawn]).cpu().split(count)
-    nats = torch.cat([-batch.logprobs.sum(1) for batch in drawn]).double().cpu().split(count)
-    return Samples(
-        [[vocabulary.decode(row) for row in rows.tolist()] for rows in ids],
-        [
-            Scored(n.numpy(), generator.scored(rows).sum(1).numpy())
-            for n, rows in zip(nats, ids, strict=True)
-        ],
-    )
+    """`samples_of`, for a network that is still in training."""
+    drawn = draw_categories(generator, range(categories), count, max_length, temperature, seed)
+    return Samples.of((written(batch, generator, vocabulary) for batch in drawn), count)
 
 
-@torch.no_grad()
-def score_text(generator: Writer, text: Encoded) -> list[Scored]:
-    """How likely the generator finds real text, for each category. Unknown words are not scored."""
-    text = text.to(generator.device)
-    nats = torch.zeros(len(text), device=generator.device)
-    for rows in text.by_length(256):
-        nats[rows] = generator.token_nll(trim(text.ids[rows]), text.categories[rows]).sum(1)
-    tokens = generator.scored(text.ids).sum(1)
-    groups = (text.categories == index for index in range(int(text.categories.max()) + 1))
-    return [
-        Scored(nats[rows].double().cpu().numpy(), tokens[rows].cpu().numpy()) for rows in groups
-    ]
+def score_text(generator: GeneratorNetwork, text: Encoded) -> list[Scored]:
+    """`scores_of`, for a network that is still in training. Unknown words are not scored."""
+    return [Scored(n.double().numpy(), t.numpy()) for n, t in generator.sentence_nll(text)]
 
 
 def judge_terms(judge: Judge, groups: Sequence[Sequence[Sentence]]) -> Terms:
@@ -78,7 +79,7 @@ def judge_terms(judge: Judge, groups: Sequence[Sequence[Sentence]]) -> Terms:
 def oracle_terms(
     oracle: Oracle | None, groups: Sequence[list[Sentence]], own: Sequence[Scored] = ()
 ) -> Terms:
-    """If the text is an oracle's: `nll_oracle`, and `kl_oracle` given their writer's `own` scores.
+    """For an oracle's text: `nll_oracle`, and `kl_oracle` given the generator's `own` scores.
 
     Each category's LSTM scores that category's samples.
     """

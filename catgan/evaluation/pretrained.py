@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional as F
 
 from catgan.errors import CatGANError
-from catgan.evaluation.transfer_results import LANGUAGE, SENTIMENT
+from catgan.evaluation.transfer.results import LANGUAGE, SENTIMENT
 
 _BATCH = 32
 

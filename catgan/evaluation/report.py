@@ -5,7 +5,7 @@ import textwrap
 import pandas as pd
 
 from catgan.evaluation.results import Conditions, Evaluation, Figures
-from catgan.evaluation.transfer_results import TransferEvaluation
+from catgan.evaluation.transfer.results import TransferEvaluation
 from catgan.metrics.curves import quality_at
 from catgan.metrics.glossary import METRICS
 from catgan.metrics.intervals import Estimate

@@ -8,8 +8,8 @@ from typing import Any
 from catgan.metrics.curves import Curve
 from catgan.metrics.glossary import METRICS
 from catgan.metrics.intervals import Estimate
-from catgan.models import files
-from catgan.models.checkpoint import EVALUATION, Checkpoint
+from catgan.models.store import files
+from catgan.models.store.checkpoint import EVALUATION, Checkpoint
 from catgan.settings import T, parse, settings
 
 FORMAT, VERSION = "catgan-evaluation", 1

@@ -1,1 +1,1 @@
-"""The benchmark: speed and memory, measured on the shipped models and simulated users."""
+"""The two papers' experiments, as grids of runs."""

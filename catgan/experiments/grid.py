@@ -10,7 +10,7 @@ from typing import Any
 from catgan.data.puzzles import Puzzle
 from catgan.errors import one_of
 from catgan.methods import METHODS
-from catgan.methods.matching import RULES
+from catgan.methods.transfer.cipher_baselines import RULES
 from catgan.settings import flatten, override
 
 Changes = Mapping[str, Any]
@@ -72,7 +72,7 @@ class Run:
 
     @property
     def trains(self) -> bool:
-        """A rule of `methods/matching.py` has no settings and leaves no model."""
+        """A rule of `cipher_baselines.py` has no settings and leaves no model."""
         return self.method not in RULES
 
     @property

@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from catgan.data.corpus import Corpus, Sentence
-from catgan.evaluation import generators, report, results, synthetic
-from catgan.evaluation.experiment_results import Measured
-from catgan.evaluation.synthetic import Estimates
+from catgan.evaluation import generators, report, results
+from catgan.evaluation.papers import synthetic
+from catgan.evaluation.papers.results import Measured
+from catgan.evaluation.papers.synthetic import Estimates
 from catgan.experiments.grid import Run
-from catgan.methods.matching import RULES
+from catgan.methods.transfer.cipher_baselines import RULES
 from catgan.metrics.glossary import METRICS
 from catgan.metrics.recovery import recovery
-from catgan.models.catalogue import open_generator
-from catgan.models.checkpoint import Checkpoint
 from catgan.models.generator_model import GeneratorModel
 from catgan.models.puzzle_model import PuzzleModel
+from catgan.models.store.checkpoint import Checkpoint
 
 Scores = tuple[Estimates, Estimates, str]
 """The system's figures, real text's, and the conditions."""
@@ -28,7 +28,7 @@ def of_model(run: Run, folder: Path, corpus: Corpus, device: str) -> Measured:
         model = PuzzleModel(checkpoint, device)
         scores = _on_puzzle(model.solve, corpus)
     else:
-        model = open_generator(checkpoint, device)
+        model = GeneratorModel(checkpoint, device)
         scores = _on_samples(model, corpus, run.seed)
     checks, training = (
         [e for e in checkpoint.log() if e["event"] == "check"],

@@ -14,13 +14,13 @@ from catgan.data.corpus import Corpus, digest_of
 from catgan.data.loading import load_corpus
 from catgan.data.oracle import PREFIX, Oracle
 from catgan.errors import CatGANError, whole_number
-from catgan.evaluation.experiment_results import Results, Trial
+from catgan.evaluation.papers.results import Results, Trial
 from catgan.experiments import estimate, work
 from catgan.experiments.grid import Arm, Changes, Experiment, Run, Text, check_changes
 from catgan.experiments.workers import Workers
-from catgan.models import files
 from catgan.models.catalogue import scan
-from catgan.models.checkpoint import EVALUATION, MANIFEST, Checkpoint, read_log
+from catgan.models.store import files
+from catgan.models.store.checkpoint import EVALUATION, MANIFEST, Checkpoint, read_log
 from catgan.settings import parse
 from catgan.training.state import STATE
 

@@ -2,19 +2,17 @@
 
 import tempfile
 import threading
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from catgan.data.corpus import Corpus
 from catgan.errors import CatGANError
-from catgan.evaluation.experiment_results import VERSION, Measured
+from catgan.evaluation.papers.results import VERSION, Measured
 from catgan.experiments.grid import Run
 from catgan.experiments.measuring import of_model, of_rule
-from catgan.models import files
-from catgan.models.checkpoint import MANIFEST, Checkpoint
 from catgan.models.device import tune_process
-from catgan.settings import parse
+from catgan.models.store import files
+from catgan.models.store.checkpoint import MANIFEST, Checkpoint
 from catgan.training.run import train
 from catgan.training.state import STATE
 
@@ -34,7 +32,7 @@ def perform(run: Run, corpus: Corpus, folder: Path, start: Path | None, device: 
             _train(run, corpus, folder, start, device)
         found = of_model(run, folder, corpus, device) if run.trains else of_rule(run, corpus)
         folder.mkdir(parents=True, exist_ok=True)
-        files.write_json(folder / MEASURED, {"format": FORMAT, "version": VERSION, **asdict(found)})
+        files.write_record(folder / MEASURED, FORMAT, VERSION, found)
 
 
 def perform_elsewhere(run: Run, corpus: Corpus, own: Files, start: Files, device: str) -> Files:
@@ -59,12 +57,7 @@ def unpack(contents: Files, folder: Path) -> None:
 
 def measured(folder: Path) -> Measured | None:
     path = folder / MEASURED
-    if not path.exists():
-        return None
-    content = files.read_json(path)
-    files.check_format(path, content, FORMAT, VERSION)
-    del content["format"], content["version"]
-    return parse(Measured, content)
+    return files.read_record(path, FORMAT, VERSION, Measured) if path.exists() else None
 
 
 def _train(run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str) -> None:

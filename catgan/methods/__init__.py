@@ -1,28 +1,41 @@
-"""The training methods: one file and one line in this table for each."""
+"""The table of training methods."""
 
-from catgan.methods import (
-    aligned,
-    autoencoder,
-    catgan,
-    controlled,
-    cross_aligned,
+from typing import Any
+
+from catgan.methods import mle
+from catgan.methods.base import Method, Plan, Task
+from catgan.methods.catgan import method
+from catgan.methods.rivals import (
     csgan,
-    edit,
+    fluent,
     leakgan,
     lstm_mle,
-    mle,
-    parallel,
     rankgan,
     relgan,
     sentigan,
     seqgan,
+)
+from catgan.methods.transfer import (
+    aligned,
+    autoencoder,
+    controlled,
+    cross_aligned,
+    edit,
+    parallel,
     vae,
 )
-from catgan.methods.base import Method
 
+
+def _catgan_or_fluent(task: Task, settings: Any) -> Plan:
+    """`catgan`'s preset `fluent` is another spelling of the method `fluent`."""
+    return (fluent if isinstance(settings, fluent.FluentSettings) else method).plan(task, settings)
+
+
+CATGAN = Method({**method.METHOD.presets, "fluent": fluent.FluentSettings()}, _catgan_or_fluent)
 METHODS: dict[str, Method] = {
     "mle": mle.METHOD,
-    "catgan": catgan.METHOD,
+    "catgan": CATGAN,
+    "fluent": fluent.METHOD,
     "sentigan": sentigan.METHOD,
     "csgan": csgan.METHOD,
     "seqgan": seqgan.METHOD,

@@ -5,10 +5,10 @@ from torch import Tensor
 from catgan.data.batches import Encoded
 from catgan.data.vocabulary import LIMIT
 from catgan.methods.base import Check, Method, Plan, Task
-from catgan.methods.monitor import check_generator
-from catgan.methods.supervised import Schedule, Supervised
-from catgan.models.generator import Generator, GeneratorSettings
-from catgan.models.writer import Writer
+from catgan.methods.common.checks import check_generator
+from catgan.methods.common.supervised import Schedule, Supervised
+from catgan.models.generators.base import GeneratorNetwork
+from catgan.models.generators.relational_memory import GeneratorSettings, RelationalGenerator
 from catgan.settings import Count, settings
 
 
@@ -28,7 +28,9 @@ class Likelihood(Supervised):
     name = "likelihood"
     pretraining = True
 
-    def __init__(self, generator: Writer, task: Task, settings: LikelihoodSettings) -> None:
+    def __init__(
+        self, generator: GeneratorNetwork, task: Task, settings: LikelihoodSettings
+    ) -> None:
         super().__init__(generator, task, settings.likelihood)
         self.generator, self.settings = generator, settings
 
@@ -44,8 +46,10 @@ class Likelihood(Supervised):
         return check_generator(self.generator, self.task, self.settings.check_samples)
 
 
-def new_generator(task: Task, settings: MLESettings) -> Generator:
-    return Generator(settings.generator, len(task.vocabulary), len(task.categories)).to(task.device)
+def new_generator(task: Task, settings: MLESettings) -> RelationalGenerator:
+    return RelationalGenerator(settings.generator, len(task.vocabulary), len(task.categories)).to(
+        task.device
+    )
 
 
 def plan(task: Task, settings: MLESettings) -> Plan:

@@ -42,7 +42,7 @@ def text_terms(samples: Sequence[Sentences], references: Sequence[Sentences]) ->
 def overall(
     terms: Mapping[str, list[Ratio]], samples: Sequence[Sentences], resamples: int, seed: int
 ) -> dict[str, Estimate]:
-    """Merge the categories: harmonically where the paper does, otherwise by pooling."""
+    """Merge the categories: harmonically where the paper does, otherwise by request_batching."""
     everything = lower(list(chain.from_iterable(samples)))
     pooled = {key: [figure(everything)] for key, figure in _ACROSS_CATEGORIES.items()}
     return merged({**terms, **pooled}, resamples, seed)

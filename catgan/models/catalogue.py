@@ -10,16 +10,24 @@ from typing import Any
 
 from catgan import paths
 from catgan.errors import CatGANError, one_of
-from catgan.models import files
-from catgan.models.checkpoint import EVALUATION, LOG, MANIFEST, VOCABULARY, WEIGHTS, Checkpoint
-from catgan.models.generator_model import WRITERS, GeneratorModel
+from catgan.models.generator_model import NETWORKS, GeneratorModel
 from catgan.models.puzzle_model import PuzzleModel
+from catgan.models.store import files
+from catgan.models.store.checkpoint import (
+    EVALUATION,
+    LOG,
+    MANIFEST,
+    VOCABULARY,
+    WEIGHTS,
+    Checkpoint,
+)
+from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferModel
 from catgan.settings import Positive, T, parse, settings
 
 ABOUT = "about.json"
-_ARCHITECTURES: dict[str, Callable[[Checkpoint, str], GeneratorModel | TransferModel]] = {
-    **dict.fromkeys(WRITERS, GeneratorModel),
+ARCHITECTURES: dict[str, Callable[[Checkpoint, str], TextGenerator | TransferModel]] = {
+    **dict.fromkeys(NETWORKS, GeneratorModel),
     "autoencoder": AutoencoderModel,
     "variational-autoencoder": AutoencoderModel,
     "editor": EditModel,
@@ -82,18 +90,18 @@ def _download(address: str | Path) -> Checkpoint:
     return Checkpoint.open(folder)
 
 
-def open_model(checkpoint: Checkpoint, device: str = "auto") -> GeneratorModel | TransferModel:
+def open_model(checkpoint: Checkpoint, device: str = "auto") -> TextGenerator | TransferModel:
     architecture = checkpoint.manifest.architecture
-    if architecture not in _ARCHITECTURES:
+    if architecture not in ARCHITECTURES:
         raise CatGANError(f"This release has no {architecture!r} network. Upgrade CatGAN Explorer.")
     if checkpoint.manifest.solves_puzzle:
         return PuzzleModel(checkpoint, device)
-    return _ARCHITECTURES[architecture](checkpoint, device)
+    return ARCHITECTURES[architecture](checkpoint, device)
 
 
-def open_generator(checkpoint: Checkpoint, device: str = "auto") -> GeneratorModel:
+def open_generator(checkpoint: Checkpoint, device: str = "auto") -> TextGenerator:
     model = open_model(checkpoint, device)
-    if not isinstance(model, GeneratorModel):
+    if not isinstance(model, TextGenerator):
         raise CatGANError("This model rewrites text and cannot sample. Use: catgan transfer")
     return model
 
@@ -172,7 +180,7 @@ class Catalogue:
     def corpora(self) -> list[str]:
         return list(dict.fromkeys(map(corpus_of, self.names())))
 
-    def generator(self, name: object) -> GeneratorModel:
+    def generator(self, name: object) -> TextGenerator:
         return self.derived(one_of("model", name, self.names()), _CPU_GENERATOR)
 
     def transfer(self, name: object) -> TransferModel:

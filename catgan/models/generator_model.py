@@ -1,187 +1,89 @@
-"""A trained generator as its users see it: text in, records out."""
+"""The `TextGenerator` of a network that was trained from scratch, word by word."""
 
-import secrets
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, TypedDict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import torch
+from torch import Tensor
 
-from catgan.data.render import render
-from catgan.data.vocabulary import END
-from catgan.errors import CatGANError, number, one_of, whole_number
-from catgan.models.checkpoint import Checkpoint, load_network
-from catgan.models.generator import Generator, GeneratorSettings
-from catgan.models.leak_generator import LeakGenerator, LeakSettings
-from catgan.models.lstm import LSTMGenerator, LSTMSettings, SeparateLSTMs
-from catgan.models.pooling import Pool
-from catgan.models.sampling import draw, draw_categories, gumbel, relax
-from catgan.models.writer import Writer
-from catgan.seeds import MAX_SEED
+from catgan.data.batches import Encoded
+from catgan.data.corpus import Split
+from catgan.data.vocabulary import END, Vocabulary
+from catgan.models.decoding.choice import Drawn
+from catgan.models.decoding.request_batching import RequestBatcher
+from catgan.models.decoding.sampling import draw, draw_categories
+from catgan.models.generators.base import GeneratorNetwork
+from catgan.models.generators.leakgan import LeakGenerator, LeakSettings
+from catgan.models.generators.lstm import LSTMGenerator, LSTMSettings, SeparateLSTMs
+from catgan.models.generators.relational_memory import GeneratorSettings, RelationalGenerator
+from catgan.models.store.checkpoint import Checkpoint, load_network
+from catgan.models.text_generator import Sampling, TextGenerator, Written
+from catgan.moved import former_names, formerly
 from catgan.settings import parse
 
-MAX_SAMPLES = 1_000_000
-MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 3.0
-MAX_PREFIX_CHARACTERS = 200
-
-WRITERS: dict[str, tuple[type[Any], Callable[[Any, int, int], Writer]]] = {
-    "relational-memory": (GeneratorSettings, Generator),
+NETWORKS: dict[str, tuple[type[Any], Callable[[Any, int, int], GeneratorNetwork]]] = {
+    "relational-memory": (GeneratorSettings, RelationalGenerator),
     "lstm": (LSTMSettings, LSTMGenerator),
     "separate-lstms": (LSTMSettings, SeparateLSTMs),
     "manager-worker": (LeakSettings, LeakGenerator),
 }
 """Each architecture's settings, and its network for a vocabulary and a number of categories."""
 
-Shares = list[tuple[str, float]]
+
+__getattr__ = former_names(__name__)
 
 
-class Sample(TypedDict):
-    category: str
-    text: str
-    tokens: list[str]
-    logprobs: list[float]
-    """Of each token, under the distribution at the temperature asked for."""
-    copied: bool | None
-    """Whether it is a training sentence; None if the model has been parted from its judge."""
-
-
-@dataclass(frozen=True)
-class Explained:
-    sample: Sample
-    alternatives: list[Shares]
-    """For each token, the likeliest tokens in its place, with their probabilities."""
-
-
-def check_temperature(temperature: object) -> float:
-    return number("The temperature", temperature, MIN_TEMPERATURE, MAX_TEMPERATURE)
-
-
-class GeneratorModel:
+@formerly(pool="batcher")
+class GeneratorModel(TextGenerator):
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
-        self.checkpoint = checkpoint
-        self.manifest = manifest = checkpoint.manifest
-        self.categories = manifest.categories
-        self.vocabulary = checkpoint.vocabulary
+        super().__init__(checkpoint)
+        self.vocabulary, self.batcher = checkpoint.vocabulary, RequestBatcher()
 
-        def build() -> Writer:
-            kind, network = WRITERS[manifest.architecture]
-            shape = parse(kind, manifest.settings["generator"])
+        def build() -> GeneratorNetwork:
+            kind, network = NETWORKS[self.manifest.architecture]
+            shape = parse(kind, self.manifest.settings["generator"])
             return network(shape, len(self.vocabulary), len(self.categories))
 
         self.network = load_network(checkpoint, build, device)
-        self.pool = Pool()
-        self._recent_logits = lru_cache(64)(self._logits_after)
 
-    def sample(
-        self,
-        category: str | None = None,
-        n: int = 5,
-        temperature: float = 1.0,
-        seed: int | None = None,
-        prefix: str = "",
-    ) -> list[Sample]:
-        """`n` sentences for the category, or for each category, all opening with `prefix`.
+    def spelling(self, token: str) -> str | None:
+        return self.vocabulary.spelling(token)
 
-        A seed fixes each sentence's noise, whatever `n`, the temperature and the other categories
-        asked for. Nothing is filtered.
-        """
-        return [found.sample for found in self.stream(category, n, temperature, seed, prefix)]
+    def write(self, categories: Sequence[int], n: int, how: Sampling) -> Iterator[list[Written]]:
+        batches = draw_categories(
+            self.network,
+            categories,
+            n,
+            self.manifest.max_length,
+            how.temperature,
+            how.seed or 0,
+            prefix=self.vocabulary.encode(self.opening(how.prefix)),
+            alternatives=min(how.alternatives, len(self.vocabulary) - END),
+            drawing=self.batcher.draw if how.pooled else draw,
+        )
+        return (written(drawn, self.network, self.vocabulary) for drawn in batches)
 
-    def stream(
-        self,
-        category: str | None = None,
-        n: int = 5,
-        temperature: float = 1.0,
-        seed: int | None = None,
-        prefix: str = "",
-        alternatives: int = 0,
-        pooled: bool = False,
-    ) -> Iterator[Explained]:
-        """`sample`, one sentence at a time in constant memory, with each token's alternatives.
+    def score(self, text: Split) -> list[tuple[Tensor, Tensor]]:
+        return self.network.sentence_nll(Encoded.of(text, self.vocabulary))
 
-        `pooled` calls share a batch with other threads', and may differ in the last decimal.
-        """
-        names = self.categories
-        wanted = names if category is None else [one_of("category", category, names)]
-        n = whole_number("The number of samples", n, 1, MAX_SAMPLES)
-        temperature = check_temperature(temperature)
-        seed = secrets.randbelow(MAX_SEED) if seed is None else seed
-        seed = whole_number("The seed", seed, 0, MAX_SEED)
-        opening = self.vocabulary.encode(self.opening(prefix))
-        alternatives = min(alternatives, len(self.vocabulary) - END)
-        options = (n, self.manifest.max_length, temperature, seed, opening, alternatives)
-        asked = (name for name in wanted for _ in range(n))
-        indices, drawing = list(map(names.index, wanted)), self.pool.draw if pooled else draw
-        for drawn in draw_categories(self.network, indices, *options, drawing):
-            rows = [self.vocabulary.decode(ids) for ids in drawn.ids.tolist()]
-            judge = self.checkpoint.judge
-            copies = judge.copied(rows) if judge else [None] * len(rows)
-            logprobs = drawn.logprobs.double().round(decimals=4).tolist()
-            for row, (tokens, copied) in enumerate(zip(rows, copies, strict=True)):
-                sample = Sample(
-                    category=next(asked),
-                    text=render(tokens, self.manifest.tokenizer),
-                    tokens=tokens,
-                    logprobs=logprobs[row][: len(tokens)],
-                    copied=copied,
-                )
-                top = (
-                    c[row, : len(tokens)].tolist() for c in (drawn.top_ids, drawn.top_probabilities)
-                )
-                yield Explained(sample, self._named(*top) if alternatives else [])
-
-    def _named(self, ids: list[list[int]], shares: list[list[float]]) -> list[Shares]:
-        return [
-            [(self.vocabulary.tokens[index], share) for index, share in zip(*place, strict=True)]
-            for place in zip(ids, shares, strict=True)
-        ]
-
-    def opening(self, text: object) -> list[str]:
-        """Typed opening words as this model's tokens. Words that it does not know are an error."""
-        if not isinstance(text, str) or len(text) > MAX_PREFIX_CHARACTERS:
-            raise CatGANError(
-                f"Opening words must be text of at most {MAX_PREFIX_CHARACTERS} characters."
-            )
-        spans = self.manifest.tokenizer.spans(text)
-        tokens = [self.vocabulary.spelling(span.token) for span in spans]
-        unknown = [
-            text[span.start : span.end]
-            for span, token in zip(spans, tokens, strict=True)
-            if token is None
-        ]
-        if unknown:
-            words = ", ".join(f"“{word}”" for word in dict.fromkeys(unknown))
-            raise CatGANError(f"This model does not know {words}. Try other opening words.")
-        if len(tokens) >= self.manifest.max_length:
-            raise CatGANError(
-                f"The opening has {len(tokens)} words and marks, and this model writes at most "
-                f"{self.manifest.max_length} in all. Shorten it."
-            )
-        return [token for token in tokens if token]
-
-    def next_words(self, category: str, prefix: str, temperature: float, count: int) -> Shares:
-        """The likeliest tokens after `prefix`, with their probabilities at this temperature."""
-        logits = self._logits(category, prefix) / check_temperature(temperature)
-        return self._top(logits.softmax(0), count)
-
-    def soft_token(self, category: str, prefix: str, tau: float, seed: int, count: int) -> Shares:
-        """The largest entries of Eq. 8's soft token after `prefix`, for one draw of noise."""
-        rng = torch.Generator().manual_seed(whole_number("The seed", seed, 0, MAX_SEED))
-        logits = self._logits(category, prefix)
-        perturbed = logits + gumbel(torch.rand(logits.shape, generator=rng))
-        return self._top(relax(perturbed, number("τ", tau, 0.1, 1000)), count)
-
-    def _logits(self, category: str, prefix: str) -> torch.Tensor:
-        index = self.categories.index(one_of("category", category, self.categories))
-        return self._recent_logits(index, *self.vocabulary.encode(self.opening(prefix)))
-
-    def _logits_after(self, category: int, *opening: int) -> torch.Tensor:
+    def next_logits(self, category: int, *opening: str) -> tuple[Sequence[str], Tensor]:
         device = self.network.device
-        ids = torch.tensor([[*opening, END]], device=device)
+        ids = torch.tensor([[*self.vocabulary.encode(opening), END]], device=device)
         memories = self.network.memories(ids, torch.tensor([category], device=device))
-        return self.network.logits(memories[-1:])[0].cpu()
+        return self.vocabulary.tokens, self.network.logits(memories[-1:])[0].cpu()
 
-    def _top(self, shares: torch.Tensor, count: int) -> Shares:
-        top = shares.topk(min(count, len(shares) - END))
-        return self._named([top.indices.tolist()], [top.values.tolist()])[0]
+
+def written(drawn: Drawn, network: GeneratorNetwork, vocabulary: Vocabulary) -> list[Written]:
+    logprobs = drawn.logprobs.double().round(decimals=4)
+    columns = (drawn.ids, logprobs, -drawn.logprobs.sum(1), network.scored(drawn.ids).sum(1))
+    found = []
+    for row, (ids, each, nats, scored) in enumerate(zip(*map(Tensor.tolist, columns), strict=True)):
+        tokens, alternatives = vocabulary.decode(ids), []
+        if drawn.top_ids.numel():
+            top = (t[row, : len(tokens)].tolist() for t in (drawn.top_ids, drawn.top_probabilities))
+            alternatives = [
+                [(vocabulary.tokens[index], share) for index, share in zip(*place, strict=True)]
+                for place in zip(*top, strict=True)
+            ]
+        found.append(Written(tokens, each[: len(tokens)], nats, scored, alternatives))
+    return found

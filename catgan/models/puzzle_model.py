@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from catgan.data.puzzles import Puzzle
-from catgan.models.checkpoint import MANIFEST, Checkpoint
-from catgan.models.files import reading
+from catgan.models.store.checkpoint import MANIFEST, Checkpoint
+from catgan.models.store.files import reading
 from catgan.models.transfer_model import AutoencoderModel, Transfer
 from catgan.settings import parse
 

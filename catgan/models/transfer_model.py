@@ -9,16 +9,16 @@ import torch
 from torch import Tensor
 
 from catgan.data.batches import pad
-from catgan.data.tokens import NUMBER
-from catgan.data.typed import Part, as_ordinary_text, is_word, restate, splice, split_parts
+from catgan.data.text.tokens import NUMBER
+from catgan.data.text.user_text import Part, as_ordinary_text, is_word, restate, splice, split_parts
 from catgan.errors import CatGANError, one_of
-from catgan.models.autoencoder import Autoencoder, AutoencoderSettings
-from catgan.models.checkpoint import MANIFEST, Checkpoint, load_network
-from catgan.models.edit_search import Draft, EditSearch, SearchSettings
-from catgan.models.editor import Editor, EditorSettings
-from catgan.models.files import reading
-from catgan.models.generator import GeneratorSettings
-from catgan.models.variational import VARIATIONAL, VariationalAutoencoder
+from catgan.models.generators.relational_memory import GeneratorSettings
+from catgan.models.rewriters.autoencoder import Autoencoder, AutoencoderSettings
+from catgan.models.rewriters.edit_search import Draft, EditSearch, SearchSettings
+from catgan.models.rewriters.editor import Editor, EditorSettings
+from catgan.models.rewriters.variational import VARIATIONAL, VariationalAutoencoder
+from catgan.models.store.checkpoint import MANIFEST, Checkpoint, load_network
+from catgan.models.store.files import reading
 from catgan.settings import parse
 
 MAX_CHARACTERS = 1000

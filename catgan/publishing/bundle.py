@@ -8,7 +8,7 @@ from typing import NamedTuple
 from catgan import paths
 from catgan.errors import CatGANError, one_of
 from catgan.models.catalogue import ABOUT, Catalogue, corpus_of, open_model
-from catgan.models.checkpoint import Checkpoint
+from catgan.models.store.checkpoint import Checkpoint
 
 _APP = '''"""Builds the page and launches it."""
 {opening}
@@ -42,7 +42,7 @@ Small, really trained models that write by category and transfer sentiment, afte
 _CPU_TORCH = """--extra-index-url https://download.pytorch.org/whl/cpu
 torch=={pin}+cpu; sys_platform == "linux"
 torch=={pin}; sys_platform != "linux\""""
-_ASSET_KINDS = (".css", ".js", ".json", ".svg")
+_ASSETS = ("*.css", "*.js", "*.svg", "**/*.json", "corpora/*.npz")
 OURS = ("catgan/*", "assets/*", "checkpoints/*")
 
 
@@ -89,10 +89,10 @@ def write(folder: Path, hardware: str = "cpu", models: Sequence[Checkpoint] = ()
         raise CatGANError(f"{folder} is not empty. Choose a new folder.")
     for checkpoint in models:
         open_model(checkpoint, "cpu")
-    copies = {"catgan" / p.relative_to(paths.PACKAGE): p for p in paths.PACKAGE.rglob("*.py")}
-    for path in (*paths.ASSETS.glob("*"), *paths.ASSETS.glob("studies/*")):
-        if path.suffix in _ASSET_KINDS:
-            copies["assets" / path.relative_to(paths.ASSETS)] = path
+    code = (path for kind in ("py", "html") for path in paths.PACKAGE.rglob(f"*.{kind}"))
+    copies = {"catgan" / path.relative_to(paths.PACKAGE): path for path in code}
+    for path in (path for pattern in _ASSETS for path in paths.ASSETS.glob(pattern)):
+        copies["assets" / path.relative_to(paths.ASSETS)] = path
     for path in paths.CHECKPOINTS.glob(f"*/{ABOUT}"):
         copies["checkpoints" / path.relative_to(paths.CHECKPOINTS)] = path
     for name, path in (copies | {Path("LICENSE"): paths.LICENSE}).items():

@@ -8,9 +8,10 @@ from pathlib import Path
 from huggingface_hub import HfApi
 
 from catgan import hub
-from catgan.evaluation import report, results, transfer_results
+from catgan.evaluation import report, results
+from catgan.evaluation.transfer import results as transfer_results
 from catgan.models.catalogue import open_model
-from catgan.models.checkpoint import EVALUATION, Checkpoint
+from catgan.models.store.checkpoint import EVALUATION, Checkpoint
 from catgan.publishing.upload import upload
 
 

@@ -9,7 +9,7 @@ from huggingface_hub import HfApi, SpaceHardware
 
 from catgan import hub, paths
 from catgan.errors import CatGANError, one_of
-from catgan.models.checkpoint import Checkpoint
+from catgan.models.store.checkpoint import Checkpoint
 from catgan.publishing import bundle
 from catgan.publishing.upload import upload
 from catgan.study import mirror

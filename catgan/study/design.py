@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from catgan.errors import CatGANError
-from catgan.models import files
+from catgan.models.store import files
 from catgan.settings import Count, parse, settings
 
 FORMAT, VERSION = "catgan-study", 1
@@ -86,9 +86,8 @@ class Study:
     @classmethod
     def from_json(cls, values: Any, origin: Path) -> "Study":
         files.check_format(origin, values, FORMAT, VERSION)
-        study = parse(
-            cls, {k: v for k, v in values.items() if k not in ("format", "version", "id")}
-        )
+        header = ("format", "version", "id")
+        study = parse(cls, {key: value for key, value in values.items() if key not in header})
         if study.id != values.get("id"):
             raise CatGANError(f"The study in {origin} was edited after it was frozen.")
         return study

@@ -7,12 +7,12 @@ from catgan.data.loading import load_corpus, load_transfer_test
 from catgan.data.reading import Reading
 from catgan.errors import CatGANError, whole_number
 from catgan.models.catalogue import Catalogue, find, open_generator, open_model
-from catgan.models.generator_model import GeneratorModel, check_temperature
+from catgan.models.text_generator import TextGenerator, check_temperature
 from catgan.models.transfer_model import TransferModel
 from catgan.seeds import MAX_SEED
-from catgan.study import drawing
+from catgan.study import create
 
-Models = Mapping[str, GeneratorModel | TransferModel]
+Models = Mapping[str, TextGenerator | TransferModel]
 
 
 class Amount(NamedTuple):
@@ -23,7 +23,7 @@ class Amount(NamedTuple):
     @classmethod
     def of(cls, each: int, temperature: float, seed: int) -> "Amount":
         return cls(
-            whole_number("The number of samples", each, 1, drawing.MAX_PER_CATEGORY),
+            whole_number("The number of samples", each, 1, create.MAX_PER_CATEGORY),
             check_temperature(temperature),
             whole_number("The seed", seed, 0, MAX_SEED),
         )
@@ -36,18 +36,18 @@ def models(addresses: Sequence[str]) -> Models:
     return {str(catalogue.name_of(c.folder)): open_model(c, "cpu") for c in checkpoints}
 
 
-def held_out(data: str, reading: Reading, rated: Models, amount: Amount) -> drawing.Texts:
+def held_out(data: str, reading: Reading, rated: Models, amount: Amount) -> create.Texts:
     """Test sentences, written out as the models' are, so that spelling does not mark them."""
     known = next((model.manifest.tokenizer for model in rated.values()), None)
     if known is None:
         corpus = load_corpus(data, reading)
         split = corpus.test if all(corpus.test.values()) else corpus.valid
-        return drawing.pick(split, corpus.tokenizer, amount.each, amount.seed)
+        return create.pick(split, corpus.tokenizer, amount.each, amount.seed)
     test = load_transfer_test(data, "test", reading, known)
-    return drawing.pick(test.sources, known, amount.each, amount.seed)
+    return create.pick(test.sources, known, amount.each, amount.seed)
 
 
-def sources(address: str, reading: Reading, rated: Models, amount: Amount) -> drawing.Texts:
+def sources(address: str, reading: Reading, rated: Models, amount: Amount) -> create.Texts:
     """Sentences to rewrite: a generator's samples if `address` names one, or else DATA's."""
     if not any(isinstance(model, TransferModel) for model in rated.values()):
         raise CatGANError("--sources is for transfer models, and none is given.")
@@ -55,4 +55,4 @@ def sources(address: str, reading: Reading, rated: Models, amount: Amount) -> dr
         checkpoint = find(address)
     except CatGANError:
         return held_out(address, reading, rated, amount)
-    return drawing.sampled("sources", open_generator(checkpoint, "cpu"), *amount)
+    return create.sampled("sources", open_generator(checkpoint, "cpu"), *amount)

@@ -21,7 +21,7 @@ from huggingface_hub import HfApi, get_token
 
 from catgan import hub
 from catgan.errors import CatGANError
-from catgan.models import files
+from catgan.models.store import files
 from catgan.study.store import Record, Store
 
 FORMAT, VERSION = "catgan-ratings", 1

@@ -6,10 +6,10 @@ from typing import Any
 from catgan.errors import CatGANError
 from catgan.study import ratings
 from catgan.study.design import CHECK, Study
-from catgan.study.desk import Desk
 from catgan.study.mirror import HubMirror, Mirror
 from catgan.study.registry import Registry
 from catgan.study.report import Report, analyse
+from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 
 
@@ -60,4 +60,4 @@ class Owner:
         return analyse(ratings.of_study(study, self.store), study)
 
     def verify(self, code: str) -> dict[str, Any]:
-        return Desk(self.registry, Mirror()).verify(code)
+        return Sessions(self.registry, Mirror()).verify(code)

@@ -12,7 +12,7 @@ from catgan.data.reading import ENCODING, Reading
 from catgan.data.spreadsheet import safe_csv
 from catgan.data.tables import read_table
 from catgan.errors import CatGANError
-from catgan.models.files import write_atomically
+from catgan.models.store.files import write_atomically
 from catgan.study.design import Item
 
 MAX_TEXT = 1000

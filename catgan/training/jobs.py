@@ -14,7 +14,7 @@ from typing import Any
 
 from catgan import paths
 from catgan.errors import CatGANError, one_of
-from catgan.models import files
+from catgan.models.store import files
 
 FORMAT, VERSION = "catgan-job", 1
 _JOB, _OUTPUT, _TEXT = "job.json", "output.txt", "text"

@@ -12,7 +12,7 @@ import torch
 from tqdm import tqdm
 
 from catgan.methods.base import Check, Phase, Plan
-from catgan.models.checkpoint import LOG, WEIGHTS, Manifest, load_weights, save_weights
+from catgan.models.store.checkpoint import LOG, WEIGHTS, Manifest, load_weights, save_weights
 from catgan.seeds import derive
 from catgan.training.health import collapse
 from catgan.training.state import Parts, PhaseState, RunState

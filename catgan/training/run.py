@@ -18,8 +18,9 @@ from catgan.data.vocabulary import Vocabulary
 from catgan.errors import CatGANError, number, one_of, whole_number
 from catgan.methods import METHODS
 from catgan.methods.base import Plan, Task
-from catgan.models import files
-from catgan.models.checkpoint import (
+from catgan.models.device import choose_device, describe
+from catgan.models.store import files
+from catgan.models.store.checkpoint import (
     LOG,
     MANIFEST,
     VOCABULARY,
@@ -28,8 +29,7 @@ from catgan.models.checkpoint import (
     Manifest,
     load_weights,
 )
-from catgan.models.device import choose_device, describe
-from catgan.models.judge import Judge
+from catgan.models.store.judge import Judge
 from catgan.seeds import MAX_SEED
 from catgan.settings import flatten, override
 from catgan.training import starting

@@ -12,9 +12,9 @@ from catgan.data.corpus import Corpus, Split
 from catgan.data.vocabulary import Vocabulary
 from catgan.errors import CatGANError
 from catgan.methods.base import Method, Task
-from catgan.models import files
 from catgan.models.catalogue import open_generator, scan
-from catgan.models.checkpoint import WEIGHTS, Checkpoint
+from catgan.models.store import files
+from catgan.models.store.checkpoint import WEIGHTS, Checkpoint
 from catgan.settings import flatten
 from catgan.training.state import STATE, RunState
 

@@ -1,1 +1,1 @@
-"""The page: one file for each tab, and what the tabs share."""
+"""The page: its tabs, what they show, and the controls that they share."""

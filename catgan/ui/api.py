@@ -10,7 +10,7 @@ import gradio as gr
 from catgan.errors import CatGANError, whole_number
 from catgan.models.catalogue import Catalogue
 from catgan.ui.controls import EVENT
-from catgan.ui.transfer import check_text
+from catgan.ui.tabs.transfer import check_text
 
 MAX_COUNT = 200
 

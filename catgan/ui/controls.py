@@ -8,27 +8,11 @@ import gradio as gr
 
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
-from catgan.ui import markup
+from catgan.ui.views import markup
+from catgan.ui.views.labels import model_label
 
 TEMPERATURES = (0.3, 1.5)
 FIRST_SEED = 0
-_METHODS = {
-    "catgan": "CatGAN",
-    "catgan-compact": "CatGAN (CNN)",
-    "mle": "MLE (control)",
-    "sentigan": "SentiGAN",
-    "csgan": "CSGAN (reconstruction)",
-    "seqgan": "SeqGAN",
-    "rankgan": "RankGAN",
-    "leakgan": "LeakGAN",
-    "relgan": "RelGAN",
-    "edit": "Edit",
-    "cross-aligned": "Cross-aligned",
-    "aligned": "Aligned",
-    "controlled": "Controlled",
-    "vae": "VAE",
-    "autoencoder": "Autoencoder (control)",
-}
 
 # Handlers check their own arguments, which Gradio does only in part. Its checks would also raise
 # an error for a number that is half typed.
@@ -42,10 +26,6 @@ EVENT: dict[str, Any] = {
 }
 SAMPLING: dict[str, Any] = {"concurrency_id": "sampling", "concurrency_limit": 12}
 """For views whose samples are drawn together when several visitors ask at once."""
-
-
-def model_label(name: str) -> str:
-    return _METHODS.get(method_of(name), method_of(name))
 
 
 def model_choices(names: Sequence[str]) -> list[tuple[str, str]]:
@@ -167,7 +147,7 @@ def or_notice(view: Callable[..., str], *values: Any) -> str:
 
 
 def html(value: str = "", elem_id: str | None = None) -> gr.HTML:
-    return gr.HTML(value, elem_id=elem_id, padding=False, apply_default_css=False)
+    return gr.HTML(str(value), elem_id=elem_id, padding=False, apply_default_css=False)
 
 
 def plot(elem_id: str) -> gr.Plot:

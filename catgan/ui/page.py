@@ -12,15 +12,16 @@ from catgan.data.reading import MAX_FILE_BYTES
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
 from catgan.models.device import tune_process
+from catgan.moved import formerly
 from catgan.study import mirror
-from catgan.study.desk import Desk
 from catgan.study.registry import Registry
+from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 from catgan.training.jobs import Jobs
-from catgan.ui import (
-    api,
+from catgan.ui import api, controls
+from catgan.ui.access import Access, on_a_space
+from catgan.ui.tabs import (
     compare,
-    controls,
     evolution,
     generate,
     playgrounds,
@@ -30,25 +31,16 @@ from catgan.ui import (
     train,
     transfer,
 )
-from catgan.ui.access import Access, on_a_space
+from catgan.ui.views import markup
 
-_HEADER = (
-    '<header class="masthead"><h1>CatGAN Explorer</h1>'
-    "<p>Small, really trained models that write by category</p></header>"
-)
-_FOOTER = (
-    '<p class="note credit">After <a href="https://arxiv.org/abs/1911.06641" target="_blank" '
-    'rel="noopener">CatGAN</a> by Liu, Wang and Liang (2020) and '
-    '<a href="https://arxiv.org/abs/1705.09655" target="_blank" rel="noopener">cross-alignment</a> '
-    "by Shen, Lei, Barzilay and Jaakkola (2017). The models learned from public "
-    "text, and what they write may be false or rude.</p>"
-)
+_HTML = markup.macros("page")
 
 
+@formerly(desk="sessions")
 @dataclass(frozen=True)
 class Page:
     blocks: gr.Blocks
-    desk: Desk
+    sessions: Sessions
     jobs: Jobs
     access: Access
 
@@ -56,7 +48,7 @@ class Page:
         """Stop serving first, so that no rating arrives after the mirror's last commit."""
         self.blocks.close(verbose=False)
         self.jobs.stop()
-        self.desk.mirror.close()
+        self.sessions.mirror.close()
 
 
 def build(catalogue: Catalogue | None = None) -> Page:
@@ -64,12 +56,16 @@ def build(catalogue: Catalogue | None = None) -> Page:
     if not catalogue.names():
         raise CatGANError(f"There are no models in {catalogue.root}.")
     store = Store(paths.home())
-    desk, jobs, access = Desk(Registry(store), mirror.from_environment(store)), Jobs(), Access()
+    sessions, jobs, access = (
+        Sessions(Registry(store), mirror.from_environment(store)),
+        Jobs(),
+        Access(),
+    )
     # Gradio otherwise summarises its last 10,000 events after every event, analytics or not.
     os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "100")
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000")
     with gr.Blocks(title="CatGAN Explorer", analytics_enabled=False) as page:
-        controls.html(_HEADER)
+        controls.html(_HTML.header())
         with gr.Tabs():
             with gr.Tab("Generate"):
                 generate.build(catalogue, page)
@@ -83,20 +79,20 @@ def build(catalogue: Catalogue | None = None) -> Page:
                 with gr.Tab("Transfer") as tab:
                     transfer.build(catalogue, page, tab)
             with gr.Tab("Rate") as tab:
-                rate.build(desk, tab)
+                rate.build(sessions, tab)
             with gr.Tab("Human scores") as tab:
-                scores.build(desk, tab)
+                scores.build(sessions, tab)
             with gr.Tab("Train", visible=not on_a_space()) as tab:
                 train.build(catalogue, jobs, access, tab)
-        controls.html(_FOOTER)
+        controls.html(_HTML.footer())
         api.build(catalogue)
-    return Page(page, desk, jobs, access)
+    return Page(page, sessions, jobs, access)
 
 
 def start(page: Page, host: str | None = None, port: int | None = None, share: bool = False) -> str:
     """Serve the page in the background and return its address."""
     share = page.access.settle(host, share)
-    page.desk.mirror.start()
+    page.sessions.mirror.start()
     scripts = ((paths.ASSETS / name).read_text(encoding="utf-8") for name in ("page.js", "rate.js"))
     _, address, _ = page.blocks.launch(
         server_name=host,
@@ -104,14 +100,14 @@ def start(page: Page, host: str | None = None, port: int | None = None, share: b
         share=share,
         theme=gr.themes.Default(primary_hue="violet", font=["system-ui", "sans-serif"]),
         css_paths=[paths.ASSETS / "page.css", paths.ASSETS / "rate.css"],
-        head="".join(f"<script>{script}</script>" for script in scripts),
+        head=str(_HTML.scripts(scripts)),
         favicon_path=paths.ASSETS / "icon.svg",
         footer_links=["api", "settings"],
         run_history=False,
         ssr_mode=False,
         max_file_size=MAX_FILE_BYTES if page.access.local else 1,
         blocked_paths=[str(paths.home())],
-        app_kwargs={"routes": rate.routes(page.desk)},
+        app_kwargs={"routes": rate.routes(page.sessions)},
         prevent_thread_lock=True,
     )
     return address

@@ -7,9 +7,9 @@ import pytest
 
 from catgan.errors import CatGANError
 from catgan.study.design import CHECK, Study
-from catgan.study.desk import Desk
 from catgan.study.mirror import Mirror
 from catgan.study.registry import Registry
+from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 from tests.raters import Rater
 
@@ -62,9 +62,9 @@ def test_exports_agree_with_the_report_and_hold_no_formula(create, run, home, tm
     (tmp_path / "outside.csv").write_text(f"Model;Category;Text\n{rows}")
     study = create("--outside", tmp_path / "outside.csv")
     assert "Nobody has rated" in run("study", "report")
-    desk = Desk(Registry(Store(home)), Mirror())
+    sessions = Sessions(Registry(Store(home)), Mirror())
     for number, score in enumerate((3, 5)):
-        Rater(desk.handle, study, number).round({"@sys": score, CHECK: 1})
+        Rater(sessions.handle, study, number).round({"@sys": score, CHECK: 1})
     for suffix in ("csv", "jsonl", "parquet"):
         run("study", "export", "--out", tmp_path / f"out.{suffix}")
         found = json.loads(

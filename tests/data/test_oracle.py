@@ -10,7 +10,7 @@ from catgan.data.oracle import Oracle, RandomLSTM
 from catgan.data.vocabulary import Vocabulary
 from catgan.errors import CatGANError
 from catgan.evaluation.measure import score_text
-from catgan.models.lstm import LSTMGenerator, LSTMSettings
+from catgan.models.generators.lstm import LSTMGenerator, LSTMSettings
 from tests import toy
 
 

@@ -9,7 +9,7 @@ from catgan.data.corpus import Corpus
 from catgan.data.loading import load_corpus
 from catgan.data.puzzles import Puzzle
 from catgan.errors import CatGANError
-from catgan.methods.matching import by_frequency, by_neighbours
+from catgan.methods.transfer.cipher_baselines import by_frequency, by_neighbours
 from catgan.metrics.recovery import recovery, right_words
 from tests import toy
 

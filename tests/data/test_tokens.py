@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catgan.data.render import pieces, render
-from catgan.data.tokens import Tokenizer
+from catgan.data.text.detokenize import pieces, render
+from catgan.data.text.tokens import Tokenizer
 
 SPLIT = Tokenizer(number_mark=True, paired_quotes=True)
 SPACED = Tokenizer(lowercase=False, contractions="spaced")

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from catgan.data.tokens import Tokenizer
-from catgan.data.typed import restate, splice, split_parts
+from catgan.data.text.tokens import Tokenizer
+from catgan.data.text.user_text import restate, splice, split_parts
 
 TOKENIZER = Tokenizer(number_mark=True, paired_quotes=True)
 

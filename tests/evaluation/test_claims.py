@@ -2,8 +2,8 @@ import pytest
 from scipy.stats import ttest_rel
 
 from catgan.errors import CatGANError
-from catgan.evaluation.claims import FAILED, HELD, NOISE, UNTESTED, Claim, judge, lead
-from catgan.evaluation.experiment_results import Measured, Results, Trial
+from catgan.evaluation.papers.claims import FAILED, HELD, NOISE, UNTESTED, Claim, examine, lead
+from catgan.evaluation.papers.results import Measured, Results, Trial
 
 
 def measured(value, margin=0.001):
@@ -27,7 +27,7 @@ def results(margin=0.001, **systems):
 
 
 def verdict(found, than=("b",), on="bleu4"):
-    return judge(Claim(text="", better=["a"], than=list(than), on=[on]), found).verdict
+    return examine(Claim(text="", better=["a"], than=list(than), on=[on]), found).verdict
 
 
 def test_the_interval_over_seeds_is_the_paired_t_tests():

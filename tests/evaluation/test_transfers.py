@@ -8,7 +8,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 import catgan
 from catgan.data.corpus import TransferTest
 from catgan.evaluation.pretrained import Measures
-from catgan.evaluation.transfers import evaluate, latent
+from catgan.evaluation.transfer.scoring import evaluate, latent
 
 
 @pytest.fixture

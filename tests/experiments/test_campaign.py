@@ -17,7 +17,7 @@ from catgan.experiments.grid import Arm, Experiment
 from catgan.experiments.runner import Campaign
 from catgan.experiments.workers import Cluster, Processes, Workers
 from catgan.models.catalogue import ship
-from catgan.models.checkpoint import Checkpoint
+from catgan.models.store.checkpoint import Checkpoint
 from tests import toy
 
 QUICK = {"likelihood.min_steps": 30}

@@ -4,7 +4,7 @@ import torch
 from catgan.data.vocabulary import Vocabulary
 from catgan.methods import METHODS
 from catgan.methods.base import Task
-from catgan.models.judge import Judge
+from catgan.models.store.judge import Judge
 from catgan.settings import override
 
 

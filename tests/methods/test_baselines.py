@@ -11,7 +11,7 @@ from catgan.data.puzzles import Puzzle
 from catgan.data.vocabulary import END, PAD
 from catgan.errors import CatGANError
 from catgan.metrics.recovery import recovery
-from catgan.models.variational import divergence, draw
+from catgan.models.rewriters.variational import divergence, draw
 from catgan.training.run import train
 from tests import toy
 from tests.methods.test_transfer import flipped_and_kept

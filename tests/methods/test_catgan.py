@@ -10,13 +10,15 @@ from torch.nn.utils import parameters_to_vector
 import catgan
 from catgan.data.corpus import Corpus
 from catgan.data.vocabulary import END, PAD, Vocabulary
-from catgan.methods import catgan as method
 from catgan.methods.base import Task
-from catgan.methods.catgan_settings import CatGANSettings
-from catgan.methods.evolution import Child, Individual, schedule, select
-from catgan.methods.relativistic import cat_ra
-from catgan.methods.relaxation import differentiable, endings, neutral_about, roll_out
-from catgan.models.judge import Judge
+from catgan.methods.catgan import method
+from catgan.methods.catgan.gumbel import differentiable, endings, neutral_about, roll_out
+from catgan.methods.catgan.losses import cat_ra
+from catgan.methods.catgan.mutation import schedule
+from catgan.methods.catgan.population import Individual
+from catgan.methods.catgan.selection import Child, select
+from catgan.methods.catgan.settings import CatGANSettings
+from catgan.models.store.judge import Judge
 from catgan.settings import override
 from catgan.training.run import train
 from tests import toy
@@ -44,7 +46,7 @@ def test_the_schedule_is_exponential():
 
 
 def test_each_stage_selects_by_its_own_fitness():
-    brood = children(
+    offspring = children(
         (0, "CatRa", -1, 0.2, 0.99),  # the best F_obj of all, but out in the first stage
         (0, "CatRa", 0, 0.6, 0.61),  # the best F_temp of all, but out in the second
         (0, "CatRa", 1, 0.3, 0.31),
@@ -52,14 +54,14 @@ def test_each_stage_selects_by_its_own_fitness():
         (0, "CatRS", 0, 0.4, 0.41),
         (0, "CatRS", 1, 0.5, 0.70),
     )
-    assert select(brood, parents=1) == ([1, 5], [5])
-    both = brood + [replace(child, parent=1, f_obj=child.f_obj + 0.05) for child in brood]
+    assert select(offspring, parents=1) == ([1, 5], [5])
+    both = offspring + [replace(child, parent=1, f_obj=child.f_obj + 0.05) for child in offspring]
     assert select(both, parents=2) == ([1, 5, 7, 11], [11, 5])
 
 
 def test_a_tie_goes_to_the_scheduled_temperature():
-    brood = children(*((0, "CatRa", way, 0.5, 0.5) for way in (-1, 0, 1)))
-    assert select(brood, parents=1) == ([1], [1])
+    offspring = children(*((0, "CatRa", way, 0.5, 0.5) for way in (-1, 0, 1)))
+    assert select(offspring, parents=1) == ([1], [1])
 
 
 def test_a_child_is_one_adam_step_from_its_parent_and_its_optimiser():
@@ -88,23 +90,23 @@ def test_eq_7_picks_the_argmax_and_eq_12_is_its_own_likelihood(corpus):
 def test_shared_passes_give_each_child_the_plain_gradient(corpus, straight_through, monkeypatch):
     plain_loss = {"neutral_endings": False, "likelihood_weight": 0, "clip": 1e9}
     phase = evolution(corpus, straight_through=straight_through, **plain_loss)
-    arena, discriminator, generator = (
-        phase.arena,
+    batches, discriminator, generator = (
+        phase.batches,
         phase.discriminator,
         copy.deepcopy(phase.generator),
     )
-    real_ids, categories = arena.real(8), arena.categories(8)
-    monkeypatch.setattr(arena, "real", lambda count: real_ids)
+    real_ids, categories = batches.real(8), batches.categories(8)
+    monkeypatch.setattr(batches, "real", lambda count: real_ids)
     monkeypatch.setattr(method, "new_seed", lambda: 7)
     mutations = [("CatRa", -1, 1.0), ("CatRa", 1, 3.0)]
     offspring = list(phase.vary(phase.population.parents()[0], mutations, step=1))
-    rollout = roll_out(generator, categories, arena.max_length, 7)
+    rollout = roll_out(generator, categories, batches.max_length, 7)
     for (_, _, tau), (child, loss) in zip(mutations, offspring, strict=True):
         soft = (tau * differentiable(generator, rollout, categories)).softmax(1)
         if straight_through:
             soft = soft - soft.detach() + F.one_hot(soft.argmax(1), soft.shape[1])
-        fake = arena.logits(discriminator.embed(rollout.ids, soft))
-        plain = cat_ra(arena.logits(discriminator.embed(real_ids)), fake)
+        fake = batches.logits(discriminator.embed(rollout.ids, soft))
+        plain = cat_ra(batches.logits(discriminator.embed(real_ids)), fake)
         gradient = parameters_to_vector(torch.autograd.grad(plain, generator.parameters()))
         assert loss == pytest.approx(plain.item())
         assert gradient.norm() > 1e-4
@@ -172,7 +174,7 @@ def test_a_neutral_gradient_rates_an_ending_as_it_does_the_token_drawn():
     vocabulary = Vocabulary(["good", ".", "bad"])
     good, stop, bad = vocabulary.encode(["good", ".", "bad"])
     assert endings(vocabulary) == [END, stop]
-    pull = torch.arange(3.0 * len(vocabulary)).view(3, -1)
-    found = neutral_about(torch.tensor([END, stop]), pull, torch.tensor([good, stop, END]))
+    grad = torch.arange(3.0 * len(vocabulary)).view(3, -1)
+    found = neutral_about(torch.tensor([END, stop]), grad, torch.tensor([good, stop, END]))
     assert found[0, [END, good, stop, bad]].tolist() == [good, good, good, bad]
     assert not found[1:].any()

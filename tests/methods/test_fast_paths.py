@@ -6,11 +6,12 @@ import pytest
 import torch
 from torch.nn.utils import parameters_to_vector
 
-from catgan.experiments.plain import PlainEvolution
-from catgan.models.brood import Brood
-from catgan.models.discriminator import Discriminator, DiscriminatorSettings
-from catgan.models.generator import Generator, GeneratorSettings
-from catgan.models.sampling import draw, sentence_noise
+from catgan.methods.catgan.reference import ReferenceEvolution
+from catgan.models.decoding.gumbel_softmax import sentence_noise
+from catgan.models.decoding.sampling import draw
+from catgan.models.discriminators.cnn import Discriminator, DiscriminatorSettings
+from catgan.models.generators.relational_memory import GeneratorSettings, RelationalGenerator
+from catgan.models.generators.stacked import StackedGenerators
 from tests import toy
 
 PAPER = {
@@ -41,7 +42,7 @@ def nearly_all_close(ours, theirs):
 @pytest.mark.parametrize("batched", [False, True])
 def test_the_fast_iteration_has_the_plain_ones_survivor_and_weights(phases, batched):
     fast, plain = phases("catgan", "paper", PAPER)[-1], phases("catgan", "paper", PAPER)[-1]
-    fast.batched, plain, start = batched, PlainEvolution(plain), flat(fast.generator)
+    fast.batched, plain, start = batched, ReferenceEvolution(plain), flat(fast.generator)
     for step in (1, 2, 3):
         torch.manual_seed(step)
         record = fast.step(step, step / 8)
@@ -70,7 +71,7 @@ def test_children_in_one_batch_equal_children_in_turn(phases, preset, changes):
 
 
 def small_generator():
-    return Generator(GeneratorSettings(head_size=4, embedding=6), 11, 2).eval()
+    return RelationalGenerator(GeneratorSettings(head_size=4, embedding=6), 11, 2).eval()
 
 
 @pytest.mark.parametrize(("count", "prefix"), [(700, ()), (1100, (5, 6)), (1100, ())])
@@ -84,7 +85,7 @@ def test_shared_openings_and_lockstep_draw_the_same_sentences(count, prefix):
         prefix,
     )
     shared = draw(generator, *options, 3)
-    lockstep = draw(Brood(generator, flat(generator)[None]), *options, 3)
+    lockstep = draw(StackedGenerators(generator, flat(generator)[None]), *options, 3)
     assert len(shared.ids.unique(dim=0)) > 200
     torch.testing.assert_close(vars(shared), vars(lockstep))
 
@@ -93,7 +94,7 @@ def test_off_the_cpu_sampling_never_reads_a_value_back():
     """A tensor on the meta device has no values, so any wait for one is an error."""
     generator, noise = small_generator().to("meta"), sentence_noise(range(6), 4, 11)
     categories = torch.zeros(6, dtype=torch.long)
-    for writer in (generator, Brood(generator, flat(generator).expand(3, -1))):
+    for writer in (generator, StackedGenerators(generator, flat(generator).expand(3, -1))):
         assert draw(writer, categories, noise).ids.shape == (6, 5)
 
 

@@ -7,8 +7,9 @@ from torch.nn.utils import parameters_to_vector
 
 import catgan
 from catgan.data.vocabulary import END, PAD
-from catgan.methods.relativistic import rivals
-from catgan.models.sampling import draw, sentence_noise
+from catgan.methods.catgan.losses import real_baselines
+from catgan.models.decoding.gumbel_softmax import sentence_noise
+from catgan.models.decoding.sampling import draw
 from catgan.training.run import train
 from tests import toy
 
@@ -36,11 +37,11 @@ def test_an_alternative_is_the_logit_of_the_changed_sentence(phase):
     torch.testing.assert_close(found[2, 9], changed[2])
 
 
-def test_rivals_by_hand():
+def test_real_baselines_by_hand():
     real, categories = torch.tensor([[1.0, 3.0], [10.0, 14.0]]), torch.tensor([1, 0] * 40)
-    own, pooled = rivals("CatRa", real, categories)
+    own, pooled = real_baselines("CatRa", real, categories)
     assert (own[:2].tolist(), pooled[:2].tolist()) == ([12, 2], [7, 7])
-    own, pooled = rivals("CatRS", real, categories)
+    own, pooled = real_baselines("CatRS", real, categories)
     assert (set(own[::2].tolist()), set(own[1::2].tolist())) == ({10, 14}, {1, 3})
     assert set(pooled[::2].tolist()) == {1, 3, 10, 14}
 

@@ -7,8 +7,8 @@ import torch
 
 from catgan.data.batches import Encoded, pad
 from catgan.data.vocabulary import PAD
-from catgan.methods import leakgan, rankgan, relgan, sentigan
-from catgan.methods.reinforce import policy_loss, standardised
+from catgan.methods.rivals import leakgan, rankgan, relgan, sentigan
+from catgan.methods.rivals.reinforce import policy_loss, standardised
 from tests import toy
 
 IDS = pad([[4, 5, 6, 7, 8, 9], [9, 4, 11], [7, 12, 5, 5], [8, 10, 5, 6, 4]])
@@ -152,9 +152,9 @@ def test_leakgans_rewards_depend_only_on_rank():
 @pytest.mark.parametrize("hard", [True, False])
 def test_relgans_gradient_comes_only_through_the_discriminators_input(rival, hard):
     phase = rival("relgan", **{"adversarial.straight_through": hard})
-    real = phase.arena.real(phase.count)
+    real = phase.batches.real(phase.count)
     assert phase.discriminator(
-        phase.discriminator.embed(real), phase.arena.categories(4)
+        phase.discriminator.embed(real), phase.batches.categories(4)
     ).shape == (8, 4)
     assert gradient(phase.generator_loss(real), phase.generator.parameters()) > 0
     phase.discriminator.words.weight.data.zero_()

@@ -4,8 +4,8 @@ from scipy.stats import chisquare
 
 from catgan.data.batches import pad
 from catgan.data.vocabulary import END, PAD
-from catgan.methods.rollouts import complete, rollout_scores, sample_words
-from catgan.models.lstm import LSTMGenerator, LSTMSettings
+from catgan.methods.rivals.rollouts import complete, rollout_scores, sample_words
+from catgan.models.generators.lstm import LSTMGenerator, LSTMSettings
 
 IDS = pad([[4, 5, 6, 7, 8], [9, 4], [7], [8, 8, 5]])
 ASKED = torch.tensor([0, 1, 1, 0])

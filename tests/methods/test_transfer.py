@@ -11,12 +11,12 @@ from catgan.data.batches import Encoded, pad
 from catgan.data.vocabulary import END, PAD, UNKNOWN, Vocabulary
 from catgan.errors import CatGANError
 from catgan.methods import METHODS
-from catgan.methods.autoencoder import telling_loss
 from catgan.methods.base import Task
-from catgan.methods.edit import cut
-from catgan.models.autoencoder import add_noise
-from catgan.models.editor import GAP, Markers
-from catgan.models.judge import Judge
+from catgan.methods.transfer.autoencoder import discriminator_loss
+from catgan.methods.transfer.edit import cut
+from catgan.models.rewriters.autoencoder import add_noise
+from catgan.models.rewriters.editor import GAP, Markers
+from catgan.models.store.judge import Judge
 from catgan.settings import override
 from catgan.training.run import train
 from tests import toy
@@ -33,7 +33,7 @@ def alignment(corpus, name, **changes):
 
 
 def test_a_discriminator_loss_by_hand():
-    found = telling_loss(torch.tensor([math.log(3)]), torch.tensor([0.0]))
+    found = discriminator_loss(torch.tensor([math.log(3)]), torch.tensor([0.0]))
     assert found.item() == pytest.approx(-math.log(0.75) - math.log(0.5))
 
 

@@ -6,16 +6,20 @@ from torch.nn import functional as F
 
 from catgan.data.batches import pad
 from catgan.data.vocabulary import END, PAD, START, UNKNOWN
-from catgan.methods.catgan_settings import PAPER
-from catgan.models.discriminator import Discriminator, DiscriminatorSettings
-from catgan.models.generator import Generator, GeneratorSettings, RelationalMemory
+from catgan.methods.catgan.settings import PAPER
+from catgan.models.discriminators.cnn import Discriminator, DiscriminatorSettings
+from catgan.models.generators.relational_memory import (
+    GeneratorSettings,
+    RelationalGenerator,
+    RelationalMemory,
+)
 
 SMALL = {"head_size": 4, "embedding": 6, "category_embedding": 2}
 
 
 def test_eq_4_by_hand():
     shape = GeneratorSettings(heads=1, head_size=2, embedding=2, category_embedding=1)
-    generator = Generator(shape, 5, 2).eval().requires_grad_(False)
+    generator = RelationalGenerator(shape, 5, 2).eval().requires_grad_(False)
     generator.words.weight[4] = torch.tensor([1.0, 2.0])
     generator.categories.weight[1] = 3.0
     generator.mix.weight[:] = torch.tensor([[1.0, 0, 1], [0, 2, -1]])
@@ -45,7 +49,7 @@ def test_eq_6_by_hand():
 
 
 def test_batched_likelihood_equals_one_token_at_a_time():
-    generator = Generator(GeneratorSettings(**SMALL), 9, 2).eval()
+    generator = RelationalGenerator(GeneratorSettings(**SMALL), 9, 2).eval()
     ids, categories = pad([[4], [5, UNKNOWN, 7, 8], [6, 6]]), torch.tensor([1, 0, 1])
     expected = torch.zeros(ids.shape)
     for row, sentence in enumerate(ids.tolist()):
@@ -59,7 +63,7 @@ def test_batched_likelihood_equals_one_token_at_a_time():
 
 @pytest.mark.parametrize("tied", [True, False])
 def test_the_fast_loss_has_the_plain_gradient(tied):
-    generator = Generator(GeneratorSettings(**SMALL, tied_output=tied), 9, 2).eval()
+    generator = RelationalGenerator(GeneratorSettings(**SMALL, tied_output=tied), 9, 2).eval()
     ids, categories = pad([[4, UNKNOWN, 8], [5, 6]] * 60), torch.tensor([0, 1] * 60)
     plain, fast = generator.token_nll(ids, categories).sum(), generator.summed_nll(ids, categories)
     torch.testing.assert_close(fast, plain)
@@ -71,9 +75,9 @@ def test_the_paper_preset_has_the_published_sizes():
     def millions(network):
         return round(sum(weight.numel() for weight in network.parameters()) / 1e6, 1)
 
-    assert millions(Generator(PAPER.generator, 6218, 2)) == 15.0
+    assert millions(RelationalGenerator(PAPER.generator, 6218, 2)) == 15.0
     assert millions(Discriminator(PAPER.discriminator, 6218, 2)) == 2.0
-    assert Generator(PAPER.generator, 10, 1).core.size == 512
+    assert RelationalGenerator(PAPER.generator, 10, 1).core.size == 512
 
 
 @pytest.mark.parametrize("told", [True, False])

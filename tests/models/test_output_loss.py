@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from catgan.models.output_loss import ROWS, shortlist, summed_cross_entropy
+from catgan.models.generators.output_loss import ROWS, shortlist, summed_cross_entropy
 
 
 def layer(rows, words):

@@ -5,9 +5,10 @@ import pytest
 import torch
 
 from catgan.data.vocabulary import END, PAD
-from catgan.models.generator import Generator, GeneratorSettings
-from catgan.models.recurrent import beam_search
-from catgan.models.sampling import draw, gumbel, gumbel_max, relax, sentence_noise
+from catgan.models.decoding.beam_search import beam_search
+from catgan.models.decoding.gumbel_softmax import gumbel, gumbel_max, relax, sentence_noise
+from catgan.models.decoding.sampling import draw
+from catgan.models.generators.relational_memory import GeneratorSettings, RelationalGenerator
 
 
 def test_gumbel_noise_by_hand():
@@ -30,7 +31,7 @@ def test_gumbel_max_draws_each_word_with_its_probability():
 
 
 def test_drawn_sentences_are_well_formed_and_carry_their_own_probabilities():
-    generator = Generator(GeneratorSettings(head_size=4, embedding=6), 7, 2).eval()
+    generator = RelationalGenerator(GeneratorSettings(head_size=4, embedding=6), 7, 2).eval()
     categories = torch.tensor([0, 1] * 50)
     drawn = draw(generator, categories, sentence_noise(range(100), 4, 7))
     for row in drawn.ids.tolist():

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import catgan
-from catgan.data.english import form_before, indefinite_article
+from catgan.data.text.english import form_before, indefinite_article
 from catgan.errors import CatGANError
 
 NAMES = ["yelp/edit", "yelp/cross-aligned", "yelp/aligned"]

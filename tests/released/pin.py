@@ -15,11 +15,12 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from catgan.study.desk import Desk
+
 from catgan.cli import main
 from catgan.experiments import work
 from catgan.experiments.grid import Arm, Experiment
 from catgan.experiments.runner import Campaign
-from catgan.study.desk import Desk
 from catgan.study.mirror import HubMirror, Mirror
 from catgan.study.registry import Registry
 from catgan.study.store import Store

@@ -92,4 +92,5 @@ def routes(page):
 
 def aliases(value):
     """The former names of its parameters, which it still takes."""
-    return getattr(value.__init__ if inspect.isclass(value) else value, "former_keywords", {})
+    makers = (value.__init__, value.__new__) if inspect.isclass(value) else (value,)
+    return next(filter(None, (getattr(maker, "former_keywords", None) for maker in makers)), {})

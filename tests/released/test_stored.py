@@ -9,18 +9,18 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+from catgan.evaluation.experiment_results import Results
+from catgan.study.desk import Desk
 from safetensors.torch import load_file
 
 from catgan.errors import CatGANError
 from catgan.evaluation import results, transfer_results
-from catgan.evaluation.experiment_results import Results
 from catgan.experiments import work
 from catgan.experiments.grid import Arm, Experiment
 from catgan.experiments.runner import Campaign
 from catgan.models.catalogue import find
 from catgan.settings import settings
 from catgan.study.design import Study
-from catgan.study.desk import Desk
 from catgan.study.mirror import HubMirror, Mirror
 from catgan.study.registry import Registry
 from catgan.study.store import Store

@@ -1,8 +1,8 @@
 import pytest
 
 from catgan.study import mirror
-from catgan.study.desk import Desk
 from catgan.study.registry import Registry
+from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 from tests import raters
 
@@ -13,7 +13,7 @@ def study():
 
 
 @pytest.fixture
-def desk(home, study):
+def sessions(home, study):
     registry = Registry(Store(home))
     registry.add(study)
-    return Desk(registry, mirror.Mirror())
+    return Sessions(registry, mirror.Mirror())

@@ -1,4 +1,4 @@
-from catgan.experiments import raters
+from catgan.benchmark import raters
 
 
 def test_a_killed_server_loses_and_duplicates_nothing():

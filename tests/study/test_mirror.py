@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 
 from catgan.study import mirror, ratings
-from catgan.study.desk import Desk
 from catgan.study.registry import Registry
+from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 from tests.raters import Rater
 from tests.stand_in_hub import Repo
@@ -27,23 +27,23 @@ def boot(hub, tmp_path_factory):
 
     def boot():
         store = Store(tmp_path_factory.mktemp("disk"))
-        return Desk(Registry(store), mirror.HubMirror(store, REPO, interval=3600))
+        return Sessions(Registry(store), mirror.HubMirror(store, REPO, interval=3600))
 
     return boot
 
 
 @pytest.fixture
 def space(boot, study):
-    desk = boot()
-    desk.registry.add(study)
-    desk.mirror.sync()
-    return desk
+    sessions = boot()
+    sessions.registry.add(study)
+    sessions.mirror.sync()
+    return sessions
 
 
 def restored(boot, study):
-    desk = boot()
-    desk.mirror.sync()
-    return len(ratings.of_study(desk.registry.get(study.id), desk.store))
+    sessions = boot()
+    sessions.mirror.sync()
+    return len(ratings.of_study(sessions.registry.get(study.id), sessions.store))
 
 
 def test_a_restart_on_an_empty_disk_loses_nothing(hub, boot, space, study):
@@ -56,9 +56,9 @@ def test_a_restart_on_an_empty_disk_loses_nothing(hub, boot, space, study):
     assert dataset.private
     assert dataset.commits == 2
     assert before.items() < dataset.files.items()
-    desk = boot()
-    desk.mirror.sync()
-    assert Rater(desk.handle, study, 2).ask("view")["item"] == view["item"]
+    sessions = boot()
+    sessions.mirror.sync()
+    assert Rater(sessions.handle, study, 2).ask("view")["item"] == view["item"]
     assert restored(boot, study) == 23
     assert dataset.commits == 2
 
@@ -86,29 +86,29 @@ def test_ratings_made_before_a_late_restore_are_merged(hub, boot, space, study):
     Rater(space.handle, study, 1).round()
     space.mirror.sync()
     hub.faults["/"] = "stall"
-    desk = boot()
-    desk.mirror.start(patience=0)
-    desk.registry.add(study)
-    assert desk.mirror.status().level == "warning"
-    Rater(desk.handle, study, 2).round()
+    sessions = boot()
+    sessions.mirror.start(patience=0)
+    sessions.registry.add(study)
+    assert sessions.mirror.status().level == "warning"
+    Rater(sessions.handle, study, 2).round()
     hub.faults.clear()
-    desk.mirror.close()
+    sessions.mirror.close()
     assert restored(boot, study) == 44
 
 
 def test_nothing_is_written_to_a_public_dataset(hub, boot, study):
     hub.repos["dataset", REPO] = Repo(private=False)
-    desk = boot()
-    desk.registry.add(study)
-    desk.mirror.sync()
-    assert "is public" in desk.mirror.problem
+    sessions = boot()
+    sessions.registry.add(study)
+    sessions.mirror.sync()
+    assert "is public" in sessions.mirror.problem
     assert not hub.repos["dataset", REPO].files
 
 
-def test_a_space_without_a_mirror_says_so(desk, monkeypatch):
+def test_a_space_without_a_mirror_says_so(sessions, monkeypatch):
     monkeypatch.setenv("SPACE_ID", "owner/space")
     monkeypatch.setenv(mirror.VARIABLE, REPO)  # There is no token.
-    assert "will not last" in mirror.from_environment(desk.store).status().text
+    assert "will not last" in mirror.from_environment(sessions.store).status().text
 
 
 def test_the_owner_reads_and_closes_a_spaces_study(run, home, space, study):

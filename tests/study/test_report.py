@@ -3,7 +3,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from catgan.study import ratings, wording
+from catgan.study import ratings, report_text
 from catgan.study.design import CHECK
 from catgan.study.report import analyse
 from catgan.study.statistics import ordinal_alpha
@@ -55,10 +55,10 @@ def test_a_raters_severity_cancels_in_a_difference():
 
 
 @pytest.mark.parametrize("careless", [1, 5])
-def test_checks_exclude_a_rater_and_never_count(desk, study, careless):
-    Rater(desk.handle, study, 1).round()
-    Rater(desk.handle, study, 2).round(dict.fromkeys(SCORES, careless))
-    found = analyse(ratings.of_study(study, desk.store), study)
+def test_checks_exclude_a_rater_and_never_count(sessions, study, careless):
+    Rater(sessions.handle, study, 1).round()
+    Rater(sessions.handle, study, 2).round(dict.fromkeys(SCORES, careless))
+    found = analyse(ratings.of_study(study, sessions.store), study)
     assert len(found["excluded"]) == 1
     assert CHECK not in found["with_excluded"]["models"]
     assert found["models"]["weak-system"]["score"] == pytest.approx(3)
@@ -66,22 +66,22 @@ def test_checks_exclude_a_rater_and_never_count(desk, study, careless):
         (3 + careless) / 2
     )
     assert found["coverage"]["by_raters"] == [20, 20, 0, 0, 0, 0]
-    assert "With excluded raters" in wording.tables(found)[0].header
+    assert "With excluded raters" in report_text.tables(found)[0].header
 
 
-def test_a_transfer_succeeds_with_four_on_every_question(desk):
+def test_a_transfer_succeeds_with_four_on_every_question(sessions):
     study = raters.study(source="The original.")
-    desk.registry.add(study)
-    rater = Rater(desk.handle, study)
+    sessions.registry.add(study)
+    rater = Rater(sessions.handle, study)
     scores = {"strong-system": (4, 4, 4), "weak-system": (5, 3, 5), CHECK: (1, 1, 1)}
     view = rater.ask("begin")
     while item := view["item"]:
         view = rater.answer(item, *scores[raters.author(study, item).model])
-    found = analyse(ratings.of_study(study, desk.store), study)
+    found = analyse(ratings.of_study(study, sessions.store), study)
     assert [model["score"] for model in found["models"].values()] == [1, 0]
     assert found["questions"]["content"]["models"]["weak-system"]["score"] == pytest.approx(3)
 
 
-def test_no_ratings_give_no_scores(desk, study):
-    found = analyse(ratings.of_study(study, desk.store), study)
+def test_no_ratings_give_no_scores(sessions, study):
+    found = analyse(ratings.of_study(study, sessions.store), study)
     assert (found["models"], found["alpha"], found["coverage"]["share"]) == ({}, None, 0)

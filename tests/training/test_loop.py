@@ -14,10 +14,10 @@ import catgan
 from catgan.errors import CatGANError
 from catgan.methods import METHODS
 from catgan.methods.base import Check
-from catgan.methods.catgan import Evolution
+from catgan.methods.catgan.method import Evolution
 from catgan.methods.mle import Likelihood
-from catgan.models import files
-from catgan.models.checkpoint import Checkpoint
+from catgan.models.store import files
+from catgan.models.store.checkpoint import Checkpoint
 from catgan.settings import flatten
 from catgan.training import loop, run
 from catgan.training.health import collapse

@@ -9,8 +9,9 @@ from gradio_client.exceptions import AppError
 
 import catgan
 from catgan.models.catalogue import Catalogue
-from catgan.ui import generate, markup
 from catgan.ui.page import build
+from catgan.ui.tabs import generate
+from catgan.ui.views import markup
 
 
 @pytest.fixture(scope="module")

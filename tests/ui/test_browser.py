@@ -4,9 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 import catgan
-from catgan.evaluation.claims import findings
-from catgan.evaluation.experiment_results import shipped
 from catgan.evaluation.history import History
+from catgan.evaluation.papers.claims import findings
+from catgan.evaluation.papers.results import shipped
 from catgan.evaluation.results import widest
 from catgan.models.catalogue import find
 from tests.ui.browsing import choose, downloaded, open_tab, slider, traces

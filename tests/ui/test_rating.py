@@ -10,8 +10,8 @@ from tests.ui.browsing import choose, open_tab
 @pytest.fixture
 def study(served, request):
     source = "The <i>original</i>." if "transfer" in request.node.name else ""
-    made = raters.study(each=2, source=source, name=f"t{len(served.desk.registry.ids())}")
-    served.desk.registry.add(made)
+    made = raters.study(each=2, source=source, name=f"t{len(served.sessions.registry.ids())}")
+    served.sessions.registry.add(made)
     return made
 
 
@@ -21,7 +21,7 @@ def press(page, key):
 
 
 def scores(served, study):
-    return ratings.of_study(study, served.desk.store)["score"].tolist()
+    return ratings.of_study(study, served.sessions.store)["score"].tolist()
 
 
 def test_a_link_takes_a_rater_by_keyboard_to_a_code_and_onto_the_scores(
@@ -35,14 +35,14 @@ def test_a_link_takes_a_rater_by_keyboard_to_a_code_and_onto_the_scores(
         expect(page.locator(".rate-progress")).to_have_text(f"{number} of 10")
         item = raters.author(study, {"text": page.locator(".rate-text").inner_text()})
         press(page, str(raters.SCORES[item.model]))
-    verified = served.desk.verify(page.locator(".rate-code").inner_text())
+    verified = served.sessions.verify(page.locator(".rate-code").inner_text())
     assert (verified["participant"], verified["rated"]) == ("p1", 10)
     page.goto(address)
     open_tab(page, "Human scores")
     choose(page, "Study", f"{study.id} (samples)")
     expect(page.locator("#scores tr", has_text="weak-system").first).to_contain_text("3.00")
     expect(page.locator("#scores-plot")).to_contain_text("strong-system")
-    served.desk.registry.set_state(study, hide_results=True)
+    served.sessions.registry.set_state(study, hide_results=True)
     open_tab(page, "Generate")
     open_tab(page, "Human scores")
     expect(page.locator("#scores-state")).to_contain_text("hidden until the study closes")
@@ -107,4 +107,4 @@ def test_the_route_refuses_what_is_no_request(address, body, status):
 
 
 def test_the_store_is_not_served(address, served):
-    assert httpx2.get(f"{address}gradio_api/file={served.desk.store.path}").status_code == 403
+    assert httpx2.get(f"{address}gradio_api/file={served.sessions.store.path}").status_code == 403

@@ -1,0 +1,1 @@
+"""Speed and memory, measured on the shipped models and simulated users."""

@@ -1,0 +1,1 @@
+"""The papers' tables and claims, set against the experiments' results."""

@@ -1,0 +1,1 @@
+"""Measuring rewrites, and storing the result."""

@@ -1,0 +1,94 @@
+"""CatGAN's settings and presets. The defaults are `compact`; `PAPER` undoes every departure."""
+
+from catgan.methods import mle
+from catgan.models.discriminators.cnn import DiscriminatorSettings
+from catgan.settings import Count, CountOrZero, Positive, Weight, settings
+
+
+@settings
+class HierarchySettings:
+    iterations: Count = 120
+    parents: Count = 1
+    temperature_mutation: bool = True
+    """Off: only f(n), the paper's "w/o T". With both mutations off, "w/o H"."""
+    objective_mutation: bool = True
+    """Off: only CatRa, the paper's "w/o O"."""
+    diversity_weight: Weight = 0.001
+    """λ of Eq. 14."""
+    tau_start: Positive = 2.0
+    tau_target: Positive = 8.0
+    tau_stride: Count = 20
+    """The mutated temperatures are f(n ± stride). At 1 they differ too little to matter."""
+    batch: Count = 32
+    """Sentences a category."""
+    fitness_samples: Count = 32
+    """Sentences a category."""
+    max_categories: CountOrZero = 2
+    """More categories than this share the same total batch and fitness samples. 0: no limit."""
+    generator_rate: Positive = 1e-4
+    one_cycle: bool = False
+    """The generator's rate warms up, then falls along a cosine."""
+    discriminator_rate: Positive = 5e-4
+    discriminator_steps: Count = 2
+    clip: Positive = 5.0
+    bfloat16: bool = True
+    checks: Count = 6
+    mismatch_weight: Weight = 0.5
+    """Departure: real sentences under a wrong category count as fakes, with this weight."""
+    discriminator_warm_up: CountOrZero = 300
+    """Departure: steps that the discriminator takes before the first iteration."""
+
+    def per_category(self, count: int, categories: int) -> int:
+        if not self.max_categories or categories <= self.max_categories:
+            return count
+        return max(min(count, 2), count * self.max_categories // categories)
+
+
+@settings
+class EvolutionSettings(HierarchySettings):
+    straight_through: bool = True
+    """Departure: the discriminator reads hard tokens, and Eq. 8 carries only the gradient."""
+    neutral_endings: bool = True
+    """Departure: the adversarial gradient neither favours nor opposes ending a sentence."""
+    likelihood_weight: Weight = 2.0
+    """Departure: NLL on the real batch, added for each of the objective's k + 1 terms."""
+    warm_embedding: bool = True
+    """Departure: the discriminator's embedding starts as a copy of the generator's."""
+
+
+@settings
+class CatGANSettings(mle.MLESettings):
+    discriminator: DiscriminatorSettings = DiscriminatorSettings()
+    evolution: EvolutionSettings = EvolutionSettings()
+
+
+PAPER = CatGANSettings(
+    generator=mle.PAPER.generator,
+    likelihood=mle.PAPER.likelihood,
+    discriminator=DiscriminatorSettings(
+        representations=64,
+        representation_size=1,
+        filters=300,
+        tied_highway=True,
+        told_category=False,
+    ),
+    evolution=EvolutionSettings(
+        iterations=2000,
+        tau_start=1,
+        tau_target=100,
+        tau_stride=1,
+        batch=64,
+        fitness_samples=512,
+        max_categories=0,
+        discriminator_rate=1e-4,
+        discriminator_steps=3,
+        bfloat16=False,
+        checks=100,
+        straight_through=False,
+        neutral_endings=False,
+        likelihood_weight=0,
+        mismatch_weight=0,
+        discriminator_warm_up=0,
+        warm_embedding=False,
+    ),
+)

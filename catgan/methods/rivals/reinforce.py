@@ -1,0 +1,135 @@
+"""The policy-gradient loop of SeqGAN, which RankGAN, LeakGAN, SentiGAN and CSGAN vary."""
+
+import copy
+from abc import abstractmethod
+from typing import Any, Literal
+
+import torch
+from torch import Tensor, nn
+
+from catgan.data.batches import trim
+from catgan.data.vocabulary import END
+from catgan.methods.base import Phase, Plan
+from catgan.methods.common.adversarial import Adversarial, AdversarialSettings
+from catgan.methods.common.warm_up import WarmUp
+from catgan.methods.rivals.critic import Critic
+from catgan.methods.rivals.rollouts import rollout_scores
+from catgan.settings import Count, Share, settings
+
+
+@settings
+class ReinforceSettings(AdversarialSettings):
+    rollouts: Count = 2
+    """N: the completions of each prefix."""
+    rollout_lag: Share = 0.8
+    """How much of itself the copy that writes completions keeps at each step."""
+    generator_steps: Count = 1
+    optimiser: Literal["adam", "rmsprop"] = "adam"
+    standardised: bool = True
+    """Departure: rewards lose their position's mean over the batch, and are scaled to spread 1.
+    Without that, a few hundred steps of this gradient are mostly noise."""
+
+
+def standardised(rewards: Tensor, chosen: Tensor) -> Tensor:
+    """Zero where a token was not `chosen`."""
+    means = (rewards * chosen).sum(0) / chosen.sum(0).clamp(min=1)
+    centred = (rewards - means) * chosen
+    return centred / (centred[chosen].square().mean().sqrt() + 1e-8)
+
+
+def policy_loss(logprobs: Tensor, rewards: Tensor) -> Tensor:
+    """-Σ Q_t log p_t."""
+    return -(rewards * logprobs).sum()
+
+
+class Reinforce(Adversarial):
+    """The generator writes a batch, rollouts price each token, and then the critic trains."""
+
+    settings: ReinforceSettings
+
+    def __init__(self, critic: Critic, settings: ReinforceSettings, check_samples: int) -> None:
+        super().__init__(critic.generator, critic.task, settings, check_samples)
+        self.critic, self.lagged = critic, copy.deepcopy(critic.generator).eval()
+        self.weights = [weight for group in self.groups() for weight in group]
+        kind = torch.optim.Adam if settings.optimiser == "adam" else torch.optim.RMSprop
+        self.optimiser = kind(self.weights, settings.rate)
+        self.parts = {**critic.parts, "lagged": self.lagged, "policy optimiser": self.optimiser}
+
+    def groups(self) -> list[list[nn.Parameter]]:
+        """The weights that learn. Each group's gradient is clipped by itself."""
+        return [list(self.generator.parameters())]
+
+    @abstractmethod
+    def rewards(self, scores: Tensor) -> Tensor:
+        """Each token's Q_t, from the critic's `rollout_scores`."""
+
+    def objective(self, logprobs: Tensor, rewards: Tensor) -> Tensor:
+        return policy_loss(logprobs, rewards)
+
+    def scores(self, ids: Tensor, asked: Tensor, every: int = 1) -> Tensor:
+        def score(ids: Tensor, asked: Tensor) -> Tensor:
+            return self.critic.score(ids, asked % self.critic.k)
+
+        self.critic.ready()
+        return rollout_scores(self.lagged, ids, asked, score, self.settings.rollouts, every)
+
+    def chosen(self, ids: Tensor) -> Tensor:
+        """The tokens that the generator chose: not padding, nor an end at the length limit."""
+        chosen = ids >= END
+        chosen[:, -1] = False
+        return chosen
+
+    def shaped(self, rewards: Tensor, chosen: Tensor) -> Tensor:
+        return standardised(rewards, chosen) if self.settings.standardised else rewards * chosen
+
+    def loss(self, ids: Tensor, asked: Tensor) -> Tensor:
+        """The objective, for each token."""
+        chosen, written = self.chosen(ids), trim(ids)
+        rewards = self.shaped(self.rewards(self.scores(ids, asked)), chosen)
+        logprobs = -self.generator.token_nll(written, asked)
+        return self.objective(logprobs, rewards[:, : written.shape[1]]) / chosen.sum()
+
+    def start(self) -> None:
+        if not self.critic.settings.discriminator_warm_up:
+            self.critic.start()
+        self.lagged.load_state_dict(self.generator.state_dict())
+
+    @torch.no_grad()
+    def follow(self) -> None:
+        """Move the lagged copy towards the generator. Embeddings are copied outright."""
+        for old, new in zip(self.lagged.modules(), self.generator.modules(), strict=True):
+            share = 1 if isinstance(old, nn.Embedding) else 1 - self.settings.rollout_lag
+            for theirs, ours in zip(old.parameters(False), new.parameters(False), strict=True):
+                theirs.lerp_(ours, share)
+
+    def learn(self, loss: Tensor) -> float:
+        self.optimiser.zero_grad()
+        loss.backward(inputs=self.weights)
+        for group in self.groups():
+            self.clip(group)
+        self.optimiser.step()
+        return loss.item()
+
+    def step(self, step: int, progress: float) -> dict[str, Any]:
+        critic, count = self.critic, self.critic.share(self.settings.batch)
+        categories = critic.categories(count)
+        for _ in range(self.settings.generator_steps):
+            self.follow()
+            asked = self.generator.with_noise(categories)
+            ids = critic.write(asked)
+            with critic.fast():
+                total = self.loss(ids, asked) + self.anchor(trim(critic.real(count)), categories)
+            loss = self.learn(total)
+        losses = [critic.round() for _ in range(critic.settings.rounds)]
+        return {"loss": loss, "discriminator_loss": sum(losses) / len(losses)}
+
+    def discriminator_accuracy(self) -> float:
+        return self.critic.accuracy()
+
+
+def plan_of(pretraining: Phase, last: Reinforce) -> Plan:
+    return Plan(last.generator, [pretraining, WarmUp(last.critic), last])
+
+
+UNAIDED: dict[str, Any] = {"standardised": False, "likelihood_weight": 0, "checks": 50}
+"""Undoes the departures, for a `paper` preset."""

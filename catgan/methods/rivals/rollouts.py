@@ -1,0 +1,102 @@
+"""Monte Carlo search: finishing every prefix of a batch several times, in one pass over time."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from catgan.data.batches import trim
+from catgan.data.vocabulary import END, PAD, START
+from catgan.models.generators.base import GeneratorNetwork
+
+_ROWS = 256
+"""Rows whose logits, or whose discriminator features, exist at once."""
+_BLOCK = 64
+
+Score = Callable[[Tensor, Tensor], Tensor]
+"""(sentences, their categories) to one number, or one row of numbers, a sentence."""
+
+
+def _pick(weights: Tensor) -> Tensor:
+    """A column of each row, with a chance in proportion to its weight."""
+    totals = weights.cumsum(1, dtype=torch.float32)
+    marks = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
+    return torch.searchsorted(totals, marks)
+
+
+def sample_words(probabilities: Tensor) -> Tensor:
+    """A block of the vocabulary, then a word in it: far less to add up than in one round."""
+    words = probabilities.shape[1]
+    whole, rest = probabilities.split([words - words % _BLOCK, words % _BLOCK], 1)
+    blocks = torch.cat(
+        [whole.unflatten(1, (words // _BLOCK, _BLOCK)).sum(2), rest.sum(1)[:, None]], 1
+    )
+    inside = _BLOCK * _pick(blocks) + torch.arange(_BLOCK, device=blocks.device)
+    chances = probabilities.gather(1, inside.clamp(max=words - 1)) * (inside < words)
+    return inside.gather(1, _pick(chances))[:, 0]
+
+
+def _next_tokens(policy: GeneratorNetwork, memory: Tensor) -> Tensor:
+    blocks = memory.split(_ROWS if memory.device.type == "cpu" else 32 * _ROWS)
+    return torch.cat([sample_words(policy.logits(block).softmax(1)) for block in blocks])
+
+
+@torch.no_grad()
+def complete(
+    policy: GeneratorNetwork, ids: Tensor, asked: Tensor, rows: Tensor, kept: Tensor
+) -> Tensor:
+    """For each i, the first `kept[i]` words of `ids[rows[i]]`, at least one, and a fresh ending.
+
+    The policy reads each sentence once. A completion branches off with a copy of that memory.
+    """
+    width = ids.shape[1]
+    finished = ids[rows].masked_fill(torch.arange(width, device=ids.device) >= kept[:, None], PAD)
+    trunk = policy.step(policy.initial(len(ids)), torch.full_like(asked, START), asked)
+    going, memory = rows[:0], trunk[:0]
+    for position in range(1, width - 1):
+        trunk = policy.step(trunk, ids[:, position - 1], asked)
+        if len(going):
+            memory = policy.step(memory, finished[going, position - 1], asked[rows[going]])
+        (new,) = (kept == position).nonzero(as_tuple=True)
+        going, order = torch.cat([going, new]).sort()
+        memory = torch.cat([memory, trunk[rows[new]]])[order]
+        if len(going):
+            finished[going, position] = tokens = _next_tokens(policy, memory)
+            going, memory = going[tokens != END], memory[tokens != END]
+        elif position >= kept.max():
+            break
+    finished[finished[:, -2] > END, -1] = END
+    return finished
+
+
+@torch.no_grad()
+def scored(score: Score, ids: Tensor, categories: Tensor) -> Tensor:
+    """`score` for many sentences, in blocks of like length."""
+    order = (ids != PAD).sum(1).argsort(stable=True)
+    found = torch.cat([score(trim(ids[rows]), categories[rows]) for rows in order.split(_ROWS)])
+    return found[order.argsort()]
+
+
+def rollout_scores(
+    policy: GeneratorNetwork,
+    ids: Tensor,
+    asked: Tensor,
+    score: Score,
+    rollouts: int,
+    every: int = 1,
+) -> Tensor:
+    """(rollouts, sentences, positions, ...): the score of a completion of each prefix.
+
+    Position t is for the first t + 1 tokens. A whole sentence needs no completion, so from its
+    last token on every entry is its own score. So are those of prefixes whose length `every` does
+    not divide.
+    """
+    own = scored(score, ids, asked)
+    scores = own[None, :, None].repeat(rollouts, 1, ids.shape[1], *[1] * (own.dim() - 1))
+    lengths = torch.arange(1, ids.shape[1] + 1, device=ids.device)
+    open_ended = (ids > END) & (lengths % every == 0) & (lengths < ids.shape[1] - 1)
+    rows, places, turns = open_ended[..., None].expand(-1, -1, rollouts).nonzero(as_tuple=True)
+    if len(rows):
+        finished = complete(policy, ids, asked, rows, places + 1)
+        scores[turns, rows, places] = scored(score, finished, asked[rows])
+    return scores

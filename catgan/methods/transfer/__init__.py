@@ -1,0 +1,1 @@
+"""Methods that rewrite a sentence in another style (Shen et al. 2017, and others)."""

@@ -1,0 +1,31 @@
+"""The aligned autoencoder (Shen et al. 2017): z should not betray the style."""
+
+from torch import Tensor, nn
+
+from catgan.data.batches import Encoded
+from catgan.methods.base import Plan, Task
+from catgan.methods.transfer import autoencoder
+from catgan.methods.transfer.autoencoder import Alignment, AlignmentSettings, discriminator_loss
+
+
+class Aligned(Alignment):
+    name = "alignment"
+
+    def adversarial(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self.critics(z)
+        first, second = logits[batch.categories == 0], logits[batch.categories == 1]
+        return discriminator_loss(second, first)[None], discriminator_loss(first, second)
+
+
+def plan(task: Task, settings: AlignmentSettings) -> Plan:
+    first = autoencoder.pretraining(task, settings)
+    size = settings.autoencoder.content
+    critic = nn.Sequential(nn.Linear(size, size), nn.LeakyReLU(), nn.Linear(size, 1))
+    return Plan(first.autoencoder, [first, Aligned(first.autoencoder, task, settings, critic)])
+
+
+PRESETS = {
+    "compact": AlignmentSettings(),
+    "paper": AlignmentSettings(**autoencoder.PAPER_ALIGNMENT),
+}
+METHOD = autoencoder.transfer_method(PRESETS, plan)

@@ -1,0 +1,55 @@
+"""Decipherment with no network: each rule reads the two training halves and guesses a key."""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import chain
+
+import torch
+
+from catgan.data.batches import Encoded
+from catgan.data.corpus import Corpus
+from catgan.data.vocabulary import Vocabulary
+from catgan.models.rewriters.word_vectors import word_vectors
+
+Key = dict[str, str]
+"""From a scrambled word to a plain one. A word that it lacks stays as it is."""
+_SIZE = 64
+
+
+def _one_sided(corpus: Corpus) -> tuple[list[str], list[str]]:
+    """The words that only the plain half has, and those that only the other has, commonest first.
+
+    Ties go by spelling, which says nothing of a cipher's key.
+    """
+    plain, scrambled = (Counter(chain.from_iterable(rows)) for rows in corpus.train.values())
+
+    def ranked(own: Counter[str], other: Counter[str]) -> list[str]:
+        return sorted(own.keys() - other.keys(), key=lambda word: (-own[word], word))
+
+    return ranked(plain, scrambled), ranked(scrambled, plain)
+
+
+def by_frequency(corpus: Corpus) -> Key:
+    """The paper's unigram matching: pair them by rank."""
+    plain, scrambled = _one_sided(corpus)
+    return dict(zip(scrambled, plain, strict=False))
+
+
+def by_neighbours(corpus: Corpus) -> Key:
+    """Give each the plain word with the nearest of the vectors that the networks start from."""
+    plain, scrambled = _one_sided(corpus)
+    if not (plain and scrambled):
+        return {}
+    vocabulary = Vocabulary.build(corpus.counts, len(corpus.counts))
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        vectors = word_vectors(Encoded.of(corpus.train, vocabulary), len(vocabulary), _SIZE)
+    likeness = vectors[vocabulary.encode(scrambled)] @ vectors[vocabulary.encode(plain)].T
+    return {w: plain[i] for w, i in zip(scrambled, likeness.argmax(1).tolist(), strict=True)}
+
+
+RULES: dict[str, Callable[[Corpus], Key]] = {
+    "copy": lambda corpus: {},
+    "unigram": by_frequency,
+    "neighbours": by_neighbours,
+}

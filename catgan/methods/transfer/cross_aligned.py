@@ -1,0 +1,98 @@
+"""The cross-aligned autoencoder (Shen et al. 2017), trained by professor forcing.
+
+Each style has a discriminator over the decoder's states. Its real examples are the teacher-forced
+states of that style's sentences; its fakes are the free-running states of the other style's
+sentences, decoded towards this one.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from catgan.data.batches import Encoded
+from catgan.data.vocabulary import PAD
+from catgan.methods.base import Plan, Task
+from catgan.methods.transfer import autoencoder
+from catgan.methods.transfer.autoencoder import Alignment, AlignmentSettings, discriminator_loss
+from catgan.models.decoding.gumbel_softmax import gumbel
+from catgan.models.generators.output_loss import shortlist
+from catgan.models.rewriters.autoencoder import Autoencoder
+from catgan.settings import Count, Positive, Weight, settings
+
+
+@settings
+class CrossAlignmentSettings(AlignmentSettings):
+    fooling_weight: Weight = 0.3
+    gamma: Positive = 0.1
+    widest: Count = 3
+    """The discriminators have filters of every width up to this."""
+    filters: Count = 64
+    through_output: bool = True
+    """Departure: the discriminators see each state through the decoder's output layer, as the
+    mean embedding of the word it predicts. Only a change of words can then fool them."""
+    mismatched: bool = True
+    """Departure: the other style's teacher-forced states are fakes too, so a discriminator keeps
+    looking at the style."""
+
+
+class StateCritic(nn.Module):
+    def __init__(self, size: int, widest: int, filters: int) -> None:
+        super().__init__()
+        self.filters = nn.ModuleList(nn.Linear(w * size, filters) for w in range(1, widest + 1))
+        self.output = nn.Linear(widest * filters, 1)
+
+    def forward(self, states: Tensor) -> Tensor:
+        states = F.pad(states, (0, 0, 0, max(0, len(self.filters) - states.shape[1])))
+        pooled = [
+            layer(states.unfold(1, width, 1).transpose(2, 3).flatten(2)).amax(1)
+            for width, layer in enumerate(self.filters, 1)
+        ]
+        return self.output(F.leaky_relu(torch.cat(pooled, 1)))[:, 0]
+
+
+class CrossAligned(Alignment):
+    name = "cross-alignment"
+
+    def __init__(self, network: Autoencoder, task: Task, settings: CrossAlignmentSettings) -> None:
+        size = settings.autoencoder.embedding if settings.through_output else network.size
+        self.by_style = nn.ModuleList(
+            StateCritic(size, settings.widest, settings.filters) for _ in range(2)
+        )
+        super().__init__(network, task, settings, self.by_style)
+        self.cross = settings
+
+    def adversarial(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        network, styles, width = self.autoencoder, batch.categories, batch.ids.shape[1]
+        vocabulary = len(network.word_bias)
+        # Departure: the soft words come from a sample of the vocabulary, unless `shortlist` is 0.
+        words, _ = shortlist(batch.ids.flatten(), vocabulary, self.schedule.shortlist or vocabulary)
+        noise = gumbel(torch.rand(len(batch) + width, len(words), device=z.device))
+        first = network.first_state(z, 1 - styles)
+        moved = network.free_running(first, width, self.cross.gamma, words, noise, 1 - styles)
+        forced = states.detach()
+        # Real and fake sequences both stop where their source sentence does.
+        within = F.pad(batch.ids != PAD, (1, 0), value=True)[..., None]
+        if self.cross.through_output:
+            within = within[:, 1:]
+            forced = network.expected_words(forced[:, 1:], words, styles[:, None]).detach()
+            moved = network.expected_words(moved[:, 1:], words, 1 - styles[:, None])
+        forced, moved = forced * within, moved * within
+        d_loss, fooling = [], []
+        for style, critic in enumerate(self.by_style):
+            real, fake = critic(forced[styles == style]), critic(moved[styles != style])
+            fooling.append(-F.logsigmoid(fake.float()).mean())
+            if self.cross.mismatched:
+                fake = torch.cat([fake, critic(forced[styles != style])])
+            d_loss.append(discriminator_loss(real, fake))
+        return torch.stack(d_loss), torch.stack(fooling).sum()
+
+
+def plan(task: Task, settings: CrossAlignmentSettings) -> Plan:
+    first = autoencoder.pretraining(task, settings)
+    return Plan(first.autoencoder, [first, CrossAligned(first.autoencoder, task, settings)])
+
+
+_PAPER = CrossAlignmentSettings(
+    **autoencoder.PAPER_ALIGNMENT, widest=5, filters=128, through_output=False, mismatched=False
+)
+METHOD = autoencoder.transfer_method({"compact": CrossAlignmentSettings(), "paper": _PAPER}, plan)

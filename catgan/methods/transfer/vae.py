@@ -1,0 +1,83 @@
+"""The variational autoencoder that Shen et al. compare with: one prior for both styles' z."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from catgan.data.batches import Encoded, trim
+from catgan.methods.base import Check, Method, Plan, Task
+from catgan.methods.common.supervised import Schedule
+from catgan.methods.transfer import autoencoder
+from catgan.methods.transfer.autoencoder import Reconstruction, ReconstructionSettings
+from catgan.models.rewriters.variational import (
+    VARIATIONAL,
+    VariationalAutoencoder,
+    divergence,
+    draw,
+)
+from catgan.settings import Share, Weight, settings
+
+
+@settings
+class VariationalSettings(ReconstructionSettings):
+    kl_weight: Weight = 0.1
+    """Departure: the paper's is 1."""
+    annealing: Share = 0.4
+    """Departure: the KL weight rises from 0 over this share of the steps."""
+
+
+class Variational(Reconstruction):
+    def __init__(
+        self,
+        network: VariationalAutoencoder,
+        task: Task,
+        settings: VariationalSettings,
+        schedule: Schedule,
+    ) -> None:
+        super().__init__(network, task, settings, schedule)
+        self.vae, self.variational, self.kl_weight = network, settings, settings.kl_weight
+        # The loss changes as the weight rises, so an earlier check's is no guide.
+        self.keeps = "last"
+
+    def bound(self, batch: Encoded) -> tuple[Tensor, Tensor]:
+        """Reconstruction from a drawn z plus the weighted KL, in nats a sentence, and μ."""
+        posterior = self.vae.posterior(self.noisy(batch.ids), batch.categories)
+        nats, _ = self.written(draw(posterior), batch)
+        return nats + self.kl_weight * divergence(posterior).mean(), posterior[0]
+
+    def loss(self, batch: Encoded) -> Tensor:
+        with self.fast():
+            return self.bound(batch)[0]
+
+    def step(self, step: int, progress: float) -> dict[str, Any]:
+        s = self.variational
+        if self.pretraining and s.annealing:
+            self.kl_weight = s.kl_weight * min(1, progress / s.annealing)
+        return super().step(step, progress)
+
+    @torch.no_grad()
+    def check(self) -> Check:
+        found, valid = super().check(), self.task.valid
+        posteriors = (
+            self.vae.posterior(trim(valid.ids[rows]), valid.categories[rows])
+            for rows in valid.by_length(256)
+        )
+        kl = torch.cat(list(map(divergence, posteriors))).mean().item()
+        return Check(found.figures | {"kl": kl}, found.samples, found.loss)
+
+
+def pretraining(task: Task, settings: VariationalSettings) -> Variational:
+    network = autoencoder.built(VariationalAutoencoder, task, settings)
+    return Variational(network, task, settings, settings.reconstruction)
+
+
+def plan(task: Task, settings: VariationalSettings) -> Plan:
+    return pretraining(task, settings).alone()
+
+
+_PAPER = VariationalSettings(
+    **autoencoder.PAPER_SIZES, reconstruction=autoencoder.PAPER_SCHEDULE, kl_weight=1, annealing=0
+)
+PRESETS = {"compact": VariationalSettings(), "paper": _PAPER}
+METHOD = Method(PRESETS, plan, "transfer", VARIATIONAL, starts_from=VARIATIONAL)

@@ -1,0 +1,55 @@
+"""The step from logits to a token. Every decoding loop takes it, so an option is written once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from catgan.data.vocabulary import PAD
+from catgan.models.decoding.gumbel_softmax import gumbel_max
+
+
+@dataclass(frozen=True)
+class Drawn:
+    ids: Tensor
+    """(sentences, max_length + 1): the words, the end mark, then padding."""
+    logprobs: Tensor
+    """Of each id under the distribution it was drawn from; zero for padding."""
+    top_ids: Tensor
+    """(sentences, max_length + 1, alternatives): the likeliest tokens at each position."""
+    top_probabilities: Tensor
+
+
+class Chooser:
+    """Chooses the tokens of one batch, and records their probabilities."""
+
+    def __init__(self, noise: Tensor, prefix: Sequence[int], alternatives: int) -> None:
+        self.noise, self.prefix, self.alternatives = noise, prefix, alternatives
+        self.logprobs = noise.new_zeros(len(noise), noise.shape[1] + 1)
+        self.top_probabilities = noise.new_zeros(*self.logprobs.shape, alternatives)
+        self.top_ids = self.top_probabilities.long()
+
+    def choose(self, position: int, rows: Tensor, tempered: Tensor, at: Tensor) -> Tensor:
+        """The next token of the sentences `rows`, whose logits ÷ T are `tempered[at]`."""
+        probabilities = tempered.softmax(1)
+        if position < len(self.prefix):
+            tokens = torch.full_like(rows, self.prefix[position])
+            self.logprobs[rows, position] = tempered.log_softmax(1)[at, tokens]
+        else:
+            tokens = gumbel_max(probabilities, self.noise[rows, position], at)
+            self.logprobs[rows, position] = probabilities[at, tokens].log()
+        if self.alternatives:
+            shares, ids = probabilities.topk(self.alternatives)
+            self.top_probabilities[rows, position], self.top_ids[rows, position] = (
+                shares[at],
+                ids[at],
+            )
+        return tokens
+
+    def drawn(self, ids: Tensor) -> Drawn:
+        padding = ids == PAD
+        top = (
+            t.masked_fill_(padding[..., None], 0) for t in (self.top_ids, self.top_probabilities)
+        )
+        return Drawn(ids, self.logprobs.masked_fill_(padding, 0), *top)

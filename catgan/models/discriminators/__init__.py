@@ -1,0 +1,1 @@
+"""Networks that tell real text from generated text."""

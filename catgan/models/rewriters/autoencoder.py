@@ -1,0 +1,169 @@
+"""Shen et al.'s encoder and decoder. Each is a GRU whose first state carries a style vector."""
+
+from collections.abc import Iterator
+from itertools import count, islice
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from catgan.data.vocabulary import END, PAD, START, UNKNOWN
+from catgan.models.decoding.beam_search import beam_search, reverse
+from catgan.models.generators.output_loss import without_marks
+from catgan.settings import Count, Share, settings
+
+_BAR = 30
+"""What a barred word's logit loses."""
+
+
+@settings
+class AutoencoderSettings:
+    embedding: Count = 128
+    style: Count = 64
+    content: Count = 256
+    tied_output: bool = True
+    dropout: Share = 0.1
+    beam: Count = 8
+    own_words: bool = False
+    """Departure: in each style, the decoder can write only words that this style's text has."""
+
+
+class Autoencoder(nn.Module):
+    foreign: Tensor
+    """(vocabulary, styles): 1 where `own_words` bars a word."""
+
+    def __init__(self, settings: AutoencoderSettings, vocabulary: int) -> None:
+        super().__init__()
+        self.settings = s = settings
+        self.size = s.style + s.content
+        self.words = nn.Embedding(vocabulary, s.embedding)
+        self.encoder_styles = nn.Embedding(2, s.style)
+        self.decoder_styles = nn.Embedding(2, s.style)
+        self.encoder = nn.GRU(s.embedding, self.size, batch_first=True)
+        self.decoder = nn.GRU(s.embedding, self.size, batch_first=True)
+        outputs = s.embedding if s.tied_output else vocabulary
+        self.readout = nn.Linear(self.size, outputs, bias=s.tied_output)
+        self.word_bias = nn.Parameter(torch.zeros(vocabulary))
+        self.register_buffer("foreign", torch.zeros(vocabulary, 2), persistent=s.own_words)
+        nn.init.normal_(self.words.weight, std=0.2)
+        for table in (self.encoder_styles, self.decoder_styles):
+            nn.init.normal_(table.weight, std=0.5)
+        for gru in (self.encoder, self.decoder):
+            # Update gates start mostly shut, so that z and early words last a whole sentence.
+            nn.init.uniform_(gru.get_parameter("bias_hh_l0")[self.size : 2 * self.size], 0, 3)
+
+    def _drop(self, values: Tensor) -> Tensor:
+        return F.dropout(values, self.settings.dropout, self.training)
+
+    def read(self, ids: Tensor, styles: Tensor, embedded: Tensor | None = None) -> Tensor:
+        """The non-style part of the state after reading a sentence backwards."""
+        lengths = (ids != PAD).sum(1)
+        first = F.pad(self.encoder_styles(styles), (0, self.settings.content))
+        fed = self.words(reverse(ids, lengths)) if embedded is None else reverse(embedded, lengths)
+        states, _ = self.encoder(self._drop(fed), first[None])
+        return states[torch.arange(len(ids)), lengths - 1, self.settings.style :].float()
+
+    def encode(self, ids: Tensor, styles: Tensor) -> Tensor:
+        """The content z."""
+        return self.read(ids, styles)
+
+    def first_state(self, z: Tensor, styles: Tensor) -> Tensor:
+        return torch.cat([self.decoder_styles(styles), z], 1)
+
+    def _features(self, states: Tensor, styles: Tensor | None) -> Tensor:
+        states = self._drop(states)
+        features = self.readout(states) if self.settings.tied_output else states
+        if styles is None or not self.settings.own_words:
+            return features
+        barring = -_BAR * F.one_hot(styles.expand(states.shape[:-1]), 2)
+        return torch.cat([features, barring.to(features.dtype)], -1)
+
+    def output_layer(
+        self, states: Tensor, styles: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Its input, weight and bias. `styles` are those that the states are writing in."""
+        weight = self.words.weight if self.settings.tied_output else self.readout.weight
+        if styles is not None and self.settings.own_words:
+            weight = torch.cat([weight, self.foreign], 1)
+        return self._features(states, styles), weight, without_marks(self.word_bias)
+
+    def teacher_forced(self, first: Tensor, ids: Tensor) -> Tensor:
+        """The first state, then the state that predicts each of `ids`: (rows, 1 + width, size)."""
+        previous = F.pad(ids[:, :-1], (1, 0), value=START)
+        states, _ = self.decoder(self._drop(self.words(previous)), first[None])
+        return torch.cat([first[:, None], states], 1)
+
+    def free_running(
+        self,
+        first: Tensor,
+        width: int,
+        gamma: float,
+        words: Tensor,
+        noise: Tensor,
+        styles: Tensor | None = None,
+    ) -> Tensor:
+        """The same states when each step is fed its own soft output, softmax((o + g) / γ).
+
+        The softmax is over `words`. `noise` has a column for each, and at least `width` more rows
+        than `first`. Row i meets noise row i + t at step t, so never the same noise twice.
+        """
+        steps = self.unrolled(first, gamma, words, noise, styles)
+        return torch.stack([first, *islice(steps, 0, 2 * width - 1, 2)], 1)
+
+    def unrolled(
+        self,
+        state: Tensor,
+        gamma: float,
+        words: Tensor,
+        noise: Tensor,
+        styles: Tensor | None,
+        hard: bool = False,
+    ) -> Iterator[Tensor]:
+        """`free_running` without end: each state, and then its soft output.
+
+        If `hard`, an output is one-hot, with the softmax's gradient.
+        """
+        _, weight, bias = self.output_layer(state[:0], None if styles is None else styles[:0])
+        weight, bias, meanings = weight[words], bias[words], self.words(words)
+        fed = self.words.weight[START].expand(len(state), -1)
+        for position in count():
+            state = self.decoder(self._drop(fed)[:, None], state[None])[0][:, 0]
+            yield state
+            logits = F.linear(self._features(state, styles), weight, bias)
+            soft = ((logits + noise[position : position + len(state)]) / gamma).softmax(1)
+            if hard:
+                chosen = torch.zeros_like(soft).scatter_(1, soft.argmax(1, keepdim=True), 1)
+                soft = chosen + (soft - soft.detach())
+            yield soft
+            fed = soft @ meanings
+
+    def expected_words(self, states: Tensor, words: Tensor, styles: Tensor | None = None) -> Tensor:
+        """The mean embedding of the word that each state predicts, among `words`."""
+        features, weight, bias = self.output_layer(states, styles)
+        chances = F.linear(features, weight[words].detach(), bias[words].detach()).softmax(-1)
+        meanings = self.words.weight[words].detach()
+        return chances @ F.layer_norm(meanings, meanings.shape[1:])
+
+    @torch.no_grad()
+    def decode(self, z: Tensor, styles: Tensor, max_length: int, beam: int | None = None) -> Tensor:
+        """The likeliest sentence for each content and style, by beam search."""
+
+        def step(tokens: Tensor, carried: Tensor) -> tuple[Tensor, Tensor]:
+            states, style = carried[:, :-1].contiguous(), carried[:, -1:]
+            states = self.decoder(self.words(tokens)[:, None], states[None])[0][:, 0]
+            logits = F.linear(*self.output_layer(states, style[:, 0].long()))
+            logits[tokens == START, END] = -1e4
+            return logits.log_softmax(1), torch.cat([states, style], 1)
+
+        first = torch.cat([self.first_state(z, styles), styles[:, None]], 1)
+        return beam_search(step, first, beam or self.settings.beam, max_length)[0][:, 0]
+
+
+def add_noise(ids: Tensor, hidden: float, places: int) -> Tensor:
+    """Hide a share of the words as unknown, and move each word by at most `places`."""
+    words = (ids != PAD) & (ids != END)
+    positions = torch.arange(ids.shape[1], device=ids.device)
+    jitter = torch.rand(ids.shape, device=ids.device) * (places + 1)
+    order = torch.where(words, positions + jitter, positions + places + 1).argsort(1)
+    hide = words & (torch.rand(ids.shape, device=ids.device) < hidden)
+    return ids.masked_fill(hide, UNKNOWN).gather(1, order)

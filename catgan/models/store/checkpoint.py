@@ -1,0 +1,153 @@
+"""The checkpoint format: a folder of JSON and safetensors files. Loading one runs no code."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import torch
+from pydantic import Field
+from torch import nn
+
+from catgan.data.text.tokens import Tokenizer
+from catgan.data.vocabulary import Vocabulary
+from catgan.errors import CatGANError
+from catgan.models.device import choose_device
+from catgan.models.store import files
+from catgan.models.store.judge import Judge
+from catgan.settings import Count, settings
+
+FORMAT, VERSION = "catgan-checkpoint", 1
+MANIFEST = "model.json"
+WEIGHTS = "weights.safetensors"
+VOCABULARY = "vocabulary.json"
+LOG = "log.jsonl"
+EVALUATION = "evaluation.json"
+
+FileName = Annotated[str, Field(pattern=r"^[^./\\][^/\\]*$")]
+Network = TypeVar("Network", bound=nn.Module)
+
+
+@settings
+class Manifest:
+    """What a model is and how it was made."""
+
+    kind: str
+    method: FileName
+    architecture: str
+    corpus: FileName
+    corpus_digest: FileName
+    categories: list[str]
+    max_length: Count
+    tokenizer: Tokenizer
+    preset: str
+    settings: dict[str, Any]
+    seed: int
+    command: str
+    training: dict[str, Any]
+    """`hardware`, `sentences`, `from`, `problem`, and each of the `phases` with its steps.
+    A model of a `puzzle` has that too, with its key."""
+    rehearsed: list[str] = field(default_factory=list)
+    """The last categories, if fine-tuning kept them from a model of other text."""
+
+    @property
+    def learned(self) -> list[str]:
+        """The categories of its own corpus, which the judge and the evaluation cover."""
+        return self.categories[: len(self.categories) - len(self.rehearsed)]
+
+    @property
+    def solves_puzzle(self) -> bool:
+        return "puzzle" in self.training and self.architecture.endswith("autoencoder")
+
+    @property
+    def judge_file(self) -> str:
+        return f"judge-{self.corpus_digest}.safetensors"
+
+    def save(self, folder: Path) -> None:
+        files.write_record(folder / MANIFEST, FORMAT, VERSION, self)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A model's folder. Only the manifest is read until something else is asked for."""
+
+    folder: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, folder: Path) -> "Checkpoint":
+        return cls(folder, files.read_record(folder / MANIFEST, FORMAT, VERSION, Manifest))
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        with files.reading(self.folder / VOCABULARY):
+            return Vocabulary(files.read_json(self.folder / VOCABULARY))
+
+    @property
+    def judge_path(self) -> Path | None:
+        """The judge is in the model's folder, or beside it where a corpus's models share it."""
+        folder = self.folder.resolve()
+        places = (place / self.manifest.judge_file for place in (folder, folder.parent))
+        return next((path for path in places if path.is_file()), None)
+
+    @cached_property
+    def judge(self) -> Judge | None:
+        path = self.judge_path
+        return Judge.load(path) if path else None
+
+    @cached_property
+    def weights_digest(self) -> str:
+        with files.reading(self.folder / WEIGHTS):
+            return hashlib.sha256((self.folder / WEIGHTS).read_bytes()).hexdigest()[:12]
+
+    def log(self) -> list[dict[str, Any]]:
+        return read_log(self.folder)
+
+    def copy(self, folder: Path, judge_folder: Path | None = None) -> None:
+        """Copy the model and its judge, without what only resuming needs."""
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in (WEIGHTS, VOCABULARY, LOG, EVALUATION, MANIFEST):
+            if (self.folder / name).exists():
+                shutil.copyfile(self.folder / name, folder / name)
+        judge = (judge_folder or folder) / self.manifest.judge_file
+        if self.judge_path and not judge.exists():
+            shutil.copyfile(self.judge_path, judge)
+
+
+def read_log(folder: Path) -> list[dict[str, Any]]:
+    """The training log. A last line that a running or killed job left unfinished is skipped."""
+    path = folder / LOG
+    if not path.exists():
+        return []
+    with files.reading(path):
+        return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
+
+
+def save_weights(folder: Path, network: nn.Module) -> None:
+    """Weights are stored in float16, which halves the files and moves no figure we report."""
+    weights = {name: tensor.half() for name, tensor in network.state_dict().items()}
+    if not all(torch.isfinite(tensor).all() for tensor in weights.values()):
+        raise FloatingPointError("a weight is not finite")
+    files.write_tensors(folder / WEIGHTS, weights)
+
+
+def load_network(checkpoint: Checkpoint, build: Callable[[], Network], device: str) -> Network:
+    """Build the network that the settings describe, and ready it for use."""
+    with files.reading(checkpoint.folder / MANIFEST), torch.random.fork_rng(devices=[]):
+        network = build()
+    load_weights(checkpoint.folder, network)
+    return network.requires_grad_(False).eval().to(choose_device(device))
+
+
+def load_weights(folder: Path, network: nn.Module) -> None:
+    weights, _ = files.read_tensors(folder / WEIGHTS)
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError:
+        raise CatGANError(
+            f"The weights in {folder} do not fit the network that its settings describe."
+        ) from None

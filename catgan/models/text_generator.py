@@ -1,0 +1,187 @@
+"""A generator as users, evaluation, studies and the page see it, whatever writes the words."""
+
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, TypedDict
+
+import torch
+from torch import Tensor
+
+from catgan.data.corpus import Sentence, Split
+from catgan.data.text.detokenize import render
+from catgan.errors import CatGANError, number, one_of, whole_number
+from catgan.models.decoding.gumbel_softmax import gumbel, relax
+from catgan.models.store.checkpoint import Checkpoint
+from catgan.seeds import MAX_SEED
+
+MAX_SAMPLES = 1_000_000
+MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 3.0
+MAX_PREFIX_CHARACTERS = 200
+
+Shares = list[tuple[str, float]]
+
+
+class Sample(TypedDict):
+    category: str
+    text: str
+    tokens: list[str]
+    logprobs: list[float]
+    """Of each token, under the distribution at the temperature asked for."""
+    copied: bool | None
+    """Whether it is a training sentence; None if the model has been parted from its judge."""
+
+
+@dataclass(frozen=True)
+class Explained:
+    sample: Sample
+    alternatives: list[Shares]
+    """For each token, the likeliest tokens in its place, with their probabilities."""
+
+
+def check_temperature(temperature: object) -> float:
+    return number("The temperature", temperature, MIN_TEMPERATURE, MAX_TEMPERATURE)
+
+
+@dataclass
+class Sampling:
+    """How sentences are drawn. With no seed, it draws one."""
+
+    temperature: float = 1.0
+    seed: int | None = None
+    prefix: str = ""
+    alternatives: int = 0
+    """How many of the likeliest tokens to report at each place."""
+    pooled: bool = False
+    """Share a batch with other threads' calls, which may change the last decimal."""
+
+    def __post_init__(self) -> None:
+        self.temperature = check_temperature(self.temperature)
+        seed = secrets.randbelow(MAX_SEED) if self.seed is None else self.seed
+        self.seed = whole_number("The seed", seed, 0, MAX_SEED)
+
+
+class Written(NamedTuple):
+    tokens: Sentence
+    logprobs: list[float]
+    nats: float
+    """-log p of the whole sentence, and the number of tokens that it covers, its end included."""
+    scored: int
+    alternatives: list[Shares]
+
+
+class TextGenerator(ABC):
+    """A new kind of generator needs `write`, `score` and `next_logits`."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.checkpoint, self.manifest = checkpoint, checkpoint.manifest
+        self.categories = self.manifest.categories
+        self._recent_logits = lru_cache(64)(self.next_logits)
+
+    @abstractmethod
+    def write(self, categories: Sequence[int], n: int, how: Sampling) -> Iterator[list[Written]]:
+        """In batches, the first `n` sentences of each category's endless list for the seed."""
+
+    @abstractmethod
+    def score(self, text: Split) -> list[tuple[Tensor, Tensor]]:
+        """For each category: -log p of each of its sentences, and the tokens that this covers."""
+
+    @abstractmethod
+    def next_logits(self, category: int, *opening: str) -> tuple[Sequence[str], Tensor]:
+        """The tokens that can follow `opening`, and their logits."""
+
+    def spelling(self, token: str) -> str | None:
+        """The token as the model writes it, or None if it cannot."""
+        return token
+
+    def sample(
+        self,
+        category: str | None = None,
+        n: int = 5,
+        temperature: float = 1.0,
+        seed: int | None = None,
+        prefix: str = "",
+    ) -> list[Sample]:
+        """`n` sentences for the category, or for each category, all opening with `prefix`.
+
+        A seed fixes each sentence's noise, whatever `n`, the temperature and the other categories
+        asked for. Nothing is filtered.
+        """
+        return [found.sample for found in self.stream(category, n, temperature, seed, prefix)]
+
+    def stream(
+        self,
+        category: str | None = None,
+        n: int = 5,
+        temperature: float = 1.0,
+        seed: int | None = None,
+        prefix: str = "",
+        alternatives: int = 0,
+        pooled: bool = False,
+    ) -> Iterator[Explained]:
+        """`generate`, with the fields of `Sampling` as arguments."""
+        return self.generate(category, n, Sampling(temperature, seed, prefix, alternatives, pooled))
+
+    def generate(self, category: str | None, n: int, how: Sampling) -> Iterator[Explained]:
+        """`sample`, one sentence at a time in constant memory, with each token's alternatives."""
+        names, judge = self.categories, self.checkpoint.judge
+        wanted = names if category is None else [one_of("category", category, names)]
+        n = whole_number("The number of samples", n, 1, MAX_SAMPLES)
+        asked = (name for name in wanted for _ in range(n))
+        for batch in self.write(list(map(names.index, wanted)), n, how):
+            copies = judge.copied([one.tokens for one in batch]) if judge else [None] * len(batch)
+            for one, copied in zip(batch, copies, strict=True):
+                sample = Sample(
+                    category=next(asked),
+                    text=render(one.tokens, self.manifest.tokenizer),
+                    tokens=one.tokens,
+                    logprobs=one.logprobs,
+                    copied=copied,
+                )
+                yield Explained(sample, one.alternatives)
+
+    def opening(self, text: object) -> list[str]:
+        """Typed opening words as this model's tokens. Words that it does not know are an error."""
+        if not isinstance(text, str) or len(text) > MAX_PREFIX_CHARACTERS:
+            raise CatGANError(
+                f"Opening words must be text of at most {MAX_PREFIX_CHARACTERS} characters."
+            )
+        spans = self.manifest.tokenizer.spans(text)
+        tokens = [self.spelling(span.token) for span in spans]
+        unknown = [
+            text[span.start : span.end]
+            for span, token in zip(spans, tokens, strict=True)
+            if token is None
+        ]
+        if unknown:
+            words = ", ".join(f"“{word}”" for word in dict.fromkeys(unknown))
+            raise CatGANError(f"This model does not know {words}. Try other opening words.")
+        if len(tokens) >= self.manifest.max_length:
+            raise CatGANError(
+                f"The opening has {len(tokens)} words and marks, and this model writes at most "
+                f"{self.manifest.max_length} in all. Shorten it."
+            )
+        return [token for token in tokens if token]
+
+    def next_words(self, category: str, prefix: str, temperature: float, count: int) -> Shares:
+        """The likeliest tokens after `prefix`, with their probabilities at this temperature."""
+        tokens, logits = self._logits(category, prefix)
+        return _top(tokens, (logits / check_temperature(temperature)).softmax(0), count)
+
+    def soft_token(self, category: str, prefix: str, tau: float, seed: int, count: int) -> Shares:
+        """The largest entries of Eq. 8's soft token after `prefix`, for one draw of noise."""
+        rng = torch.Generator().manual_seed(whole_number("The seed", seed, 0, MAX_SEED))
+        tokens, logits = self._logits(category, prefix)
+        perturbed = logits + gumbel(torch.rand(logits.shape, generator=rng))
+        return _top(tokens, relax(perturbed, number("τ", tau, 0.1, 1000)), count)
+
+    def _logits(self, category: str, prefix: str) -> tuple[Sequence[str], Tensor]:
+        index = self.categories.index(one_of("category", category, self.categories))
+        return self._recent_logits(index, *self.opening(prefix))
+
+
+def _top(tokens: Sequence[str], shares: Tensor, count: int) -> Shares:
+    top = shares.topk(min(count, int(shares.count_nonzero())))
+    return [(tokens[i], p) for i, p in zip(top.indices.tolist(), top.values.tolist(), strict=True)]

@@ -1,0 +1,126 @@
+"""The Generate tab: the categories side by side."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import gradio as gr
+import pandas as pd
+
+from catgan.errors import CatGANError, number, one_of, whole_number
+from catgan.models.catalogue import Catalogue, corpus_of
+from catgan.models.text_generator import MAX_PREFIX_CHARACTERS
+from catgan.seeds import MAX_SEED
+from catgan.ui import controls
+from catgan.ui.views import markup, sentences
+
+MAX_COUNT = 20
+MAX_SENTENCES = 200
+"""Over all categories."""
+_COUNT = 5
+
+
+def view(
+    catalogue: Catalogue, name: str, count: int, temperature: float, seed: int, prefix: str | None
+) -> str:
+    name, prefix = one_of("model", name, catalogue.names()), prefix or ""
+    model = catalogue.generator(name)
+    count = whole_number("The number of sentences", count, 1, MAX_COUNT)
+    temperature = number("The temperature", temperature, *controls.TEMPERATURES)
+    seed = whole_number("The seed", seed, 0, MAX_SEED)
+    fitting = min(count, max(1, MAX_SENTENCES // len(model.categories)))
+    found = sentences.drawn(model, fitting, temperature, seed, prefix)
+    frame = pd.DataFrame([one.sample for one in found])[["category", "text", "copied"]]
+    frame = frame.assign(model=name, temperature=temperature, seed=seed)
+    query = {"model": name, "n": count, "t": temperature, "seed": seed, "prefix": prefix}
+    return (
+        sentences.sample_cards(model, found, given=len(model.opening(prefix)))
+        + sentences.LEGEND
+        + markup.note(f"The page shows at most {MAX_SENTENCES} sentences.") * (fitting < count)
+        + str(sentences.HTML.share(frame, query))
+        + markup.note(catalogue.about[corpus_of(name)].description)
+    )
+
+
+def linked_values(catalogue: Catalogue, query: Mapping[str, str]) -> dict[str, Any]:
+    """The controls that a link sets. One with a bad value keeps its default."""
+    values: dict[str, Any] = {"prefix": query.get("prefix", "")[:MAX_PREFIX_CHARACTERS]}
+    with suppress(KeyError, ValueError):
+        values["n"] = whole_number("n", int(query["n"]), 1, MAX_COUNT)
+    with suppress(KeyError, ValueError):
+        values["t"] = number("t", float(query["t"]), *controls.TEMPERATURES)
+    with suppress(KeyError, ValueError):
+        values["seed"] = whole_number("seed", int(query["seed"]), 0, MAX_SEED)
+    values["model"] = one_of("model", query["model"], catalogue.names())
+    return values
+
+
+def build(catalogue: Catalogue, page: gr.Blocks) -> None:
+    names = catalogue.names()
+    about = catalogue.about[corpus_of(names[0])]
+    controls.html(
+        markup.lead(
+            "One small network wrote every sentence below, told only which category to write. "
+            "Nothing is filtered or picked."
+        )
+    )
+    with gr.Row():
+        corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
+        temperature = controls.temperature_slider(about.temperature)
+    first = view(catalogue, names[0], _COUNT, about.temperature, controls.FIRST_SEED, "")
+    more = gr.Button("Write new sentences", variant="primary", render=False)
+    with gr.Row(equal_height=True):
+        prefix = gr.Textbox(
+            label="Opening words",
+            placeholder=_suggestion(about.opening),
+            max_length=MAX_PREFIX_CHARACTERS,
+            max_lines=1,
+            scale=2,
+            min_width=200,
+        )
+        count = gr.Number(_COUNT, label=f"Sentences (1–{MAX_COUNT})", precision=0, min_width=150)
+        seed = gr.Number(controls.FIRST_SEED, label="Seed", precision=0, min_width=100)
+    more.render()
+    output = controls.html(first, "samples")
+
+    def redraw(*values: Any) -> str:
+        return view(catalogue, *values)
+
+    def open_model(name: str) -> tuple[Any, ...]:
+        about = catalogue.about[corpus_of(name)]
+        opening = gr.update(value="", placeholder=_suggestion(about.opening))
+        return controls.offer_model(catalogue.names(), name), about.temperature, opening
+
+    def open_link(request: gr.Request) -> Any:
+        catalogue.refresh()
+        query = dict(request.query_params)
+        if "model" not in query and catalogue.names() == names:
+            return gr.skip()
+        query.setdefault("model", catalogue.names()[0])
+        try:
+            values = linked_values(catalogue, query)
+        except CatGANError as error:
+            return {output: markup.notice(f"This link cannot be shown. {error}") + first}
+        chosen = corpus_of(values["model"])
+        choices = controls.corpus_choices(catalogue, catalogue.names())
+        return {
+            corpus: gr.update(choices=choices, value=chosen),
+            model: controls.offer_model(catalogue.names(), values["model"]),
+            count: values.get("n", _COUNT),
+            temperature: values.get("t", catalogue.about[chosen].temperature),
+            seed: values.get("seed", controls.FIRST_SEED),
+            prefix: gr.update(
+                value=values["prefix"], placeholder=_suggestion(catalogue.about[chosen].opening)
+            ),
+        }
+
+    inputs = [model, count, temperature, seed, prefix]
+    controls.follow(redraw, inputs, [output], **controls.SAMPLING)
+    opened = [model, temperature, prefix]
+    controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, None, model)
+    more.click(controls.new_seed, None, seed, **controls.EVENT)
+    page.load(open_link, None, [corpus, output, *inputs], **controls.EVENT)
+
+
+def _suggestion(opening: str) -> str:
+    return f"Optional, such as “{opening}”" if opening else "Optional"

@@ -1,0 +1,124 @@
+"""The Temperature tab: one slider, fixed noise, and what changes."""
+
+from functools import partial
+from typing import Any
+
+import gradio as gr
+
+from catgan.errors import number, one_of
+from catgan.models.catalogue import Catalogue, corpus_of
+from catgan.models.text_generator import MAX_PREFIX_CHARACTERS
+from catgan.ui import controls
+from catgan.ui.views import curves, markup, sentences
+from catgan.ui.views.colours import category_colour
+
+_SENTENCES = 8
+_TAUS = (0.5, 10.0)
+
+
+def samples_view(catalogue: Catalogue, name: str, temperature: float, seed: int) -> str:
+    model = catalogue.generator(name)
+    temperature = number("The temperature", temperature, *controls.TEMPERATURES)
+    count = min(4, max(1, _SENTENCES // len(model.categories)))
+    found = sentences.drawn(model, count, temperature, seed)
+    return sentences.sample_cards(model, found) + sentences.LEGEND
+
+
+def bars_view(
+    catalogue: Catalogue, name: str, temperature: float, category: str, prefix: str | None
+) -> str:
+    model = catalogue.generator(name)
+    shares = model.next_words(category, prefix or "", temperature, 8)
+    return sentences.bars(shares, _colour(model.categories, category))
+
+
+def tau_view(
+    catalogue: Catalogue, name: str, tau: float, seed: int, category: str, prefix: str | None
+) -> str:
+    model = catalogue.generator(name)
+    shares = model.soft_token(category, prefix or "", number("τ", tau, *_TAUS), seed, 4)
+    return sentences.bars(shares, _colour(model.categories, category)) + markup.note(
+        f"With this noise the word after “{prefix or ''}…” is "
+        f"“{sentences.token_label(shares[0][0])}” at every τ."
+    )
+
+
+def _colour(categories: list[str], category: str) -> str:
+    return category_colour(categories.index(one_of("category", category, categories)))
+
+
+def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
+    names = catalogue.names()
+    about = catalogue.about[corpus_of(names[0])]
+    categories = catalogue.checkpoints[names[0]].manifest.learned
+    controls.html(
+        markup.lead(
+            "Drag the slider and watch the same sentences go from dull to wild: "
+            "the random noise is held fixed, so every change is the temperature's doing."
+        )
+    )
+    with gr.Row():
+        corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
+        temperature = controls.temperature_slider(about.temperature, step=0.01)
+    samples = controls.html(elem_id="tempered")
+    seed = gr.Number(controls.FIRST_SEED, precision=0, visible="hidden")
+    more = gr.Button("Draw new noise")
+    with gr.Row():
+        with gr.Column(min_width=320):
+            controls.html(
+                markup.heading(
+                    "The next word",
+                    "Low temperatures pile the chances on a few words; high ones spread them out.",
+                )
+            )
+            with gr.Row():
+                choices = controls.category_choices(categories)
+                category = controls.dropdown("Category", choices, categories[-1])
+                prefix = gr.Textbox(
+                    about.opening,
+                    label="After the words",
+                    max_length=MAX_PREFIX_CHARACTERS,
+                    max_lines=1,
+                    min_width=140,
+                )
+            bars = controls.html(elem_id="next-words")
+        with gr.Column(min_width=320):
+            controls.html(sentences.HTML.trade_off())
+            curve = controls.plot("temperature-curve")
+    controls.html(
+        markup.heading(
+            "The other temperature, τ",
+            "In the paper, gradients pass through a blend of words, the soft token. A larger τ "
+            "sharpens the blend towards the word drawn, and never changes which word that is.",
+        )
+    )
+    with gr.Row():
+        tau = gr.Slider(
+            *_TAUS, 1, step=0.1, label="Training temperature τ", buttons=[], min_width=320
+        )
+        with gr.Column(min_width=320):
+            soft = controls.html(elem_id="soft-token")
+
+    def at_temperature(name: str, at: float, noise: int, *place: str) -> tuple[Any, ...]:
+        name = one_of("model", name, catalogue.names())
+        at = number("The temperature", at, *controls.TEMPERATURES)
+        return (
+            samples_view(catalogue, name, at, noise),
+            controls.or_notice(bars_view, catalogue, name, at, *place),
+            curves.with_marker(catalogue, name, at),
+        )
+
+    def open_model(name: str) -> tuple[Any, ...]:
+        about = catalogue.about[corpus_of(name)]
+        offered = catalogue.checkpoints[name].manifest.learned
+        update = gr.update(choices=controls.category_choices(offered), value=offered[-1])
+        picker = controls.offer_model(catalogue.names(), name)
+        return picker, about.temperature, update, about.opening
+
+    place = [seed, category, prefix]
+    shown = [samples, bars, curve]
+    controls.follow(at_temperature, [model, temperature, *place], shown, tab, **controls.SAMPLING)
+    controls.follow(partial(tau_view, catalogue), [model, tau, *place], [soft], tab)
+    opened = [model, temperature, category, prefix]
+    controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, page, model)
+    more.click(controls.new_seed, None, seed, **controls.EVENT)

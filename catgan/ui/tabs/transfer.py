@@ -1,0 +1,194 @@
+"""The Transfer tab: type a sentence, and see each model flip its style."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from typing import Any
+
+import gradio as gr
+
+from catgan.data.text.tokens import Tokenizer
+from catgan.data.text.user_text import as_ordinary_text
+from catgan.errors import CatGANError, one_of
+from catgan.evaluation.transfer.results import fullest
+from catgan.metrics.transfer import words_kept
+from catgan.models.catalogue import Catalogue, corpus_of, method_of
+from catgan.models.transfer_model import TransferModel
+from catgan.ui import controls
+from catgan.ui.tabs import playgrounds
+from catgan.ui.views import markup, transfer_plots
+from catgan.ui.views.colours import model_look
+from catgan.ui.views.labels import model_label
+from catgan.ui.views.markup import parts
+
+MAX_CHARACTERS, MAX_LINES = 1000, 10
+_DETECT = ""
+_ABOUT = {
+    "edit": "Ours. Changes only the words that carry the style.",
+    "cross-aligned": "After the paper. Squeezes the sentence into one vector and writes it anew.",
+    "controlled": "After Hu et al. A VAE whose decoder must convince a classifier of the style.",
+    "aligned": "The paper's simpler model, which only hides the style in that vector.",
+    "vae": "The paper's baseline. Both styles' vectors are pulled towards one prior.",
+}
+_HTML = markup.macros("transfer")
+_LEADING = 2
+"""Models that are shown until the visitor asks for the rest."""
+
+
+def check_text(text: object) -> str:
+    if not isinstance(text, str):
+        raise CatGANError("The text to rewrite must be a string.")
+    if len(text) > MAX_CHARACTERS or len(text.splitlines()) > MAX_LINES:
+        raise CatGANError(
+            f"The limit here is {MAX_CHARACTERS:,} characters on {MAX_LINES} lines. "
+            "For more, use the command catgan transfer."
+        )
+    return text
+
+
+def marked(source: str, rewrite: str, tokenizer: Tokenizer) -> str:
+    """The rewrite, with new words highlighted and those it merely dropped struck out."""
+    return str(_HTML.marked(_changes(source, rewrite, tokenizer)))
+
+
+def _changes(source: str, rewrite: str, tokenizer: Tokenizer) -> Iterator[tuple[str, str]]:
+    source = as_ordinary_text(source)
+    old, new = tokenizer.spans(source), tokenizer.spans(rewrite)
+    matcher = SequenceMatcher(None, [s.token for s in old], [s.token for s in new], autojunk=False)
+    done = 0
+    for kind, old_start, old_end, start, end in matcher.get_opcodes():
+        if kind == "delete":
+            yield kind, source[old[old_start].start : old[old_end - 1].end]
+            continue
+        yield "equal", rewrite[done : new[start].start]
+        yield kind, rewrite[new[start].start : new[end - 1].end]
+        done = new[end - 1].end
+    yield "equal", rewrite[done:]
+
+
+def _verdict(model: TransferModel, tokens: list[str]) -> tuple[int, str]:
+    chances = model.chances(tokens)
+    style = chances.index(max(chances))
+    return style, f"{model.categories[style]} ({chances[style]:.0%})"
+
+
+def _card(name: str, model: TransferModel, text: str, source: int, stated: bool) -> str:
+    tokenizer, styles = model.manifest.tokenizer, model.categories
+    records = model.transfer(text, styles[1 - source], styles[source] if stated else None)
+    records = [record for record in records if record["source"].strip()]
+    before, after = tokenizer.tokenize(text), [t for record in records for t in record["tokens"]]
+    style, verdict = _verdict(model, after)
+    kind, mark = ("disagrees", "✗") if style == source else ("agrees", "✓")
+    judged = parts.term(
+        f"{mark} {_verdict(model, before)[1]} → {verdict}",
+        "The verdict of the judge, a separate classifier, before and after.",
+    )
+    kept = parts.term(f"{words_kept(before, after):.0%} kept", "The share of your words kept.")
+    rows = [
+        _HTML.rewrite(_changes(r["source"], r["text"], tokenizer) for r in records),
+        parts.badge(judged, kind) + parts.badge(kept),
+        *map(parts.note, dict.fromkeys(note for record in records for note in record["notes"])),
+    ]
+    if method_of(name) == "cross-aligned":
+        again = " ".join(r["text"] for r in model.transfer(text, styles[source], styles[source]))
+        rows.append(_HTML.reconstruction(again))
+    colour = model_look(method_of(name)).colour
+    return parts.card(model_label(name), colour, rows, _ABOUT.get(method_of(name), ""))
+
+
+def view(
+    catalogue: Catalogue, corpus: str, text: str | None, style: str | None, every: bool = True
+) -> str:
+    names = _leading(catalogue.names("transfer", one_of("corpus", corpus, catalogue.about)))
+    names = names if every else names[:_LEADING]
+    text = check_text(text or "")
+    if not text.strip() or not names:
+        raise CatGANError("Type a sentence, or pick an example.")
+    first = catalogue.transfer(names[0])
+    source = first.style(style) if style else first.detect(text)
+    styles = first.categories
+    cards = (_card(name, catalogue.transfer(name), text, source, bool(style)) for name in names)
+    return str(_HTML.rewrites(bool(style), styles[source], styles[1 - source], cards))
+
+
+def _leading(names: list[str]) -> list[str]:
+    order = list(_ABOUT)
+    return sorted(names, key=lambda n: order.index(method_of(n)) if method_of(n) in order else 99)
+
+
+def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
+    def offered() -> list[str]:
+        return [n for n in catalogue.names("transfer") if n not in playgrounds.offered(catalogue)]
+
+    def options(chosen: str) -> tuple[list[tuple[str, str]], list[str]]:
+        styles = catalogue.checkpoints[catalogue.names("transfer", chosen)[0]].manifest.categories
+        choices = [("Detect", _DETECT), *controls.category_choices(styles)]
+        return choices, list(catalogue.about[chosen].examples)
+
+    styles, examples = options(corpus_of(offered()[0]))
+    controls.html(
+        markup.lead(
+            "Type a sentence and see each model flip its sentiment: "
+            "a good rewrite changes the verdict and keeps the rest."
+        )
+        + str(_HTML.to_puzzles()) * bool(playgrounds.offered(catalogue))
+    )
+    with gr.Row(equal_height=True):
+        text = gr.Textbox(
+            examples[0] if examples else "",
+            label=f"Your text (up to {MAX_CHARACTERS:,} characters)",
+            lines=1,
+            max_lines=MAX_LINES,
+            scale=3,
+            min_width=300,
+        )
+        style = gr.Radio(styles, value=_DETECT, label="Its style", scale=2, min_width=300)
+        corpus = controls.corpus_picker(catalogue, offered())
+    example = controls.example_picker(examples, text, "Examples")
+    output = controls.html(elem_id="rewrites")
+    every = gr.Checkbox(label="Show the other models too", container=False)
+    with gr.Row():
+        with gr.Column(min_width=320):
+            controls.html(
+                markup.heading(
+                    "Flipping against keeping",
+                    "Each point is a system on the same test sentences. Higher flips the style "
+                    "more often, and further right keeps more of the input. A good system does "
+                    "both, so the top right corner is best.",
+                )
+            )
+            scores = controls.plot("transfer-plot")
+        with gr.Column(min_width=320):
+            controls.html(
+                markup.heading(
+                    "What alignment means",
+                    "Each dot is a sentence's content vector z. If z held no style, the colours "
+                    "would mix, and a probe guessing the style would be right half of the time. "
+                    "Aligned is trained to mix them; cross-aligned is judged on what it writes.",
+                )
+            )
+            maps = controls.plot("content-plot")
+    table = controls.html(elem_id="transfer-table")
+    playgrounds.build(catalogue, tab)
+
+    def show_results(chosen: str) -> tuple[Any, ...]:
+        names = _leading(catalogue.names("transfer", one_of("corpus", chosen, catalogue.about)))
+        found = {name: one for name in names if (one := catalogue.derived(name, fullest))}
+        return (
+            transfer_plots.table(found),
+            transfer_plots.accuracy_against_content(found),
+            transfer_plots.content_maps(found),
+        )
+
+    def open_model(name: str) -> tuple[Any, ...]:
+        styles, examples = options(corpus_of(name))
+        return (
+            gr.update(choices=styles, value=_DETECT),
+            gr.update(choices=examples, value=None, visible=bool(examples)),
+            examples[0] if examples else "",
+        )
+
+    inputs = [corpus, text, style, every]
+    controls.follow(lambda *values: view(catalogue, *values), inputs, [output], tab)
+    controls.follow(show_results, [corpus], [table, scores, maps], tab)
+    controls.follow_corpus(catalogue, offered, corpus, open_model, [style, example, text], page)
+    example.input(lambda chosen: (str(chosen), _DETECT), example, [text, style], **controls.EVENT)

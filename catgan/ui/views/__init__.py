@@ -1,0 +1,1 @@
+"""Plots, tables and sentences. Their HTML is in `templates/`."""

@@ -1,0 +1,63 @@
+"""One evolutionary iteration as a knock-out: the children, and who survived each stage."""
+
+from catgan.evaluation.history import Entry
+from catgan.ui.views import colours, markup
+
+_OBJECTIVES = {
+    "CatRa": "look more real than the average real sentence",
+    "CatRS": "look more real than one real sentence, pair by pair",
+}
+DIRECTIONS = {-1: "softer", 0: "scheduled", 1: "sharper"}
+HTML = markup.macros("evolution")
+_F_TEMP = markup.parts.term(
+    "F_temp ↑",
+    "How real the discriminator finds the child's sentences, from 0 to 1. "
+    "At 0.5 it cannot tell them from real ones.",
+)
+_F_OBJ = markup.parts.term("F_obj ↑", "F_temp plus a small bonus for diversity, λ × NLL_div.")
+
+
+def bracket(entry: Entry) -> str:
+    children = entry["children"]
+    families: dict[tuple[int, str], list[int]] = {}
+    for index, child in enumerate(children):
+        families.setdefault((child["parent"], child["objective"]), []).append(index)
+    several = len(entry["survivors"]) > 1
+
+    def family(index: int) -> str:
+        child = children[index]
+        return child["objective"] + (f", parent {child['parent'] + 1}" if several else "")
+
+    first_stage = [
+        HTML.group(
+            f"Trained with {family(members[0])}",
+            f"Goal: {_OBJECTIVES.get(objective, objective)}.",
+            colours.OBJECTIVES.get(objective, colours.NEUTRAL),
+            ["Child", _F_TEMP, ""],
+            [
+                [
+                    f"τ {children[i]['tau']:.2f}, {DIRECTIONS[children[i]['direction']]}",
+                    f"{children[i]['f_temp']:.5f}",
+                    HTML.outcome(i in entry["first_stage"], "goes on"),
+                ]
+                for i in members
+            ],
+        )
+        for (_, objective), members in families.items()
+    ]
+    final = HTML.group(
+        "The finalists",
+        "The survivor is the next iteration's parent, and the discriminator trains against it.",
+        colours.model_look("catgan").colour,
+        ["Child", markup.parts.metric("nll_div"), _F_OBJ, ""],
+        [
+            [
+                f"{family(i)}, τ {children[i]['tau']:.2f}",
+                f"{children[i]['nll_div']:.3f}",
+                f"{children[i]['f_obj']:.5f}",
+                HTML.outcome(i in entry["survivors"], "survives"),
+            ]
+            for i in entry["first_stage"]
+        ],
+    )
+    return str(HTML.bracket(first_stage, final))

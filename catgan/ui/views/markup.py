@@ -1,0 +1,104 @@
+"""The page's HTML, from the macros in `templates/`. `gr.HTML` does not sanitise, so they escape.
+
+A macro takes plain text, or what another macro returned. The functions here return plain strings.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from catgan.data.spreadsheet import safe_csv
+from catgan.metrics.glossary import GLOSSARY
+
+
+def readable(name: str) -> str:
+    """A category's name as a title."""
+    words = name.replace("_", " ")
+    return words[:1].upper() + words[1:]
+
+
+def percent(share: float) -> str:
+    if share < 0.001:
+        return "<0.1%"
+    return f"{share:.1%}" if share < 0.0995 else f"{share:.0%}"
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(readable=readable, percent=percent, csv=safe_csv)
+_TEMPLATES.globals.update(glossary=GLOSSARY)
+
+
+def macros(template: str) -> Any:
+    return _TEMPLATES.get_template(f"{template}.html").module
+
+
+parts = _TEMPLATES.globals["parts"] = macros("parts")
+
+
+def lead(text: str) -> str:
+    return str(parts.lead(text))
+
+
+def heading(title: str, text: str = "") -> str:
+    return str(parts.heading(title, text))
+
+
+def note(text: str) -> str:
+    return str(parts.note(text))
+
+
+def notice(text: str) -> str:
+    return str(parts.notice(text))
+
+
+def finding(text: str) -> str:
+    return str(parts.finding(text))
+
+
+def term(label: str, explanation: str) -> str:
+    return str(parts.term(label, explanation))
+
+
+def metric(key: str) -> str:
+    return str(parts.metric(key))
+
+
+def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return str(parts.table(header, rows))
+
+
+def facts(named: Mapping[str, str]) -> str:
+    return str(parts.facts(named))
+
+
+# These take HTML, and trust it. New code calls `parts`, which does not.
+
+
+def card(title: str, colour: str, rows: Iterable[str], subtitle: str = "") -> str:
+    return str(parts.card(title, colour, map(Markup, rows), subtitle))
+
+
+def cards(contents: Iterable[str]) -> str:
+    return str(parts.cards(map(Markup, contents)))
+
+
+def folded(summary: str, content: str) -> str:
+    return str(parts.folded(summary, Markup(content)))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "figures") -> str:
+    return str(parts.table(map(Markup, header), (map(Markup, row) for row in rows), kind))
+
+
+def csv_link(frame: pd.DataFrame, filename: str, label: str = "Download CSV") -> str:
+    return str(parts.csv_link(frame, filename, Markup(label)))

@@ -1,0 +1,88 @@
+"""Samples as cards, one for each category, with every word tinted by its probability."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+
+from catgan.data.text.detokenize import pieces, word
+from catgan.data.vocabulary import END, RESERVED
+from catgan.models.text_generator import Explained, Sample, Sampling, Shares, TextGenerator
+from catgan.ui.views import markup
+from catgan.ui.views.colours import category_colour
+
+ALTERNATIVES = 5
+_TINTS = ((0.3, "30% or more"), (0.03, "3–30%"), (0.003, "0.3–3%"), (0.0, "under 0.3%"))
+
+HTML = markup.macros("sentences")
+LEGEND = str(HTML.legend(_TINTS))
+
+Badge = tuple[str, str, str]
+"""Its kind, label and explanation."""
+_COPIED = ("copied", "training sentence", "This sentence is in the training text, word for word.")
+
+
+def token_label(token: str) -> str:
+    return "(the end)" if token == RESERVED[END] else word(token)
+
+
+def drawn(
+    model: TextGenerator, count: int, temperature: float, seed: int, prefix: str = ""
+) -> list[Explained]:
+    return list(
+        model.generate(None, count, Sampling(temperature, seed, prefix, ALTERNATIVES, pooled=True))
+    )
+
+
+def sample_cards(model: TextGenerator, found: Sequence[Explained], given: int = 0) -> str:
+    """`given` is the number of opening tokens that the visitor typed."""
+    badges = _badges(model, [one.sample for one in found])
+    rows: dict[str, list[str]] = {name: [] for name in model.categories}
+    for one, own in zip(found, badges, strict=True):
+        rows[one.sample["category"]].append(HTML.sample(_words(model, one, given), own))
+    cards = (
+        markup.parts.card(markup.readable(name), category_colour(index), rows[name])
+        for index, name in enumerate(rows)
+    )
+    return str(markup.parts.cards(cards))
+
+
+def bars(shares: Shares, colour: str) -> str:
+    """Horizontal bars on a scale of 0 to 100%, with one more for all the other words."""
+    rows = [(token_label(token), share, colour) for token, share in shares]
+    rows.append(("all others", max(0.0, 1 - sum(share for _, share in shares)), "#8a8f98"))
+    return str(HTML.bars(rows))
+
+
+def _words(model: TextGenerator, one: Explained, given: int) -> Iterator[tuple[str, ...]]:
+    tokens = one.sample["tokens"]
+    for index, (space, text) in enumerate(pieces(tokens, model.manifest.tokenizer)):
+        chance = math.exp(one.sample["logprobs"][index])
+        tint = next(level for level, (floor, _) in enumerate(_TINTS) if chance >= floor)
+        shares = dict(one.alternatives[index]) | {tokens[index]: chance}
+        choices = [
+            [token_label(token), round(share, 4), markup.percent(share), token == tokens[index]]
+            for token, share in shares.items()
+        ]
+        yield space, text, "given" if index < given else f"tint-{tint}", json.dumps(choices)
+
+
+def _badges(model: TextGenerator, samples: Sequence[Sample]) -> list[list[Badge]]:
+    badges: list[list[Badge]] = [[_COPIED] if sample["copied"] else [] for sample in samples]
+    judge = model.checkpoint.judge
+    if judge and len(judge.categories) > 1:
+        chances = judge.probabilities([sample["tokens"] for sample in samples]).tolist()
+        for own, sample, row in zip(badges, samples, chances, strict=True):
+            if sample["category"] in judge.categories:
+                verdict = judge.categories[row.index(max(row))]
+                own.append(_verdict(verdict, max(row), sample["category"]))
+    return badges
+
+
+def _verdict(verdict: str, chance: float, asked: str) -> Badge:
+    kind, mark = ("agrees", "✓") if verdict == asked else ("disagrees", "✗")
+    name = verdict.replace("_", " ")
+    explanation = (
+        f"The judge, a separate classifier trained on real text, reads this as {name} "
+        f"({chance:.0%}). It had no part in writing it."
+    )
+    return kind, f"{mark} {name}", explanation

@@ -1,0 +1,106 @@
+"""The Compare tab's tables: our figures, samples side by side, and the paper's figures."""
+
+from collections.abc import Mapping
+
+from catgan.evaluation.comparison import tidy
+from catgan.evaluation.papers.claims import published
+from catgan.evaluation.report import describe, with_margin
+from catgan.evaluation.results import Evaluation
+from catgan.metrics.glossary import METRICS
+from catgan.models.catalogue import corpus_of, method_of
+from catgan.ui.views import markup
+from catgan.ui.views.colours import model_look
+from catgan.ui.views.labels import model_label
+from catgan.ui.views.markup import parts
+
+Evaluations = Mapping[str, Evaluation]
+HTML = markup.macros("compare")
+_SAMPLES, _OPEN = 6, 2
+_RIVALS = ("sentigan", "csgan", "seqgan", "rankgan", "leakgan", "relgan")
+
+
+def _title(name: str, evaluation: Evaluation, temperature: float) -> str:
+    return f"{model_label(name)}, T = {evaluation.nearest(temperature).temperature:g}"
+
+
+def _heading(name: str, evaluation: Evaluation, temperature: float) -> str:
+    at = evaluation.nearest(temperature).temperature
+    return parts.titled(model_label(name), f"T\u00a0=\u00a0{at:g}")
+
+
+def samples(evaluations: Evaluations, temperature: float, category: str | None) -> str:
+    columns = []
+    for name, evaluation in evaluations.items():
+        examples = evaluation.nearest(temperature).examples
+        shown = [category] if category else list(examples)
+        rows = [
+            parts.sentence(text) + parts.badge(label.replace("_", " ")) * (len(shown) > 1)
+            for label in shown
+            for text in examples[label][: max(1, _SAMPLES // len(shown))]
+        ]
+        colour = model_look(method_of(name)).colour
+        columns.append(parts.card(_title(name, evaluation, temperature), colour, rows))
+    note = markup.note(
+        "The first samples of each evaluation. The models met the same noise, so a pair of "
+        "sentences parts only where the models disagree."
+    )
+    if len(columns) <= _OPEN + 1:
+        return str(parts.cards(columns)) + note
+    rest = parts.folded(f"{len(columns) - _OPEN} more models", parts.cards(columns[_OPEN:]))
+    return str(parts.cards(columns[:_OPEN]) + rest) + note
+
+
+def figures(evaluations: Evaluations, temperature: float, category: str | None) -> str:
+    name, first = next(iter(evaluations.items()))
+    columns = [
+        *(evaluation.nearest(temperature) for evaluation in evaluations.values()),
+        first.real,
+    ]
+    estimates = {
+        key: [result.of_category(category).estimate(key) for result in columns] for key in METRICS
+    }
+    rows = [
+        [parts.metric(key), *(HTML.figure(with_margin(found)) for found in row)]
+        for key, row in estimates.items()
+        if any(row)
+    ]
+    download = parts.csv_link(tidy(evaluations, category), f"{corpus_of(name)}-figures.csv")
+    conditions = dict.fromkeys(describe(found.conditions) for found in evaluations.values())
+    header = [_heading(n, e, temperature) for n, e in evaluations.items()]
+    return (
+        markup.text_table(["Figure", *header, "Real text"], rows)
+        + "".join(map(markup.note, conditions))
+        + str(parts.actions([download]))
+    )
+
+
+def reported(evaluations: Evaluations, temperature: float) -> str:
+    corpus = corpus_of(next(iter(evaluations)))
+    heading = markup.heading("As reported by the paper")
+    paper = published()["corpora"].get(corpus)
+    if not paper:
+        return heading + markup.note(
+            "The paper has no results on this corpus. It reports on movie reviews, Amazon "
+            "reviews and news."
+        )
+    header = [parts.titled(system, "reported") for system in paper["systems"]]
+    # The rivals stand beside the paper's figures in the experiments, further down.
+    evaluations = {n: e for n, e in evaluations.items() if method_of(n) not in _RIVALS}
+    header += ["Our " + _heading(n, e, temperature) for n, e in evaluations.items()]
+    rows = [
+        [
+            parts.metric(key),
+            *(f"{system[key]:.3f}" for system in paper["systems"].values()),
+            *(
+                HTML.figure(with_margin(e.nearest(temperature).estimate(key)))
+                for e in evaluations.values()
+            ),
+        ]
+        for key in next(iter(paper["systems"].values()))
+    ]
+    return (
+        heading
+        + markup.notice(paper["comparability"])
+        + markup.text_table(["Figure", *header], rows)
+        + markup.note(f"{published()['source']}, {paper['table']}. All categories together.")
+    )

@@ -1,0 +1,58 @@
+import json
+
+import pytest
+import torch
+from scipy import stats
+
+import catgan
+from catgan.errors import CatGANError
+from catgan.evaluation import equal_diversity
+from tests import toy
+
+
+@pytest.fixture(autouse=True)
+def levels_that_the_toy_can_reach(monkeypatch):
+    monkeypatch.setattr(equal_diversity, "LEVELS", (0.8, 0.6))
+
+
+def test_the_interval_is_students():
+    values = [0.1, 0.4, 0.2, 0.35]
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert equal_diversity.mean_interval(values) == pytest.approx((0.2625, *expected))
+
+
+def test_a_merely_cooler_model_gains_nothing(trained, corpus):
+    control, cooler = (catgan.load(trained("mle").folder) for _ in range(2))
+    with torch.no_grad():
+        for weight in (*cooler.network.readout.parameters(), cooler.network.word_bias):
+            weight *= 1.25
+    found = equal_diversity.compare(
+        {"cooler": cooler}, {"control": control}, corpus, draws=4, samples=200
+    )
+    for level, gap in found["gaps"][0]["levels"].items():
+        ours, theirs = (found["models"][name]["levels"][level] for name in ("cooler", "control"))
+        ratio = ours["temperature"]["value"] / theirs["temperature"]["value"]
+        assert ratio == pytest.approx(1.25, abs=0.04)
+        assert abs(gap["bleu4"]["value"]) < 0.02
+    high, low = (level["bleu4"]["value"] for level in found["models"]["control"]["levels"].values())
+    assert high < low - 0.1
+
+
+def test_a_level_out_of_reach_and_other_text_are_refused(trained, corpus, monkeypatch):
+    models = {"mle": catgan.load(trained("mle").folder)}
+    with pytest.raises(CatGANError, match="mle was not trained on this text"):
+        equal_diversity.compare(models, models, toy.blind(corpus))
+    monkeypatch.setattr(equal_diversity, "LEVELS", (1.5, 0.6))
+    with pytest.raises(CatGANError, match="No temperature gives mle"):
+        equal_diversity.compare(models, models, corpus, samples=40)
+
+
+def test_the_command(run, trained, data):
+    model, control = (trained(method).folder for method in ("catgan", "mle"))
+    command = ("compare", data, model, "--control", control, "-n", 200, "--draws", 2)
+    found = json.loads(run(*command, "--json"))
+    ours, theirs = (found["models"][str(m)]["levels"]["0.8"]["bleu4"] for m in (model, control))
+    gap = found["gaps"][0]["levels"]["0.8"]["bleu4"]["value"]
+    assert gap == pytest.approx(ours["value"] - theirs["value"], abs=2e-4)
+    assert f"{model} − {control}" in run(*command)
+    assert "draws" in run(*command[:-1], 1, code=1)
