@@ -12,6 +12,7 @@ import typer
 from catgan.cli import (
     bench,
     compare,
+    data,
     evaluate,
     experiment,
     inspect,
@@ -35,6 +36,7 @@ app = typer.Typer(
 app.command("list")(models.list_models)
 app.command()(models.sample)
 app.command()(transfer.transfer)
+app.command()(data.data)
 app.command()(inspect.inspect)
 app.command()(train.train)
 app.command()(evaluate.evaluate)

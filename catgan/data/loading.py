@@ -10,6 +10,7 @@ from pathlib import Path
 from catgan.data.corpus import Corpus, Sentence, Split, TransferTest
 from catgan.data.names import name_key
 from catgan.data.oracle import PREFIX, Oracle
+from catgan.data.public.building import cached
 from catgan.data.puzzles import Puzzle, is_puzzle
 from catgan.data.reading import MAX_CATEGORIES, Reading
 from catgan.data.segmenting import choose_tokenizer, segmenter
@@ -158,7 +159,8 @@ def load_transfer_test(
     Such a folder's test split may come with `references/N/STYLE.txt` and
     `published/SYSTEM/STYLE.txt`.
     """
-    path, split = Path(data).expanduser(), one_of("split", split, ("test", "valid"))
+    split = one_of("split", split, ("test", "valid"))
+    path = cached(data) or Path(data).expanduser()
     found = split_files(path) if path.is_dir() else {}
     if split not in found or (found["train"] and not (path / "references").is_dir()):
         return TransferTest.of(load_corpus(data, reading, tokenizer), split)

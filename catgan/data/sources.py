@@ -1,5 +1,6 @@
 """Every form of DATA as labelled rows of text, split by split."""
 
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import reduce
@@ -8,6 +9,7 @@ from pathlib import Path
 import datasets
 
 from catgan import hub
+from catgan.data.public import building, manifest
 from catgan.data.reading import MAX_CATEGORIES, TABLE_SUFFIXES, Reading
 from catgan.data.recipes import RECIPES, Recipe
 from catgan.data.tables import Table, header_matches, read_lines, read_table
@@ -77,6 +79,10 @@ def read_source(data: str | Path, reading: Reading) -> Source:
     if address.startswith("recipe:"):
         name = one_of("recipe", address.removeprefix("recipe:"), RECIPES)
         return _from_recipe(Source(name, f"recipe:{name}"), RECIPES[name], reading)
+    if folder := building.cached(data):
+        if not (folder / "train").is_dir():
+            raise CatGANError(f"{address} is a test for transfer models, and has no training text.")
+        return replace(_from_path(folder, reading), address=building.PREFIX + folder.name)
     if repo := hub.repo_of(data, "datasets/"):
         source = Source(repo.split("/")[-1], address)
         for split, table in _hub_tables(repo, reading.config).items():
@@ -88,7 +94,9 @@ def read_source(data: str | Path, reading: Reading) -> Source:
 def split_files(path: Path) -> dict[str, list[Path]]:
     """The files of each split: in `SPLIT/`, named `SPLIT.csv`, or else all for training."""
     if not path.exists():
-        raise CatGANError(f"There is no file or folder {path}.")
+        cure = f" Build it with: catgan data {path.name} --out {shlex.quote(str(path))}"
+        known = path.name in manifest.names()
+        raise CatGANError(f"There is no file or folder {path}.{cure * known}")
     if not path.is_dir():
         return {"train": [path]}
     found: dict[str, list[Path]] = {}

@@ -1,0 +1,1 @@
+"""The shipped models' corpora, rebuilt from their public files: `corpus:NAME`."""
