@@ -1,5 +1,6 @@
 """CatGAN Explorer: text generation by category, with small models that were really trained."""
 
+import importlib
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,10 +9,11 @@ from catgan import moved
 from catgan.errors import CatGANError
 
 if TYPE_CHECKING:
+    from catgan.library import evaluate, load_corpus, train
     from catgan.models.text_generator import TextGenerator
     from catgan.models.transfer_model import TransferModel
 
-__all__ = ["CatGANError", "load"]
+__all__ = ["CatGANError", "evaluate", "load", "load_corpus", "train"]
 __version__ = "0.1.0"
 
 sys.meta_path.append(moved.Finder())
@@ -22,3 +24,10 @@ def load(model: str | Path, device: str = "auto") -> "TextGenerator | TransferMo
     from catgan.models.catalogue import find, open_model  # noqa: PLC0415 - torch is slow to import
 
     return open_model(find(model), device)
+
+
+def __getattr__(name: str) -> object:
+    """Training's imports take seconds, so they wait until one of these is asked for."""
+    if name not in __all__:
+        raise AttributeError(f"module 'catgan' has no attribute {name!r}")
+    return getattr(importlib.import_module("catgan.library"), name)

@@ -42,12 +42,9 @@ def evaluate(
     threads: Threads = None,
 ) -> None:
     """Measure a generator's quality and diversity, or a transfer model's accuracy and BLEU."""
-    from catgan.data.loading import load_corpus, load_transfer_test
     from catgan.evaluation import generators, report, results
     from catgan.evaluation.transfer import results as transfer_results
-    from catgan.evaluation.transfer import scoring
     from catgan.models.device import tune_process
-    from catgan.models.text_generator import TextGenerator
 
     tune_process(threads)
     loaded = catgan.load(model, device)
@@ -55,22 +52,28 @@ def evaluate(
     if save is None:
         shipped = checkpoint.folder.resolve().is_relative_to(paths.CHECKPOINTS.resolve())
         save = not (shipped or model.startswith("hf:"))
-    tokenizer = checkpoint.manifest.tokenizer
-    if isinstance(loaded, TextGenerator):
-        chosen = [*(temperatures or []), *(generators.SWEEP if sweep else [])] or [1.0]
-        corpus = load_corpus(data, reading, tokenizer)
-        evaluation = generators.evaluate(
-            loaded, corpus, chosen, samples, seed, split, progress=len(chosen) > 1
-        )
-        values, text = evaluation.as_json(), report.text(evaluation)
-        store = partial(results.store, checkpoint, evaluation)
+    chosen = [*(temperatures or []), *(generators.SWEEP if sweep else [])] or [1.0]
+    found = catgan.evaluate(
+        loaded,
+        data,
+        chosen,
+        samples=samples,
+        seed=seed,
+        split=split,
+        pretrained=pretrained,
+        systems=systems,
+        reading=reading,
+        progress=len(chosen) > 1 or checkpoint.manifest.kind == "transfer",
+    )
+    if isinstance(found, results.Evaluation):
+        text, store = report.text(found), partial(results.store, checkpoint, found)
     else:
-        test = load_transfer_test(data, split, reading, tokenizer).at_most(samples, seed)
-        scored = scoring.evaluate(loaded, test, pretrained, systems, seed, progress=True)
-        values, text = scored.as_json(), report.transfer_text(scored)
-        store = partial(transfer_results.store, checkpoint, scored)
+        text, store = (
+            report.transfer_text(found),
+            partial(transfer_results.store, checkpoint, found),
+        )
     if json:
-        print_json({"model": model, **values}, indent=1)
+        print_json({"model": model, **found.as_json()}, indent=1)
     else:
         print(f"{model}\n{text}")
     if save:

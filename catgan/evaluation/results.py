@@ -78,6 +78,11 @@ class Evaluation:
     def nearest(self, temperature: float) -> Result:
         return min(self.sweep, key=lambda result: abs((result.temperature or 0) - temperature))
 
+    @property
+    def figures(self) -> dict[str, float | None]:
+        """At T = 1, or the nearest temperature measured."""
+        return self.nearest(1.0).figures
+
     def curve(self, diversity: str, quality: str, category: str | None = None) -> Curve:
         points = (result.of_category(category) for result in self.sweep)
         pairs = ((point.estimate(diversity), point.estimate(quality)) for point in points)

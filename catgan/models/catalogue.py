@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -87,7 +88,7 @@ def _download(address: str | Path) -> Checkpoint:
         folder = Path(str(hub.client().snapshot_download(repo, allow_patterns=wanted)))
     if not (folder / MANIFEST).is_file():
         raise CatGANError(f"{repo} is not a CatGAN Explorer model: it has no {MANIFEST}.")
-    return Checkpoint.open(folder)
+    return replace(Checkpoint.open(folder), repo=repo)
 
 
 def open_model(checkpoint: Checkpoint, device: str = "auto") -> TextGenerator | TransferModel:
@@ -158,6 +159,11 @@ class Catalogue:
 
     def name_of(self, folder: Path) -> str | None:
         return _name_of(self.checkpoints, folder)
+
+    def name_of_weights(self, digest: str, corpus: str) -> str | None:
+        """What the model of `corpus` with these weights is called now."""
+        own = (n for n, c in self.checkpoints.items() if c.manifest.corpus == corpus)
+        return next((name for name in own if self.checkpoints[name].weights_digest == digest), None)
 
     def derived(self, name: str, read: Callable[[Checkpoint], T]) -> T:
         """`read` of the model's checkpoint, remembered until its files change."""

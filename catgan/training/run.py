@@ -3,7 +3,6 @@
 import json
 import logging
 import math
-import shlex
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -32,7 +31,7 @@ from catgan.models.store.checkpoint import (
 from catgan.models.store.judge import Judge
 from catgan.seeds import MAX_SEED
 from catgan.settings import flatten, override
-from catgan.training import starting
+from catgan.training import recorded, starting
 from catgan.training.loop import Loop, parts_of
 from catgan.training.state import STATE, RunState, restore
 
@@ -83,7 +82,7 @@ def train(
     elif start:
         vocabulary, rehearsal = start.vocabulary, starting.rehearsal(start, corpus, seed)
     task = Task(corpus, vocabulary, Judge.fit(corpus), seed, choose_device(device), rehearsal)
-    source = f"{start.manifest.corpus}/{start.manifest.method}" if start else None
+    origin = recorded.origin(start) if start else {}
     manifest = Manifest(
         kind=recipe.kind,
         method=method,
@@ -97,11 +96,13 @@ def train(
         preset=preset,
         settings=json.loads(json.dumps(asdict(settings))),
         seed=seed,
-        command=_command(corpus, method, preset, seed, minutes, source, changes),
+        command=recorded.command(
+            corpus, method, preset, seed, minutes, origin.get("model"), changes
+        ),
         training={
             "hardware": describe(task.device),
             "sentences": len(task.train),
-            "from": start and {"model": source, "weights": start.weights_digest},
+            "from": origin or None,
             **({"puzzle": asdict(corpus.puzzle)} if corpus.puzzle else {}),
         },
     )
@@ -165,23 +166,3 @@ def _open_run(
         files.write_atomically(folder / LOG, log)
         state.log_bytes = len(log)
     return state
-
-
-def _command(
-    corpus: Corpus,
-    method: str,
-    preset: str,
-    seed: int,
-    minutes: float | None,
-    source: str | None,
-    changes: Mapping[str, Any],
-) -> str:
-    """The command that makes this model, with no path of the machine it ran on."""
-    data = corpus.arguments or [f"data/{corpus.name}"]
-    words = ["catgan", "train", *data, "--out", f"runs/{corpus.name}/{method}"]
-    words += ["--method", method, "--preset", preset, "--seed", str(seed)]
-    words += ["--minutes", f"{minutes:g}"] if minutes else []
-    words += ["--from", source] if source else []
-    for name, value in changes.items():
-        words += ["--set", f"{name}={value}"]
-    return shlex.join(words)

@@ -24,11 +24,11 @@ _REHEARSED = (100, 2000)
 
 
 def as_begun(folder: Path, start: Checkpoint) -> Checkpoint:
-    """The model that the run in `folder` began from, if a better one has since taken its name."""
+    """The model that the run in `folder` began from, if another has since taken its name."""
     if not (folder / STATE).exists() or start.folder.parent.parent != paths.CHECKPOINTS:
         return start
     digest = RunState.load(folder)[0].identity.get("starting model")
-    former = scan(start.folder.parent, f"{start.folder.name}-*").values()
+    former = scan(start.folder.parent, "*").values()
     return next((model for model in former if model.weights_digest == digest), start)
 
 

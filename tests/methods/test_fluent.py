@@ -10,8 +10,11 @@ from catgan.data.vocabulary import END, PAD
 from catgan.methods.catgan.losses import real_baselines
 from catgan.models.decoding.gumbel_softmax import sentence_noise
 from catgan.models.decoding.sampling import draw
+from catgan.models.discriminators.window import Reading
 from catgan.training.run import train
 from tests import toy
+
+MUTATIONS = [("CatRa", 0, 2.0)]
 
 
 @pytest.fixture
@@ -46,21 +49,35 @@ def test_real_baselines_by_hand():
     assert set(pooled[::2].tolist()) == {1, 3, 10, 14}
 
 
-def test_a_childs_gradient_is_that_of_the_expected_loss(phase, monkeypatch):
-    generator, mutations = phase.generator.eval(), [("CatRa", 0, 1.3)]
-    ids, reading, real = contest = phase.contest(4, mutations)
+def test_the_expected_loss_and_its_gradient_by_hand(phase, monkeypatch):
+    """One place, two words at even odds, and real text whose logit is 0."""
+    scores = torch.tensor([[math.log(3), -math.log(3)]])  # σ is 3/4 and 1/4
+    monkeypatch.setattr(phase.environment.discriminator, "alternatives", lambda _: scores)
+    reading = Reading(None, torch.tensor([0]), None, torch.tensor([[0.8, 0.2]]).log())
+    ((grad, loss),) = phase.grad_logits(torch.zeros(1, 2), reading, torch.zeros(2, 1), MUTATIONS)
+    # The words cost ln 4/3 and ln 4. The KL from (0.8, 0.2) is ln 5/4, and has a weight of 1/4.
+    assert loss == pytest.approx(0.836988 + 0.055786, abs=1e-5)
+    # τ p (1 - p) times the difference in cost, which is ln 3 + (ln 4) / 4.
+    assert grad[0].tolist() == pytest.approx([-0.722593, 0.722593], abs=1e-5)
+
+
+def test_a_childs_gradient_is_the_slope_of_its_loss(phase, monkeypatch):
+    phase.generator.eval()
+    contest = phase.contest(4, MUTATIONS)
     monkeypatch.setattr(phase, "contest", lambda *_: contest)
-    ((child, loss),) = phase.vary(phase.population.parents()[0], mutations, step=1)
-    fake = phase.environment.discriminator.alternatives(reading)
-    own = -F.logsigmoid(fake - real.mean(1)[reading.categories, None])
-    cost = (2 * own - F.logsigmoid(fake - real.mean())) / 3
-    logits = generator.logits(generator.memories(ids, phase.environment.categories(4)))
-    log_policy = (1.3 * logits).log_softmax(1)
-    plain = (log_policy.exp() * (cost + 0.25 * (log_policy - reading.logprobs))).sum(1).mean()
-    gradient = parameters_to_vector(torch.autograd.grad(plain, generator.parameters()))
-    assert loss == pytest.approx(plain.item(), rel=1e-4)
+    parent = phase.population.parents()[0]
+    ((child, _),) = phase.vary(parent, MUTATIONS, step=1)
+    gradient = child.mean * 10
+    ((_, below),), ((_, above),) = (
+        phase.vary(
+            parent._replace(weights=parent.weights + by * F.normalize(gradient, dim=0)),
+            MUTATIONS,
+            1,
+        )
+        for by in (-0.01, 0.01)
+    )
+    assert (above - below) / 0.02 == pytest.approx(gradient.norm().item(), rel=0.02)
     assert gradient.norm() > 1e-3
-    torch.testing.assert_close(child.mean * 10, gradient, atol=1e-6, rtol=1e-3)
 
 
 def test_the_reader_stays_as_pre_training_left_it(phase):

@@ -67,16 +67,21 @@ def test_each_discriminator_sees_its_own_real_states_and_the_other_styles_moved(
 def test_compact_discriminators_see_predicted_words_and_the_wrong_style_as_fake(corpus):
     phase = alignment(corpus, "cross-aligned")
     network = phase.autoencoder.eval()
-    _, forced, moved, seen = watched(phase)
-    meanings = F.layer_norm(network.words.weight, network.words.weight.shape[1:])
+    with torch.no_grad():  # Every state predicts word 5 or 6, with odds of 3 to 1.
+        network.readout.weight.zero_(), network.readout.bias.zero_()
+        network.word_bias.fill_(-100)[5:7] = torch.tensor([math.log(3), 0])
+        network.words.weight[5:7] = torch.tensor([[7.0, 3.0] * 12, [-1.0, 1.0] * 12])
+    _, _, _, seen = watched(phase)
+    # Standardised, the two words are (1, -1, ...) and (-1, 1, ...). Sentence 1 is one word shorter.
+    word = torch.tensor([0.5, -0.5] * 12)
+    long, short = word.expand(2, 4, -1), torch.stack([word, word, word, 0 * word])[None]
+    torch.testing.assert_close(seen, [long, short, short, short, long, long], atol=1e-4, rtol=0)
 
-    def words(states):
-        chances = F.linear(*network.output_layer(states[:, 1:])).softmax(2)
-        return chances @ meanings * (BATCH.ids != PAD)[..., None]
 
-    for style, own, others in ((0, [0, 2], [1]), (1, [1], [0, 2])):
-        expected = [words(forced)[own], words(moved)[others], words(forced)[others]]
-        torch.testing.assert_close(seen[3 * style : 3 * style + 3], expected)
+def test_the_wrong_styles_sentences_are_the_other_discriminators_real_ones(corpus):
+    real_0, moved_0, wrong_0, real_1, _, wrong_1 = watched(alignment(corpus, "cross-aligned"))[3]
+    torch.testing.assert_close([wrong_0, wrong_1], [real_1, real_0])
+    assert not torch.allclose(moved_0, wrong_0)
 
 
 def test_free_running_feeds_the_decoder_its_own_words(corpus):

@@ -77,6 +77,8 @@ class Checkpoint:
 
     folder: Path
     manifest: Manifest
+    repo: str | None = None
+    """Where on the Hub it was fetched from."""
 
     @classmethod
     def open(cls, folder: Path) -> "Checkpoint":

@@ -1,0 +1,83 @@
+"""The work of the commands `train` and `evaluate`, for Python. `catgan` exports these."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import catgan
+from catgan import paths
+from catgan.data import loading
+from catgan.data.corpus import Corpus, TransferTest
+from catgan.data.reading import Reading
+from catgan.data.text.tokens import Tokenizer
+from catgan.errors import one_of
+from catgan.evaluation import generators
+from catgan.evaluation.results import Evaluation
+from catgan.evaluation.transfer import scoring
+from catgan.evaluation.transfer.results import TransferEvaluation
+from catgan.methods import METHODS
+from catgan.models.catalogue import find, open_model
+from catgan.models.text_generator import TextGenerator
+from catgan.models.transfer_model import TransferModel
+from catgan.settings import parse
+from catgan.training import run
+
+Model = TextGenerator | TransferModel
+Data = Corpus | str | Path
+
+
+def load_corpus(data: str | Path, **options: Any) -> Corpus:
+    """Read any form of DATA. `options` are the command line's, such as `text_column`."""
+    return loading.load_corpus(data, parse(Reading, options))
+
+
+def _corpus(data: Data, reading: Reading | None, tokenizer: Tokenizer | None) -> Corpus:
+    return data if isinstance(data, Corpus) else loading.load_corpus(data, reading, tokenizer)
+
+
+def train(
+    data: Data,
+    out: str | Path | None = None,
+    method: str = "catgan",
+    preset: str = "compact",
+    *,
+    start: Model | str | Path | None = None,
+    changes: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    minutes: float | None = None,
+    device: str = "auto",
+    progress: bool = True,
+) -> Model:
+    """Train a model in `out` or in your model folder, or resume the run that is there."""
+    first = start.checkpoint if isinstance(start, Model) else find(start) if start else None
+    corpus = _corpus(data, None, first.manifest.tokenizer if first else None)
+    out = out or paths.user_models() / corpus.name / one_of("method", method, METHODS)
+    options: dict[str, Any] = {"changes": changes, "seed": seed, "minutes": minutes, "start": first}
+    checkpoint = run.train(corpus, out, method, preset, device=device, progress=progress, **options)
+    return open_model(checkpoint, device)
+
+
+def evaluate(
+    model: Model | str | Path,
+    data: Data,
+    temperatures: Sequence[float] = (1.0,),
+    *,
+    samples: int = 2000,
+    seed: int = 0,
+    split: str = "test",
+    pretrained: bool = False,
+    systems: bool = False,
+    reading: Reading | None = None,
+    progress: bool = False,
+) -> Evaluation | TransferEvaluation:
+    """Measure a model. The result has `figures`, and `as_json()` is what the command prints."""
+    model = model if isinstance(model, Model) else catgan.load(model)
+    tokenizer = model.manifest.tokenizer
+    if isinstance(model, TextGenerator):
+        corpus = _corpus(data, reading, tokenizer)
+        return generators.evaluate(model, corpus, temperatures, samples, seed, split, progress)
+    if isinstance(data, Corpus):
+        test = TransferTest.of(data, one_of("split", split, ("test", "valid")))
+    else:
+        test = loading.load_transfer_test(data, split, reading, tokenizer)
+    return scoring.evaluate(model, test.at_most(samples, seed), pretrained, systems, seed, progress)

@@ -1,0 +1,92 @@
+"""The public surface in Python, as the manual shows it."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import torch
+
+import catgan
+from catgan.models import catalogue
+from catgan.models.text_generator import TextGenerator, Written
+from catgan.study.create import create
+from catgan.ui.tabs import generate, temperature
+from tests import toy
+
+
+def test_the_manuals_example_runs(corpus, tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).parents[1] / "docs" / "library.md").read_text("utf-8")
+    example = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
+    rows = (f"{' '.join(row)},{name}\n" for name, own in corpus.train.items() for row in own)
+    monkeypatch.chdir(tmp_path)
+    Path("reviews.csv").write_text("review,label\n" + "".join(rows))
+    train = catgan.train
+    monkeypatch.setattr(
+        catgan, "train", lambda *a, **k: train(*a, **k, changes=toy.GENERATOR), False
+    )
+    exec(example)
+    *samples, figures = capsys.readouterr().out.splitlines()
+    assert len(example.splitlines()) <= 10
+    assert len(samples) == 3
+    assert float(figures.split()[-1]) > 0.8
+
+
+def test_evaluate_gives_the_commands_record(trained, data, run):
+    for method in ("mle", "edit"):
+        folder = trained(method).folder
+        printed = json.loads(run("evaluate", folder, data, "-n", 40, "--no-save", "--json"))
+        for text in (data, catgan.load_corpus(data)):
+            assert catgan.evaluate(folder, text, samples=40).figures == printed["figures"]
+
+
+def test_an_unknown_option_is_named(data):
+    with pytest.raises(catgan.CatGANError, match="text_colum"):
+        catgan.load_corpus(data, text_colum="review")
+
+
+def test_recorded_commands_remake_a_model_and_its_start(corpus, run, home, monkeypatch):
+    monkeypatch.chdir(home.parent)
+    toy.write(corpus, Path("data/toy"))
+    short = toy.GENERATOR | {"likelihood.min_steps": 30}
+    changes = toy.ADVERSARIAL | short | {"discriminator.widths": (1, 2)}
+    first = catgan.train("data/toy", "elsewhere/a", changes=changes, seed=3)
+    second = catgan.train("data/toy", "elsewhere/b", start=first, changes=changes)
+    run(*shlex.split(second.manifest.training["from"]["command"])[1:], "--no-evaluate")
+    again = json.loads(run(*shlex.split(second.manifest.command)[1:], "--no-evaluate", "--json"))
+    digest = catalogue.find(again["folder"]).weights_digest
+    assert digest == second.checkpoint.weights_digest != first.checkpoint.weights_digest
+
+
+class Parrot(TextGenerator):
+    """It has no network, and says one thing for each category."""
+
+    def line(self, category):
+        return ["the", "soup", "was", toy.WORDS[self.categories[category]][0], "."]
+
+    def write(self, categories, n, how):
+        yield [
+            Written(self.line(c), [0.0] * 5, 0.0, 6, [[]] * 5) for c in categories for _ in range(n)
+        ]
+
+    def score(self, text):
+        return [
+            (torch.full((len(rows),), 12.0), torch.full((len(rows),), 6)) for rows in text.values()
+        ]
+
+    def next_logits(self, category, *opening):
+        return [self.line(category)[len(opening)]], torch.zeros(1)
+
+
+def test_evaluation_studies_and_the_page_need_only_the_interface(trained, corpus, monkeypatch):
+    checkpoint = trained("mle")
+    monkeypatch.setitem(catalogue.ARCHITECTURES, "relational-memory", lambda c, device: Parrot(c))
+    models = catalogue.Catalogue([checkpoint])
+    name, parrot = models.name_of(checkpoint.folder), catgan.load(checkpoint.folder)
+    figures = catgan.evaluate(parrot, corpus, samples=20).figures
+    assert [figures[key] for key in ("unique", "nll_gen", "nll_div", "accuracy")] == [0.1, 2, 0, 1]
+    study = create("parrot", {name: parrot}, count=2)
+    assert sum(item.text.startswith("The soup was") for item in study.items) >= 4
+    assert generate.view(models, name, 2, 1.0, 0, "").count(">soup</span>") == 4
+    assert ">soup<" in temperature.bars_view(models, name, 1.0, "positive", "the")
