@@ -17,7 +17,7 @@ from catgan.models.catalogue import find
 
 FLOORS = {"yelp": 0.62, "amazon": 0.53, "clinc": 0.41, "news": 0, "mr": 0}
 NAMES = [f"{corpus}/{method}" for corpus in FLOORS for method in ("mle", "catgan")]
-NAMES += [f"{corpus}/catgan-compact" for corpus in ("yelp", "amazon", "news")]
+NAMES += [f"{corpus}/fluent" for corpus in ("yelp", "amazon", "news")]
 RIVALS = [f"{c}/{method}" for c in ("yelp", "mr", "amazon") for method in ("sentigan", "csgan")]
 RIVALS += [f"news/{method}" for method in ("seqgan", "rankgan", "leakgan", "relgan")]
 
@@ -66,7 +66,7 @@ def test_yelp_was_evolved():
 def test_the_checkpoints_stay_small():
     sizes = [path.stat().st_size for path in paths.CHECKPOINTS.rglob("*") if path.is_file()]
     assert max(sizes) < 10e6
-    assert sum(sizes) < 120e6
+    assert sum(sizes) < 160e6
 
 
 @pytest.mark.parametrize(

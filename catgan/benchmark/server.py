@@ -65,7 +65,7 @@ class Server:
         parts, events = self.config["components"], self.config["dependencies"]
         shown = next(part["id"] for part in parts if part["props"].get("elem_id") == "tempered")
         event = next(event["id"] for event in events if shown in event["outputs"])
-        values: list[Any] = [model, temperature, seed, "positive", "The food was"]
+        values: list[Any] = [model, temperature, "", seed, "positive", "The food was"]
         asked = {"data": values, "fn_index": event, "session_hash": visitor}
         self.client.post("/gradio_api/queue/join", json=asked).raise_for_status()
         address = f"/gradio_api/queue/data?session_hash={visitor}"

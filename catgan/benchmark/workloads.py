@@ -24,6 +24,7 @@ from catgan.methods.catgan.reference import ReferenceEvolution
 from catgan.models.catalogue import Catalogue, find
 from catgan.models.device import describe, fast_products, tune_process
 from catgan.models.generator_model import GeneratorModel
+from catgan.models.store.checkpoint import true_method
 from catgan.models.store.judge import Judge
 from catgan.settings import override
 
@@ -119,7 +120,7 @@ def epoch() -> Figures:
 def iteration(preset: str, copies: int = 1, changes: Mapping[str, Any] | None = None) -> Figures:
     """The median of seven iterations from `yelp/mle`, with 2 × `copies` categories."""
     start, corpus = GeneratorModel(find("yelp/mle"), "cpu"), _corpus("yelp/mle", 2000, copies)
-    plan = _plan(corpus, start.vocabulary, "catgan", preset, changes or {})
+    plan = _plan(corpus, start.vocabulary, *true_method("catgan", preset), changes or {})
     weights = start.network.state_dict()
     weights["categories.weight"] = weights["categories.weight"].repeat_interleave(copies, 0)
     plan.network.load_state_dict(weights)

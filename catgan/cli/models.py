@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from catgan.cli.options import Device, Json, Model, Threads, print_json
+from catgan.cli.options import Device, Epsilon, Json, MinP, Model, Threads, TopP, print_json
 
 
 def list_models(json: Json = False) -> None:
@@ -36,13 +36,19 @@ def sample(
     json: Json = False,
     device: Device = "auto",
     threads: Threads = None,
+    min_p: MinP = 0.0,
+    top_p: TopP = 1.0,
+    epsilon: Epsilon = 0.0,
 ) -> None:
     """Write sentences, one a line: the category, a tab and the text."""
     from catgan.models.catalogue import find, open_generator
+    from catgan.models.decoding.truncation import Truncation
     from catgan.models.device import tune_process
+    from catgan.models.text_generator import Sampling
 
     tune_process(threads)
-    for found in open_generator(find(model), device).stream(category, n, temperature, seed, prefix):
+    how = Sampling(temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon))
+    for found in open_generator(find(model), device).generate(category, n, how):
         if json:
             print_json(found.sample)
         else:

@@ -23,13 +23,19 @@ Data = Annotated[
     Argument(
         metavar="DATA",
         help="A table (CSV, TSV, JSON Lines, Parquet), a .txt file, a folder of CATEGORY.txt "
-        "files or of train/, valid/ and test/, hf://user/dataset, recipe:NAME, or "
-        "oracle:CATEGORIES,LENGTH.",
+        "files or of train/, valid/ and test/, corpus:NAME, hf://user/dataset, recipe:NAME, "
+        "or oracle:CATEGORIES,LENGTH.",
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads. Default: all cores.")]
+MinP = Annotated[float, Option(help="Drop words under this share of the likeliest one's chance.")]
+TopP = Annotated[float, Option(help="Keep the likeliest words whose chances add up to this.")]
+Epsilon = Annotated[float, Option(help="Drop words with less than this chance.")]
+Format = Annotated[
+    str | None, Option("--format", help="Print tables for a paper: markdown, csv or latex.")
+]
 Changes = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Change a setting, as in likelihood.epochs=5."),

@@ -25,14 +25,12 @@ def train(
     method: Annotated[
         str,
         Option(
-            help="Generators: catgan, mle, sentigan, csgan, seqgan, rankgan, leakgan, relgan, and "
-            "the pre-trainings lstm-mle, sentigan-mle and leakgan-mle. "
+            help="Generators: catgan, mle, fluent, sentigan, csgan, seqgan, rankgan, leakgan, "
+            "relgan, and the pre-trainings lstm-mle, sentigan-mle and leakgan-mle. "
             "Transfer: edit, cross-aligned, aligned, controlled, vae, autoencoder, and parallel."
         ),
     ] = "catgan",
-    preset: Annotated[
-        str, Option(help="compact, fluent (catgan only), or paper for the published sizes.")
-    ] = "compact",
+    preset: Annotated[str, Option(help="compact, or paper for the published sizes.")] = "compact",
     minutes: Annotated[float | None, Option(help="Fit the training into this time.")] = None,
     seed: int = 0,
     start: Annotated[

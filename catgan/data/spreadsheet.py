@@ -15,4 +15,4 @@ def safe_csv(frame: pd.DataFrame) -> str:
         return f"'{cell}" if risky else cell
 
     # Quoting all text stops a spreadsheet that splits at semicolons from finding a new cell.
-    return frame.map(safe).to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC)
+    return frame.map(safe).rename(columns=safe).to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC)

@@ -68,7 +68,8 @@ class Campaign:
             if not (named or ":" in data or Path(data).expanduser().exists()):
                 raise CatGANError(
                     f"This needs the corpus {data} in {self.data / data}, as train/CATEGORY.txt "
-                    "and test/CATEGORY.txt. Name the folder of corpora with --data."
+                    "and test/CATEGORY.txt. Build it with catgan data, or name another folder of "
+                    "corpora with --data."
                 )
             self._corpora[data] = load_corpus(self.data / data if named else data)
         return self._corpora[data]

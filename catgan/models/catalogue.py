@@ -27,6 +27,7 @@ from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferMo
 from catgan.settings import Positive, T, parse, settings
 
 ABOUT = "about.json"
+_FORMER_NAMES = {"/catgan-compact": "/catgan", "/catgan": "/fluent"}
 ARCHITECTURES: dict[str, Callable[[Checkpoint, str], TextGenerator | TransferModel]] = {
     **dict.fromkeys(NETWORKS, GeneratorModel),
     "autoencoder": AutoencoderModel,
@@ -69,9 +70,9 @@ def find(model: str | Path) -> Checkpoint:
     folder = Path(model).expanduser()
     if (folder / MANIFEST).is_file():
         return Checkpoint.open(folder)
-    known = Catalogue().checkpoints
-    name = folder.as_posix()
-    if checkpoint := known.get(name) or known.get(name.lower()):
+    catalogue = Catalogue()
+    known = catalogue.checkpoints
+    if checkpoint := known.get(catalogue.resolve(folder.as_posix())):
         return checkpoint
     raise CatGANError(
         f"{str(model)!r} is neither a known model nor a folder with a {MANIFEST}. "
@@ -157,6 +158,16 @@ class Catalogue:
             names = sorted(found, key=lambda name: (self.about[corpus_of(name)].order, name))
             self.checkpoints = {n: found[n] for n in [*self._leading, *names] if n in found}
 
+    def resolve(self, name: object) -> str:
+        """The present spelling of a name, which may be in another case or from an older release."""
+        typed = str(name)
+        spellings = (
+            one.replace(former, present)
+            for former, present in (("", ""), *_FORMER_NAMES.items())
+            for one in (typed, typed.strip().lower())
+        )
+        return next((one for one in spellings if one in self.checkpoints), typed)
+
     def name_of(self, folder: Path) -> str | None:
         return _name_of(self.checkpoints, folder)
 
@@ -187,7 +198,7 @@ class Catalogue:
         return list(dict.fromkeys(map(corpus_of, self.names())))
 
     def generator(self, name: object) -> TextGenerator:
-        return self.derived(one_of("model", name, self.names()), _CPU_GENERATOR)
+        return self.derived(one_of("model", self.resolve(name), self.names()), _CPU_GENERATOR)
 
     def transfer(self, name: object) -> TransferModel:
         return self.derived(one_of("transfer model", name, self.names("transfer")), _CPU_TRANSFER)

@@ -1,6 +1,7 @@
 """The `TextGenerator` of a network that was trained from scratch, word by word."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -59,7 +60,7 @@ class GeneratorModel(TextGenerator):
             how.seed or 0,
             prefix=self.vocabulary.encode(self.opening(how.prefix)),
             alternatives=min(how.alternatives, len(self.vocabulary) - END),
-            drawing=self.batcher.draw if how.pooled else draw,
+            drawing=partial(self.batcher.draw if how.pooled else draw, truncation=how.truncation),
         )
         return (written(drawn, self.network, self.vocabulary) for drawn in batches)
 
@@ -82,7 +83,7 @@ def written(drawn: Drawn, network: GeneratorNetwork, vocabulary: Vocabulary) -> 
         if drawn.top_ids.numel():
             top = (t[row, : len(tokens)].tolist() for t in (drawn.top_ids, drawn.top_probabilities))
             alternatives = [
-                [(vocabulary.tokens[index], share) for index, share in zip(*place, strict=True)]
+                [(vocabulary.tokens[i], share) for i, share in zip(*place, strict=True) if share]
                 for place in zip(*top, strict=True)
             ]
         found.append(Written(tokens, each[: len(tokens)], nats, scored, alternatives))

@@ -14,6 +14,7 @@ from catgan.data.corpus import Sentence, Split
 from catgan.data.text.detokenize import render
 from catgan.errors import CatGANError, number, one_of, whole_number
 from catgan.models.decoding.gumbel_softmax import gumbel, relax
+from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.store.checkpoint import Checkpoint
 from catgan.seeds import MAX_SEED
 
@@ -29,7 +30,7 @@ class Sample(TypedDict):
     text: str
     tokens: list[str]
     logprobs: list[float]
-    """Of each token, under the distribution at the temperature asked for."""
+    """Of each token, under the distribution that it was drawn from."""
     copied: bool | None
     """Whether it is a training sentence; None if the model has been parted from its judge."""
 
@@ -56,6 +57,7 @@ class Sampling:
     """How many of the likeliest tokens to report at each place."""
     pooled: bool = False
     """Share a batch with other threads' calls, which may change the last decimal."""
+    truncation: Truncation = NONE
 
     def __post_init__(self) -> None:
         self.temperature = check_temperature(self.temperature)
@@ -103,13 +105,18 @@ class TextGenerator(ABC):
         temperature: float = 1.0,
         seed: int | None = None,
         prefix: str = "",
+        *,
+        min_p: float = 0.0,
+        top_p: float = 1.0,
+        epsilon: float = 0.0,
     ) -> list[Sample]:
         """`n` sentences for the category, or for each category, all opening with `prefix`.
 
         A seed fixes each sentence's noise, whatever `n`, the temperature and the other categories
         asked for. Nothing is filtered.
         """
-        return [found.sample for found in self.stream(category, n, temperature, seed, prefix)]
+        how = Sampling(temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon))
+        return [found.sample for found in self.generate(category, n, how)]
 
     def stream(
         self,
@@ -120,9 +127,11 @@ class TextGenerator(ABC):
         prefix: str = "",
         alternatives: int = 0,
         pooled: bool = False,
+        **truncation: float,
     ) -> Iterator[Explained]:
         """`generate`, with the fields of `Sampling` as arguments."""
-        return self.generate(category, n, Sampling(temperature, seed, prefix, alternatives, pooled))
+        how = Sampling(temperature, seed, prefix, alternatives, pooled, Truncation(**truncation))
+        return self.generate(category, n, how)
 
     def generate(self, category: str | None, n: int, how: Sampling) -> Iterator[Explained]:
         """`sample`, one sentence at a time in constant memory, with each token's alternatives."""
@@ -165,10 +174,18 @@ class TextGenerator(ABC):
             )
         return [token for token in tokens if token]
 
-    def next_words(self, category: str, prefix: str, temperature: float, count: int) -> Shares:
+    def next_words(
+        self,
+        category: str,
+        prefix: str,
+        temperature: float,
+        count: int,
+        truncation: Truncation = NONE,
+    ) -> Shares:
         """The likeliest tokens after `prefix`, with their probabilities at this temperature."""
         tokens, logits = self._logits(category, prefix)
-        return _top(tokens, (logits / check_temperature(temperature)).softmax(0), count)
+        shares = (logits[None] / check_temperature(temperature)).softmax(1)
+        return _top(tokens, truncation.apply(shares)[0], count)
 
     def soft_token(self, category: str, prefix: str, tau: float, seed: int, count: int) -> Shares:
         """The largest entries of Eq. 8's soft token after `prefix`, for one draw of noise."""

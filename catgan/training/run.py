@@ -27,6 +27,7 @@ from catgan.models.store.checkpoint import (
     Checkpoint,
     Manifest,
     load_weights,
+    true_method,
 )
 from catgan.models.store.judge import Judge
 from catgan.seeds import MAX_SEED
@@ -61,8 +62,8 @@ def train(
     deadline = time.monotonic() + budget
     seed = whole_number("The seed", seed, 0, MAX_SEED)
     method = one_of("method", method, METHODS)
+    method, preset = true_method(method, one_of("preset", preset, METHODS[method].presets))
     recipe = METHODS[method]
-    preset = one_of("preset", preset, recipe.presets)
     if recipe.kind == "transfer" and len(corpus.categories) != 2:
         raise CatGANError(
             f"The method {method} needs exactly two categories, and {corpus.name} has "

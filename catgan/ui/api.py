@@ -30,13 +30,19 @@ def build(catalogue: Catalogue) -> None:
         count: int = 5,
         temperature: float = 1.0,
         seed: int | None = None,
+        min_p: float = 0.0,
+        top_p: float = 1.0,
+        epsilon: float = 0.0,
     ) -> list[dict[str, Any]]:
         """Write `count` sentences (1 to 200) for the category, or for each if it is empty."""
         with _refusing():
             count = whole_number("The count", count, 1, MAX_COUNT)
             generator = catalogue.generator(model)
             category = None if category == "" else category
-            return [dict(one) for one in generator.sample(category, count, temperature, seed)]
+            found = generator.sample(
+                category, count, temperature, seed, min_p=min_p, top_p=top_p, epsilon=epsilon
+            )
+            return list(map(dict, found))
 
     def transfer(model: str, text: str, target: str) -> list[dict[str, Any]]:
         """Rewrite up to 1,000 characters on 10 lines in the target style: one record a line."""

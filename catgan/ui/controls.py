@@ -87,7 +87,7 @@ def follow_corpus(
 
     def loaded(request: gr.Request) -> Any:
         catalogue.refresh()
-        names, name = offered(), choose(request.query_params.get("model", ""))
+        names, name = offered(), choose(catalogue.resolve(request.query_params.get("model", "")))
         if not name and names == at_first:
             return gr.skip()
         name = name or names[0]

@@ -19,7 +19,7 @@ MUTATIONS = [("CatRa", 0, 2.0)]
 
 @pytest.fixture
 def phase(phases):
-    phase = phases("catgan", "fluent", toy.FLUENT | {"evolution.clip": 1e9})[-1]
+    phase = phases("fluent", "compact", toy.FLUENT | {"evolution.clip": 1e9})[-1]
     torch.nn.init.normal_(phase.environment.discriminator.directions)
     return phase
 
@@ -93,7 +93,7 @@ def test_training_gives_up_improbable_words(corpus, trained, tmp_path):
     start = trained("mle")
     longer = {"iterations": 25, "generator_rate": 0.005, "tau_start": 1, "tau_target": 1}
     changes = toy.FLUENT | {f"evolution.{name}": value for name, value in longer.items()}
-    train(corpus, tmp_path, "catgan", "fluent", changes=changes, start=start, progress=False)
+    train(corpus, tmp_path, "fluent", "compact", changes=changes, start=start, progress=False)
     reader, categories = catgan.load(start.folder).network, torch.tensor([0, 1] * 500)
     noise = sentence_noise(range(1000), 7, len(start.vocabulary))
     before, after = (
@@ -107,6 +107,6 @@ def test_training_gives_up_improbable_words(corpus, trained, tmp_path):
 def test_any_number_of_categories_and_parents(phases, count):
     text = toy.corpus({f"c{i}": [f"word{i}"] for i in range(count)})
     changes = toy.FLUENT | {"evolution.parents": 2, "evolution.bfloat16": True}
-    children = phases("catgan", "fluent", changes, text)[-1].step(1, 0.25)["children"]
+    children = phases("fluent", "compact", changes, text)[-1].step(1, 0.25)["children"]
     assert [child["parent"] for child in children] == [0] * 6 + [1] * 6
     assert all(math.isfinite(child["f_obj"]) for child in children)

@@ -63,6 +63,11 @@ def test_a_model_writes_what_it_wrote_and_keeps_its_evaluation(name, run):
     assert len(checkpoint.log()) == (checkpoint.folder / "log.jsonl").read_text().count("\n")
 
 
+def test_a_fluent_model_that_was_filed_as_catgan_has_its_true_name_too():
+    assert find("toy/catgan").folder == find("toy/fluent").folder
+    assert find("toy/catgan").manifest.method == "fluent"
+
+
 def test_a_new_evaluation_joins_the_stored_sweep(run):
     run("evaluate", "toy/mle", "toy", "-n", 200, "-t", 0.5)
     (stored,) = results.stored(find("toy/mle"))

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from catgan.data.vocabulary import PAD
 from catgan.models.decoding.gumbel_softmax import gumbel_max
+from catgan.models.decoding.truncation import NONE, Truncation
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,19 @@ class Drawn:
 class Chooser:
     """Chooses the tokens of one batch, and records their probabilities."""
 
-    def __init__(self, noise: Tensor, prefix: Sequence[int], alternatives: int) -> None:
+    def __init__(
+        self, noise: Tensor, prefix: Sequence[int], alternatives: int, truncation: Truncation = NONE
+    ) -> None:
         self.noise, self.prefix, self.alternatives = noise, prefix, alternatives
+        self.truncation = truncation
         self.logprobs = noise.new_zeros(len(noise), noise.shape[1] + 1)
         self.top_probabilities = noise.new_zeros(*self.logprobs.shape, alternatives)
         self.top_ids = self.top_probabilities.long()
 
     def choose(self, position: int, rows: Tensor, tempered: Tensor, at: Tensor) -> Tensor:
         """The next token of the sentences `rows`, whose logits ÷ T are `tempered[at]`."""
-        probabilities = tempered.softmax(1)
-        if position < len(self.prefix):
+        probabilities = self.truncation.apply(tempered.softmax(1))
+        if position < len(self.prefix):  # A given word keeps its chance, however small.
             tokens = torch.full_like(rows, self.prefix[position])
             self.logprobs[rows, position] = tempered.log_softmax(1)[at, tokens]
         else:

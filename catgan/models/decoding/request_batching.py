@@ -9,6 +9,7 @@ from torch import Tensor
 
 from catgan.models.decoding.choice import Drawn
 from catgan.models.decoding.sampling import draw
+from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.generators.base import GeneratorNetwork
 
 
@@ -17,8 +18,8 @@ class _Request:
     categories: Tensor
     noise: Tensor
     temperature: float
-    shared: tuple[tuple[int, ...], int]
-    """The prefix and the number of alternatives, which a batch has in common."""
+    shared: tuple[tuple[int, ...], int, Truncation]
+    """What a batch has in common: the prefix, the number of alternatives, the truncation."""
     drawn: Drawn | None = None
 
 
@@ -40,8 +41,9 @@ class RequestBatcher:
         temperature: float,
         prefix: Sequence[int],
         alternatives: int,
+        truncation: Truncation = NONE,
     ) -> Drawn:
-        own = _Request(categories, noise, temperature, (tuple(prefix), alternatives))
+        own = _Request(categories, noise, temperature, (tuple(prefix), alternatives, truncation))
         self.waiting.append(own)
         with self._turn:
             try:

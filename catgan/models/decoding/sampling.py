@@ -11,6 +11,7 @@ from catgan.data.vocabulary import END, PAD, START
 from catgan.models.decoding.choice import Chooser, Drawn
 from catgan.models.decoding.gumbel_softmax import noise_shape, sentence_noise
 from catgan.models.decoding.prefix_sharing import unroll_sharing
+from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.generators.base import GeneratorNetwork, LinearOutputGenerator
 from catgan.models.generators.stacked import StackedGenerators
 
@@ -81,6 +82,7 @@ def draw(
     temperature: float | Tensor = 1.0,
     prefix: Sequence[int] = (),
     alternatives: int = 0,
+    truncation: Truncation = NONE,
 ) -> Drawn:
     """Sample one sentence for each category index, with noise from `sentence_noise`.
 
@@ -88,7 +90,7 @@ def draw(
     is not the training temperature τ of Eq. 8, which has no effect on the word drawn.
     """
     device, max_length = generator.device, noise.shape[1]
-    chooser = Chooser(noise.to(device), prefix, alternatives)
+    chooser = Chooser(noise.to(device), prefix, alternatives, truncation)
     divisors = torch.as_tensor(temperature, device=device).expand(len(categories))
     bulk = device.type == "cpu" and len(categories) >= _BULK
     if bulk and isinstance(generator, LinearOutputGenerator):

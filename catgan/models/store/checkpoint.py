@@ -4,7 +4,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -30,6 +30,11 @@ EVALUATION = "evaluation.json"
 
 FileName = Annotated[str, Field(pattern=r"^[^./\\][^/\\]*$")]
 Network = TypeVar("Network", bound=nn.Module)
+
+
+def true_method(method: str, preset: str) -> tuple[str, str]:
+    """`catgan`'s preset `fluent` is another spelling of the method `fluent`."""
+    return ("fluent", "compact") if (method, preset) == ("catgan", "fluent") else (method, preset)
 
 
 @settings
@@ -82,7 +87,9 @@ class Checkpoint:
 
     @classmethod
     def open(cls, folder: Path) -> "Checkpoint":
-        return cls(folder, files.read_record(folder / MANIFEST, FORMAT, VERSION, Manifest))
+        manifest = files.read_record(folder / MANIFEST, FORMAT, VERSION, Manifest)
+        method, preset = true_method(manifest.method, manifest.preset)
+        return cls(folder, replace(manifest, method=method, preset=preset))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

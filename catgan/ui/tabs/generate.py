@@ -9,9 +9,10 @@ import pandas as pd
 
 from catgan.errors import CatGANError, number, one_of, whole_number
 from catgan.models.catalogue import Catalogue, corpus_of
+from catgan.models.decoding.truncation import NONE
 from catgan.models.text_generator import MAX_PREFIX_CHARACTERS
 from catgan.seeds import MAX_SEED
-from catgan.ui import controls
+from catgan.ui import controls, truncation
 from catgan.ui.views import markup, sentences
 
 MAX_COUNT = 20
@@ -21,23 +22,31 @@ _COUNT = 5
 
 
 def view(
-    catalogue: Catalogue, name: str, count: int, temperature: float, seed: int, prefix: str | None
+    catalogue: Catalogue,
+    name: str,
+    count: int,
+    temperature: float,
+    seed: int,
+    prefix: str | None,
+    rule: str = "",
 ) -> str:
-    name, prefix = one_of("model", name, catalogue.names()), prefix or ""
+    name, prefix = one_of("model", catalogue.resolve(name), catalogue.names()), prefix or ""
     model = catalogue.generator(name)
     count = whole_number("The number of sentences", count, 1, MAX_COUNT)
     temperature = number("The temperature", temperature, *controls.TEMPERATURES)
     seed = whole_number("The seed", seed, 0, MAX_SEED)
     fitting = min(count, max(1, MAX_SENTENCES // len(model.categories)))
-    found = sentences.drawn(model, fitting, temperature, seed, prefix)
+    cut = truncation.of_value(rule)
+    found = sentences.drawn(model, fitting, temperature, seed, prefix, cut)
     frame = pd.DataFrame([one.sample for one in found])[["category", "text", "copied"]]
-    frame = frame.assign(model=name, temperature=temperature, seed=seed)
+    frame = frame.assign(model=name, temperature=temperature, seed=seed, **cut.rules)
     query = {"model": name, "n": count, "t": temperature, "seed": seed, "prefix": prefix}
     return (
         sentences.sample_cards(model, found, given=len(model.opening(prefix)))
         + sentences.LEGEND
+        + sentences.truncation_note(cut)
         + markup.note(f"The page shows at most {MAX_SENTENCES} sentences.") * (fitting < count)
-        + str(sentences.HTML.share(frame, query))
+        + str(sentences.HTML.share(frame, query | cut.rules))
         + markup.note(catalogue.about[corpus_of(name)].description)
     )
 
@@ -51,7 +60,9 @@ def linked_values(catalogue: Catalogue, query: Mapping[str, str]) -> dict[str, A
         values["t"] = number("t", float(query["t"]), *controls.TEMPERATURES)
     with suppress(KeyError, ValueError):
         values["seed"] = whole_number("seed", int(query["seed"]), 0, MAX_SEED)
-    values["model"] = one_of("model", query["model"], catalogue.names())
+    with suppress(CatGANError):
+        values["truncation"] = truncation.of_query(query)
+    values["model"] = one_of("model", catalogue.resolve(query["model"]), catalogue.names())
     return values
 
 
@@ -67,6 +78,7 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
     with gr.Row():
         corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
         temperature = controls.temperature_slider(about.temperature)
+        rule = truncation.picker()
     first = view(catalogue, names[0], _COUNT, about.temperature, controls.FIRST_SEED, "")
     more = gr.Button("Write new sentences", variant="primary", render=False)
     with gr.Row(equal_height=True):
@@ -108,13 +120,14 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
             model: controls.offer_model(catalogue.names(), values["model"]),
             count: values.get("n", _COUNT),
             temperature: values.get("t", catalogue.about[chosen].temperature),
+            rule: truncation.offer(values.get("truncation", NONE)),
             seed: values.get("seed", controls.FIRST_SEED),
             prefix: gr.update(
                 value=values["prefix"], placeholder=_suggestion(catalogue.about[chosen].opening)
             ),
         }
 
-    inputs = [model, count, temperature, seed, prefix]
+    inputs = [model, count, temperature, seed, prefix, rule]
     controls.follow(redraw, inputs, [output], **controls.SAMPLING)
     opened = [model, temperature, prefix]
     controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, None, model)

@@ -7,8 +7,9 @@ import gradio as gr
 
 from catgan.errors import number, one_of
 from catgan.models.catalogue import Catalogue, corpus_of
+from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.text_generator import MAX_PREFIX_CHARACTERS
-from catgan.ui import controls
+from catgan.ui import controls, truncation
 from catgan.ui.views import curves, markup, sentences
 from catgan.ui.views.colours import category_colour
 
@@ -16,19 +17,26 @@ _SENTENCES = 8
 _TAUS = (0.5, 10.0)
 
 
-def samples_view(catalogue: Catalogue, name: str, temperature: float, seed: int) -> str:
+def samples_view(
+    catalogue: Catalogue, name: str, temperature: float, seed: int, cut: Truncation = NONE
+) -> str:
     model = catalogue.generator(name)
     temperature = number("The temperature", temperature, *controls.TEMPERATURES)
     count = min(4, max(1, _SENTENCES // len(model.categories)))
-    found = sentences.drawn(model, count, temperature, seed)
-    return sentences.sample_cards(model, found) + sentences.LEGEND
+    found = sentences.drawn(model, count, temperature, seed, truncation=cut)
+    return sentences.sample_cards(model, found) + sentences.LEGEND + sentences.truncation_note(cut)
 
 
 def bars_view(
-    catalogue: Catalogue, name: str, temperature: float, category: str, prefix: str | None
+    catalogue: Catalogue,
+    name: str,
+    temperature: float,
+    category: str,
+    prefix: str | None,
+    cut: Truncation = NONE,
 ) -> str:
     model = catalogue.generator(name)
-    shares = model.next_words(category, prefix or "", temperature, 8)
+    shares = model.next_words(category, prefix or "", temperature, 8, cut)
     return sentences.bars(shares, _colour(model.categories, category))
 
 
@@ -60,6 +68,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     with gr.Row():
         corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
         temperature = controls.temperature_slider(about.temperature, step=0.01)
+        rule = truncation.picker()
     samples = controls.html(elem_id="tempered")
     seed = gr.Number(controls.FIRST_SEED, precision=0, visible="hidden")
     more = gr.Button("Draw new noise")
@@ -99,13 +108,14 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         with gr.Column(min_width=320):
             soft = controls.html(elem_id="soft-token")
 
-    def at_temperature(name: str, at: float, noise: int, *place: str) -> tuple[Any, ...]:
+    def at_temperature(name: str, at: float, rule: str, noise: int, *place: str) -> tuple[Any, ...]:
         name = one_of("model", name, catalogue.names())
         at = number("The temperature", at, *controls.TEMPERATURES)
+        cut = truncation.of_value(rule)
         return (
-            samples_view(catalogue, name, at, noise),
-            controls.or_notice(bars_view, catalogue, name, at, *place),
-            curves.with_marker(catalogue, name, at),
+            samples_view(catalogue, name, at, noise, cut),
+            controls.or_notice(bars_view, catalogue, name, at, *place, cut),
+            curves.with_marker(catalogue, name, None if cut.rules else at),
         )
 
     def open_model(name: str) -> tuple[Any, ...]:
@@ -117,7 +127,9 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
 
     place = [seed, category, prefix]
     shown = [samples, bars, curve]
-    controls.follow(at_temperature, [model, temperature, *place], shown, tab, **controls.SAMPLING)
+    controls.follow(
+        at_temperature, [model, temperature, rule, *place], shown, tab, **controls.SAMPLING
+    )
     controls.follow(partial(tau_view, catalogue), [model, tau, *place], [soft], tab)
     opened = [model, temperature, category, prefix]
     controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, page, model)

@@ -23,7 +23,7 @@ from catgan.ui.views.markup import parts
 MAX_CHARACTERS, MAX_LINES = 1000, 10
 _DETECT = ""
 _ABOUT = {
-    "edit": "Ours. Changes only the words that carry the style.",
+    "edit": "Changes only the words that carry the style.",
     "cross-aligned": "After the paper. Squeezes the sentence into one vector and writes it anew.",
     "controlled": "After Hu et al. A VAE whose decoder must convince a classifier of the style.",
     "aligned": "The paper's simpler model, which only hides the style in that vector.",

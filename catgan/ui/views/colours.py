@@ -22,8 +22,9 @@ class Look(NamedTuple):
 
 _MODELS = {
     "catgan": Look("#8257e6", "solid", "circle"),
-    "catgan-compact": Look("#1f87c9", "dot", "diamond"),
+    "fluent": Look("#1f87c9", "dot", "diamond"),
     "mle": Look("#d98a00", "dash", "square"),
+    "mle-lm": Look("#b45309", "solid", "star-square"),
     "sentigan": Look("#d9562b", "dashdot", "triangle-up"),
     "csgan": Look("#17a2ad", "longdash", "cross"),
     "seqgan": Look("#a5714e", "longdashdot", "triangle-down"),
@@ -60,7 +61,7 @@ def model_look(method: str) -> Look:
 
 def variant(method: str, index: int) -> Look:
     """For the `index`th setting of a method in one of the paper's experiments."""
-    look = model_look("catgan-compact" if method == "catgan" else method)
+    look = model_look(method)
     others = [other for other in _OTHERS if other.colour != look.colour]
     return others[(index - 1 + 2 * (method != "catgan")) % len(others)] if index else look
 

@@ -71,13 +71,14 @@ def trade_off(
     return figure
 
 
-def with_marker(catalogue: Catalogue, name: str, temperature: float) -> PlotData:
+def with_marker(catalogue: Catalogue, name: str, temperature: float | None) -> PlotData:
     """One model's trade-off, with this temperature marked. Only the marker is drawn anew."""
     evaluation = evaluations_of(catalogue, [name]).get(name)
     drawn = catalogue.derived(name, _plain_curve(catalogue, name))
     curve = evaluation.curve("distinct4", "bleu4") if evaluation else []
     measured = [result.temperature or 0 for result in evaluation.sweep] if evaluation else []
-    if curve and len(curve) == len(measured) and measured[0] <= temperature <= measured[-1]:
+    whole = curve and len(curve) == len(measured)
+    if temperature and whole and measured[0] <= temperature <= measured[-1]:
         x, y = (np.interp(temperature, measured, [p[axis].value for p in curve]) for axis in (0, 1))
         colour = colours.model_look(method_of(name)).colour
         look = {"size": 20, "color": colours.translucent(colour, 0.35)}

@@ -4,15 +4,16 @@ from catgan.models.catalogue import method_of
 
 _METHODS = {
     "catgan": "CatGAN",
-    "catgan-compact": "CatGAN (CNN)",
+    "fluent": "Fluent (ours)",
     "mle": "MLE (control)",
+    "mle-lm": "MLE (control, pretrained)",
     "sentigan": "SentiGAN",
     "csgan": "CSGAN (reconstruction)",
     "seqgan": "SeqGAN",
     "rankgan": "RankGAN",
     "leakgan": "LeakGAN",
     "relgan": "RelGAN",
-    "edit": "Edit",
+    "edit": "Edit (ours)",
     "cross-aligned": "Cross-aligned",
     "aligned": "Aligned",
     "controlled": "Controlled",

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from catgan.data.text.detokenize import pieces, word
 from catgan.data.vocabulary import END, RESERVED
+from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.text_generator import Explained, Sample, Sampling, Shares, TextGenerator
 from catgan.ui.views import markup
 from catgan.ui.views.colours import category_colour
@@ -26,11 +27,26 @@ def token_label(token: str) -> str:
 
 
 def drawn(
-    model: TextGenerator, count: int, temperature: float, seed: int, prefix: str = ""
+    model: TextGenerator,
+    count: int,
+    temperature: float,
+    seed: int,
+    prefix: str = "",
+    truncation: Truncation = NONE,
 ) -> list[Explained]:
-    return list(
-        model.generate(None, count, Sampling(temperature, seed, prefix, ALTERNATIVES, pooled=True))
-    )
+    how = Sampling(temperature, seed, prefix, ALTERNATIVES, pooled=True, truncation=truncation)
+    return list(model.generate(None, count, how))
+
+
+def truncation_note(truncation: Truncation) -> str:
+    """Nothing if every word keeps its chance."""
+    meanings = {
+        "top_p": "only the likeliest words that together have {:g}% of the chance are drawn",
+        "min_p": "a word with under {:g}% of the likeliest one's chance is never drawn",
+        "epsilon": "a word with under a {:g}% chance is never drawn",
+    }
+    said = "; ".join(meanings[rule].format(100 * value) for rule, value in truncation.rules.items())
+    return markup.note(f"With {truncation}, {said}.") if said else ""
 
 
 def sample_cards(model: TextGenerator, found: Sequence[Explained], given: int = 0) -> str:

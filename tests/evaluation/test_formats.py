@@ -1,0 +1,43 @@
+import csv
+import html
+import io
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+
+from catgan.errors import CatGANError
+from catgan.evaluation.formats import Table, render
+from catgan.metrics.intervals import Estimate
+
+NAMES = ["a|b *c* _d_ <i>[e](f) `g` &amp;", r"[50%] & $x^2_{#} \end ~ λ", "=1+1", "nll_gen"]
+TABLE = Table(
+    "Mine", ["=system", "bleu"], [[n, Estimate(-0.25, -0.35, -0.15)] for n in NAMES], "T = 1."
+)
+
+
+def test_markdown_shows_each_name_as_typed():
+    page = MarkdownIt().enable("table").render(render([TABLE], "Markdown"))
+    cells = list(map(html.unescape, re.findall(r"<td>(.*?)</td>", page)))
+    assert cells[::2] == NAMES
+    assert set(cells[1::2]) == {"-0.250 ± 0.100"}
+
+
+def test_csv_has_numbers_and_no_formula():
+    header, *rows = csv.reader(io.StringIO(render([TABLE], "csv")), quoting=csv.QUOTE_NONNUMERIC)
+    assert header == ["'=system", "bleu", "bleu low", "bleu high"]
+    assert rows[2] == ["'=1+1", -0.25, -0.35, -0.15]
+
+
+def test_latex_escapes_every_special_character():
+    lines = render([TABLE], "latex").splitlines()
+    assert lines[8] == (
+        r"{}[50\%] \& \$x{\textasciicircum}2\_\{\#\} {\textbackslash}end {\textasciitilde} "
+        r"\ensuremath{\lambda} & -0.250 \ensuremath{\pm} 0.100 \\"
+    )
+    assert r"\caption{Mine. T = 1.}" in lines
+
+
+def test_an_unknown_format_is_refused():
+    with pytest.raises(CatGANError, match="markdown, csv, latex"):
+        render([TABLE], "word")
