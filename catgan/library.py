@@ -10,13 +10,16 @@ from catgan.data import loading
 from catgan.data.corpus import Corpus, TransferTest
 from catgan.data.reading import Reading
 from catgan.data.text.tokens import Tokenizer
-from catgan.errors import one_of
+from catgan.errors import CatGANError, one_of
 from catgan.evaluation import generators
+from catgan.evaluation.best_rule import choose_rule
+from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.results import Evaluation
 from catgan.evaluation.transfer import scoring
 from catgan.evaluation.transfer.results import TransferEvaluation
 from catgan.methods import METHODS
 from catgan.models.catalogue import find, open_model
+from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
 from catgan.settings import parse
@@ -67,6 +70,10 @@ def evaluate(
     split: str = "test",
     pretrained: bool = False,
     systems: bool = False,
+    min_p: float = 0.0,
+    top_p: float = 1.0,
+    epsilon: float = 0.0,
+    best_rule: bool = False,
     reading: Reading | None = None,
     progress: bool = False,
 ) -> Evaluation | TransferEvaluation:
@@ -75,7 +82,12 @@ def evaluate(
     tokenizer = model.manifest.tokenizer
     if isinstance(model, TextGenerator):
         corpus = _corpus(data, reading, tokenizer)
-        return generators.evaluate(model, corpus, temperatures, samples, seed, split, progress)
+        measures, rule = Measures() if pretrained else None, Truncation(top_p, min_p, epsilon)
+        if best_rule and rule.rules:
+            raise CatGANError("Give a truncation rule or ask for the best one, not both.")
+        rule = choose_rule(model, corpus, samples, seed) if best_rule else rule
+        options = (temperatures, samples, seed, split, progress)
+        return generators.evaluate(model, corpus, *options, truncation=rule, measures=measures)
     if isinstance(data, Corpus):
         test = TransferTest.of(data, one_of("split", split, ("test", "valid")))
     else:

@@ -49,6 +49,9 @@ MIN_TEMPERATURE MAX_PREFIX_CHARACTERS"""
 _NAMES = {
     "evaluation.claims": {"judge": "examine"},
     "evaluation.duel": {"duel": "compare"},
+    "evaluation.generators": {
+        name: f"evaluation.references:{name}" for name in ("CONVENTION", "EXAMPLES", "RESAMPLES")
+    },
     "experiments.plain": {"PlainEvolution": "ReferenceEvolution"},
     "methods.arena": {"Arena": "AdversarialBatches", "new_seed": "methods.common.batches:new_seed"},
     "methods.autoencoder": {"telling_loss": "discriminator_loss"},

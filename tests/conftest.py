@@ -19,6 +19,7 @@ from hypothesis import settings
 
 from catgan.cli import main
 from catgan.data.puzzles import Puzzle
+from catgan.errors import CatGANError
 from catgan.training.run import train
 from tests import toy
 from tests.stand_in_hub import StandInHub
@@ -77,6 +78,21 @@ def hub(monkeypatch, tmp_path):
         for name, value in (variables | {"HF_TOKEN": hub.token}).items():
             monkeypatch.setenv(name, value)
         yield hub
+
+
+@pytest.fixture
+def pretrained(monkeypatch):
+    """`pretrained(load)` calls `load` with the Hub in reach. If that fails, only CI fails."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "0")
+
+    def fetch(load):
+        try:
+            return load()
+        except (OSError, CatGANError) as error:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"No pretrained model: {error}")
+
+    return fetch
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,7 @@ from catgan.cli import (
     inspect,
     models,
     publish,
+    score,
     serve,
     study,
     train,
@@ -40,6 +41,7 @@ app.command()(data.data)
 app.command()(inspect.inspect)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
+app.command()(score.score)
 app.command()(compare.compare)
 app.command()(experiment.experiment)
 app.command()(models.ship)

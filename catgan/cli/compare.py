@@ -1,56 +1,67 @@
 """`catgan compare`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
-from catgan.cli import printing
-from catgan.cli.options import Data, Device, Json, Threads, print_json, reads_data
+from catgan.cli.measuring import BestRule, Pretrained, Samples, Split, check_output
+from catgan.cli.options import (
+    Data,
+    Device,
+    Epsilon,
+    Format,
+    Json,
+    MinP,
+    Threads,
+    TopP,
+    print_json,
+    reads_data,
+)
 from catgan.data.reading import Reading
 
 
 @reads_data
 def compare(
     data: Data,
-    models: Annotated[list[str], Argument(metavar="MODEL...", help="Generators of DATA.")],
+    models: Annotated[
+        list[str],
+        Argument(metavar="MODEL...", help="Models, files as score takes, or names that it saved."),
+    ],
     controls: Annotated[list[str], Option("--control", help="What to beat. May be repeated.")],
     reading: Reading,
     draws: Annotated[int, Option(help="Draws of samples to average.")] = 6,
-    samples: Annotated[int, Option("-n", "--samples", help="In each draw.")] = 2000,
+    samples: Samples = 2000,
     seed: int = 0,
-    split: Annotated[str, Option(help="The references: test, or valid for tuning.")] = "test",
-    pretrained: Annotated[
-        bool, Option("--pretrained", help="Also DistilGPT2's perplexity (the 'measure' extra).")
-    ] = False,
+    split: Split = "test",
+    pretrained: Pretrained = False,
     json: Json = False,
     device: Device = "auto",
     threads: Threads = None,
+    min_p: MinP = 0.0,
+    top_p: TopP = 1.0,
+    epsilon: Epsilon = 0.0,
+    best_rule: BestRule = False,
+    form: Format = None,
 ) -> None:
-    """Set generators against their controls where distinct-4 is 0.8 and 0.7."""
-    from catgan.data.loading import load_corpus
-    from catgan.evaluation.equal_diversity import compare
+    """Set systems against controls: samples at equal diversity, or rewrites sentence by sentence.
+
+    A truncation rule adds a second row for each control that is a generator.
+    """
+    from catgan.evaluation import formats, report
+    from catgan.evaluation.outside.lineup import Lineup
     from catgan.evaluation.pretrained import Measures
-    from catgan.models.catalogue import find, open_generator
+    from catgan.models.decoding.truncation import Truncation
     from catgan.models.device import tune_process
 
+    check_output(form, json)
     tune_process(threads)
-    ours, theirs = (
-        {name: open_generator(find(name), device) for name in names} for names in (models, controls)
-    )
-    corpus = load_corpus(data, reading, ours[models[0]].manifest.tokenizer)
-    perplexity = Measures().perplexity if pretrained else None
-    found = compare(ours, theirs, corpus, draws, samples, seed, split, perplexity, progress=True)
+    rule, measures = Truncation(top_p, min_p, epsilon), Measures() if pretrained else None
+    lineup = Lineup(models, controls, data, reading, device)
+    if lineup.rewrites:
+        found = lineup.compare_rewrites(samples, seed, split, measures)
+    else:
+        found = lineup.compare_samples(draws, samples, seed, split, measures, rule, best_rule)
     if json:
         print_json(found, indent=1)
-        return
-    rows = {name: model["levels"] for name, model in found["models"].items()}
-    rows |= {f"{gap['model']} − {gap['control']}": gap["levels"] for gap in found["gaps"]}
-    for level, figures in rows[models[0]].items():
-        table = [[name, *map(_cell, levels[level].values())] for name, levels in rows.items()]
-        print(printing.table([f"distinct-4 of {level}", *figures], table), end="\n\n")
-    print(f"Means of {draws} draws against the {split} text, ± half the 95% interval.")
-
-
-def _cell(figure: dict[str, Any]) -> str:
-    digits = 1 if abs(figure["value"]) + figure["high"] - figure["low"] > 20 else 3
-    return f"{figure['value']:.{digits}f} ± {figure['high'] - figure['value']:.{digits}f}"
+    else:
+        print(formats.render(report.comparison_tables(found), form))

@@ -1,13 +1,24 @@
 """`catgan evaluate`."""
 
-from functools import partial
 from typing import Annotated
 
 from typer import Option
 
 import catgan
 from catgan import paths
-from catgan.cli.options import Data, Device, Json, Model, Threads, print_json, reads_data
+from catgan.cli.measuring import BestRule, Pretrained, Samples, Split, Systems, check_output, show
+from catgan.cli.options import (
+    Data,
+    Device,
+    Epsilon,
+    Format,
+    Json,
+    MinP,
+    Model,
+    Threads,
+    TopP,
+    reads_data,
+)
 from catgan.data.reading import Reading
 
 
@@ -20,32 +31,30 @@ def evaluate(
         list[float] | None, Option("-t", "--temperature", help="Default: 1. May be repeated.")
     ] = None,
     sweep: Annotated[bool, Option("--sweep", help="17 temperatures from 0.3 to 1.5.")] = False,
-    samples: Annotated[int, Option("-n", "--samples", help="Over all categories.")] = 2000,
+    samples: Samples = 2000,
     seed: int = 0,
-    split: Annotated[str, Option(help="The references: test, or valid for tuning.")] = "test",
+    split: Split = "test",
     save: Annotated[
         bool | None,
         Option(help="Store the result with the model. Default: yes, if it is a model of your own."),
     ] = None,
-    pretrained: Annotated[
-        bool,
-        Option(
-            "--pretrained",
-            help="Transfer: also measure with DistilBERT and DistilGPT2 (the 'measure' extra).",
-        ),
-    ] = False,
-    systems: Annotated[
-        bool, Option("--systems", help="Transfer: also score the other systems' outputs in DATA.")
-    ] = False,
+    pretrained: Pretrained = False,
+    systems: Systems = False,
     json: Json = False,
     device: Device = "auto",
     threads: Threads = None,
+    min_p: MinP = 0.0,
+    top_p: TopP = 1.0,
+    epsilon: Epsilon = 0.0,
+    best_rule: BestRule = False,
+    form: Format = None,
 ) -> None:
     """Measure a generator's quality and diversity, or a transfer model's accuracy and BLEU."""
-    from catgan.evaluation import generators, report, results
+    from catgan.evaluation import generators, results
     from catgan.evaluation.transfer import results as transfer_results
     from catgan.models.device import tune_process
 
+    check_output(form, json)
     tune_process(threads)
     loaded = catgan.load(model, device)
     checkpoint = loaded.checkpoint
@@ -62,19 +71,15 @@ def evaluate(
         split=split,
         pretrained=pretrained,
         systems=systems,
+        min_p=min_p,
+        top_p=top_p,
+        epsilon=epsilon,
+        best_rule=best_rule,
         reading=reading,
         progress=len(chosen) > 1 or checkpoint.manifest.kind == "transfer",
     )
-    if isinstance(found, results.Evaluation):
-        text, store = report.text(found), partial(results.store, checkpoint, found)
-    else:
-        text, store = (
-            report.transfer_text(found),
-            partial(transfer_results.store, checkpoint, found),
-        )
-    if json:
-        print_json({"model": model, **found.as_json()}, indent=1)
-    else:
-        print(f"{model}\n{text}")
-    if save:
-        store()
+    show(found, model, form, json)
+    if save and isinstance(found, results.Evaluation):
+        results.store(checkpoint, found)
+    elif save and isinstance(found, transfer_results.TransferEvaluation):
+        transfer_results.store(checkpoint, found)

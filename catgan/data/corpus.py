@@ -103,6 +103,10 @@ class TransferTest:
             style: sorted(rng.sample(range(len(lines)), min(each, len(lines))))
             for style, lines in self.sources.items()
         }
+        return self.only(rows)
+
+    def only(self, rows: dict[str, list[int]]) -> "TransferTest":
+        """The sentences at these places of each style."""
 
         def part(split: Split) -> Split:
             return {style: [split[style][i] for i in chosen] for style, chosen in rows.items()}

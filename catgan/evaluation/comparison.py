@@ -1,33 +1,60 @@
 """Stored evaluations side by side: a tidy table, and what can be said of it."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import pandas as pd
 
 from catgan.errors import CatGANError
-from catgan.evaluation.results import Evaluation, Result, widest
+from catgan.evaluation.headline import USUAL_DIVERSITY, merit
+from catgan.evaluation.outside import saved
+from catgan.evaluation.results import Evaluation, Result, widest, widest_truncated
 from catgan.metrics.curves import difference, quality_at, shared_diversity
-from catgan.metrics.glossary import METRICS
+from catgan.metrics.glossary import METRICS, PRETRAINED
 from catgan.models.catalogue import Catalogue
 from catgan.models.store.checkpoint import Checkpoint
 
-REAL = "real text"
-_USUAL_DIVERSITY = {"distinct4": 0.8}
+REAL, CONTROL = "real text", "mle"
 logger = logging.getLogger(__name__)
 
 
-def _readable(checkpoint: Checkpoint) -> Evaluation | None:
-    try:
-        return widest(checkpoint)
-    except CatGANError as error:
-        logger.warning("Leaving out an evaluation: %s", error)
-        return None
+def _guarded(
+    read: Callable[[Checkpoint], Evaluation | None],
+) -> Callable[[Checkpoint], Evaluation | None]:
+    def guarded(checkpoint: Checkpoint) -> Evaluation | None:
+        try:
+            return read(checkpoint)
+        except CatGANError as error:
+            logger.warning("Leaving out an evaluation: %s", error)
+            return None
+
+    return guarded
+
+
+_PLAIN, _TRUNCATED = _guarded(widest), _guarded(widest_truncated)
 
 
 def evaluations_of(catalogue: Catalogue, names: Sequence[str]) -> dict[str, Evaluation]:
     """For those of `names` that have one."""
-    return {name: found for name in names if (found := catalogue.derived(name, _readable))}
+    return {name: found for name in names if (found := catalogue.derived(name, _PLAIN))}
+
+
+def controls_of(catalogue: Catalogue, corpus: str) -> dict[str, Evaluation]:
+    """The corpus's `mle`, and the same under truncation as `CORPUS/mle:RULE`."""
+    name = f"{corpus}/{CONTROL}"
+    if name not in catalogue.checkpoints:
+        return {}
+    cut = catalogue.derived(name, _TRUNCATED)
+    return evaluations_of(catalogue, [name]) | (
+        {f"{name}:{cut.conditions.truncation}": cut} if cut else {}
+    )
+
+
+def yours(catalogue: Catalogue, corpus: str) -> dict[str, Evaluation]:
+    """The systems that were saved by `catgan score` on the corpus's text."""
+    digest = catalogue.checkpoints[catalogue.names(corpus=corpus)[0]].manifest.corpus_digest
+    found = {f"{corpus}/{system.label}": system.evaluation for system in saved.on_text(digest)}
+    return {name: one for name, one in found.items() if isinstance(one, Evaluation)}
 
 
 def tidy(evaluations: Mapping[str, Evaluation], category: str | None) -> pd.DataFrame:
@@ -35,7 +62,10 @@ def tidy(evaluations: Mapping[str, Evaluation], category: str | None) -> pd.Data
     results: list[tuple[str, Evaluation, Result]] = [
         (name, found, result) for name, found in evaluations.items() for result in found.sweep
     ]
-    results += [(REAL, found, found.real) for found in list(evaluations.values())[:1]]
+    results += [
+        (REAL, found, found.real)
+        for found in sorted(evaluations.values(), key=lambda e: not e.real.read)[:1]
+    ]
     rows = [
         (
             *(name, category or "all", result.temperature, key, *estimate),
@@ -59,7 +89,9 @@ def finding(
         name: found.curve(diversity, quality, category) for name, found in evaluations.items()
     }
     if not any(curves.values()):
-        return f"{y} does not apply to this corpus."
+        if quality in PRETRAINED and not category:
+            return f"{y} has not been measured. Add --pretrained to catgan evaluate."
+        return f"{y} does not apply here."
     if any(len(curve) < 2 for curve in curves.values()):
         return "A curve needs a sweep of temperatures: run catgan evaluate MODEL DATA --sweep."
     if len(curves) == 1:
@@ -69,18 +101,20 @@ def finding(
             f"From its lowest temperature to its highest, {name} goes from {y} {y0.value:.2f} "
             f"to {y1.value:.2f}, and from {x} {x0.value:.2f} to {x1.value:.2f}."
         )
-    bases = {(e.conditions.references_digest, e.conditions.samples) for e in evaluations.values()}
+    bases = {e.basis for e in evaluations.values()}
     if len(bases) > 1:
         return (
             "These models were measured with different references or numbers of samples, "
             "so their curves cannot be compared."
         )
-    level = shared_diversity(list(curves.values()), _USUAL_DIVERSITY.get(diversity))
+    level = shared_diversity(list(curves.values()), USUAL_DIVERSITY.get(diversity))
     if level is None:
         return f"These curves share no range of {x}, so they cannot be compared at equal diversity."
     scores = {name: score for name, curve in curves.items() if (score := quality_at(curve, level))}
-    first, second = sorted(scores, key=lambda name: -scores[name].value)[:2]
-    gap = difference(scores[first], scores[second])
+    real = next(iter(evaluations.values())).real.of_category(category).estimate(quality)
+    merits = {name: merit(quality, score, real) for name, score in scores.items()}
+    first, second = sorted(scores, key=lambda name: -merits[name].value)[:2]
+    gap = difference(merits[first], merits[second])
     opening = f"At equal diversity ({x} of {level:.2f}),"
     figures = f"{y} {scores[first].value:.3f} against {scores[second].value:.3f}"
     margin = f"{gap.value:.3f} ± {gap.high - gap.value:.3f}"

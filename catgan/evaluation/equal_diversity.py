@@ -14,16 +14,20 @@ import pandas as pd
 from scipy import stats
 from tqdm import tqdm
 
-from catgan.data.corpus import Corpus, Sentence, digest_of
+from catgan.data.corpus import Corpus, digest_of
 from catgan.data.text.detokenize import render
-from catgan.errors import CatGANError, one_of, whole_number
+from catgan.errors import CatGANError, whole_number
 from catgan.evaluation.generators import MAX_SAMPLES, in_model_order
-from catgan.evaluation.measure import samples_of
+from catgan.evaluation.measure import Groups, judge_terms, samples_of
+from catgan.evaluation.outside.outputs import Outputs
+from catgan.evaluation.pretrained import Measures
+from catgan.evaluation.references import RESAMPLES, References
 from catgan.metrics.bleu import bleu
+from catgan.metrics.curves import difference
 from catgan.metrics.diversity import distinct
-from catgan.metrics.figures import lower
-from catgan.metrics.intervals import Estimate, harmonic_mean
-from catgan.models.store.judge import Judge
+from catgan.metrics.figures import lower, merged
+from catgan.metrics.intervals import Estimate, Estimates, Ratio, as_json
+from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.text_generator import MAX_TEMPERATURE, MIN_TEMPERATURE, Sampling, TextGenerator
 from catgan.seeds import MAX_SEED
 
@@ -34,6 +38,7 @@ PERPLEXITY_TOKENS = 2000
 _NEAR, _SEARCHES = 0.012, 12
 
 Perplexity = Callable[[Sequence[str]], float]
+Levels = dict[float, Estimates]
 
 
 def mean_interval(values: Sequence[float]) -> Estimate:
@@ -43,21 +48,23 @@ def mean_interval(values: Sequence[float]) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def _distinct4(groups: Sequence[Sequence[Sentence]]) -> float:
+def _distinct4(groups: Groups) -> float:
     terms = distinct(lower(list(chain.from_iterable(groups))))
     return float(terms.above.sum() / max(terms.below.sum(), 1))
 
 
 @dataclass(frozen=True)
-class _Compared:
+class Sampler:
+    """A model and how it is sampled."""
+
     name: str
     model: TextGenerator
-    references: list[list[Sentence]]
-    judge: Judge
-    count: int
+    references: References
+    truncation: Truncation = NONE
 
-    def write(self, temperature: float, seed: int) -> list[list[Sentence]]:
-        return samples_of(self.model, self.count, Sampling(temperature, seed)).sentences
+    def write(self, temperature: float, seed: int) -> Groups:
+        how = Sampling(temperature, seed, truncation=self.truncation)
+        return samples_of(self.model, self.references.count, how).sentences
 
     def temperatures(self, levels: Sequence[float], seed: int) -> list[float]:
         """By interpolation between the nearest tries, all on one draw of noise."""
@@ -67,16 +74,15 @@ class _Compared:
                 if temperature not in tried:
                     tried[temperature] = _distinct4(self.write(temperature, seed))
                 gap = level - tried[temperature]
-                if abs(gap) < _NEAR:
+                if abs(gap) < min(_NEAR, max(1 - level, 0.005) / 5):
                     break
                 values, places = zip(*sorted((v, t) for t, v in tried.items()), strict=True)
+                step = np.copysign(max(1.5 * abs(gap), 0.1 * (level > 0.9)), gap)
                 inside = values[0] < level < values[-1]
-                guess = (
-                    np.interp(level, values, places) if inside else temperature * (1 + 1.5 * gap)
-                )
+                guess = np.interp(level, values, places) if inside else temperature * (1 + step)
                 temperature = round(float(np.clip(guess, MIN_TEMPERATURE, MAX_TEMPERATURE)), 3)
             else:
-                raise CatGANError(f"No temperature gives {self.name} a distinct-4 of {level}.")
+                raise CatGANError(f"No temperature gives {self.name} a distinct-4 of {level:g}.")
             found.append(temperature)
         return found
 
@@ -84,39 +90,66 @@ class _Compared:
         self, temperature: float, seed: int, perplexity: Perplexity | None
     ) -> dict[str, float]:
         groups = self.write(temperature, seed)
-        rows = [row for alike in zip(*groups, strict=True) for row in alike]
-        pairs = zip(map(lower, groups), self.references, strict=True)
-        found = {
-            "distinct4": _distinct4(groups),
-            "temperature": temperature,
-            "bleu4": float(harmonic_mean([bleu(*pair, 4)[:, 3].mean() for pair in pairs])),
-            "length": float(np.mean(list(map(len, rows)))),
-            "copied": float(np.mean(self.judge.copied(rows))),
-        }
-        if len(groups) > 1:
-            verdicts = self.judge.probabilities(rows).argmax(1).reshape(-1, len(groups))
-            found["accuracy"] = float((verdicts == np.arange(len(groups))).mean())
+        found = {"distinct4": _distinct4(groups), "temperature": temperature}
+        found |= {key: one.value for key, one in _estimates(groups, self.references, 0).items()}
         if perplexity:
-            some = rows[: round(PERPLEXITY_TOKENS / found["length"])]
-            found["perplexity"] = perplexity(
-                [render(r, self.model.manifest.tokenizer) for r in some]
+            rows = [row for alike in zip(*groups, strict=True) for row in alike]
+            some, tokenizer = (
+                round(PERPLEXITY_TOKENS / found["length"]),
+                self.model.manifest.tokenizer,
             )
+            found["perplexity"] = perplexity([render(row, tokenizer) for row in rows[:some]])
         return found
 
-    def draws(self, seeds: Sequence[int], perplexity: Perplexity | None) -> pd.DataFrame:
+    def draws(
+        self, levels: Sequence[float], seeds: Sequence[int], perplexity: Perplexity | None = None
+    ) -> pd.DataFrame:
         """Figures by level and seed. Each draw's are moved along its line to the exact levels."""
-        temperatures, rows = self.temperatures(LEVELS, seeds[0]), {}
+        ends = levels if len(levels) > 1 else (levels[0], levels[0] - min(0.05, 1.005 - levels[0]))
+        temperatures, rows = self.temperatures(ends, seeds[0]), {}
         for seed in seeds:
             high, low = (pd.Series(self.figures(t, seed, perplexity)) for t in temperatures)
-            for level in LEVELS:
-                share = (level - low["distinct4"]) / (high["distinct4"] - low["distinct4"])
+            span = high["distinct4"] - low["distinct4"]
+            for level in levels:
+                share = (level - low["distinct4"]) / span if span else 0.5
                 rows[level, seed] = (low + share * (high - low)).drop("distinct4")
         return pd.DataFrame(rows).T
 
 
-def compare(
+def _estimates(groups: Groups, references: References, resamples: int) -> Estimates:
+    pairs = zip(groups, references.held_out.values(), strict=True)
+    terms = {
+        "bleu4": [Ratio.of(bleu(lower(ours), lower(theirs), 4)[:, 3]) for ours, theirs in pairs],
+        "length": [Ratio.of(list(map(len, rows))) for rows in groups],
+        **judge_terms(references.judge, groups),
+    }
+    read = references.detector.figures(groups)[0] if references.detector else {}
+    return merged(terms, resamples, references.seed) | read
+
+
+def references_for(
     models: Mapping[str, TextGenerator],
-    controls: Mapping[str, TextGenerator],
+    corpus: Corpus,
+    split: str,
+    samples: int,
+    seed: int,
+    measures: Measures | None = None,
+) -> References:
+    for name, model in models.items():
+        if model.manifest.corpus_digest != corpus.digest:
+            raise CatGANError(f"{name} was not trained on this text, so it cannot be compared.")
+    first = next(iter(models.values()))
+    corpus, k = in_model_order(corpus, first.manifest.learned), len(corpus.categories)
+    count = whole_number("The number of samples", samples, 2 * k, MAX_SAMPLES) // k
+    found = References(corpus, split, count, seed, first.checkpoint.judge, measures)
+    if found.warnings:
+        raise CatGANError("The data lacks test text. Use --split valid.")
+    return found
+
+
+def compare(
+    models: Mapping[str, TextGenerator | Outputs],
+    controls: Mapping[str, TextGenerator | Outputs],
     corpus: Corpus,
     draws: int = 6,
     samples: int = 2000,
@@ -124,72 +157,105 @@ def compare(
     split: str = "test",
     perplexity: Perplexity | None = None,
     progress: bool = False,
+    truncations: Mapping[str, Truncation] | None = None,
+    measures: Measures | None = None,
 ) -> dict[str, Any]:
     """Every model's figures at each level, and each model's gap to each control, as JSON.
 
     All meet the same noise, so a gap's interval is over paired draws. It holds the references and
-    the trained weights fixed.
+    the trained weights fixed. `truncations` says how a model is sampled, by its name. One system
+    may be `Outputs`, whose own count and distinct-4 the models are then drawn at.
     """
-    everyone = {**controls, **models}
-    for name, model in everyone.items():
-        if model.manifest.corpus_digest != corpus.digest:
-            raise CatGANError(f"{name} was not trained on this text, so it cannot be compared.")
-    first = next(iter(everyone.values()))
-    corpus = in_model_order(corpus, first.manifest.learned)
-    held_out = corpus.test if one_of("split", split, ("test", "valid")) == "test" else corpus.valid
-    if not all(held_out.values()):
-        raise CatGANError("The data lacks test text. Use --split valid.")
-    k, draws = len(held_out), whole_number("The number of draws", draws, 2, 100)
-    count = whole_number("The number of samples", samples, 2 * k, MAX_SAMPLES) // k
+    everyone, rules = {**controls, **models}, truncations or {}
+    live = {name: one for name, one in everyone.items() if isinstance(one, TextGenerator)}
+    given = {name: one for name, one in everyone.items() if isinstance(one, Outputs)}
+    if len(given) > 1 or not live:
+        raise CatGANError(
+            "Samples can be compared only at equal diversity, which takes a model to sample. "
+            "Give at most one system's outputs, and at least one model."
+        )
+    draws = whole_number("The number of draws", draws, 2, 100)
     seed = whole_number("The seed", seed, 0, MAX_SEED - draws)
-    field = (
-        list(map(lower, held_out.values())),
-        first.checkpoint.judge or Judge.fit(corpus),
-        count,
+    own = [outputs.at_most(samples) for outputs in given.values()]
+    references = references_for(
+        live, corpus, split, own[0].count if own else samples, seed, measures
     )
+    points = _points(own[0], references.corpus.categories) if own else {}
+    levels, seeds = list(points) or LEVELS, range(seed, seed + draws)
     tables = {
-        name: _Compared(name, model, *field).draws(range(seed, seed + draws), perplexity)
-        for name, model in tqdm(everyone.items(), "models", disable=not progress)
+        name: Sampler(name, model, references, rules.get(name, NONE)).draws(
+            levels, seeds, perplexity
+        )
+        for name, model in tqdm(live.items(), "models", disable=not progress)
     }
+    found = {name: _means(table) for name, table in tables.items()}
+    for name in given:
+        found[name] = {
+            at: _estimates(groups, references, RESAMPLES) for at, groups in points.items()
+        }
+
+    def gap(name: str, control: str) -> Levels:
+        if name in tables and control in tables:
+            return _means(tables[name] - tables[control])
+        return {
+            at: {
+                key: difference(ours[key], theirs)
+                for key, theirs in found[control][at].items()
+                if key in ours
+            }
+            for at, ours in found[name].items()
+        }
+
     return {
         "format": FORMAT,
         "version": VERSION,
         "conditions": {
             "corpus": corpus.name,
-            "split": split,
-            "references": sum(map(len, held_out.values())),
-            "references_digest": digest_of(held_out),
-            "samples": count * k,
+            "split": references.split,
+            "references": sum(map(len, references.held_out.values())),
+            "references_digest": digest_of(references.held_out),
+            "samples": references.count * len(references.held_out),
             "draws": draws,
             "seed": seed,
         },
         "models": {
-            name: {
-                "weights": everyone[name].checkpoint.weights_digest,
-                "command": everyone[name].manifest.command,
-                "seconds": _seconds(everyone[name]),
-                "levels": _summary(table),
-            }
-            for name, table in tables.items()
+            name: _making(live.get(name), rules.get(name, NONE)) | {"levels": _plain(found[name])}
+            for name in everyone
         },
         "gaps": [
-            {"model": name, "control": control, "levels": _summary(tables[name] - tables[control])}
+            {"model": name, "control": control, "levels": _plain(gap(name, control))}
             for name in models
             for control in controls
         ],
     }
 
 
-def _seconds(model: TextGenerator) -> int:
-    """Its own run's training time, without that of a model it started from."""
-    return sum(phase["seconds"] for phase in model.manifest.training["phases"].values())
+def _points(outputs: Outputs, categories: Sequence[str]) -> dict[float, Groups]:
+    """Of its temperatures, the nearest to each level, by their own distinct-4."""
+    every = ([split[name] for name in categories] for split in outputs.by_temperature.values())
+    points = {round(_distinct4(groups), 3): groups for groups in every}
+    nearest = (min(points, key=lambda at: abs(at - level)) for level in LEVELS)
+    return {at: points[at] for at in nearest}
 
 
-def _summary(table: pd.DataFrame) -> dict[str, dict[str, dict[str, float]]]:
+def _making(model: TextGenerator | None, truncation: Truncation) -> dict[str, Any]:
+    """`seconds` is its own run's training time, without that of a model it started from."""
+    if model is None:
+        return {"weights": None, "command": None, "seconds": None, "truncation": {}}
     return {
-        str(level): {
-            str(key): {k: round(v, 4) for k, v in mean_interval(list(values))._asdict().items()}
-            for key, values in table.xs(level).items()
-        }
-        for level in LEVELS
+        "weights": model.checkpoint.weights_digest,
+        "command": model.manifest.command,
+        "seconds": sum(phase["seconds"] for phase in model.manifest.training["phases"].values()),
+        "truncation": truncation.rules,
     }
+
+
+def _means(table: pd.DataFrame) -> Levels:
+    return {
+        level: {str(key): mean_interval(list(values)) for key, values in table.xs(level).items()}
+        for level in table.index.unique(0)
+    }
+
+
+def _plain(levels: Levels) -> dict[str, dict[str, dict[str, float]]]:
+    return {str(level): as_json(figures) for level, figures in levels.items()}

@@ -1,6 +1,7 @@
 """Tables for a paper: Markdown, CSV and LaTeX. Whatever a cell holds stays text."""
 
 import re
+import textwrap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -20,22 +21,22 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[Cell]]
     note: str = ""
     """The conditions, which a figure is nothing without."""
+    digits: int | None = None
+    """After the point. By default three, or one in a large figure."""
 
 
-def shown(cell: Cell) -> str:
+def shown(cell: Cell, digits: int | None = None) -> str:
     """An estimate comes with half the width of its interval."""
-    if isinstance(cell, Estimate):
-        margin = (cell.high - cell.low) / 2
-        digits = 1 if abs(cell.value) + 2 * margin >= 10 else 3
-        return f"{cell.value:.{digits}f} ± {margin:.{digits}f}"
-    if isinstance(cell, float):
-        return f"{cell:.{1 if abs(cell) >= 10 else 3}f}"
-    return "–" if cell is None else str(cell)
+    if not isinstance(cell, Estimate | float):
+        return "–" if cell is None else str(cell)
+    numbers = (cell.value, (cell.high - cell.low) / 2) if isinstance(cell, Estimate) else (cell,)
+    digits = digits or (1 if abs(numbers[0]) + numbers[-1] * (len(numbers) - 1) > 15 else 3)
+    return " ± ".join(f"{number:.{digits}f}" for number in numbers)
 
 
 def _escaped(table: Table, escape: Callable[[str], str]) -> tuple[str, list[list[str]], str]:
     def line(cell: Cell) -> str:
-        return escape(" ".join(shown(cell).split()))
+        return escape(" ".join(shown(cell, table.digits).split()))
 
     cells = [list(map(line, row)) for row in (table.header, *table.rows)]
     return line(table.title), cells, line(table.note)
@@ -82,11 +83,19 @@ def _csv(tables: Sequence[Table]) -> str:
     return safe_csv(pd.DataFrame(records)).rstrip()
 
 
+def _text(table: Table) -> str:
+    title, cells, note = _escaped(table, lambda text: text.replace("|", "\\|"))
+    return "\n\n".join(filter(None, [title, aligned(cells), textwrap.fill(note, 100)]))
+
+
 def check_format(name: object) -> str:
     return one_of("format", name, ("markdown", "csv", "latex"))
 
 
-def render(tables: Sequence[Table], name: object) -> str:
+def render(tables: Sequence[Table], name: object = None) -> str:
+    """With no format's name, for a terminal."""
+    if name is None:
+        return "\n\n".join(map(_text, tables))
     if (name := check_format(name)) == "csv":
         return _csv(tables)
     return "\n\n".join(map(_latex if name == "latex" else _markdown, tables))

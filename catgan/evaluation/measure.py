@@ -19,6 +19,9 @@ from catgan.models.generators.base import GeneratorNetwork
 from catgan.models.store.judge import Judge
 from catgan.models.text_generator import Sampling, TextGenerator, Written
 
+Groups = Sequence[Sequence[Sentence]]
+"""The sentences of each category."""
+
 
 @dataclass(frozen=True)
 class Samples:
@@ -93,12 +96,18 @@ def oracle_terms(
     return terms
 
 
+def surprise_terms(samples: Samples, max_length: int) -> Terms:
+    return {
+        "nll_div": [nll(scored) for scored in samples.scored],
+        "nll_div_paper": [nll_paper(scored, max_length) for scored in samples.scored],
+    }
+
+
 def sample_terms(
     samples: Samples, references: Sequence[Sequence[Sentence]], judge: Judge, max_length: int
 ) -> Terms:
     return {
         **text_terms(samples.sentences, references),
-        "nll_div": [nll(scored) for scored in samples.scored],
-        "nll_div_paper": [nll_paper(scored, max_length) for scored in samples.scored],
+        **surprise_terms(samples, max_length),
         **judge_terms(judge, samples.sentences),
     }

@@ -1,66 +1,118 @@
-"""The standard test's two pretrained models. They only measure: nothing trains or ranks by them."""
+"""The pretrained models that only measure: nothing trains on them, ranks by them or needs them."""
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
+from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
 import torch
 from torch.nn import functional as F
 
 from catgan.errors import CatGANError
+from catgan.evaluation.results import READER
 from catgan.evaluation.transfer.results import LANGUAGE, SENTIMENT
+from catgan.metrics.intervals import Floats
+from catgan.metrics.likelihood import Scored
 
-_BATCH = 32
+_BATCH, _LONGEST = 32, 256
+
+
+def _load(kind: str, name: str, **options: Any) -> Any:
+    import transformers  # noqa: PLC0415 - slow to import
+
+    library: Any = transformers
+    library.logging.disable_progress_bar()
+    library.logging.set_verbosity_error()
+    try:
+        return getattr(library, kind).from_pretrained(name, **options)
+    except OSError as error:
+        reason = str(error).splitlines()[0]
+        raise CatGANError(f"--pretrained must download {name} once, and cannot: {reason}") from None
 
 
 class Measures:
-    def __init__(self, sentiment: str = SENTIMENT, language: str = LANGUAGE) -> None:
-        try:
-            import transformers  # noqa: PLC0415 - an optional extra
-        except ImportError:
-            raise CatGANError(
-                "The pretrained measures need transformers: pip install '.[measure]'"
-            ) from None
-        library: Any = transformers
-        library.logging.disable_progress_bar()
-        self.classifier = library.AutoModelForSequenceClassification.from_pretrained(
-            sentiment
-        ).eval()
-        self.classifier_tokens = library.AutoTokenizer.from_pretrained(sentiment)
-        self.language = library.AutoModelForCausalLM.from_pretrained(language).eval()
-        self.language_tokens = library.AutoTokenizer.from_pretrained(language)
-        self.labels = [
-            label.lower() for _, label in sorted(self.classifier.config.id2label.items())
-        ]
+    """Each model is fetched when it is first used."""
+
+    def __init__(
+        self, sentiment: str = SENTIMENT, language: str = LANGUAGE, reader: str = READER
+    ) -> None:
+        if not (find_spec("transformers") and (reader != READER or find_spec("mauve"))):
+            raise CatGANError("The pretrained measures need an extra: pip install '.[measure]'")
+        self.names = {"sentiment": sentiment, "language": language, "reader": reader}
+
+    @cached_property
+    def classifier(self) -> Any:
+        return _load("AutoModelForSequenceClassification", self.names["sentiment"])
+
+    @cached_property
+    def classifier_tokens(self) -> Any:
+        return _load("AutoTokenizer", self.names["sentiment"])
+
+    @cached_property
+    def language(self) -> Any:
+        return _load("AutoModelForCausalLM", self.names["language"])
+
+    @cached_property
+    def language_tokens(self) -> Any:
+        return _load("AutoTokenizer", self.names["language"])
+
+    @cached_property
+    def _reader(self) -> tuple[Any, Any]:
+        return _load("AutoModel", self.names["reader"]), _load(
+            "AutoTokenizer", self.names["reader"]
+        )
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [label.lower() for _, label in sorted(self.classifier.config.id2label.items())]
 
     @torch.no_grad()
     def verdicts(self, texts: Sequence[str]) -> list[str]:
-        found = [""] * len(texts)
-        for rows in _by_length(texts):
-            batch = self.classifier_tokens(
-                [texts[i] for i in rows], padding=True, return_tensors="pt"
+        found: dict[str, int] = {}
+        for batch, ids, mask in _batches(texts, self.classifier_tokens):
+            found |= dict(
+                zip(batch, self.classifier(ids, mask).logits.argmax(1).tolist(), strict=True)
             )
-            logits = self.classifier(batch["input_ids"], batch["attention_mask"]).logits
-            for row, index in zip(rows, logits.argmax(1).tolist(), strict=True):
-                found[row] = self.labels[index]
-        return found
+        return [self.labels[found[text]] for text in texts]
 
     @torch.no_grad()
+    def features(self, texts: Sequence[str]) -> Floats:
+        """The reader's mean state over each sentence, at its middle layer and at its last."""
+        (reader, tokens), found = self._reader, dict[str, Floats]()
+        for batch, ids, mask in _batches(texts, tokens):
+            layers = reader(ids, mask, output_hidden_states=True).hidden_states
+            states = torch.cat([layers[len(layers) // 2], layers[-1]], 2) * mask[..., None]
+            means = states.sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+            found |= dict(zip(batch, means.numpy(), strict=True))
+        return np.stack([found[text] for text in texts])
+
+    @torch.no_grad()
+    def nats(self, texts: Sequence[str]) -> Scored:
+        """The language model's, for each sentence after the start token."""
+        tokens, found = self.language_tokens, dict[str, list[float]]()
+        for batch, ids, mask in _batches(texts, tokens):
+            previous = F.pad(ids, (1, 0), value=tokens.bos_token_id)[:, :-1]
+            logits = self.language(previous, attention_mask=mask, use_cache=False).logits
+            nats = F.cross_entropy(logits.flatten(0, 1), ids.flatten(), reduction="none")
+            sums = torch.stack([(nats.view_as(ids) * mask).sum(1), mask.sum(1)], 1)
+            found |= dict(zip(batch, sums.tolist(), strict=True))
+        return Scored(*np.array([found[text] for text in texts]).T)
+
     def perplexity(self, texts: Sequence[str]) -> float:
-        """Over all tokens, each sentence after the start token."""
-        start, nats, tokens = self.language_tokens.bos_token_id, 0.0, 0
-        for rows in _by_length(texts):
-            encoded = [
-                torch.tensor([start, *self.language_tokens(texts[i])["input_ids"]]) for i in rows
-            ]
-            ids = torch.nn.utils.rnn.pad_sequence(encoded, batch_first=True, padding_value=-100)
-            logits = self.language(ids.clamp(min=0), attention_mask=(ids >= 0).long()).logits
-            targets = F.pad(ids[:, 1:], (0, 1), value=-100)
-            nats += F.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="sum").item()
-            tokens += int((targets >= 0).sum())
-        return math.exp(nats / max(tokens, 1))
+        """Over all tokens."""
+        nats, tokens = self.nats(texts)
+        return math.exp(nats.sum() / max(tokens.sum(), 1))
 
 
-def _by_length(texts: Sequence[str]) -> Iterator[list[int]]:
-    order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
-    return (order[start : start + _BATCH] for start in range(0, len(order), _BATCH))
+def _batches(texts: Sequence[str], tokens: Any) -> Iterator[tuple[list[str], Any, Any]]:
+    """Each different text once, among others of like length: texts, ids and mask."""
+    different = list(dict.fromkeys(texts))
+    encoded = tokens(different, truncation=True, max_length=_LONGEST)["input_ids"]
+    pairs = sorted(zip(different, encoded, strict=True), key=lambda pair: len(pair[1]))
+    for start in range(0, len(pairs), _BATCH):
+        batch, rows = zip(*pairs[start : start + _BATCH], strict=True)
+        width = max(1, len(rows[-1]))
+        ids = torch.tensor([row + [-1] * (width - len(row)) for row in rows])
+        yield list(batch), ids.masked_fill(ids < 0, tokens.pad_token_id or 0), (ids >= 0).long()

@@ -3,16 +3,19 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, field, replace
-from typing import Any
+from typing import Any, Self
 
 from catgan.metrics.curves import Curve
 from catgan.metrics.glossary import METRICS
 from catgan.metrics.intervals import Estimate
+from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.store import files
 from catgan.models.store.checkpoint import EVALUATION, Checkpoint
 from catgan.settings import T, parse, settings
 
-FORMAT, VERSION = "catgan-evaluation", 1
+FORMAT, VERSION = "catgan-evaluation", 2
+"""Version 1 lacks only `truncation` and `read`, and reads as it is."""
+READER = "distilbert/distilroberta-base"
 
 
 @settings
@@ -30,6 +33,13 @@ class Figures:
             intervals={key: (round(e.low, 6), round(e.high, 6)) for key, e in known.items()},
         )
 
+    def joined(self, other: "Figures") -> Self:
+        """Its own figures win."""
+        theirs = {k: v for k, v in other.figures.items() if self.figures.get(k) is None}
+        return replace(
+            self, figures=self.figures | theirs, intervals=other.intervals | self.intervals
+        )
+
     def estimate(self, key: str) -> Estimate | None:
         value = self.figures.get(key)
         return None if value is None else Estimate(value, *self.intervals[key])
@@ -43,6 +53,21 @@ class Result(Figures):
     categories: dict[str, Figures]
     examples: dict[str, list[str]] = field(default_factory=dict)
     """The first samples of each category. Empty for real text."""
+    read: int = 0
+    """How many of the sentences the pretrained reader was given, beside as many held-out ones."""
+
+    @property
+    def label(self) -> str:
+        return "as given" if self.temperature is None else f"T = {self.temperature:g}"
+
+    def completed_by(self, other: "Result | None") -> "Result":
+        """With the figures that only another measurement of the same sentences has."""
+        if other is None:
+            return self
+        categories = {
+            name: own.joined(other.categories[name]) for name, own in self.categories.items()
+        }
+        return replace(self.joined(other), categories=categories, read=self.read or other.read)
 
     def of_category(self, category: str | None) -> Figures:
         return self if category is None else self.categories[category]
@@ -63,6 +88,7 @@ class Conditions:
     real_text: str
     """Which real sentences were scored as if they were samples."""
     convention: str
+    truncation: Truncation = NONE
 
 
 @settings
@@ -75,8 +101,17 @@ class Evaluation:
     sweep: list[Result]
     """In rising order of temperature."""
 
-    def nearest(self, temperature: float) -> Result:
-        return min(self.sweep, key=lambda result: abs((result.temperature or 0) - temperature))
+    @property
+    def basis(self) -> tuple[str, int]:
+        """What must be the same for two evaluations' figures to compare."""
+        return self.conditions.references_digest, self.conditions.samples
+
+    def nearest(self, temperature: float, having: str | None = None) -> Result:
+        """Among the results that have that figure, if any has."""
+        results = [result for result in self.sweep if having and result.estimate(having)]
+        return min(
+            results or self.sweep, key=lambda result: abs((result.temperature or 0) - temperature)
+        )
 
     @property
     def figures(self) -> dict[str, float | None]:
@@ -116,8 +151,16 @@ def write_stored(checkpoint: Checkpoint, name: str, version: int, evaluations: l
 
 def widest(checkpoint: Checkpoint) -> Evaluation | None:
     """The stored evaluation that the page shows: most temperatures, test text before other."""
+    return _widest(checkpoint, truncated=False)
+
+
+def widest_truncated(checkpoint: Checkpoint) -> Evaluation | None:
+    return _widest(checkpoint, truncated=True)
+
+
+def _widest(checkpoint: Checkpoint, truncated: bool) -> Evaluation | None:
     return max(
-        stored(checkpoint),
+        (e for e in stored(checkpoint) if bool(e.conditions.truncation.rules) == truncated),
         key=lambda found: (len(found.sweep), found.conditions.split == "test"),
         default=None,
     )
@@ -125,11 +168,16 @@ def widest(checkpoint: Checkpoint) -> Evaluation | None:
 
 def store(checkpoint: Checkpoint, new: Evaluation) -> None:
     """Add to the stored results. Those taken under the same conditions merge into one sweep."""
-    others, by_temperature = [], dict[float, Result]()
+    others, by_temperature, real = [], dict[float, Result](), None
     for evaluation in [*stored(checkpoint), new]:
         if evaluation.conditions == new.conditions:
-            by_temperature |= {result.temperature or 0: result for result in evaluation.sweep}
+            real = evaluation.real.completed_by(real)
+            for result in evaluation.sweep:
+                key = result.temperature or 0
+                by_temperature[key] = result.completed_by(by_temperature.get(key))
         else:
             others.append(evaluation)
-    merged = replace(new, sweep=[by_temperature[key] for key in sorted(by_temperature)])
+    merged = replace(
+        new, real=real or new.real, sweep=[by_temperature[key] for key in sorted(by_temperature)]
+    )
     write_stored(checkpoint, FORMAT, VERSION, [*others, merged])

@@ -8,10 +8,10 @@ from catgan.data.corpus import Corpus, Sentence
 from catgan.evaluation import generators, report, results
 from catgan.evaluation.papers import synthetic
 from catgan.evaluation.papers.results import Measured
-from catgan.evaluation.papers.synthetic import Estimates
 from catgan.experiments.grid import Run
 from catgan.methods.transfer.cipher_baselines import RULES
 from catgan.metrics.glossary import METRICS
+from catgan.metrics.intervals import Estimates
 from catgan.metrics.recovery import recovery
 from catgan.models.generator_model import GeneratorModel
 from catgan.models.puzzle_model import PuzzleModel

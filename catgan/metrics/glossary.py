@@ -6,14 +6,34 @@ from typing import Literal, NamedTuple
 class Metric(NamedTuple):
     label: str
     meaning: str
-    better: Literal["higher", "lower", "near 1"]
+    better: Literal["higher", "lower", "near 1", "near real text"]
 
     @property
     def explanation(self) -> str:
         return f"{self.meaning} {self.better.capitalize()} is better."
 
 
+PRETRAINED = {
+    "detector_auc": Metric(
+        "Detector AUC",
+        "How well a probe on a pretrained reader tells samples from real text: at 0.5 it cannot, "
+        "and at 1 it always can. Reciting would fool it too, so read it beside Copied.",
+        "lower",
+    ),
+    "mauve": Metric(
+        "MAUVE",
+        "How alike the samples and real text are as a whole to a pretrained reader, from 0 to 1.",
+        "higher",
+    ),
+    "perplexity": Metric(
+        "Perplexity",
+        "How odd DistilGPT2 finds the sentences. Lower than real text's means blander.",
+        "near real text",
+    ),
+}
+"""These need pretrained models, which only measure."""
 METRICS = {
+    **PRETRAINED,
     **{
         f"bleu{n}": Metric(
             f"BLEU-{n}",
@@ -71,7 +91,7 @@ METRICS = {
     ),
     "length_ratio": Metric("Length ratio", "Mean length ÷ that of the real text.", "near 1"),
 }
-QUALITY = ("bleu2", "bleu3", "bleu4", "bleu5", "accuracy")
+QUALITY = (*PRETRAINED, "bleu2", "bleu3", "bleu4", "bleu5", "accuracy")
 DIVERSITY = ("distinct4", "self_bleu4", "unique", "nll_div")
 RECOVERY = {
     "recovered": Metric(

@@ -29,6 +29,13 @@ class Estimate(NamedTuple):
     high: float
 
 
+Estimates = dict[str, Estimate]
+
+
+def as_json(estimates: Estimates) -> dict[str, dict[str, float]]:
+    return {key: {k: round(v, 4) for k, v in e._asdict().items()} for key, e in estimates.items()}
+
+
 def harmonic_mean(values: ArrayLike) -> Floats:
     """Over the first axis. Zero if any value is zero."""
     with np.errstate(divide="ignore"):

@@ -2,17 +2,43 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from catgan.metrics.bleu import Sentences
+from catgan.metrics.intervals import Floats
+
+if TYPE_CHECKING:
+    from sacrebleu.metrics.bleu import BLEU
+
+
+def _bleu() -> "BLEU":
+    from sacrebleu.metrics.bleu import BLEU  # noqa: PLC0415 - the page shows stored scores
+
+    return BLEU(lowercase=True, tokenize="none", force=True)
 
 
 def corpus_bleu(rewrites: Sentences, references: Sequence[Sentences]) -> float:
     """Corpus BLEU-4 from 0 to 100, on lower-cased tokens, against one or more parallel sets."""
-    from sacrebleu.metrics.bleu import BLEU  # noqa: PLC0415 - the page shows stored scores
-
-    scorer = BLEU(lowercase=True, tokenize="none", force=True)
     lines = [[" ".join(row) for row in rows] for rows in (rewrites, *references)]
-    return scorer.corpus_score(lines[0], lines[1:]).score
+    return _bleu().corpus_score(lines[0], lines[1:]).score
+
+
+def bleu_counts(rewrites: Sentences, references: Sequence[Sentences]) -> Floats:
+    """A row for each sentence. `bleu_of` the rows' sum is `corpus_bleu`."""
+    scorer, rows = _bleu(), zip(rewrites, *references, strict=True)
+    each = (
+        scorer.corpus_score([" ".join(r)], [[" ".join(t)] for t in theirs]) for r, *theirs in rows
+    )
+    return np.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in each], dtype=float)
+
+
+def bleu_of(sums: Floats) -> float:
+    whole = sums.astype(int).tolist()
+    return (
+        _bleu().compute_bleu(whole[:4], whole[4:8], whole[8], whole[9], smooth_method="exp").score
+    )
 
 
 def words_kept(source: Sequence[str], rewrite: Sequence[str]) -> float:

@@ -4,11 +4,9 @@ from catgan.data.corpus import Corpus
 from catgan.evaluation.measure import oracle_terms, samples_of, scores_of
 from catgan.metrics.diversity import unique
 from catgan.metrics.figures import Terms, merged
-from catgan.metrics.intervals import Estimate
+from catgan.metrics.intervals import Estimates
 from catgan.metrics.likelihood import nll
 from catgan.models.text_generator import Sampling, TextGenerator
-
-Estimates = dict[str, Estimate]
 
 
 def benchmark(model: TextGenerator, corpus: Corpus, seed: int = 0) -> tuple[Estimates, Estimates]:

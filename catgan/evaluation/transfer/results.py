@@ -1,19 +1,24 @@
 """A transfer model's evaluation, and its place in the checkpoint."""
 
-from dataclasses import asdict
+from dataclasses import asdict, field
 from typing import Any
 
 from catgan.evaluation.results import read_stored, write_stored
+from catgan.metrics.intervals import Estimate
 from catgan.models.store.checkpoint import Checkpoint
 from catgan.settings import settings
 
-FORMAT, VERSION = "catgan-transfer-evaluation", 1
+FORMAT, VERSION = "catgan-transfer-evaluation", 2
+"""Version 1 lacks only the intervals and the gaps, and reads as it is."""
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 LANGUAGE = "distilbert/distilgpt2"
 COPY, HUMAN = "copy the input", "human rewrite"
 
 Scores = dict[str, float | None]
 """`accuracy`, `judge_accuracy`, `words_kept` (all in %), `bleu`, `source_bleu` and `perplexity`."""
+Intervals = dict[str, tuple[float, float]]
+"""95%, by a bootstrap over the test's sentences."""
+COLUMNS = ("accuracy", "bleu", "perplexity", "judge_accuracy", "source_bleu", "words_kept")
 
 
 @settings
@@ -52,6 +57,16 @@ class TransferEvaluation:
     figures: Scores
     systems: dict[str, Scores]
     latent: Latent | None
+    intervals: Intervals = field(default_factory=dict)
+    system_intervals: dict[str, Intervals] = field(default_factory=dict)
+    gaps: dict[str, dict[str, tuple[float, float, float]]] = field(default_factory=dict)
+    """Its own figures less each other system's, with the interval over paired sentences."""
+
+    def cells(self, system: str | None = None) -> dict[str, Estimate | float | None]:
+        """Its own figures or another system's, with their intervals where it has them."""
+        scores = self.systems[system] if system else self.figures
+        ends = self.system_intervals.get(system, {}) if system else self.intervals
+        return {k: Estimate(v or 0, *ends[k]) if k in ends else v for k, v in scores.items()}
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

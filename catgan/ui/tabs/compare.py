@@ -6,29 +6,30 @@ from typing import Any
 import gradio as gr
 
 from catgan.errors import CatGANError, number, one_of
-from catgan.evaluation.comparison import evaluations_of, finding
+from catgan.evaluation.comparison import controls_of, evaluations_of, finding, yours
+from catgan.evaluation.headline import headline
+from catgan.evaluation.outside.saved import YOURS
 from catgan.evaluation.results import Evaluation
-from catgan.metrics.glossary import DIVERSITY, METRICS, QUALITY
-from catgan.models.catalogue import Catalogue, corpus_of
+from catgan.metrics.glossary import DIVERSITY, METRICS, PRETRAINED, QUALITY
+from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.ui import controls
 from catgan.ui.tabs import experiments
 from catgan.ui.views import curves, markup, plots, tables
 from catgan.ui.views.labels import model_label
 
 _ALL = ""
-_BOUGHT = {
-    "fluent": "With our discriminator, which judges a few words at a time, adversarial training "
-    "removes improbable phrases. It teaches no new language, and covers real text less well.",
-    "compact": "With the paper's kind of discriminator, a CNN, our runs kept to their category "
-    "more often, and gained little or no quality over a lower temperature.",
-}
+_UNREAD = "Not measured with --pretrained. Choose a BLEU as the quality to see it."
+_HEADLINED = ("catgan", "fluent")
+"""The first is always set against the control, and the second whenever it is chosen."""
 
 
-def _bought(catalogue: Catalogue, names: Sequence[str]) -> str:
-    manifests = (catalogue.checkpoints[name].manifest for name in names)
-    presets = {manifest.preset for manifest in manifests if manifest.method == "catgan"}
-    text = " ".join(text for preset, text in _BOUGHT.items() if preset in presets)
-    return markup.note(text) if text else ""
+def _names(catalogue: Catalogue, corpus: str) -> list[str]:
+    """The user's systems, then CatGAN and its controls, then the rest."""
+    own = catalogue.names(corpus=corpus)
+    first = [name for name in own if method_of(name) == _HEADLINED[0]]
+    return list(
+        dict.fromkeys([*yours(catalogue, corpus), *first, *controls_of(catalogue, corpus), *own])
+    )
 
 
 def _chosen(
@@ -36,13 +37,33 @@ def _chosen(
 ) -> tuple[dict[str, Evaluation], str | None]:
     if not isinstance(models, list) or not models:
         raise CatGANError("Choose at least one model.")
-    names = [one_of("model", name, catalogue.names()) for name in models]
-    names = [name for name in catalogue.names(corpus=corpus_of(names[0])) if name in names]
-    evaluations = evaluations_of(catalogue, names)
+    corpus = one_of("corpus", corpus_of(str(models[0])), catalogue.corpora())
+    offered, own = _names(catalogue, corpus), catalogue.names(corpus=corpus)
+    names = [one_of("model", catalogue.resolve(name), offered) for name in models]
+    known = controls_of(catalogue, corpus) | yours(catalogue, corpus)
+    known |= evaluations_of(catalogue, [name for name in own if name in names])
+    evaluations = {name: known[name] for name in offered if name in names and name in known}
     if not evaluations:
         raise CatGANError(curves.UNMEASURED)
-    categories = catalogue.checkpoints[names[0]].manifest.learned
+    categories = catalogue.checkpoints[own[0]].manifest.learned
     return evaluations, one_of("category", category, categories) if category else None
+
+
+def _verdicts(catalogue: Catalogue, chosen: dict[str, Evaluation], *axes: Any) -> list[str]:
+    corpus = corpus_of(next(iter(chosen)))
+    baselines = {model_label(name): one for name, one in controls_of(catalogue, corpus).items()}
+    always = [name for name in catalogue.names(corpus=corpus) if method_of(name) == _HEADLINED[0]]
+    subjects = evaluations_of(catalogue, always) | {
+        name: one
+        for name, one in chosen.items()
+        if method_of(name) in _HEADLINED or name.endswith(YOURS)
+    }
+    quality, diversity, category = axes
+    if subjects and any(one.curve(diversity, quality, category) for one in baselines.values()):
+        return [
+            headline(model_label(name), one, baselines, *axes) for name, one in subjects.items()
+        ]
+    return [finding({model_label(name): one for name, one in chosen.items()}, *axes)]
 
 
 def plots_view(
@@ -56,12 +77,16 @@ def plots_view(
         )
     except CatGANError as error:
         return markup.notice(str(error)), *[plots.message("Nothing to show")] * 3
-    labelled = {model_label(name): found for name, found in evaluations.items()}
-    missing = [model_label(name) for name in models if name not in evaluations]
+    missing = [
+        model_label(name) for name in map(catalogue.resolve, models) if name not in evaluations
+    ]
+    unread = [
+        model_label(n) for n, e in evaluations.items() if quality in PRETRAINED and not e.real.read
+    ]
     return (
-        markup.finding(finding(labelled, quality, diversity, one))
+        "".join(map(markup.finding, _verdicts(catalogue, evaluations, quality, diversity, one)))
         + str(tables.HTML.axes(quality, diversity))
-        + _bought(catalogue, list(evaluations))
+        + (markup.notice(f"{', '.join(unread)}: {_UNREAD}") if unread else "")
         + (markup.notice(f"{', '.join(missing)}: {curves.UNMEASURED}") if missing else ""),
         curves.against_temperature(evaluations, quality, one),
         curves.against_temperature(evaluations, diversity, one),
@@ -79,15 +104,18 @@ def tables_view(catalogue: Catalogue, models: list[str], category: str, temperat
     )
 
 
-def _options(catalogue: Catalogue, corpus: str) -> tuple[list[str], list[Any], list[Any]]:
-    """The corpus's models, categories and quality metrics."""
-    names = catalogue.names(corpus=corpus)
-    categories = catalogue.checkpoints[names[0]].manifest.learned
+def _options(catalogue: Catalogue, corpus: str) -> tuple[list[str], list[Any], list[Any], str]:
+    """The corpus's systems, categories and quality metrics, and the metric to open on."""
+    own = catalogue.names(corpus=corpus)
+    categories = catalogue.checkpoints[own[0]].manifest.learned
     several = len(categories) > 1
+    deciding = controls_of(catalogue, corpus) or evaluations_of(catalogue, own[:1])
+    measured = [*list(deciding.values())[:1], *yours(catalogue, corpus).values()]
     return (
-        names,
+        _names(catalogue, corpus),
         [("All", _ALL), *controls.category_choices(categories if several else [])],
         _metric_choices([key for key in QUALITY if several or key != "accuracy"]),
+        "detector_auc" if measured and all(one.real.read for one in measured) else "bleu4",
     )
 
 
@@ -97,7 +125,7 @@ def _metric_choices(keys: Sequence[str]) -> list[tuple[str, str]]:
 
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     corpora = catalogue.corpora()
-    names, categories, qualities = _options(catalogue, corpora[0])
+    names, categories, qualities, opening = _options(catalogue, corpora[0])
     controls.html(
         markup.lead(
             "Any model can buy quality by repeating itself, so compare whole curves: "
@@ -107,7 +135,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     with gr.Row():
         corpus = controls.corpus_picker(catalogue, catalogue.names())
         category = controls.dropdown("Category", categories, _ALL)
-        quality = controls.dropdown("Quality", qualities, "bleu4")
+        quality = controls.dropdown("Quality", qualities, opening)
         diversity = controls.dropdown("Diversity", _metric_choices(DIVERSITY), "distinct4")
     models = gr.CheckboxGroup(controls.model_choices(names), value=list(names), label="Models")
     sentence = controls.html(elem_id="finding")
@@ -119,13 +147,16 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     details = controls.html(elem_id="details")
     experiments.build(tab)
 
+    def offered() -> list[str]:
+        return [*catalogue.names(), *(n for c in catalogue.corpora() for n in yours(catalogue, c))]
+
     def open_model(name: str) -> tuple[Any, ...]:
         chosen = corpus_of(name)
-        names, categories, qualities = _options(catalogue, chosen)
+        names, categories, qualities, opening = _options(catalogue, chosen)
         return (
             gr.update(choices=controls.model_choices(names), value=names),
             gr.update(choices=categories, value=_ALL),
-            gr.update(choices=qualities, value="bleu4"),
+            gr.update(choices=qualities, value=opening),
             catalogue.about[chosen].temperature,
         )
 
@@ -142,4 +173,4 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         tab,
     )
     outputs = [models, category, quality, temperature]
-    controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, outputs, page)
+    controls.follow_corpus(catalogue, offered, corpus, open_model, outputs, page)

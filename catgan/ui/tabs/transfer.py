@@ -9,6 +9,7 @@ import gradio as gr
 from catgan.data.text.tokens import Tokenizer
 from catgan.data.text.user_text import as_ordinary_text
 from catgan.errors import CatGANError, one_of
+from catgan.evaluation.transfer.comparison import with_yours
 from catgan.evaluation.transfer.results import fullest
 from catgan.metrics.transfer import words_kept
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
@@ -172,7 +173,9 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
 
     def show_results(chosen: str) -> tuple[Any, ...]:
         names = _leading(catalogue.names("transfer", one_of("corpus", chosen, catalogue.about)))
-        found = {name: one for name in names if (one := catalogue.derived(name, fullest))}
+        found = with_yours(
+            {name: one for name in names if (one := catalogue.derived(name, fullest))}
+        )
         return (
             transfer_plots.table(found),
             transfer_plots.accuracy_against_content(found),

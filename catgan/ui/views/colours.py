@@ -3,6 +3,8 @@
 import zlib
 from typing import NamedTuple
 
+from catgan.evaluation.outside.saved import YOURS
+
 _CATEGORIES = (
     "#d9562b", "#1f87c9", "#2a9d6f", "#c75b9b", "#b08900",
     "#7a6ff0", "#17a2ad", "#a5714e", "#7f9a1d", "#7d8797",
@@ -42,6 +44,7 @@ _MODELS = {
     "unigram": Look("#d9562b", "solid", "x"),
     "neighbours": Look("#1f87c9", "dot", "circle"),
 }
+_YOURS = ("#e11d48", "#db2777", "#c026d3")
 _OTHERS = (
     Look("#1f87c9", "dot", "diamond"),
     Look("#d9562b", "dashdot", "triangle-up"),
@@ -56,6 +59,10 @@ def category_colour(index: int) -> str:
 
 
 def model_look(method: str) -> Look:
+    if ":" in method:  # The same model, under a truncation rule.
+        return model_look(method.partition(":")[0])._replace(dash="dot", symbol="square-open")
+    if method.endswith(YOURS):
+        return Look(_YOURS[zlib.crc32(method.encode()) % len(_YOURS)], "solid", "hourglass")
     return _MODELS.get(method) or _OTHERS[zlib.crc32(method.encode()) % len(_OTHERS)]
 
 

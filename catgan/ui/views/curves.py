@@ -11,6 +11,7 @@ import plotly.graph_objects as go
 from gradio.components.plot import PlotData
 
 from catgan.evaluation.comparison import REAL, evaluations_of, tidy
+from catgan.evaluation.formats import shown
 from catgan.evaluation.results import Evaluation
 from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import Catalogue, method_of
@@ -25,12 +26,19 @@ def against_temperature(
 ) -> go.Figure:
     frame = tidy(evaluations, category).loc[lambda rows: rows["metric"] == key]
     figure = plots.figure("Temperature", plots.axis_title(key))
+    measured = frame["temperature"].dropna()
+    span = pd.Series(
+        [measured.min(), measured.max()] if measured.nunique() > 1 else [0.3, 1.5],
+        name="temperature",
+    )
     for name, evaluation in evaluations.items():
         y = frame[frame["model"] == name]
+        if y["temperature"].isna().any():  # It has no temperature, so it is level across the plot.
+            y = y.drop(columns="temperature").merge(span, how="cross")
         _add_curve(figure, name, y["temperature"], y, _hover(evaluation, y, [key], category))
     for real in frame.loc[frame["model"] == REAL, "value"]:
         figure.add_scatter(
-            x=[frame["temperature"].min(), frame["temperature"].max()],
+            x=span.tolist(),
             y=[real, real],
             name="Real text",
             mode="lines",
@@ -104,6 +112,8 @@ def _plain_curve(catalogue: Catalogue, name: str) -> Callable[[object], dict[str
 def _add_curve(
     figure: go.Figure, name: str, x: "pd.Series[float]", y: pd.DataFrame, hover: list[str]
 ) -> None:
+    if y.empty:
+        return
     look = colours.model_look(method_of(name))
     figure.add_scatter(
         x=[*x, *x[::-1]],
@@ -121,7 +131,7 @@ def _add_curve(
         name=plots.wrapped(model_label(name)),
         mode="lines+markers",
         line={"color": look.colour, "dash": look.dash, "width": 2},
-        marker={"symbol": look.symbol, "size": 6},
+        marker={"symbol": look.symbol, "size": 6 if len(x) > 2 else 10},
         hovertext=[f"<b>{plots.wrapped(model_label(name))}</b> {text}" for text in hover],
         hoverinfo="text",
         legendgroup=name,
@@ -133,9 +143,9 @@ def _hover(
 ) -> list[str]:
     texts = []
     for temperature in rows["temperature"]:
-        result = evaluation.nearest(temperature)
+        result = evaluation.nearest(temperature or 0)
         figures = result.of_category(category).figures
-        values = ", ".join(f"{METRICS[key].label} {figures[key]:.3f}" for key in keys)
+        values = ", ".join(f"{METRICS[key].label} {shown(figures[key])}" for key in keys)
         example = result.examples[category or list(result.examples)[-1]][0]
-        texts.append(f"at T = {temperature:g}<br>{values}<br><i>{plots.wrapped(example)}</i>")
+        texts.append(f"({result.label})<br>{values}<br><i>{plots.wrapped(example)}</i>")
     return texts

@@ -23,4 +23,6 @@ _METHODS = {
 
 
 def model_label(name: str) -> str:
-    return _METHODS.get(method_of(name), method_of(name))
+    """`METHOD:RULE` is that model under a truncation rule."""
+    method, _, rule = method_of(name).partition(":")
+    return _METHODS.get(method, method) + f", {rule}" * bool(rule)

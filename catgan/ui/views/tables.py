@@ -1,13 +1,15 @@
 """The Compare tab's tables: our figures, samples side by side, and the paper's figures."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from catgan.evaluation.comparison import tidy
 from catgan.evaluation.papers.claims import published
-from catgan.evaluation.report import describe, with_margin
+from catgan.evaluation.report import describe, describe_reader, with_margin
 from catgan.evaluation.results import Evaluation
 from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import corpus_of, method_of
+from catgan.models.decoding.truncation import NONE
 from catgan.ui.views import markup
 from catgan.ui.views.colours import model_look
 from catgan.ui.views.labels import model_label
@@ -16,16 +18,15 @@ from catgan.ui.views.markup import parts
 Evaluations = Mapping[str, Evaluation]
 HTML = markup.macros("compare")
 _SAMPLES, _OPEN = 6, 2
-_RIVALS = ("sentigan", "csgan", "seqgan", "rankgan", "leakgan", "relgan")
 
 
 def _title(name: str, evaluation: Evaluation, temperature: float) -> str:
-    return f"{model_label(name)}, T = {evaluation.nearest(temperature).temperature:g}"
+    return f"{model_label(name)}, {evaluation.nearest(temperature).label}"
 
 
 def _heading(name: str, evaluation: Evaluation, temperature: float) -> str:
-    at = evaluation.nearest(temperature).temperature
-    return parts.titled(model_label(name), f"T\u00a0=\u00a0{at:g}")
+    label = evaluation.nearest(temperature).label.replace(" ", "\u00a0")
+    return parts.titled(model_label(name), label)
 
 
 def samples(evaluations: Evaluations, temperature: float, category: str | None) -> str:
@@ -51,21 +52,33 @@ def samples(evaluations: Evaluations, temperature: float, category: str | None) 
 
 
 def figures(evaluations: Evaluations, temperature: float, category: str | None) -> str:
-    name, first = next(iter(evaluations.items()))
-    columns = [
-        *(evaluation.nearest(temperature) for evaluation in evaluations.values()),
-        first.real,
-    ]
-    estimates = {
-        key: [result.of_category(category).estimate(key) for result in columns] for key in METRICS
-    }
+    name = next(iter(evaluations))
+    real = max((found.real for found in evaluations.values()), key=lambda result: result.read)
+
+    def cell(evaluation: Evaluation, key: str) -> str:
+        """A pretrained figure may be from another temperature than its column's, and says so."""
+        result = evaluation.nearest(temperature, having=key)
+        found = result.of_category(category).estimate(key)
+        elsewhere = found and result is not evaluation.nearest(temperature)
+        return HTML.figure(with_margin(found), result.label if elsewhere else "")
+
     rows = [
-        [parts.metric(key), *(HTML.figure(with_margin(found)) for found in row)]
-        for key, row in estimates.items()
-        if any(row)
+        [
+            parts.metric(key),
+            *(cell(evaluation, key) for evaluation in evaluations.values()),
+            HTML.figure(with_margin(real.of_category(category).estimate(key))),
+        ]
+        for key in METRICS
+        if any(
+            e.nearest(temperature, key).of_category(category).estimate(key)
+            for e in evaluations.values()
+        )
     ]
     download = parts.csv_link(tidy(evaluations, category), f"{corpus_of(name)}-figures.csv")
-    conditions = dict.fromkeys(describe(found.conditions) for found in evaluations.values())
+    conditions = dict.fromkeys(
+        describe(replace(e.conditions, truncation=NONE)) for e in evaluations.values()
+    )
+    conditions |= dict.fromkeys(filter(None, map(describe_reader, evaluations.values())))
     header = [_heading(n, e, temperature) for n, e in evaluations.items()]
     return (
         markup.text_table(["Figure", *header, "Real text"], rows)
@@ -85,7 +98,7 @@ def reported(evaluations: Evaluations, temperature: float) -> str:
         )
     header = [parts.titled(system, "reported") for system in paper["systems"]]
     # The rivals stand beside the paper's figures in the experiments, further down.
-    evaluations = {n: e for n, e in evaluations.items() if method_of(n) not in _RIVALS}
+    evaluations = {n: e for n, e in evaluations.items() if method_of(n) in ("catgan", "mle")}
     header += ["Our " + _heading(n, e, temperature) for n, e in evaluations.items()]
     rows = [
         [

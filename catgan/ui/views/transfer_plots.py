@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import plotly.graph_objects as go
 
+from catgan.evaluation.formats import shown
 from catgan.evaluation.transfer.comparison import comparable
 from catgan.evaluation.transfer.results import COPY, HUMAN, TransferEvaluation
 from catgan.models.catalogue import method_of
@@ -92,15 +93,18 @@ def table(evaluations: Evaluations) -> str:
     if not evaluations:
         return ""
     ours, others = comparable(evaluations)
-    labelled = {
-        markup.macros("transfer").ours(model_label(n)): scores for n, scores in ours.items()
+    bold, figure = markup.macros("transfer").ours, markup.macros("compare").figure
+    cells = {bold(model_label(name)): evaluations[name].cells() for name in ours}
+    cells |= {
+        _system_label(s): evaluations[n].cells(s) for n in ours for s in evaluations[n].systems
     }
-    labelled |= {_system_label(name): scores for name, scores in others.items()}
     rows = [
-        [label, *("–" if scores[key] is None else f"{scores[key]:.1f}" for key in _COLUMNS)]
-        for label, scores in labelled.items()
+        [label, *(figure(shown(own.get(key), 1)) for key in _COLUMNS)]
+        for label, own in cells.items()
     ]
     conditions = next(iter(evaluations.values())).conditions.describe()
     published = " The published systems' own outputs were scored by this code." * bool(others)
     header = ["System", *(markup.parts.term(*column) for column in _COLUMNS.values())]
-    return markup.text_table(header, rows) + markup.note(conditions + published)
+    return markup.text_table(header, rows) + markup.note(
+        f"{conditions}{published} ± is half of a 95% interval."
+    )

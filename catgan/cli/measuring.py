@@ -1,0 +1,60 @@
+"""What `evaluate`, `score` and `compare` share: their options, and printing their result."""
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from catgan.cli.options import print_json
+from catgan.errors import CatGANError
+
+if TYPE_CHECKING:
+    from catgan.evaluation.results import Evaluation
+    from catgan.evaluation.transfer.results import TransferEvaluation
+
+Samples = Annotated[int, Option("-n", "--samples", help="Over all categories.")]
+Split = Annotated[str, Option(help="The references: test, or valid for tuning.")]
+Pretrained = Annotated[
+    bool,
+    Option(
+        "--pretrained",
+        help="Also measure with pretrained models (the 'measure' extra): detector AUC, MAUVE and "
+        "perplexity, or for rewrites, sentiment and perplexity.",
+    ),
+]
+Systems = Annotated[
+    bool, Option("--systems", help="Rewrites: also score the other systems' outputs in DATA.")
+]
+BestRule = Annotated[
+    bool, Option("--best-rule", help="Truncate by the rule that does best on the validation text.")
+]
+
+
+def check_output(form: str | None, json: bool) -> None:
+    """Before any long work."""
+    from catgan.evaluation.formats import check_format
+
+    if form is not None and check_format(form) and json:
+        raise CatGANError("Give --format or --json, not both.")
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        print(message, file=sys.stderr)
+
+
+def show(found: "Evaluation | TransferEvaluation", name: str, form: str | None, json: bool) -> None:
+    from catgan.evaluation import formats, report
+    from catgan.evaluation.results import Evaluation
+
+    if json:
+        print_json({"model": name, **found.as_json()}, indent=1)
+    elif not isinstance(found, Evaluation):
+        print(formats.render(report.transfer_tables(found, name), form))
+    else:
+        print(
+            formats.render(report.tables(found, name), form)
+            if form
+            else f"{name}\n{report.text(found)}"
+        )

@@ -1,0 +1,1 @@
+"""Anyone's outputs: reading a file of them, scoring it, and keeping the result for the page."""

@@ -1,0 +1,79 @@
+"""How easily samples are told from real text, given a reader's features of each sentence."""
+
+import re
+import unicodedata
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import auc as area_under
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from catgan.metrics.intervals import Estimate, Floats
+
+FOLDS = 5
+_RESAMPLES = 200
+_NUMBER = re.compile(r"(?:_num_|\[number\]|\d+)(?: ?[.,:] ?(?:_num_|\[number\]|\d+))*")
+_CLITIC = re.compile(
+    r" (?=n ?' ?t\b)| (?=' ?(?:s|t|m|re|ve|ll|d)\b)|(?<=') (?=(?:s|t|m|re|ve|ll|d)\b)"
+)
+_WORD_OR_MARK = re.compile(r"([^\W_]+(?:'[^\W_]+)*)|([.!?。])(?: ?[.!?。])*")
+
+
+def plain_words(text: str) -> str:
+    """Lower-case words and sentence marks, with every number as 7: no formatting is left."""
+    text = " ".join(unicodedata.normalize("NFKC", text).lower().replace("’", "'").split())
+    found = _WORD_OR_MARK.findall(_CLITIC.sub("", _NUMBER.sub(" 7 ", text)))
+    return "".join(mark or f" {word}" for word, mark in found).strip()
+
+
+def detector_scores(real: Floats, fake: Floats, seed: int) -> tuple[Floats, Floats]:
+    """Each sentence's logit of being a sample, from a probe that did not learn from it."""
+    probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=1000))
+    labels = np.repeat([0, 1], [len(real), len(fake)])
+    folds = StratifiedKFold(FOLDS, shuffle=True, random_state=seed)
+    features = np.concatenate([real, fake])
+    scores = cross_val_predict(probe, features, labels, cv=folds, method="decision_function")
+    return scores[: len(real)], scores[len(real) :]
+
+
+def auc(real: Floats, fake: Floats) -> Estimate:
+    """The chance that a sample scores above a real sentence, with DeLong's interval widened by √2.
+
+    Every sentence also trained the other folds' probes, which up to doubles the variance.
+    """
+    value = float(roc_auc_score(np.repeat([0, 1], [len(real), len(fake)]), [*real, *fake]))
+    variance = sum(
+        (np.sort(others).searchsorted(own) / len(others)).var(ddof=1) / len(own)
+        for own, others in ((real, fake), (fake, real))
+    )
+    return _around(value, (2 * variance) ** 0.5)
+
+
+def mauve(real: Floats, fake: Floats, seed: int) -> Estimate:
+    """Pillutla et al. (2021), with a cluster for every 40 sentences, as the clustering asks.
+
+    The interval comes from drawing both histograms again.
+    """
+    from mauve.compute_mauve import (  # noqa: PLC0415 - an optional extra
+        compute_mauve,
+        get_divergence_curve_for_multinomials,
+    )
+
+    clusters, rng = max(2, (len(real) + len(fake)) // 40), np.random.default_rng(seed)
+    found = compute_mauve(real, fake, num_buckets=clusters, seed=seed % 2**30)
+
+    def again() -> float:
+        sides = ((len(real), found.p_hist), (len(fake), found.q_hist))
+        p, q = (rng.multinomial(count, shares) / count for count, shares in sides)
+        curve = get_divergence_curve_for_multinomials(p, q, np.linspace(1e-6, 1 - 1e-6, 25), 5)
+        return float(area_under(*curve[curve[:, 0].argsort()].T))
+
+    return _around(float(found.mauve), float(np.std([again() for _ in range(_RESAMPLES)])))
+
+
+def _around(value: float, error: float) -> Estimate:
+    margin = 1.96 * float(error)
+    return Estimate(value, max(0.0, value - margin), min(1.0, value + margin))

@@ -1,0 +1,153 @@
+"""Anyone's outputs: `score`, and `compare` with a file or a saved name."""
+
+import json
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import catgan
+from catgan.evaluation import equal_diversity
+from catgan.evaluation.best_rule import choose_rule
+from catgan.evaluation.outside import saved
+from catgan.models.decoding.truncation import Truncation
+
+pytestmark = pytest.mark.usefixtures("home")
+
+
+@pytest.fixture(scope="module")
+def samples(trained):
+    model = catgan.load(trained("mle").folder)
+    drawn = (pd.DataFrame(model.sample(None, 40, t, 0)).assign(temperature=t) for t in (1.0, 1.5))
+    return pd.concat(drawn, ignore_index=True)
+
+
+@pytest.fixture(scope="module")
+def rewrites(trained, corpus):
+    model, styles = catgan.load(trained("edit").folder), corpus.categories
+    own = zip(corpus.test.values(), styles[::-1], strict=True)
+    return pd.DataFrame([r for rows, to in own for r in model.stream(map(" ".join, rows), to)])[
+        ["source", "text"]
+    ]
+
+
+@pytest.fixture
+def score(run, data, tmp_path):
+    def score(table, *flags, code=0):
+        table.to_csv(tmp_path / "mine.csv", index=False)
+        printed = run("score", tmp_path / "mine.csv", data, "--json", *flags, code=code)
+        return printed if code else json.loads(printed)
+
+    return score
+
+
+def test_a_models_own_samples_score_as_the_model_does(score, samples, trained, corpus):
+    expected = catgan.evaluate(trained("mle").folder, corpus, [1, 1.5], samples=80).as_json()
+    tokenised = samples.assign(text=samples["tokens"].str.join(" "))
+    for table in (samples, tokenised):
+        found = score(table[["category", "text", "temperature"]])
+        for ours, theirs in zip(found["sweep"], expected["sweep"], strict=True):
+            known = {key: value for key, value in ours["figures"].items() if value is not None}
+            assert known == {
+                k: v for k, v in theirs["figures"].items() if v is not None and "nll" not in k
+            }
+        assert found["real"] == json.loads(json.dumps(expected["real"]))
+
+
+def test_what_sample_prints_can_be_scored(run, score, samples, trained, data, tmp_path):
+    expected = score(samples[samples["temperature"] == 1][["category", "text"]])
+    for name, flags in (("lines.txt", []), ("records.jsonl", ["--json"])):
+        printed = run("sample", trained("mle").folder, "-n", 40, "--seed", 0, *flags)
+        (tmp_path / name).write_text(printed)
+        found = json.loads(run("score", tmp_path / name, data, "--json"))
+        assert (found["figures"], found["temperature"]) == (expected["figures"], None)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda t: t[:5], "has 5 rows, and scoring needs 10"),
+        (lambda t: t[:-35], "5 rows of the category 'positive' at the temperature 1.5"),
+        (lambda t: t.replace({"positive": "happy"}), "Row 42 of mine.csv has the category 'happy'"),
+        (lambda t: t.drop(columns="category"), "which category"),
+        (lambda t: t.drop(columns="text"), "a column called text"),
+        (lambda t: t.assign(temperature="warm"), "the temperature 'warm'"),
+        (lambda t: t.assign(text="a" * 2001), "over 2,000 characters"),
+    ],
+)
+def test_a_bad_table_of_samples_is_refused_by_its_cause(score, samples, change, message):
+    assert message in score(change(samples[["category", "text", "temperature"]]), code=1)
+
+
+def test_rewrites_score_as_their_model_does_in_any_order(score, rewrites, trained, corpus):
+    expected = catgan.evaluate(trained("edit").folder, corpus, systems=True).as_json()
+    typed = rewrites.assign(source=rewrites["source"].str.replace(" .", ".").str.capitalize())
+    found = score(typed[::-1], "--systems")
+    for key in ("figures", "intervals", "gaps"):
+        assert found[key] == json.loads(json.dumps(expected[key]))
+    low, high = found["intervals"]["words_kept"]
+    assert low < found["figures"]["words_kept"] < high
+    assert found["gaps"]["copy the input"]["accuracy"][1] > 50
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda t: t.assign(source=t["source"].str.replace("was", "were")), "not among the test"),
+        (lambda t: pd.concat([t, t[:1]]), "Row 42 of mine.csv rewrites"),
+        (lambda t: t.assign(text=t["text"].shift(-1)), "matches the source in the row below"),
+        (lambda t: t.assign(category="cheerful"), "the category 'cheerful'"),
+    ],
+)
+def test_misaligned_rewrites_are_refused_by_their_cause(score, rewrites, change, message):
+    assert message in score(change(rewrites), code=1)
+
+
+def test_a_gap_between_rewrites_is_paired(run, score, rewrites, trained, data):
+    score(rewrites[5:], "--save", "--name", "Same again")
+    words = ("compare", data, "same AGAIN", "--control", trained("edit").folder)
+    found = json.loads(run(*words, "--json"))
+    assert found["conditions"]["sentences"] == 35
+    kept = found["models"]["same AGAIN"]["figures"]["words_kept"]
+    assert kept["low"] < kept["high"]
+    assert set(found["gaps"][0]["figures"]["words_kept"].values()) == {0}
+    assert r"\begin{tabular}" in run(*words, "--format", "latex")
+    assert "cannot be compared" in run(*words, "--control", trained("mle").folder, code=1)
+
+
+def test_a_model_is_drawn_at_the_outputs_own_diversity(run, score, samples, trained, data):
+    own = score(samples[samples["temperature"] == 1.5][["category", "text"]], "--save")["figures"]
+    control = str(trained("mle").folder)
+    found = json.loads(
+        run("compare", data, "mine", "--control", control, "--top-p", 0.99, "--json")
+    )
+    level = str(round(own["distinct4"], 3))
+    assert found["conditions"]["samples"] == 80
+    assert found["models"]["mine"]["levels"][level]["bleu4"]["value"] == pytest.approx(
+        own["bleu4"], abs=1e-4
+    )
+    assert found["models"][control]["levels"][level]["temperature"]["value"] == pytest.approx(
+        1.5, abs=0.2
+    )
+    assert [gap["control"] for gap in found["gaps"]] == [control, f"{control}, top-p 0.99"]
+    gap = found["gaps"][0]["levels"][level]["bleu4"]
+    assert gap["low"] < 0 < gap["high"]
+
+
+def test_saving_replaces_only_the_same_name_and_refuses_a_path(score, samples, corpus):
+    table = samples[["category", "text"]]
+    for name, rows in (("A", table), ("b", table), ("a", table[:80])):
+        score(rows, "--save", "--name", name)
+    assert [(s.name, s.outputs.count) for s in saved.on_text(corpus.digest)] == [
+        ("a", 80),
+        ("b", 160),
+    ]
+    assert "cannot name a system" in score(table, "--save", "--name", "../up", code=1)
+
+
+def test_the_best_rule_is_chosen_without_the_test_text(trained, corpus, monkeypatch):
+    monkeypatch.setattr(equal_diversity, "LEVELS", (0.5, 0.4))
+    rules = [Truncation(epsilon=0.9), Truncation(min_p=1e-9), Truncation(min_p=0.1)]
+    monkeypatch.setattr("catgan.evaluation.best_rule.CANDIDATES", rules)
+    untested = replace(corpus, test={name: [] for name in corpus.test})
+    assert choose_rule(catgan.load(trained("mle").folder), untested, 200) == rules[2]
