@@ -81,8 +81,11 @@ class Sampler:
                 inside = values[0] < level < values[-1]
                 guess = np.interp(level, values, places) if inside else temperature * (1 + step)
                 temperature = round(float(np.clip(guess, MIN_TEMPERATURE, MAX_TEMPERATURE)), 3)
-            else:
-                raise CatGANError(f"No temperature gives {self.name} a distinct-4 of {level:g}.")
+            else:  # Few samples make distinct-4 jump, perhaps right over the level.
+                if not inside:
+                    raise CatGANError(
+                        f"No temperature gives {self.name} a distinct-4 of {level:g}."
+                    )
             found.append(temperature)
         return found
 

@@ -73,8 +73,8 @@ def text(evaluation: Evaluation) -> str:
     found, c = [_figures(evaluation, "", {})], evaluation.conditions
     if len(evaluation.sweep) > 1:
         curve = evaluation.curve("distinct4", "bleu4")
-        levels = [[f"{level}", quality_at(curve, level)] for level in (0.8, 0.7)]
-        found += [_sweep(evaluation, "", {}), Table("", ["at distinct4", "bleu4"], levels)]
+        levels = [[f"bleu4 at distinct4 {level}", quality_at(curve, level)] for level in (0.8, 0.7)]
+        found += [_sweep(evaluation, "", {}), Table("", ["at equal diversity", "value"], levels)]
     found[-1] = found[-1]._replace(
         note=f"{describe(c)} {describe_reader(evaluation)} {c.convention}"
     )

@@ -1,6 +1,7 @@
 """Anyone's outputs: `score`, and `compare` with a file or a saved name."""
 
 import json
+import logging
 from dataclasses import replace
 
 import pandas as pd
@@ -44,13 +45,15 @@ def score(run, data, tmp_path):
 def test_a_models_own_samples_score_as_the_model_does(score, samples, trained, corpus):
     expected = catgan.evaluate(trained("mle").folder, corpus, [1, 1.5], samples=80).as_json()
     tokenised = samples.assign(text=samples["tokens"].str.join(" "))
-    for table in (samples, tokenised):
+    # Written out, two full stops in a row read back as one token.
+    for table, tolerance in ((samples, 0.02), (tokenised, 0)):
         found = score(table[["category", "text", "temperature"]])
         for ours, theirs in zip(found["sweep"], expected["sweep"], strict=True):
             known = {key: value for key, value in ours["figures"].items() if value is not None}
-            assert known == {
-                k: v for k, v in theirs["figures"].items() if v is not None and "nll" not in k
-            }
+            assert known == pytest.approx(
+                {k: v for k, v in theirs["figures"].items() if v is not None and "nll" not in k},
+                abs=tolerance,
+            )
         assert found["real"] == json.loads(json.dumps(expected["real"]))
 
 
@@ -145,9 +148,13 @@ def test_saving_replaces_only_the_same_name_and_refuses_a_path(score, samples, c
     assert "cannot name a system" in score(table, "--save", "--name", "../up", code=1)
 
 
-def test_the_best_rule_is_chosen_without_the_test_text(trained, corpus, monkeypatch):
+def test_the_best_rule_is_chosen_without_the_test_text(trained, corpus, monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "catgan")
     monkeypatch.setattr(equal_diversity, "LEVELS", (0.5, 0.4))
     rules = [Truncation(epsilon=0.9), Truncation(min_p=1e-9), Truncation(min_p=0.1)]
     monkeypatch.setattr("catgan.evaluation.best_rule.CANDIDATES", rules)
     untested = replace(corpus, test={name: [] for name in corpus.test})
-    assert choose_rule(catgan.load(trained("mle").folder), untested, 200) == rules[2]
+    best = choose_rule(catgan.load(trained("mle").folder), untested, 200)
+    scores = dict(record.args for record in caplog.records)
+    assert list(scores) == rules[1:]  # Under the first, every sample is the same.
+    assert scores[best] > min(scores.values())

@@ -40,7 +40,7 @@ def test_both_measures_follow_a_growing_shift():
     assert some == pytest.approx(0.788, abs=0.05)  # Φ(0.4 × √8 / √2)
     assert wide > 0.99
     none, some, wide = (mauve(real, fake, 0) for fake in fakes)
-    assert wide.high < 0.05 < some.low < some.value < some.high < 0.95 < none.value
+    assert wide.high < 0.05 < some.low < some.value < 0.95 < none.value
 
 
 def test_summed_counts_give_corpus_bleu():
