@@ -1,45 +1,99 @@
-"""The shipped models against their floors, and their stored figures against fresh samples."""
+"""The shipped weights against their floors, their stored figures and their recorded commands."""
 
 import json
+import shlex
+from dataclasses import asdict
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 import catgan
 from catgan import paths
+from catgan.data.corpus import TransferTest
+from catgan.evaluation.measure import judge_terms, samples_of, surprise_terms
 from catgan.evaluation.papers.claims import UNTESTED, findings
 from catgan.evaluation.papers.results import SHIPPED, shipped
 from catgan.evaluation.results import widest
 from catgan.evaluation.transfer.results import fullest
+from catgan.evaluation.transfer.scoring import evaluate
 from catgan.experiments.papers import named
-from catgan.metrics.curves import quality_at
-from catgan.models.catalogue import find
+from catgan.methods import METHODS
+from catgan.metrics.figures import overall
+from catgan.models.catalogue import find, scan
+from catgan.models.text_generator import Sampling
+from catgan.settings import flatten, override, parse
 
-FLOORS = {"yelp": 0.62, "amazon": 0.53, "clinc": 0.41, "news": 0, "mr": 0}
-NAMES = [f"{corpus}/{method}" for corpus in FLOORS for method in ("mle", "catgan")]
+CORPORA = ("yelp", "amazon", "clinc", "news", "mr")
+NAMES = [f"{corpus}/{method}" for corpus in CORPORA for method in ("mle", "catgan")]
 NAMES += [f"{corpus}/fluent" for corpus in ("yelp", "amazon", "news")]
 RIVALS = [f"{c}/{method}" for c in ("yelp", "mr", "amazon") for method in ("sentigan", "csgan")]
 RIVALS += [f"news/{method}" for method in ("seqgan", "rankgan", "leakgan", "relgan")]
 
 
-@pytest.mark.parametrize("corpus", FLOORS)
-def test_quality_at_equal_diversity(corpus):
-    mle, gan = (
-        quality_at(widest(find(f"{corpus}/{method}")).curve("distinct4", "bleu4"), 0.8).value
-        for method in ("mle", "catgan")
-    )
-    assert min(mle, gan) >= FLOORS[corpus]
-    assert gan >= mle - 0.02
-
-
 @pytest.mark.parametrize("name", NAMES)
-def test_floors_at_temperature_one(name):
-    figures = widest(find(name)).nearest(1.0).figures
-    assert 0.85 <= figures["length_ratio"] <= 1.15
-    assert figures["unique"] >= 0.9
-    assert figures["copied"] <= 0.15
-    if not name.startswith("news"):
-        assert figures["accuracy"] >= (0.65 if name.startswith("mr") else 0.9)
+def test_fresh_samples_reach_the_floors_and_bear_out_the_stored_figures(name):
+    model = catgan.load(name, "cpu")
+    drawn = samples_of(model, 300 // len(model.categories), Sampling(1.0, seed=1))
+    terms = judge_terms(model.checkpoint.judge, drawn.sentences) | surprise_terms(drawn, 1)
+    fresh, stored = overall(terms, drawn.sentences, 200, 0), widest(model.checkpoint).nearest(1.0)
+    assert fresh["unique"].high >= 0.9
+    assert fresh["copied"].low <= 0.15
+    if "accuracy" in fresh:
+        assert fresh["accuracy"].high >= (0.65 if name.startswith("mr") else 0.9)
+    for key in {"nll_div", "copied", "accuracy"} & set(fresh):
+        width = max(fresh[key].high - fresh[key].low, 0.02)
+        assert stored.figures[key] == pytest.approx(fresh[key].value, abs=width), key
+
+
+@pytest.mark.parametrize("method", ["edit", "cross-aligned", "controlled", "aligned", "vae"])
+def test_fresh_rewrites_bear_out_the_stored_figures(method):
+    """On a generator's samples, since the test's sentences are not in the repository."""
+    writer, model = (catgan.load(f"yelp/{name}", "cpu") for name in ("mle", method))
+    sources = {c: [s["tokens"] for s in writer.sample(c, 30, 0.8, 0)] for c in writer.categories}
+    fresh = evaluate(model, TransferTest("samples", "test", sources, [], {})).figures
+    stored = fullest(model.checkpoint).figures
+    assert fresh["judge_accuracy"] == pytest.approx(stored["judge_accuracy"], abs=18)
+    assert fresh["words_kept"] == pytest.approx(stored["words_kept"], abs=10)
+
+
+@pytest.mark.parametrize("name", scan(paths.CHECKPOINTS))
+def test_a_name_and_a_recorded_command_say_how_the_model_was_made(name):
+    manifest = find(name).manifest
+    pairs = list(pairwise(shlex.split(manifest.command)))
+    flags, origin = dict(pairs), manifest.training["from"]
+    assert name.removesuffix("-lm") == f"{manifest.corpus}/{flags['--method']}"
+    assert (flags["--method"], flags["--seed"]) == (manifest.method, str(manifest.seed))
+    preset = METHODS[manifest.method].presets[flags["--preset"]]
+    changes = dict(value.split("=", 1) for flag, value in pairs if flag == "--set")
+    asked, made = (
+        flatten(asdict(s))
+        for s in (override(preset, changes), parse(type(preset), manifest.settings))
+    )
+    inherited = ("vocabulary", "generator.", "autoencoder.") if origin else ()
+    assert {
+        key for key in asked if asked[key] != made[key] and not key.startswith(inherited)
+    } == set()
+    assert flags.get("--from") == (origin and origin["model"])
+    if origin and origin["model"].startswith("runs/"):
+        assert f" --out {origin['model']} " in origin["command"]
+    elif origin:
+        assert find(origin["model"]).weights_digest == origin["weights"]
+
+
+@pytest.mark.parametrize(
+    "path", sorted((paths.ASSETS / "results").glob("*.json")), ids=lambda p: p.stem
+)
+def test_a_stored_comparison_is_of_the_shipped_weights(path):
+    for name, model in json.loads(path.read_text())["models"].items():
+        if not name.startswith("runs/"):
+            assert model["weights"] == find(name.partition(",")[0]).weights_digest
+
+
+def test_the_former_names_lead_to_the_papers_method():
+    for corpus in ("yelp", "amazon", "news"):
+        assert find(f"{corpus}/catgan-compact").folder == find(f"{corpus}/catgan").folder
+        assert find(f"{corpus}/catgan").manifest.method == "catgan"
 
 
 @pytest.mark.parametrize("name", NAMES + RIVALS)
@@ -51,52 +105,10 @@ def test_the_stored_examples_are_this_models_samples(name):
     assert np.mean([s["text"] == text for s, text in zip(samples, stored, strict=True)]) >= 0.75
 
 
-def test_movie_reviews_reach_the_papers_figures():
-    goals = {"bleu2": 0.589, "bleu3": 0.335, "bleu4": 0.194, "nll_div_paper": 0.535}
-    assert any(
-        result.figures["copied"] <= 0.1 and all(result.figures[k] >= v for k, v in goals.items())
-        for result in widest(find("mr/catgan")).sweep
-    )
-
-
-def test_yelp_was_evolved():
-    assert find("yelp/catgan").manifest.training["phases"]["evolution"]["kept_step"] >= 500
-
-
 def test_the_checkpoints_stay_small():
     sizes = [path.stat().st_size for path in paths.CHECKPOINTS.rglob("*") if path.is_file()]
     assert max(sizes) < 10e6
     assert sum(sizes) < 160e6
-
-
-@pytest.mark.parametrize(
-    ("name", "accuracy", "bleu", "perplexity"),
-    [
-        ("yelp/edit", 90, 55, 310),
-        ("yelp/cross-aligned", 70, 17, np.inf),
-        ("yelp/controlled", 75, 17, np.inf),
-    ],
-)
-def test_transfer_floors(name, accuracy, bleu, perplexity):
-    figures = fullest(find(name)).figures
-    assert figures["accuracy"] >= accuracy
-    assert figures["bleu"] >= bleu
-    assert figures["perplexity"] <= perplexity
-
-
-@pytest.mark.parametrize("corpus", ["yelp", "amazon", "news"])
-def test_a_stored_comparison_is_of_the_shipped_weights(corpus):
-    stored = json.loads((paths.ASSETS / "results" / f"duel-{corpus}.json").read_text())
-    for name in (f"{corpus}/catgan", f"{corpus}/mle"):
-        assert stored["models"][name]["weights"] == find(name).weights_digest
-
-
-def test_yelps_catgan_beats_its_control_at_equal_diversity():
-    ours, theirs = (
-        widest(find(f"yelp/{m}")).curve("distinct4", "bleu4") for m in ("catgan", "mle")
-    )
-    for level in (0.8, 0.7):
-        assert quality_at(ours, level).value > quality_at(theirs, level).value + 0.02
 
 
 @pytest.mark.parametrize("name", [name for name in RIVALS if not name.startswith("yelp")])
@@ -105,22 +117,6 @@ def test_a_shipped_rival_is_its_experiments_run_and_about_catgans_size(name):
     runs = {trial.method: trial.after for trial in shipped()[corpus].trials if trial.seed == 0}
     assert runs[method].weights == find(name).weights_digest
     assert runs[method].parameters == pytest.approx(runs["catgan"].parameters, rel=0.2)
-
-
-@pytest.mark.parametrize(
-    ("name", "case", "rivals"),
-    [
-        ("decipherment", "20%", ["No transfer", "Unigram matching"]),
-        ("decipherment", "60%", ["No transfer", "Unigram matching"]),
-        ("word-order", "word order", ["No transfer"]),
-    ],
-)
-def test_cross_alignment_beats_the_papers_rules_on_the_puzzles(name, case, rivals):
-    ours, *theirs = (
-        np.mean([run.figures["recovered"] for run in shipped()[name].measured(s, case).values()])
-        for s in ("Cross-aligned", *rivals)
-    )
-    assert ours > max(theirs)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ import catgan
 from catgan.evaluation.history import History
 from catgan.evaluation.papers.claims import findings
 from catgan.evaluation.papers.results import shipped
-from catgan.evaluation.results import widest
 from catgan.models.catalogue import find
 from tests.ui.browsing import choose, downloaded, open_tab, slider, traces
 
@@ -74,35 +73,6 @@ def test_the_temperature_slider_moves_sentences_bars_and_marker(page):
     slider(page, "Temperature").fill("1.5")
     expect(page.locator("#temperature-curve")).to_contain_text("T = 1.50")
     expect(page.locator("#tempered .sentence")).not_to_have_text(expected)
-
-
-def test_compare_shows_the_stored_figures(page):
-    open_tab(page, "Compare")
-    expect(page.locator("#finding")).to_contain_text("At equal diversity (Distinct-4 of 0.80)")
-    assert traces(page, "trade-off-plot") == [
-        "CatGAN",
-        "CatGAN (CNN)",
-        "CSGAN (reconstruction)",
-        "MLE (control)",
-        "SentiGAN",
-        "Real text",
-    ]
-    page.locator("#quality-plot .point").nth(5).hover(force=True)
-    expect(page.locator("#quality-plot .hoverlayer")).to_contain_text("at T = 0.7")
-    choose(page, "Corpus", "Movie reviews")
-    expect(page.locator("#details")).to_contain_text("SentiGAN reported")
-    choose(page, "Category", "Positive")
-    slider(page, "Temperature").fill("1")
-    stored = widest(find("mr/catgan")).nearest(1.0)
-    expect(page.locator("#details .sentence").first).to_have_text(stored.examples["positive"][0])
-    bleu = stored.categories["positive"].figures["bleu4"]
-    expect(page.locator("#details tr", has_text="BLEU-4 ↑").first).to_contain_text(f"{bleu:.3f}")
-    assert bleu in downloaded(page).query("model == 'mr/catgan'")["value"].tolist()
-    choose(page, "Corpus", "News")
-    expect(page.locator("#details")).to_contain_text("Not comparable")
-    for box in page.get_by_role("checkbox", name=re.compile("GAN|MLE")).all():
-        box.uncheck()
-    expect(page.locator("#finding")).to_have_text("Choose at least one model.")
 
 
 def test_evolution_replays_the_log(page):

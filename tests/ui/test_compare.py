@@ -1,0 +1,97 @@
+"""The Compare tab, truncation, and the user's own systems on the page."""
+
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+import catgan
+from catgan import paths
+from catgan.evaluation.outside.outputs import Outputs, Rewrites
+from catgan.evaluation.outside.saved import System
+from catgan.evaluation.results import widest, widest_truncated
+from catgan.evaluation.transfer.results import fullest
+from catgan.models.catalogue import find
+from tests.ui.browsing import choose, downloaded, open_tab, slider, traces
+
+
+def test_compare_shows_the_stored_figures(page):
+    open_tab(page, "Compare")
+    expect(page.locator("#finding")).to_contain_text("At equal diversity (Distinct-4 of 0.80)")
+    expect(page.locator("#finding .finding").first).to_contain_text(
+        re.compile("CatGAN is .* MLE .*Detector AUC")
+    )
+    rule = widest_truncated(find("yelp/mle")).conditions.truncation
+    drawn = [name.replace("<br>", " ") for name in traces(page, "trade-off-plot")]
+    assert drawn[:3] == ["CatGAN", "MLE (control)", f"MLE (control), {rule}"]
+    assert {"Fluent (ours)", "SentiGAN", "Real text"} < set(drawn)
+    choose(page, "Quality", "BLEU-4")
+    expect(page.locator("#finding .finding").first).to_contain_text(
+        f"MLE (control), {rule}: BLEU-4"
+    )
+    expect(page.locator("#quality-plot")).to_contain_text("BLEU-4")
+    page.locator("#quality-plot .point").nth(5).hover(force=True)
+    expect(page.locator("#quality-plot .hoverlayer")).to_contain_text("T = ")
+    choose(page, "Corpus", "Movie reviews")
+    expect(page.locator("#details")).to_contain_text("SentiGAN reported")
+    choose(page, "Category", "Positive")
+    slider(page, "Temperature").fill("1")
+    stored = widest(find("mr/catgan")).nearest(1.0)
+    expect(page.locator("#details .sentence").first).to_have_text(stored.examples["positive"][0])
+    bleu = stored.categories["positive"].figures["bleu4"]
+    expect(page.locator("#details tr", has_text="BLEU-4 ↑").first).to_contain_text(f"{bleu:.3f}")
+    assert bleu in downloaded(page).query("model == 'mr/catgan'")["value"].tolist()
+    choose(page, "Corpus", "News")
+    expect(page.locator("#details")).to_contain_text("Not comparable")
+    for box in page.get_by_role("checkbox", name=re.compile("GAN|MLE|Fluent")).all():
+        box.uncheck()
+    expect(page.locator("#finding")).to_have_text("Choose at least one model.")
+
+
+def test_truncation_reaches_the_samples_and_the_link(page, address):
+    model = catgan.load("yelp/catgan")
+    page.goto(f"{address}?model=yelp/catgan-compact&t=1.5&epsilon=0.02")
+    expected = [sample["text"] for sample in model.sample(None, 5, 1.5, 0, epsilon=0.02)]
+    expect(page.locator("#samples .sentence")).to_have_text(expected)
+    choose(page, "Unlikely words", "Cut by min-p 0.1")
+    expected = [sample["text"] for sample in model.sample(None, 5, 1.5, 0, min_p=0.1)]
+    expect(page.locator("#samples .sentence")).to_have_text(expected)
+    expect(page.get_by_role("link", name="Copy link")).to_have_attribute(
+        "href", re.compile("min_p=0.1$")
+    )
+
+
+@pytest.fixture
+def saved():
+    """Shipped evaluations stand in for scored ones, which would need the corpus."""
+    samples, rewrites = widest(find("yelp/csgan")), fullest(find("yelp/vae"))
+    point = replace(samples.nearest(0.8), temperature=None)
+    outputs = Outputs(temperatures=[None], sentences=[{}])
+    text = find("yelp/mle").manifest.corpus_digest
+    System(
+        name="A & B", text=text, outputs=outputs, evaluation=replace(samples, sweep=[point])
+    ).save()
+    judged = replace(rewrites, conditions=replace(rewrites.conditions, pretrained=False))
+    text = rewrites.conditions.sources_digest
+    System(name="Flip", text=text, outputs=Rewrites(by_style={}), evaluation=judged).save()
+    yield
+    shutil.rmtree(paths.home() / "scored")
+
+
+def test_saved_systems_stand_beside_ours_without_a_restart(page, saved):
+    page.reload()
+    open_tab(page, "Compare")
+    expect(page.get_by_role("checkbox", name="A & B (yours)")).to_be_checked()
+    choose(page, "Quality", "BLEU-4")
+    expect(page.locator("#finding")).to_contain_text(
+        re.compile(r"A & B \(yours\) is [^.]* MLE .*BLEU-4")
+    )
+    expect(page.locator("#trade-off-plot")).to_contain_text("A & B (yours)")
+    expect(page.locator("#details")).to_contain_text("A & B (yours), as given")
+    open_tab(page, "Transfer")
+    expect(page.locator("#transfer-plot")).to_contain_text("Flip (yours)")
+    expect(page.locator("#transfer-table")).to_contain_text("Accuracy is by our judge")
+    accuracy = fullest(find("yelp/edit")).figures["judge_accuracy"]
+    expect(page.locator("#transfer-table tr", has_text="Edit")).to_contain_text(f"{accuracy:.1f}")
