@@ -1,11 +1,13 @@
-"""The honest control's decoding: the truncation that serves it best, chosen on validation text."""
+"""The honest control's decoding: the truncation that serves it best, chosen without the test."""
 
 import logging
 from contextlib import suppress
+from dataclasses import replace
 
 from catgan.data.corpus import Corpus
 from catgan.errors import CatGANError
 from catgan.evaluation import equal_diversity
+from catgan.evaluation.references import some
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import TextGenerator
 
@@ -22,6 +24,14 @@ def choose_rule(
     model: TextGenerator, corpus: Corpus, samples: int = 2000, seed: int = 0
 ) -> Truncation:
     """The candidate with the best BLEU-4 at the first level of distinct-4, in one draw."""
+    # BLEU against few references rewards other things than against many, so the validation text
+    # is topped up from the training text to the size of the test.
+    spare = some(corpus.train, max(map(len, corpus.test.values())), seed)
+    valid = {
+        name: rows + spare[name][: max(0, len(corpus.test[name]) - len(rows))]
+        for name, rows in corpus.valid.items()
+    }
+    corpus = replace(corpus, valid=valid)
     level, scores = equal_diversity.LEVELS[0], {}
     references = equal_diversity.references_for(
         {"The model": model}, corpus, "valid", samples, seed
@@ -32,7 +42,7 @@ def choose_rule(
                 [level], [seed]
             )
             scores[rule] = draw["bleu4"].item()
-            logger.info("With %s, BLEU-4 on the validation text is %.3f.", rule, scores[rule])
+            logger.info("With %s, BLEU-4 is %.3f.", rule, scores[rule])
     if not scores:
         raise CatGANError(f"Under no truncation rule does the model reach a distinct-4 of {level}.")
     return max(scores, key=scores.__getitem__)
