@@ -5,20 +5,34 @@
   if (!alone && query.has("study")) return location.replace(`rate${location.search}`);
   const ID_NAMES = ["participant", "PROLIFIC_PID", "workerId"];
   const participant = ID_NAMES.map((name) => query.get(name)).find(Boolean) ?? "";
-  const SETTLE_MS = 250; // The second half of a double tap must not rate the next sentence.
+  const DOUBLE_TAP = { ms: 300, slowMs: 500, px: 24 };
+  const POLL_MS = 3000;
   const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+  function changeAddress(change) {
+    const address = new URL(location.href);
+    change(address);
+    history.replaceState(history.state, "", address);
+  }
+
+  // The study that the Rate and Human scores tabs show.
+  window.catganStudy = {
+    chosen: () => new URLSearchParams(location.search).get("rating"),
+    choose: (id) => changeAddress((address) => address.searchParams.set("rating", id)),
+  };
 
   // Where the browser refuses storage, the token rides in the address, which a reload keeps.
   function ownToken() {
+    const carried = location.hash.match(/^#rater=([A-Za-z0-9]{16,64})$/)?.[1];
+    if (carried) return carried;
     const bytes = crypto.getRandomValues(new Uint8Array(16));
     const fresh = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
     try {
       if (!localStorage.getItem("catgan-rater")) localStorage.setItem("catgan-rater", fresh);
       return localStorage.getItem("catgan-rater");
     } catch {
-      const token = location.hash.match(/^#rater=(\w+)$/)?.[1] ?? fresh;
-      history.replaceState(null, "", `#rater=${token}`);
-      return token;
+      changeAddress((address) => (address.hash = `rater=${fresh}`));
+      return fresh;
     }
   }
 
@@ -30,18 +44,34 @@
     return element;
   }
 
-  const button = (name, onclick, ...children) =>
-    Object.assign(make(`button.${name}`, ...children), { type: "button", onclick });
+  // The second half of a double tap would land on the next screen. A tap elsewhere is meant.
+  let lastTap;
+  function isSecondTap({ detail, timeStamp, clientX, clientY }) {
+    if (!detail) return false; // It came from the keyboard.
+    const before = lastTap;
+    lastTap = { timeStamp, clientX, clientY };
+    if (!before) return false;
+    const near = Math.hypot(clientX - before.clientX, clientY - before.clientY) < DOUBLE_TAP.px;
+    return near && timeStamp - before.timeStamp < (detail > 1 ? DOUBLE_TAP.slowMs : DOUBLE_TAP.ms);
+  }
+
+  const button = (name, act, ...children) =>
+    Object.assign(make(`button.${name}`, ...children), {
+      type: "button",
+      onclick: (event) => isSecondTap(event) || act(),
+    });
   const readable = (name) => name.replaceAll("_", " ");
+  const place = (view) => JSON.stringify([view.item, view.previous, view.finished, view.closed]);
 
   class Form {
     constructor(root) {
       this.root = root;
-      this.who = { study: root.dataset.study ?? query.get("study"), participant, token: ownToken() };
-      this.body = make("div.rate-body");
+      const study = root.dataset.study || query.get("study") || catganStudy.chosen();
+      this.who = { study, participant, token: ownToken() };
+      this.body = Object.assign(make("div.rate-body"), { tabIndex: -1 });
       this.status = Object.assign(make("p.rate-status"), { role: "status" });
-      this.body.tabIndex = -1;
-      root.replaceChildren(this.body, this.status);
+      this.codes = make("div.rate-codes");
+      root.replaceChildren(this.body, this.status, this.codes);
       this.send("view");
     }
 
@@ -50,20 +80,26 @@
       this.status.className = `rate-status ${kind}`;
     }
 
+    async ask(action, values) {
+      try {
+        const response = await fetch(`rate/${action}`, {
+          method: "POST",
+          body: JSON.stringify({ ...this.who, ...values }),
+          signal: AbortSignal.timeout?.(15000),
+        });
+        return { ...(await response.json()), later: response.status >= 429 };
+      } catch {
+        return { error: "The server is not answering.", later: true };
+      }
+    }
+
     // Saving is idempotent, so a request whose answer was lost is simply sent again.
-    async post(action, values) {
+    async insist(action, values) {
       for (let wait = 500; this.root.isConnected; wait = Math.min(2 * wait, 5000)) {
-        try {
-          const response = await fetch(`rate/${action}`, {
-            method: "POST",
-            body: JSON.stringify({ ...this.who, ...values }),
-            signal: AbortSignal.timeout?.(15000),
-          });
-          const reply = await response.json();
-          if (response.status < 429) return reply;
-        } catch {}
-        const lead = action === "answer" ? "Not saved yet" : "The server is not answering";
-        this.say(`${lead}. Trying again…`, "problem");
+        const reply = await this.ask(action, values);
+        if (!reply.later) return reply;
+        const lead = action === "answer" ? "Not saved yet." : "";
+        this.say(`${lead} ${reply.error ?? ""} Trying again…`.trim(), "problem");
         await sleep(wait);
       }
       return { error: "" };
@@ -71,30 +107,62 @@
 
     async send(action, values = {}) {
       if (this.busy) return;
-      this.busy = true;
+      Object.assign(this, { busy: true, missed: false });
       if (action === "answer") this.say("Saving…");
-      let reply = await this.post(action, values);
+      let reply = await this.insist(action, values);
       const refusal = reply.error;
-      if (refusal && action !== "view") reply = await this.post("view", {});
+      if (refusal && action !== "view") reply = await this.insist("view", {});
       this.busy = false;
+      const done = values.scores ? "Saved ✓" : "Skipped";
       if (refusal) this.say(refusal, "problem");
-      else if (action === "answer") this.say(values.scores ? "Saved ✓" : "Skipped", "saved");
-      else this.say("");
+      else if (action !== "answer") this.say("");
+      else if (this.missed) this.say(`${done} A key pressed while saving was not counted.`, "problem");
+      else this.say(done, "saved");
       if ("error" in reply) return;
-      this.view = reply;
-      this.who.study = reply.study;
+      this.justFinished = action === "answer" && reply.finished;
+      this.take(reply);
       this.show(reply.item, action !== "view");
     }
 
+    // Catch up with another window, or with the backup, without disturbing an answer under way.
+    async refresh() {
+      const { view } = this;
+      if (!view || this.busy || !this.root.isConnected) return;
+      const reply = await this.ask("view", {});
+      if (this.busy || this.view !== view) return;
+      if ("error" in reply) return this.watch();
+      this.take(reply);
+      if (place(reply) !== place(view) || (!this.item && reply.total)) this.show(reply.item, false);
+    }
+
+    take(view) {
+      this.view = view;
+      this.who.study = view.study;
+      this.watch();
+    }
+
+    watch() {
+      clearTimeout(this.poll);
+      const { codes, code, redirect } = this.view;
+      if (codes.includes(null)) this.poll = setTimeout(() => this.refresh(), POLL_MS);
+      else if (code && redirect && this.justFinished && window.top === window) {
+        this.poll = setTimeout(() => this.busy || this.item || location.assign(redirect), POLL_MS);
+      }
+      this.codes.replaceChildren(...this.earned().filter(Boolean));
+    }
+
     show(item, focus = true, scores = []) {
-      Object.assign(this, { item, scores, shownAt: performance.now() });
+      Object.assign(this, { item, scores });
       const { view } = this;
       const warning = view.backup.level === "warning" && make("p.rate-warning", view.backup.text);
       const parts = item ? this.question() : view.finished ? this.ending() : this.opening();
       this.body.replaceChildren(...[...parts, warning].filter(Boolean));
-      if (focus) this.body.focus({ preventScroll: true });
-      clearTimeout(this.poll);
-      if (!item && view.finished && !view.code) this.poll = setTimeout(() => this.send("view"), 3000);
+      if (!focus) return;
+      this.body.focus({ preventScroll: true });
+      // Only if need be, so that the buttons stay under the rater's thumb.
+      const { top } = this.body.getBoundingClientRect();
+      const last = this.body.querySelector(".rate-scores") ?? this.codes;
+      if (top < 0 || last.getBoundingClientRect().bottom > innerHeight) this.body.scrollIntoView();
     }
 
     scale({ anchors }) {
@@ -103,74 +171,112 @@
     }
 
     opening() {
-      const { closed, instructions, questions, round_size: size, backup } = this.view;
+      const { closed, instructions, questions, round_size: size, backup, consent, pairwise } = this.view;
       if (closed) return [make("p.rate-big", "This study is closed. Thank you for your interest.")];
-      const id = participant ? "the participant id in your link" : "a random id kept in this browser";
-      const stored = `We store your scores, when you gave them, and ${id}. No IP address is stored.`;
+      const id = participant && "the participant id in your link, ";
+      const stored = `We store your answers, when you gave them, ${id}and a random id for this browser. ` +
+        "No IP address is stored.";
+      const agreed = Object.assign(make("input"), { type: "checkbox" });
+      const start = button("rate-primary", () => this.send("begin", { consent: agreed.checked }), "Start rating");
+      start.disabled = Boolean(consent);
+      agreed.onchange = () => (start.disabled = !agreed.checked);
       return [
-        make("p", instructions),
+        make("p.rate-prose", instructions),
         ...questions.flatMap((question) => [make("h2", question.prompt), this.scale(question)]),
-        make("p", `A round has about ${size} sentences, and a few of them check attention. ` +
-          "Tap a score or press its key. You can stop, and come back later."),
+        make("p", `A round has about ${size} ${pairwise ? "pairs" : "sentences"}, and a few of them ` +
+          "check attention, so judge nonsense rather than skipping it. " +
+          "Tap an answer or press its key. You can stop, and come back later."),
         make("p.rate-small", stored, backup.level === "fine" && ` ${backup.text}`),
-        button("rate-primary", () => this.send("begin"), "Start rating"),
+        consent && make("div.rate-consent", make("p.rate-prose", consent), make("label", agreed, "I agree to take part")),
+        start,
       ];
     }
 
+    get correcting() {
+      return this.item.handle !== this.view.item?.handle;
+    }
+
+    // In an A/B question, B names a side.
+    get backKey() {
+      return this.view?.pairwise ? "u" : "b";
+    }
+
+    backButton() {
+      return button("rate-minor", () => this.back(), "Back ", make("kbd", this.backKey.toUpperCase()));
+    }
+
+    stimulus() {
+      const { source, category, text, other_text: other } = this.item;
+      const { pairwise } = this.view;
+      const target = make("b", readable(category));
+      const side = (name, words) => make("div.rate-side", make("b", name), make("p.rate-text", words));
+      return make("div.rate-item",
+        ...(source
+          ? [make("p.rate-small", "Original"), make("p.rate-source", source),
+            make("p.rate-small", pairwise ? "Rewrites" : "Rewrite", ", meant to be ", target)]
+          : [make("p.rate-small", "Category: ", target)]),
+        ...(pairwise ? [side("A", text), side("B", other)] : [make("p.rate-text", text)]));
+    }
+
     question() {
-      const { item, view, scores } = this;
+      const { item, view, scores, correcting } = this;
       const question = view.questions[scores.length];
-      const correcting = item !== view.item;
       const bar = Object.assign(make("progress"), { max: view.total, value: view.done });
       bar.ariaLabel = "Progress";
       const count = correcting ? "Your last answer" : `${view.done + 1} of ${view.total}`;
-      const category = make("b", readable(item.category));
-      const shown = item.source
-        ? [make("p.rate-small", "Original"), make("p.rate-source", item.source),
-          make("p.rate-small", "Rewrite, meant to be ", category)]
-        : [make("p.rate-small", "Category: ", category)];
       const step = view.questions.length > 1 ? `${scores.length + 1}/${view.questions.length} ` : "";
       const choices = question.anchors.map((anchor, i) => {
-        const choice = button("rate-score", (event) => {
-          // A double click's second click is ignored even if it is slow. A later click is not.
-          if (event.detail < 2 || performance.now() - this.shownAt > 2 * SETTLE_MS) this.score(i + 1);
-        }, make("b", i + 1), anchor);
+        const choice = button("rate-score", () => this.score(i + 1), make("b", i + 1), anchor);
         choice.ariaPressed = String(item.scores?.[scores.length] === i + 1);
         return choice;
       });
-      const back = button("rate-minor", () => this.back(), "Back ", make("kbd", "B"));
+      const back = this.backButton();
       back.disabled = !scores.length && (correcting || !view.previous);
-      const onward = button("rate-minor", () => this.skip(), correcting ? "Keep it " : "Skip ", make("kbd", "S"));
+      const rest = scores.length && scores.length < view.questions.length - 1 ? "and the rest " : "";
+      const onward = button("rate-minor", () => this.skip(), item.scores ? `Keep it ${rest}` : "Skip ", make("kbd", "S"));
       return [
         make("div.rate-progress", bar, make("span", count)),
-        make("div.rate-item", ...shown, make("p.rate-text", item.text)),
+        this.stimulus(),
         make("h2", step, question.prompt),
         make("div.rate-scores", ...choices),
         make("div.rate-row", back, onward),
-        make("details", make("summary", "Instructions"), make("p.rate-small", view.instructions)),
+        make("details", make("summary", "Instructions"), make("p.rate-small.rate-prose", view.instructions)),
       ];
     }
 
     ending() {
-      const { code, more, closed, previous } = this.view;
-      const waiting = "Your ratings are being backed up. Your completion code will appear here, " +
-        "usually within a minute. Please keep this page open.";
+      const { more, closed, previous } = this.view;
       return [
         make("p.rate-big", "Thank you! This round is complete."),
-        code ? make("p", "Your completion code: ", make("code.rate-code", code)) : make("p", waiting),
         !more && make("p", "You have seen every sentence in this study."),
         make("div.rate-row",
-          previous && button("rate-minor", () => this.back(), "Back ", make("kbd", "B")),
+          previous && this.backButton(),
           more && !closed && button("rate-primary", () => this.send("begin"), "Rate another round")),
       ];
     }
 
+    // Every code that has been earned stays in sight, whatever else the form shows.
+    earned() {
+      const { codes, redirect } = this.view;
+      const waiting = "Your ratings are being backed up, and the code will appear here, usually " +
+        "within a minute. If you have to leave, it will be here when you come back.";
+      const link = Object.assign(make("a.rate-return", "Return to the site that sent you"), { href: redirect, target: "_top" });
+      return [
+        ...codes.map((code, i) =>
+          make("p", codes.length > 1 ? `Completion code for round ${i + 1}: ` : "Your completion code: ",
+            code ? make("code.rate-code", code) : waiting)),
+        redirect && make("p", link),
+      ];
+    }
+
+    // A key pressed before the next item has arrived cannot be about it. The rater is told.
     get ready() {
-      return this.item && !this.busy && performance.now() - this.shownAt > SETTLE_MS;
+      this.missed ||= this.busy;
+      return this.item && !this.busy;
     }
 
     score(value) {
-      if (!this.ready) return;
+      if (!this.ready || value > this.view.questions[this.scores.length].anchors.length) return;
       const scores = [...this.scores, value];
       if (scores.length === this.view.questions.length) {
         this.body.querySelectorAll(".rate-score").forEach((choice, i) => {
@@ -183,10 +289,12 @@
       }
     }
 
+    // In a correction, what has been changed is saved with the earlier answers to the rest.
     skip() {
       if (!this.ready) return;
-      if (this.item === this.view.item) this.send("answer", { item: this.item.handle, scores: null });
-      else this.show(this.view.item);
+      const { handle, scores: earlier } = this.item;
+      if (this.correcting && !this.scores.length) return this.show(this.view.item);
+      this.send("answer", { item: handle, scores: earlier && [...this.scores, ...earlier.slice(this.scores.length)] });
     }
 
     back() {
@@ -201,7 +309,15 @@
   new MutationObserver(() => {
     const root = document.querySelector(".rate:empty");
     if (root) form = new Form(root);
+    for (const link of document.querySelectorAll("a.rate-link")) {
+      const address = new URL(link.href);
+      if (participant) address.searchParams.set("participant", participant);
+      if (location.hash.startsWith("#rater=")) address.hash = location.hash;
+      link.href = address;
+    }
   }).observe(document.documentElement, { childList: true, subtree: true });
+
+  document.addEventListener("visibilitychange", () => document.hidden || form?.refresh());
 
   addEventListener("keydown", (event) => {
     const typing = event.target.closest?.("input, textarea, select");
@@ -210,6 +326,7 @@
     const key = event.key.toLowerCase();
     if (/^[1-5]$/.test(key)) form.score(Number(key));
     else if (key === "s") form.skip();
-    else if (key === "b") form.back();
+    else if (key === form.backKey) form.back();
+    else if (/^[ab]$/.test(key) && form.view?.pairwise) form.score(key === "a" ? 1 : 2);
   });
 })();

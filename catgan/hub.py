@@ -7,13 +7,21 @@ from functools import cache
 from pathlib import Path
 
 import httpx2
-from huggingface_hub import HfApi, get_session, set_client_factory
+from huggingface_hub import HfApi, get_session, hf_hub_url, set_client_factory
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+from huggingface_hub.utils import (  # type: ignore[attr-defined]
+    build_hf_headers,
+    hf_raise_for_status,
+    http_backoff,
+    parse_ratelimit_headers,
+)
 
 from catgan.errors import CatGANError
 
 TIMEOUT = 30.0
 """Seconds of silence from the Hub after which a request fails."""
+_SLOW = re.compile(r"/(commit|super-squash)/")
+"""The Hub gives itself a minute for these, so they get three times as long."""
 _REFUSALS = {
     401: "The Hub did not accept the token, or the repository is private or does not exist. "
     "Check the name, and log in with: hf auth login",
@@ -25,9 +33,14 @@ _REFUSALS = {
 
 
 class HubError(CatGANError):
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.retry_after = status, retry_after
+
+    @property
+    def lasting(self) -> bool:
+        """Whether only a change of token, name or plan can help."""
+        return self.status in (401, 402, 403, 404)
 
 
 def check_repo(repo: str) -> str:
@@ -50,13 +63,32 @@ def _limit_waiting(request: httpx2.Request) -> None:
     """Some of the library's calls ask for no time-out, which would overrule the client's own."""
     asked = request.extensions.get("timeout", {})
     kinds = ("connect", "read", "write", "pool")
-    request.extensions["timeout"] = {kind: asked.get(kind) or TIMEOUT for kind in kinds}
+    seconds = TIMEOUT * (3 if _SLOW.search(request.url.path) else 1)
+    request.extensions["timeout"] = {kind: asked.get(kind) or seconds for kind in kinds}
 
 
 @cache
 def _install_time_outs() -> None:
     hooks = [*get_session().event_hooks["request"], _limit_waiting]
-    set_client_factory(lambda: httpx2.Client(event_hooks={"request": hooks}, follow_redirects=True))
+    set_client_factory(
+        lambda: httpx2.Client(event_hooks={"request": hooks}, follow_redirects=True, timeout=None)
+    )
+
+
+def _retry_after(response: httpx2.Response) -> float:
+    """The seconds that the Hub asks us to wait."""
+    if (asked := response.headers.get("Retry-After", "").strip()).isdecimal():
+        return int(asked)
+    limit = parse_ratelimit_headers(response.headers)
+    return limit.reset_in_seconds if limit and not limit.remaining else 0
+
+
+def download(api: HfApi, dataset: str, name: str) -> bytes:
+    """A dataset's file in one request, where the library's own call takes two and a cache."""
+    address = hf_hub_url(dataset, name, repo_type="dataset", endpoint=api.endpoint)
+    response = http_backoff("GET", address, headers=build_hf_headers(token=api.token))
+    hf_raise_for_status(response)
+    return response.content
 
 
 @contextmanager
@@ -69,7 +101,8 @@ def explained(action: str) -> Iterator[None]:
         status = error.response.status_code
         said = f" The Hub said: {error.server_message}" if error.server_message else ""
         reason = _REFUSALS.get(status, "The Hub had an error.")
-        raise HubError(f"Could not {action} (HTTP {status}). {reason}{said}", status) from None
+        message = f"Could not {action} (HTTP {status}). {reason}{said}"
+        raise HubError(message, status, _retry_after(error.response)) from None
     except HFValidationError as error:
         raise HubError(f"Could not {action}: {error}") from None
     except (httpx2.HTTPError, OSError) as error:

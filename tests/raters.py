@@ -1,12 +1,14 @@
 """A small study with a known answer key, and a scripted rater."""
 
+from dataclasses import replace
+
 from catgan.study import create
 from catgan.study.design import CHECK, Item
 
 SCORES = {"strong-system": 5, "weak-system": 3, CHECK: 1}
 
 
-def study(each=10, source="", name="trial"):
+def study(each=10, source="", name="trial", **options):
     items = [
         Item(
             id="",
@@ -19,11 +21,22 @@ def study(each=10, source="", name="trial"):
         for c, category in enumerate(("cats", "dogs"))
         for n in range(each)
     ]
-    return create.create(name, {}, outside=items)
+    return create.create(name, {}, outside=items, **options)
+
+
+def short_rounds(study):
+    return replace(study, round_items=2, round_checks=1)
 
 
 def author(study, shown):
     return next(item for item in study.items if item.text == shown["text"])
+
+
+def choice(study, shown):
+    """The side that an attentive rater picks in an A/B question."""
+    worth = {i.text: SCORES[i.model] for i in study.items if i.model != CHECK}
+    worth |= {i.other_text: SCORES[i.other_model] for i in study.items}
+    return 1 + (worth[shown["other_text"]] > worth[shown["text"]])
 
 
 class Rater:
@@ -47,3 +60,10 @@ class Rater:
             seen.append(author(self.study, item))
             view = self.answer(item, *[scores[seen[-1].model]] * len(self.study.questions))
         return seen
+
+    def round_of(self, decide):
+        """Gives each item `decide(item)`, which is None for a skip, and returns the last view."""
+        view = self.ask("begin")
+        while item := view["item"]:
+            view = self.answer(item, *filter(None, [decide(item)]))
+        return view

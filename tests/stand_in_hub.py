@@ -18,6 +18,10 @@ class Repo:
     secrets: dict = field(default_factory=dict)
     variables: dict = field(default_factory=dict)
     commits: int = 0
+    history: list = field(default_factory=list)
+    """What each commit added, since the last squash."""
+    large: dict = field(default_factory=dict)
+    """Files that are kept apart from the history, by name."""
 
     @property
     def sha(self):
@@ -29,15 +33,21 @@ def blob_id(content):
 
 
 class StandInHub(ThreadingHTTPServer):
-    """`faults` maps a part of a path to a status, to `stall`, or to `lost` (done, but no reply)."""
+    """`faults` maps a part of a path to a status, to `stall`, or to `lost` (done, but no reply).
+
+    A 429 says to retry after `retry_after`. `delays` maps a part of a path to seconds.
+    """
 
     token = "hf_login"
     daemon_threads = True
+    request_queue_size = 128
+    retry_after = None
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.faults, self.ended = {}, {}, threading.Event()
+        self.delays, self.requests, self.lock = {}, [], threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -64,6 +74,7 @@ class StandInHub(ThreadingHTTPServer):
         listing = [
             {"type": "file", "path": key, "size": len(content), "oid": blob_id(content)}
             for key, content in repo.files.items()
+            if action in ("tree", "paths-info", "preupload")
         ]
         match action:
             case "" | "revision":
@@ -98,14 +109,26 @@ class StandInHub(ThreadingHTTPServer):
                 known = {entry["path"]: entry["oid"] for entry in listing}
                 plain = {"uploadMode": "regular", "shouldIgnore": False}
                 return 200, {"files": [{"path": p, "oid": known.get(p), **plain} for p in paths]}
+            case "super-squash":
+                repo.history = [dict(repo.files)]
+                return 200, {}
+            case "lfs-files" if method == "POST":
+                for key in json.loads(body)["deletions"]["sha"]:
+                    del repo.large[key]
+                return 200, {}
+            case "lfs-files":
+                alike = {"oid": "", "size": 1, "pushedAt": "2020-01-01T00:00:00.000Z"}
+                return 200, [{"fileOid": key, "filename": key, **alike} for key in repo.large]
             case "commit":
-                for line in map(json.loads, body.splitlines()):
-                    if line["key"] == "file":
-                        repo.files[line["value"]["path"]] = base64.b64decode(
-                            line["value"]["content"]
-                        )
-                    elif line["key"] == "deletedFile":
-                        del repo.files[line["value"]["path"]]
+                lines = [
+                    (line["key"], line["value"]) for line in map(json.loads, body.splitlines())
+                ]
+                added = {v["path"]: base64.b64decode(v["content"]) for k, v in lines if k == "file"}
+                deleted = {value["path"] for key, value in lines if key == "deletedFile"}
+                if not deleted <= set(repo.files):
+                    return absent
+                repo.files = {k: v for k, v in (repo.files | added).items() if k not in deleted}
+                repo.history.append(added)
                 repo.commits += 1
                 address = f"{self.address(kind, name)}/commit/{repo.sha}"
                 return 200, {"commitOid": repo.sha, "commitUrl": address}
@@ -135,15 +158,19 @@ class _Handler(BaseHTTPRequestHandler):
         hub, path = self.server, unquote(urlsplit(self.path).path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         fault = next((fault for part, fault in list(hub.faults.items()) if part in path), None)
+        hub.requests.append(path)
+        hub.ended.wait(sum(delay for part, delay in list(hub.delays.items()) if part in path))
         if fault == "stall":
             hub.ended.wait(60)
             return
         if isinstance(fault, int):
-            reply = fault, {"error": f"stand-in says {fault}"}
+            asked = {"Retry-After": hub.retry_after} if fault == 429 and hub.retry_after else {}
+            reply = fault, {"error": f"stand-in says {fault}"}, asked
         elif self.headers.get("Authorization") != f"Bearer {hub.token}":
             reply = 401, {"error": "Invalid token"}
         else:
-            reply = hub.answer(self.command, path, body)
+            with hub.lock:
+                reply = hub.answer(self.command, path, body)
         if fault == "lost":
             return
         status, content, *headers = reply

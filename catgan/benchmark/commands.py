@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from catgan.benchmark import large_study
 from catgan.benchmark.server import percentiles
 from catgan.errors import CatGANError
 from catgan.metrics.bleu import bleu as sentence_bleu
@@ -60,14 +61,14 @@ def transfer() -> dict[str, float]:
 
 
 def report() -> dict[str, float]:
-    """The whole command, on 100,000 random ratings by 1,000 raters."""
+    """The whole command, on 100,000 random ratings by 1,000 raters, and a store of that size."""
     rng, items = np.random.default_rng(0), np.arange(100_000) // 5
     raters = (np.repeat(rng.integers(0, 200, 20_000), 5) * 5) + np.arange(100_000) % 5
     columns = {"rater": raters, "item": items, "model": items % 10, "category": items // 10 % 2}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "ratings.csv")
         pd.DataFrame(columns | {"score": rng.integers(1, 6, len(items))}).to_csv(path, index=False)
-        return {"seconds": _timed("study", "report", "--ratings", path)[0]}
+        return {"seconds": _timed("study", "report", "--ratings", path)[0]} | large_study.run()
 
 
 def corpus() -> dict[str, float]:

@@ -1,13 +1,13 @@
 """`catgan study`: making a study, and everything that only its owner may see or do."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from catgan import paths
 from catgan.cli import printing
-from catgan.cli.options import Encoding, Json, print_json, reads_data
+from catgan.cli.options import Encoding, Epsilon, Format, Json, MinP, TopP, print_json, reads_data
 from catgan.data.reading import ENCODING, Reading
 from catgan.errors import CatGANError
 
@@ -28,12 +28,29 @@ Mirror = Annotated[
     ),
 ]
 Undo = Annotated[bool, Option("--undo", help="Reverse this.")]
+Rater = Annotated[
+    str, Argument(metavar="RATER", help="A participant id, a rater id or a completion code.")
+]
+Code = Annotated[
+    str | None, Option(help="A crowd platform's fixed code, to show in place of ours.")
+]
+Url = Annotated[str | None, Option(help="Where to send a rater who has finished a round.")]
+_DELAY = "A Space that is awake follows within a minute."
 
 
 def _owner(mirror: str | None) -> "Owner":
     from catgan.study.owner import Owner
 
     return Owner(paths.home(), mirror)
+
+
+def _check_folder(out: Path | None) -> None:
+    if out and not out.parent.is_dir():
+        raise CatGANError(f"There is no folder {out.parent} to write {out.name} in.")
+
+
+def _cells(row: dict[str, Any]) -> dict[str, str]:
+    return {key: "–" if value in (None, "") else str(value) for key, value in row.items()}
 
 
 @app.command()
@@ -64,14 +81,34 @@ def create(
     out: Annotated[Path | None, Option(help="Also write the study, with its key, as JSON.")] = None,
     mirror: Mirror = None,
     json: Json = False,
+    min_p: MinP = 0.0,
+    top_p: TopP = 1.0,
+    epsilon: Epsilon = 0.0,
+    pairwise: Annotated[
+        bool, Option("--pairwise", help="Ask which of two systems' items is better.")
+    ] = False,
+    questions: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own, as JSON: key, prompt, anchors.")
+    ] = None,
+    consent: Annotated[
+        str | None, Option(metavar="TEXT|FILE", help="What raters must agree to first.")
+    ] = None,
+    completion_code: Code = None,
+    completion_url: Url = None,
 ) -> None:
     """Draw seeded, unfiltered items and freeze them under one id."""
+    from catgan.models.decoding.truncation import Truncation
     from catgan.models.store.files import write_json
     from catgan.study import materials, sheets
     from catgan.study.create import create
+    from catgan.study.owner import completion
 
+    _check_folder(out)
+    state = completion(completion_code, completion_url)
+    asked = materials.questions(questions, pairwise, reading.encoding) if questions else ()
+    agreement = materials.consent(consent or "", reading.encoding)
     owner, loaded = _owner(mirror), materials.models(models or [])
-    amount = materials.Amount.of(n, temperature, seed)
+    amount = materials.Amount.of(n, temperature, seed, Truncation(top_p, min_p, epsilon))
     study = create(
         name,
         loaded,
@@ -83,16 +120,23 @@ def create(
         sources=materials.sources(sources, reading, loaded, amount) if sources else None,
         outside=sheets.read_sentences(outside, reading.encoding) if outside else (),
         instructions=instructions,
+        truncation=amount.truncation,
+        pairwise=pairwise,
+        questions=asked,
+        consent=agreement,
     )
     if out:
         write_json(out, study.as_json())
-    owner.registry.add(study)
-    owner.change(study, **({"hide_results": True} if hide_results else {}))
+    owner.change(study, **state, **({"hide_results": True} if hide_results else {}))
     found = owner.describe(study)
     if json:
         print_json(found)
         return
     print(f"{study.id}: {found['items']:,} items from {', '.join(found['models'])}")
+    print(
+        f"For {raters} raters an item it needs {found['rounds']:,} rounds of about "
+        f"{found['minutes_a_round']} minutes: {found['hours']:g} hours of rating in all."
+    )
     print(f"Raters open the page's address followed by {found['link']}&participant=THEIR_ID")
 
 
@@ -119,21 +163,29 @@ def report(
     encoding: Encoding = ENCODING,
     mirror: Mirror = None,
     json: Json = False,
+    table_format: Format = None,
 ) -> None:
     """Print the protocol's scores, with intervals, differences and agreement."""
+    from catgan.evaluation.formats import check_format
     from catgan.study import report_text, sheets
     from catgan.study.report import analyse
 
     if study and ratings:
         raise CatGANError("Give a study or --ratings, not both.")
+    if json and table_format:
+        raise CatGANError("Give --json or --format, not both.")
+    if table_format:
+        check_format(table_format)
     if ratings:
         found = analyse(sheets.read_ratings(ratings, encoding), raters=raters)
     else:
         found = _owner(mirror).report(study)
     if json:
         print_json(found, indent=1)
-    elif not found["with_excluded"]["models"]:
+    elif report_text.is_empty(found):
         print(report_text.NO_RATINGS)
+    elif table_format:
+        print(report_text.rendered(found, table_format))
     else:
         for table in report_text.tables(found):
             print(f"{table.title}\n\n{printing.table(table.header, table.rows)}\n")
@@ -149,30 +201,92 @@ def export(
     mirror: Mirror = None,
 ) -> None:
     """Write the raw ratings, with the answer key."""
-    from catgan.study import ratings, sheets
+    from catgan.study.export import write
 
+    _check_folder(out)
     owner = _owner(mirror)
-    table = ratings.for_export(owner.choose(study), owner.store)
-    sheets.write_ratings(table, out)
-    print(f"Wrote {len(table):,} rows to {out}")
+    for path, rows in write(owner.choose(study), owner.store, out).items():
+        print(f"Wrote {rows:,} rows to {path}")
 
 
 @app.command()
 def verify(code: str, mirror: Mirror = None, json: Json = False) -> None:
-    """Check a rater's completion code. Fails unless that round was completed."""
+    """Check a rater's completion code. Fails unless that round was completed, and counts."""
     found = _owner(mirror).verify(code)
     if json:
         print_json(found)
     else:
-        print(printing.facts({key: str("–" if v in (None, "") else v) for key, v in found.items()}))
+        print(printing.facts(_cells(found)))
     if not found["complete"]:
         raise CatGANError("That round was not completed.")
+    if found["excluded"]:
+        raise CatGANError(f"That round does not count: the rater {found['excluded']}.")
+
+
+@app.command("raters")
+def list_raters(study: OptionalName = None, mirror: Mirror = None, json: Json = False) -> None:
+    """List every round with its participant and code, to decide whom to pay."""
+    from catgan.study import roster
+
+    owner = _owner(mirror)
+    found = roster.rounds(owner.choose(study), owner.store)
+    rows = [_cells({key: one[key] for key in one if key != "study"}) for one in found]
+    if json:
+        print_json(found)
+    elif rows:
+        print(printing.table(list(rows[0]), [list(row.values()) for row in rows]))
+    else:
+        print("Nobody has begun a round yet.")
 
 
 @app.command()
-def close(study: Name, undo: Undo = False, mirror: Mirror = None) -> None:
-    """Take no more ratings, and show the results."""
-    _change(study, mirror, closed=not undo)
+def exclude(
+    study: Name,
+    rater: Rater,
+    reason: Annotated[str, Option(help="For the report.")] = "",
+    undo: Undo = False,
+    mirror: Mirror = None,
+) -> None:
+    """Leave a rater out of the scores, and deal their items again. Their ratings are kept."""
+    owner = _owner(mirror)
+    chosen = owner.registry.get(study)
+    progress = owner.exclude(chosen, rater, not undo, reason)
+    out = progress.exclusion()
+    print(f"Rater {progress.rater} {out.reason if out else 'counts again'}.")
+    _say_where(owner, chosen.id)
+
+
+@app.command()
+def forget(study: Name, rater: Rater, mirror: Mirror = None) -> None:
+    """Erase a rater for good: from the store, and from the mirror and its history."""
+    owner = _owner(mirror)
+    chosen = owner.registry.get(study)
+    erased = owner.forget(chosen, rater)
+    print(f"Rater {erased.rater} is erased, with {len(erased.answers):,} answers.")
+    _say_where(owner, chosen.id)
+    if others := owner.studies_of(erased.participant):
+        print(f"The same participant also rated: {', '.join(others)}.")
+
+
+@app.command("completion")
+def set_completion(study: Name, code: Code = None, url: Url = None, mirror: Mirror = None) -> None:
+    """End each round with a crowd platform's code or address. An empty one is removed."""
+    from catgan.study.owner import completion
+
+    if not (changes := completion(code, url)):
+        raise CatGANError("Give --code, --url or both.")
+    _change(study, mirror, **changes)
+
+
+@app.command()
+def close(
+    study: Name,
+    undo: Undo = False,
+    mirror: Mirror = None,
+    now: Annotated[bool, Option("--now", help="Cut open rounds short too.")] = False,
+) -> None:
+    """Deal no more rounds, and show the results. Open rounds can still be finished."""
+    _change(study, mirror, closed=not undo, stopped=now and not undo)
 
 
 @app.command()
@@ -183,14 +297,26 @@ def hide(study: Name, undo: Undo = False, mirror: Mirror = None) -> None:
 
 @app.command()
 def publish(study: Name, mirror: Mirror = None) -> None:
-    """Send a study to a Space, which offers it within ten minutes."""
+    """Send a study to a Space."""
     if not mirror:
         raise CatGANError("Name the Space's ratings dataset with --mirror USER/DATASET.")
     _change(study, mirror)
 
 
-def _change(name: str, mirror: str | None, **changes: bool) -> None:
+def _change(name: str, mirror: str | None, **changes: Any) -> None:
     owner = _owner(mirror)
     study = owner.registry.get(name)
     owner.change(study, **changes)
     print(f"{study.id} is {owner.describe(study)['state']}.")
+    if changes.get("closed") and (count := owner.open_rounds(study)):
+        fate = "cannot be finished" if changes["stopped"] else "can still be finished"
+        print(f"{count:,} open round{'s' * (count != 1)} {fate}.")
+    _say_where(owner, study.id)
+
+
+def _say_where(owner: "Owner", study: str) -> None:
+    if owner.mirror:
+        print(_DELAY)
+        return
+    for repo in owner.store.mirrors(study):
+        print(f"This study is also in {repo}. To reach that, run this again with --mirror {repo}")

@@ -42,7 +42,7 @@ Small, really trained models that write by category and transfer sentiment, afte
 _CPU_TORCH = """--extra-index-url https://download.pytorch.org/whl/cpu
 torch=={pin}+cpu; sys_platform == "linux"
 torch=={pin}; sys_platform != "linux\""""
-_ASSETS = ("*.css", "*.js", "*.svg", "**/*.json", "corpora/*.npz")
+_ASSETS = ("**/*.css", "**/*.js", "**/*.svg", "**/*.json", "corpora/*.npz")
 OURS = ("catgan/*", "assets/*", "checkpoints/*")
 
 

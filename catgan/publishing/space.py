@@ -48,7 +48,7 @@ def deploy(
     dataset = hub.check_repo(dataset or f"{space}-ratings")
     asked = hardware and one_of("hardware", hardware, bundle.HARDWARE)
     registry = Registry(Store(paths.home()))
-    chosen = [registry.get(name).id for name in studies]
+    chosen = list(map(registry.get, studies))
     with hub.explained(f"look for the Space {space}"):
         exists = api.repo_exists(space, repo_type="space")
         now = api.get_space_runtime(space).requested_hardware if exists else None
@@ -74,7 +74,8 @@ def deploy(
         with hub.explained(f"set up the dataset {dataset}"):
             backup.ensure_private()
         for study in chosen:
-            backup.publish(study)
+            registry.add(study)
+            backup.publish(study.id)
         with hub.explained(f"upload to the Space {space}"):
             api.add_space_variable(space, mirror.VARIABLE, dataset)
             if secret:

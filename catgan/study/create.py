@@ -1,25 +1,32 @@
 """Making a study: seeded, unfiltered items from models, real text and outside systems."""
 
+import logging
 import random
 import string
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
 from statistics import median
 
 from catgan.data.corpus import Split
 from catgan.data.text.detokenize import render
 from catgan.data.text.tokens import Tokenizer, is_unspaced
 from catgan.errors import CatGANError, whole_number
-from catgan.models.text_generator import TextGenerator, check_temperature
+from catgan.models.decoding.truncation import NONE, Truncation
+from catgan.models.text_generator import Sampling, TextGenerator, check_temperature
 from catgan.models.transfer_model import TransferModel
 from catgan.seeds import MAX_SEED, derive
 from catgan.settings import parse
-from catgan.study.design import CHECK, INSTRUCTIONS, QUESTIONS, Item, Study
+from catgan.study import design
+from catgan.study.design import CHECK, Item, Question, Study
+from catgan.study.outside import conventions, drawn, respelled
 
 REAL = "real text"
-MAX_PER_CATEGORY, MAX_ITEMS = 2000, 50_000
+MAX_PER_CATEGORY, MAX_ITEMS, MAX_QUESTIONS = 2000, 50_000, 10
 Texts = dict[str, list[str]]
 """Category to sentences as a person would write them."""
+logger = logging.getLogger(__name__)
 
 
 def pick(split: Split, tokenizer: Tokenizer, count: int, seed: int) -> Texts:
@@ -31,11 +38,19 @@ def pick(split: Split, tokenizer: Tokenizer, count: int, seed: int) -> Texts:
     }
 
 
-def sampled(name: str, model: TextGenerator, count: int, temperature: float, seed: int) -> Texts:
+def sampled(
+    name: str,
+    model: TextGenerator,
+    count: int,
+    temperature: float,
+    seed: int,
+    truncation: Truncation = NONE,
+) -> Texts:
     """Each model gets noise of its own, or related models would write the same sentences."""
     texts: Texts = {}
-    for sample in model.sample(None, count, temperature, derive(seed, name) % MAX_SEED):
-        texts.setdefault(sample["category"], []).append(sample["text"])
+    how = Sampling(temperature, derive(seed, name) % MAX_SEED, truncation=truncation)
+    for found in model.generate(None, count, how):
+        texts.setdefault(found.sample["category"], []).append(found.sample["text"])
     return texts
 
 
@@ -51,8 +66,15 @@ def create(
     sources: Texts | None = None,
     outside: Sequence[Item] = (),
     instructions: str | None = None,
+    truncation: Truncation = NONE,
+    pairwise: bool = False,
+    questions: Sequence[Question] = (),
+    consent: str = "",
 ) -> Study:
-    """`count` items for each model and category. Transfer models all rewrite `sources`."""
+    """`count` items for each system and category, or as many as every system has.
+
+    Transfer models all rewrite `sources`, or else those of the `outside` rewrites.
+    """
     count = whole_number("The number of samples", count, 1, MAX_PER_CATEGORY)
     seed = whole_number("The seed", seed, 0, MAX_SEED)
     temperature = check_temperature(temperature)
@@ -67,31 +89,63 @@ def create(
             else "Give at least one model, or a file of sentences."
         )
     (kind,), items = kinds, _items(REAL, real or {})
+    first = next(iter(models.values()), None)
+    tokenizer = first.manifest.tokenizer if first else conventions(outside, [i.text for i in items])
+    outside = drawn(respelled(outside, tokenizer), count, seed)
+    if outside and isinstance(first, TransferModel):
+        if sources:
+            logger.warning("The models rewrite the outside file's sources, and not --sources.")
+        sources = _sources_of(outside, first)
     for label, model in models.items():
         if isinstance(model, TextGenerator):
-            items += _items(label, sampled(label, model, count, temperature, seed))
+            items += _items(label, sampled(label, model, count, temperature, seed, truncation))
         else:
             items += _rewrites(label, model, sources)
     if taken := {item.model for item in outside} & {CHECK, *(item.model for item in items)}:
         raise CatGANError(f"The name {min(taken)!r} is taken. Rename it in the file of sentences.")
-    items = _with_one_spelling([*items, *outside])
+    items = _equally_many(_with_one_spelling([*items, *outside]))
     rng = random.Random(derive(seed, "items"))
-    items += _checks(items, rng)
+    checks = _checks(items, rng)
+    if pairwise:
+        items, checks = _pairs(items), _against_items(checks, items, rng)
+    if len(items) > MAX_ITEMS:
+        raise CatGANError(f"That makes {len(items):,} items, and the limit is {MAX_ITEMS:,}.")
+    items += checks
     rng.shuffle(items)
     values = {
         "name": name,
         "kind": kind,
-        "instructions": instructions or INSTRUCTIONS[kind],
-        "questions": QUESTIONS[kind],
+        "instructions": instructions
+        or (design.PAIRWISE_INSTRUCTIONS if pairwise else design.INSTRUCTIONS)[kind],
+        "questions": tuple(questions)
+        or (design.PAIRWISE_QUESTIONS if pairwise else design.QUESTIONS)[kind],
+        "pairwise": pairwise,
+        "consent": consent,
         "raters": whole_number("The number of raters", raters, 1, 100),
         "items": items,
         "provenance": {
             "seed": seed,
             "temperature": temperature,
+            **truncation.rules,
             "weights": {label: model.checkpoint.weights_digest for label, model in models.items()},
         },
     }
-    return parse(Study, values).numbered()
+    study = parse(Study, values).numbered()
+    _check_questions(study)
+    return study
+
+
+def _check_questions(study: Study) -> None:
+    keys = {question.key.casefold() for question in study.questions}
+    if not len(keys) == len(study.questions) <= MAX_QUESTIONS:
+        raise CatGANError(f"A study has up to {MAX_QUESTIONS} questions, each with its own key.")
+    wanted = len(design.SIDES if study.pairwise else design.SCORES)
+    for question in study.questions:
+        texts = (question.key, question.prompt, *question.anchors)
+        if len(question.anchors) != wanted or not all(map(str.strip, texts)):
+            raise CatGANError(
+                f"The question {question.key!r} needs a key, a prompt and {wanted} anchors."
+            )
 
 
 def _items(model: str, texts: Texts) -> list[Item]:
@@ -115,10 +169,16 @@ def _rewrites(label: str, model: TransferModel, sources: Texts | None) -> list[I
     return items
 
 
+def _sources_of(outside: Sequence[Item], model: TransferModel) -> Texts:
+    """By source style, where an item's category is its target."""
+    system, sources = outside[0].model, Texts()
+    for item in (item for item in outside if item.model == system):
+        sources.setdefault(model.categories[1 - model.style(item.category)], []).append(item.source)
+    return sources
+
+
 def _with_one_spelling(items: list[Item]) -> list[Item]:
     """Every system must have the same categories, spelled alike, or they would give it away."""
-    if len(items) > MAX_ITEMS:
-        raise CatGANError(f"That makes {len(items):,} items, and the limit is {MAX_ITEMS:,}.")
     spellings: dict[str, str] = {}
     found: dict[str, set[str]] = {}
     result = []
@@ -135,6 +195,47 @@ def _with_one_spelling(items: list[Item]) -> list[Item]:
                 f"{', '.join(sorted(missing))}."
             )
     return result
+
+
+def _by_cell(items: Sequence[Item]) -> dict[str, dict[str, list[Item]]]:
+    """By category, and then by system."""
+    found: dict[str, dict[str, list[Item]]] = {}
+    for item in items:
+        found.setdefault(item.category, {}).setdefault(item.model, []).append(item)
+    return found
+
+
+def _equally_many(items: list[Item]) -> list[Item]:
+    spare: set[int] = set()
+    for category, systems in _by_cell(items).items():
+        fewest = min(systems.values(), key=len)
+        if more := [id(item) for own in systems.values() for item in own[len(fewest) :]]:
+            message = "%s has only %d items of %s, so every system gets that many."
+            logger.warning(message, fewest[0].model, len(fewest), category)
+            spare.update(more)
+    return [item for item in items if id(item) not in spare]
+
+
+def _pairs(items: Sequence[Item]) -> list[Item]:
+    """Each system's nth item of a category against every other's: rewrites share their source."""
+    pairs = [
+        replace(a, other_model=b.model, other_text=b.text, group=f"{number}.{place}")
+        for number, systems in enumerate(_by_cell(items).values())
+        for place, row in enumerate(zip(*map(systems.__getitem__, sorted(systems)), strict=True))
+        for a, b in combinations(row, 2)
+    ]
+    if not pairs:
+        raise CatGANError("An A/B study needs at least two systems.")
+    return pairs
+
+
+def _against_items(checks: list[Item], items: Sequence[Item], rng: random.Random) -> list[Item]:
+    """Each scrambled sentence as the B of a pair whose A is some system's."""
+    cells, pairs = _by_cell(items), []
+    for check in checks:
+        item = rng.choice(rng.choice(list(cells[check.category].values())))
+        pairs.append(replace(item, model=CHECK, other_model=CHECK, other_text=check.text))
+    return pairs
 
 
 def _checks(items: Sequence[Item], rng: random.Random) -> list[Item]:

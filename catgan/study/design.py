@@ -13,8 +13,11 @@ from catgan.errors import CatGANError
 from catgan.models.store import files
 from catgan.settings import Count, parse, settings
 
-FORMAT, VERSION = "catgan-study", 1
+FORMAT, VERSION = "catgan-study", 2
 SCORES = (1, 2, 3, 4, 5)
+SIDES = ("A is better", "B is better", "Both are equally good", "Neither is good")
+A, B, BOTH, NEITHER = 1, 2, 3, 4
+"""The answers to an A/B question. As stored, A is an item's `text` and B its `other_text`."""
 CHECK = "attention check"
 """Stands as the model of an item that only tests the rater."""
 _ALWAYS_STORED = ("round_items", "round_checks", "source")
@@ -32,8 +35,8 @@ def _stored(value: Any) -> Any:
 class Question:
     key: str
     prompt: str
-    anchors: tuple[str, str, str, str, str]
-    """What each score means, from 1 to 5."""
+    anchors: tuple[str, ...]
+    """What each answer means: the scores from 1 to 5, or the four `SIDES`."""
 
 
 @settings
@@ -45,10 +48,15 @@ class Item:
     text: str
     source: str = ""
     """The sentence that a transfer rewrote."""
+    other_model: str = ""
+    other_text: str = ""
+    """In an A/B study, what `text` is compared with."""
+    group: str = ""
+    """Pairs of one group have sentences in common, so their answers are not independent."""
 
     @property
     def stimulus(self) -> tuple[str, str, str]:
-        """All that a rater sees. Items that look the same are rated once, for all of them."""
+        """With `other_text`, all that a rater sees."""
         return self.category, self.source, self.text
 
 
@@ -66,6 +74,9 @@ class Study:
     items: tuple[Item, ...]
     provenance: dict[str, Any]
     """The seed, the temperature, and the digest of each model's weights."""
+    pairwise: bool = False
+    consent: Annotated[str, Field(max_length=20_000)] = ""
+    """What a rater must agree to before their first round."""
 
     @cached_property
     def id(self) -> str:
@@ -74,14 +85,39 @@ class Study:
 
     @cached_property
     def twins(self) -> dict[str, list[Item]]:
-        """By the id under which ratings are stored, every item that looks like that one."""
-        groups: dict[tuple[str, str, str], list[Item]] = {}
+        """By the id under which ratings are stored, every item that looks like that one.
+
+        They are rated once, for all of them.
+        """
+        groups: dict[tuple[str, ...], list[Item]] = {}
         for item in self.items:
-            groups.setdefault(item.stimulus, []).append(item)
+            groups.setdefault((*item.stimulus, item.other_text), []).append(item)
         return {group[0].id: group for group in groups.values()}
 
+    @cached_property
+    def cells(self) -> dict[tuple[str, str], list[str]]:
+        """The ids to rate, without the checks, by model (or pair of models) and category."""
+        found: dict[tuple[str, str], list[str]] = {}
+        for key, (item, *_) in self.twins.items():
+            if item.model != CHECK:
+                found.setdefault((f"{item.model}\n{item.other_model}", item.category), []).append(
+                    key
+                )
+        return found
+
+    @cached_property
+    def checks(self) -> frozenset[str]:
+        return frozenset(key for key, (item, *_) in self.twins.items() if item.model == CHECK)
+
+    @cached_property
+    def models(self) -> list[str]:
+        names = {name for item in self.items for name in (item.model, item.other_model)}
+        return sorted(names - {CHECK, ""})
+
     def as_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, "version": VERSION, "id": self.id, **_stored(self)}
+        """Under the oldest version that can hold it."""
+        version = VERSION if self.pairwise or self.consent else 1
+        return {"format": FORMAT, "version": version, "id": self.id, **_stored(self)}
 
     @classmethod
     def from_json(cls, values: Any, origin: Path) -> "Study":
@@ -139,6 +175,21 @@ QUESTIONS = {
             ),
         ),
     ),
+}
+PAIRWISE_QUESTIONS = {
+    kind: (Question(key="overall", prompt=prompt, anchors=SIDES),)
+    for kind, prompt in {
+        "generation": "Which is the better sentence for this category?",
+        "transfer": "Which is the better rewrite, overall?",
+    }.items()
+}
+PAIRWISE_INSTRUCTIONS = {
+    "generation": "You will see two sentences at a time, with the category that they should belong "
+    "to. Choose the one that is more correct in grammar and meaning. Ignore capital letters, and "
+    "read [number] as any number.",
+    "transfer": "You will see a sentence and two rewrites of it. A good rewrite is fluent, has the "
+    "target style, and otherwise says the same. Choose the better one. Ignore capital letters, and "
+    "read [number] as any number.",
 }
 INSTRUCTIONS = {
     "generation": "You will see sentences one at a time, each with the category that it should "

@@ -1,35 +1,41 @@
 """The store's copy in a private Hub dataset, for machines whose disk does not last.
 
-Each commit adds one file of records, named by its content and never changed. Sending a record
-twice is harmless, so whatever fails is simply tried again.
+A file of records is named by its content and never changed. Sending a record twice is harmless, so
+whatever fails is simply tried again. Small files are merged as they pile up, and a file that holds
+a forgotten rater is replaced by one that does not.
 """
 
-import hashlib
-import json
 import logging
+import math
 import os
-import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
-from pathlib import Path
+from contextlib import suppress
 from typing import NamedTuple
 
-from huggingface_hub import HfApi, get_token
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile, get_token
+from huggingface_hub.errors import RemoteEntryNotFoundError
 
 from catgan import hub
 from catgan.errors import CatGANError
-from catgan.models.store import files
-from catgan.study.store import Record, Store
+from catgan.study import packs
+from catgan.study.packs import (
+    FORMAT,  # noqa: F401 - a released name
+    VERSION,  # noqa: F401 - a released name
+)
+from catgan.study.store import OF_A_RATER, Record, Store
 
-FORMAT, VERSION = "catgan-ratings", 1
 VARIABLE = "CATGAN_MIRROR"
 INTERVAL = 40.0
 """Seconds between commits: 90 an hour, where the Hub allows about 128."""
-_PULL_INTERVAL = 600.0
-_BATCH = 20_000
+SMALL_FILES = 50
+"""So many small files are merged."""
+_MERGED_AT_ONCE, _DOWNLOADS_AT_ONCE, _BATCH = 500, 32, 20_000
+_RETRY = 5.0
+_RESTORED = "restored/"
+"""Noted like a file, once this disk has held the whole mirror."""
 logger = logging.getLogger(__name__)
 
 
@@ -42,13 +48,19 @@ class Status(NamedTuple):
 class Mirror:
     """No mirror: ratings are as safe as the disk."""
 
+    @property
+    def ready(self) -> bool:
+        """Whether the store has the earlier ratings, so that raters can be let in."""
+        return True
+
     def start(self, patience: float = 5.0) -> None:
         pass
 
     def close(self, patience: float = 20.0) -> None:
         pass
 
-    def holds(self, study: str, rater: str) -> bool:
+    def holds(self, study: str, rater: str, until: float = math.inf) -> bool:
+        """Whether the rater's work up to that time is as safe as it will get."""
         return True
 
     def status(self) -> Status:
@@ -69,8 +81,19 @@ class HubMirror(Mirror):
         self.api = api or hub.client()
         self.problem: str | None = None
         self.pulled_at: float | None = None
+        self.refused = False
+        """The Hub will not take our ratings, as in a copy of someone else's Space."""
+        self.retry_after = 0.0
+        self._restored = _RESTORED in store.mirrored_files(self.repo)
+        self._erasure_due = False
+        self._sizes: dict[str, int] = {}
+        self._small: dict[str, list[Record] | None] = {}
         self._stopping, self._tried = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="mirror", daemon=True)
+
+    @property
+    def ready(self) -> bool:
+        return self._restored or self.refused
 
     def start(self, patience: float = 5.0) -> None:
         """Restore in the background, and wait a little for it."""
@@ -84,25 +107,31 @@ class HubMirror(Mirror):
         last.start()
         last.join(patience)
 
-    def holds(self, study: str, rater: str) -> bool:
-        return self.store.is_mirrored(self.repo, study, rater)
+    def holds(self, study: str, rater: str, until: float = math.inf) -> bool:
+        return self.refused or self.store.is_mirrored(self.repo, study, rater, until)
 
     def status(self) -> Status:
+        if self.refused:
+            return Status(
+                "warning",
+                "Ratings made here may not last: this server cannot write to its backup.",
+            )
+        if not self.ready:
+            return Status("warning", "Earlier ratings are being restored from the backup.")
         if self.problem:
             return Status(
                 "warning",
                 "The backup cannot be reached just now. Ratings are saved on this server, and "
                 "will be copied when it is back.",
             )
-        if self.pulled_at is None:
-            return Status("warning", "Earlier ratings are being restored from the backup.")
         return Status("fine", "Ratings are backed up to a private dataset within a minute.")
 
     def _run(self) -> None:
         while not self._stopping.is_set():
             self.sync()
             self._tried.set()
-            self._stopping.wait(self.interval)
+            pause = self.interval if self.ready else min(self.interval, _RETRY)
+            self._stopping.wait(max(pause, self.retry_after))
 
     def _flush(self) -> None:
         try:
@@ -112,72 +141,170 @@ class HubMirror(Mirror):
             logger.error("Some ratings are not in the mirror. %s", error)
 
     def sync(self) -> None:
-        """Pull if that is due, and make at most one commit. Neither's failure stops the other."""
-        problems = []
-        for step in (self._pull_if_due, lambda: self.push(self.store.waiting(self.repo, _BATCH))):
-            try:
-                step()
-            except Exception as error:  # This thread must outlive whatever the Hub sends back.
-                problems.append(str(error))
-        if problems and problems[0] != self.problem:
-            logger.warning("The ratings mirror failed, and will be tried again. %s", problems[0])
-        self.problem = problems[0] if problems else None
+        """Pull, push, and tidy up. Pulling comes first, in case a rater has been forgotten."""
+        self.retry_after = 0
+        error = self._attempt(self._exchange)
+        # An outage does not undo a refusal, or codes that were shown would be taken back.
+        self.refused = _is_lasting(error) or (self.refused and error is not None)
+        if error and str(error) != self.problem:
+            logger.warning("The ratings mirror failed, and will be tried again. %s", error)
+        self.problem = str(error) if error else None
+        if error is None:
+            self._tidy()
 
-    def _pull_if_due(self) -> None:
-        if self.pulled_at is None or time.monotonic() - self.pulled_at > _PULL_INTERVAL:
-            self.pull()
+    def _tidy(self) -> None:
+        if error := self._attempt(self.erase if self._erasure_due else self.compact):
+            logger.warning("The ratings mirror could not be tidied. %s", error)
+            self._erasure_due &= not _is_lasting(error)
+
+    def _attempt(self, step: Callable[[], None]) -> Exception | None:
+        try:
+            step()
+        except Exception as error:  # The thread must outlive whatever the Hub sends back.
+            self.retry_after = error.retry_after if isinstance(error, hub.HubError) else 0
+            return error
+        return None
+
+    def _exchange(self) -> None:
+        if self.pulled_at is None:
+            with hub.explained(f"create the dataset {self.repo}"):
+                self._create()
+        self.pull()
+        self.push(self.store.waiting(self.repo, _BATCH))
 
     def pull(self) -> None:
         """Add the records of every file that the store has not seen."""
         with hub.explained(f"read the ratings in {self.repo}"):
-            names = set(self.api.list_repo_files(self.repo, repo_type="dataset"))
-            names -= self.store.mirrored_files(self.repo)
-            with ThreadPoolExecutor(4) as pool:
-                list(pool.map(self._restore, sorted(n for n in names if n.startswith("records/"))))
-        self.pulled_at = time.monotonic()
+            # A file that is gone by its turn was merged into one that the next listing shows.
+            while True:
+                listed = self._list()
+                with suppress(RemoteEntryNotFoundError):
+                    self._restore(sorted(set(listed) - self.store.mirrored_files(self.repo)))
+                    break
+                if self._list() == listed:
+                    raise hub.HubError(f"The Hub lists files of {self.repo} that it does not have.")
+        if not self._restored:
+            self.store.add([], self.repo, _RESTORED)
+        self.pulled_at, self._restored = time.monotonic(), True
 
-    def _restore(self, name: str) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            path = self.api.hf_hub_download(self.repo, name, repo_type="dataset", local_dir=folder)
-            try:
-                content = files.read_json(Path(path))
-                files.check_format(Path(name), content, FORMAT, VERSION)
-                with files.reading(Path(name)):
-                    records = [Record(**values) for values in content["records"]]
-            except CatGANError as error:
-                logger.warning("Skipping %s in the mirror: %s", name, error)
-                return
-        self.store.add(records, self.repo, name)
+    def _list(self) -> dict[str, int]:
+        found = self.api.list_repo_tree(self.repo, recursive=True, repo_type="dataset")
+        ours = (f for f in found if isinstance(f, RepoFile) and f.path.startswith(packs.FOLDER))
+        self._sizes = {file.path: file.size for file in ours}
+        self._small = {name: kept for name, kept in self._small.items() if name in self._sizes}
+        return self._sizes
+
+    def _restore(self, names: Sequence[str]) -> None:
+        """Files are stored many at a time, as each write waits for the disk."""
+        files, records = list[str](), list[Record]()
+        for name, found in self._read(names):
+            files.append(name)
+            records += found
+            if len(records) >= _BATCH:
+                self._erasure_due |= self.store.add(records, self.repo, files=files)
+                files, records = [], []
+        if files:
+            self._erasure_due |= self.store.add(records, self.repo, files=files)
+
+    def _read(self, names: Iterable[str]) -> Iterator[tuple[str, list[Record]]]:
+        """Files that are damaged, or from a later release, are passed over and left alone."""
+
+        def read(name: str) -> list[Record] | None:
+            if name in self._small:
+                return self._small[name]
+            records = packs.unpack(name, hub.download(self.api, self.repo, name))
+            if records is None or self._sizes[name] < packs.SMALL:
+                self._small[name] = records
+            return records
+
+        with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
+            for name, records in pool.map(lambda name: (name, read(name)), names):
+                if records is not None:
+                    yield name, records
 
     def push(self, records: Sequence[Record]) -> None:
         if not records:
             return
-        values = {"format": FORMAT, "version": VERSION, "records": [r._asdict() for r in records]}
-        content, day = json.dumps(values).encode(), datetime.fromtimestamp(records[-1].at, UTC)
-        name = f"records/{day:%Y-%m-%d}/{hashlib.sha256(content).hexdigest()[:20]}.json"
         with hub.explained(f"write to the dataset {self.repo}"):
             self.ensure_private()
-            self.api.upload_file(
-                path_or_fileobj=content,
-                path_in_repo=name,
-                repo_id=self.repo,
-                repo_type="dataset",
-                commit_message=f"Add {len(records)} records",
-            )
-        self.store.add(records, self.repo, name)
+            for pack in packs.pack(records):
+                self.api.upload_file(
+                    path_or_fileobj=pack.content,
+                    path_in_repo=pack.name,
+                    repo_id=self.repo,
+                    repo_type="dataset",
+                    commit_message=f"Add {len(pack.records)} records",
+                )
+                erased = self.store.add(pack.records, self.repo, pack.name)
+                self._erasure_due |= erased or any(r.kind == "forget" for r in pack.records)
 
     def publish(self, study: str) -> None:
-        """Send a study and its state, and none of the ratings that were made here."""
-        self.push([*self.store.records("study", study), *self.store.records("state", study)])
+        """Send a study and the owner's decisions, and none of the ratings that were made here."""
+        kinds = ("study", "state", "exclude", "forget")
+        self.push([record for kind in kinds for record in self.store.records(kind, study)])
 
-    def ensure_private(self) -> None:
+    def compact(self) -> None:
+        """Merge the small files of the last listing, so that a restore takes few requests."""
+        small = [n for n, size in self._sizes.items() if size < packs.SMALL]
+        small = [name for name in small if self._small.get(name, []) is not None]
+        if len(small) >= SMALL_FILES:
+            with hub.explained(f"merge the files of {self.repo}"):
+                self._rewrite(dict(self._read(small[:_MERGED_AT_ONCE])))
+
+    def erase(self) -> None:
+        """Take forgotten raters out of every file, and then drop the dataset's history."""
+        gone, api = self._forgotten(), self.api
+        with hub.explained(f"erase ratings from {self.repo}"):
+            tainted = [file for file in self._read(self._list()) if any(map(gone, file[1]))]
+            for start in range(0, len(tainted), _MERGED_AT_ONCE):
+                self._rewrite(dict(tainted[start : start + _MERGED_AT_ONCE]))
+            # The Hub keeps large files apart from the history. They are listed before the tree is,
+            # so that one which arrives meanwhile is not taken for a leftover.
+            large = list(api.list_lfs_files(self.repo, repo_type="dataset"))
+            api.super_squash_history(self.repo, repo_type="dataset")
+            present = self._list()
+            ours = (file for file in large if file.filename.startswith(packs.FOLDER))
+            leftovers = [file for file in ours if file.filename not in present]
+            api.permanently_delete_lfs_files(self.repo, leftovers, repo_type="dataset")
+        self._erasure_due = False
+
+    def _forgotten(self) -> Callable[[Record], bool]:
+        raters = {(record.study, record.rater) for record in self.store.records("forget")}
+        return lambda record: record.kind in OF_A_RATER and (record.study, record.rater) in raters
+
+    def _rewrite(self, files: dict[str, list[Record]]) -> None:
+        """Replace files by as few as hold their records, in one commit."""
+        gone = self._forgotten()
+        records = {r.id: r for found in files.values() for r in found if not gone(r)}
+        merged = {p.name: p.content for p in packs.pack(sorted(records.values(), key=_age))}
+        operations: list[CommitOperationAdd | CommitOperationDelete] = [
+            *(CommitOperationAdd(name, content) for name, content in merged.items()),
+            *(CommitOperationDelete(name) for name in files if name not in merged),
+        ]
+        self.ensure_private()
+        message = f"Rewrite {len(files)} files"
+        self.api.create_commit(self.repo, operations, repo_type="dataset", commit_message=message)
+
+    def _create(self) -> None:
         if not self.api.repo_exists(self.repo, repo_type="dataset"):
             self.api.create_repo(self.repo, repo_type="dataset", private=True, exist_ok=True)
+
+    def ensure_private(self) -> None:
+        self._create()
         if not self.api.dataset_info(self.repo).private:
-            raise CatGANError(
+            raise hub.HubError(
                 f"The dataset {self.repo} is public, so no ratings are written to it. "
-                "Make it private in its settings."
+                "Make it private in its settings.",
+                403,
             )
+
+
+def _is_lasting(error: Exception | None) -> bool:
+    return isinstance(error, hub.HubError) and error.lasting
+
+
+def _age(record: Record) -> tuple[float, str]:
+    return record.at, record.id
 
 
 def from_environment(store: Store) -> Mirror:

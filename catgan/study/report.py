@@ -1,105 +1,141 @@
 """The protocol's result from a table of ratings, as plain values."""
 
-import math
 from collections import Counter
-from itertools import combinations
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from catgan.study.design import CHECK, Study
-from catgan.study.ratings import excluded
-from catgan.study.statistics import ITEM, RESAMPLES, Floats, category_means, interval, ordinal_alpha
+from catgan.metrics.intervals import harmonic_mean
+from catgan.models.catalogue import Catalogue
+from catgan.study import pairwise
+from catgan.study.design import CHECK, SCORES, Study
+from catgan.study.figures import Figure, differences, estimate, ranked
+from catgan.study.intervals import Cells
+from catgan.study.names import present_names
+from catgan.study.ratings import excluded, screened
+from catgan.study.statistics import ITEM, ordinal_alpha
+from catgan.study.store import Store
 
 SUCCESS = "success"
 """A transfer succeeds when a rater gives it at least `SUCCESS_FROM` on every question."""
 SUCCESS_FROM = 4
+WIN_RATE = "win rate"
 Report = dict[str, Any]
 
 
-def analyse(ratings: pd.DataFrame, study: Study | None = None, raters: int = 5) -> Report:
+def of_study(study: Study, store: Store, catalogue: Catalogue | None = None) -> Report:
+    """Models are under the names that the study stores. `names` gives their present ones."""
+    ratings, out = screened(study, store)
+    about = {"names": present_names(study, catalogue), "provenance": study.provenance}
+    return analyse(ratings, study, out=out) | about
+
+
+def analyse(
+    ratings: pd.DataFrame,
+    study: Study | None = None,
+    raters: int = 5,
+    out: Mapping[str, str] | None = None,
+) -> Report:
     """`models`, `differences` and `alpha` leave out the excluded raters; `with_excluded` does not.
 
-    With several questions they describe success, and `questions` describes each on its own.
+    With several questions they describe success (in an A/B study, the first question), and
+    `questions` describes each on its own. Without `out`, the table's checks say who is excluded.
     """
     keys = [q.key for q in study.questions] if study else list(ratings["question"].unique())
-    out = excluded(ratings, "fluency" if "fluency" in keys else keys[0]) if len(ratings) else {}
+    if out is None:
+        checked = "fluency" if "fluency" in keys and not study else next(iter(keys), "")
+        out = excluded(ratings, checked)
     everyone = ratings[ratings["model"] != CHECK]
     kept = everyone[~everyone["rater"].isin(list(out))]
     planned = [item for item in study.items if item.model != CHECK] if study else []
     cells = {(item.model, item.category) for item in planned}
-    several = len(keys) > 1
+    measure = WIN_RATE if study and study.pairwise else SUCCESS if len(keys) > 1 else "score"
+
+    def question(rows: pd.DataFrame, key: str) -> Report:
+        rows = rows[rows["question"] == key]
+        if study and study.pairwise:
+            return pairwise.compare(rows, study.models)
+        return _scores(rows, cells)
 
     def headline(rows: pd.DataFrame) -> Report:
-        return _scores(_successes(rows, len(keys)) if several else rows, cells, not several)
+        if measure == SUCCESS:
+            return _scores(_successes(rows, keys), cells, share=True)
+        return question(rows, next(iter(keys), ""))
 
     main = headline(kept)
     return {
         "study": study.id if study else None,
-        "measure": SUCCESS if several else "score",
+        "measure": measure,
         **main,
-        "questions": {k: _scores(kept[kept["question"] == k], cells) for k in keys if several},
+        "questions": {key: question(kept, key) for key in keys if len(keys) > 1},
         "ratings": len(kept[["rater", *ITEM]].drop_duplicates()),
         "raters": kept["rater"].nunique(),
         "coverage": _coverage(kept, len(planned), study.raters if study else raters),
-        "excluded": out,
+        "excluded": dict(out),
         "with_excluded": headline(everyone) if out else main,
-        "resamples": RESAMPLES,
+        "names": {},
+        "resamples": 0,
     }
 
 
-def _successes(ratings: pd.DataFrame, questions: int) -> pd.DataFrame:
-    answers = ratings.groupby(["rater", *ITEM])["score"].agg(["min", "size"])
-    lowest = answers.loc[answers["size"] == questions, "min"]
-    return (lowest >= SUCCESS_FROM).astype(int).rename("score").reset_index()
+def _successes(ratings: pd.DataFrame, questions: list[str]) -> pd.DataFrame:
+    """A row for each rater and item, weighted by the share of the questions that they answered.
+
+    For a question that they did not answer stands the share of passes that others gave the item,
+    or failing that, gave its model and category.
+    """
+    passes = ratings.assign(score=(ratings["score"] >= SUCCESS_FROM).astype(float))
+    wide = passes.set_index(["rater", *ITEM, "question"])["score"].unstack()
+    wide = filled = wide.reindex(columns=questions)
+    for level in (ITEM, ITEM[:2]):
+        if filled.isna().any(axis=None):
+            filled = filled.fillna(wide.groupby(level=level).transform("mean"))
+    found = {"score": filled.prod(axis=1, skipna=False), "weight": wide.notna().mean(axis=1)}
+    return pd.DataFrame(found).dropna().reset_index()
 
 
-def _scores(ratings: pd.DataFrame, cells: set[tuple[str, str]], harmonic: bool = True) -> Report:
-    """A model has no score until each of its categories is rated, and no interval until twice."""
+def _scores(ratings: pd.DataFrame, planned: set[tuple[str, str]], share: bool = False) -> Report:
+    """A model has no score until each of its categories is rated."""
     if ratings.empty:
         return {"models": {}, "differences": [], "alpha": None}
-    means = category_means(ratings)
-    counts = ratings.groupby("model").size()
-    sizes = dict.fromkeys(cells, 0) | dict(zip(means.cells, means.items, strict=True))
+    scale = (0, 1) if share else (SCORES[0], SCORES[-1])
+    cells = Cells(ratings, ITEM[:2], scale)
+    lacking = {model for model, _ in planned - set(cells.names)}
     models, totals = {}, {}
-    for model in sorted({name for name, _ in sizes}):
-        own = [size for (name, _), size in sizes.items() if name == model]
-        if min(own):
-            totals[model] = (means.of_model(model, harmonic), min(own) > 1)
+    for model in sorted({name for name, _ in planned | set(cells.names)}):
+        own = [index for index, (name, _) in enumerate(cells.names) if name == model]
+        if model not in lacking:
+            totals[model] = _mean(cells, own, harmonic=not share)
         models[model] = {
-            **_estimate(*totals.get(model, (None, False))),
+            **estimate(cells, totals.get(model), scale),
             "categories": {
-                category: {**_estimate(values, size > 1), "items": size}
-                for (name, category), values, size in zip(
-                    means.cells, means.values, means.items, strict=True
-                )
-                if name == model
+                cells.names[index][1]: estimate(cells, _mean(cells, [index], False), scale)
+                | {"items": int(cells.items[index])}
+                for index in own
             },
-            "items": sum(own),
-            "ratings": int(counts.get(model, 0)),
+            "items": int(cells.items[own].sum()),
+            "ratings": int(cells.ratings[own].sum()),
         }
-    ranked = sorted(totals, key=lambda model: -totals[model][0][0])
-    differences = [
-        {
-            "first": a,
-            "second": b,
-            **_estimate(totals[a][0] - totals[b][0], totals[a][1] and totals[b][1], "difference"),
-        }
-        for a, b in combinations(ranked, 2)
-    ]
+    whole = ratings[ratings["weight"] == 1] if share else ratings
     return {
-        "models": {model: models[model] for model in dict.fromkeys([*ranked, *models])},
-        "differences": differences,
-        "alpha": ordinal_alpha(ratings),
+        "models": {model: models[model] for model in dict.fromkeys([*ranked(totals), *models])},
+        "differences": differences(cells, totals, scale[1] - scale[0]),
+        "alpha": ordinal_alpha(whole) if len(whole) else None,
     }
 
 
-def _estimate(values: Floats | None, enough: bool, name: str = "score") -> dict[str, float | None]:
-    if values is None:
-        return {name: None, "low": None, "high": None}
-    low, high = interval(values) if enough else (math.nan, math.nan)
-    found = {name: float(values[0]), "low": low, "high": high}
-    return {key: value if math.isfinite(value) else None for key, value in found.items()}
+def _mean(cells: Cells, own: list[int], harmonic: bool) -> Figure:
+    means, gradient = cells.means[own], np.zeros(len(cells.names))
+    if not harmonic:
+        gradient[own] = 1 / len(own)
+        return Figure(means.mean(), gradient)
+    value = float(harmonic_mean(means))
+    gradient[own] = slopes = (value / means) ** 2 / len(own)
+    # Noise in the means pulls a harmonic mean down, by half its curvature times their variance.
+    bias = (slopes**2 / value - slopes / means) @ cells.variances[own]
+    return Figure(value, gradient, float(bias))
 
 
 def _coverage(ratings: pd.DataFrame, items: int, target: int) -> Report:

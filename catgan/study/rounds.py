@@ -1,10 +1,11 @@
 """Dealing a round: least-rated first, balanced over models and categories, in its own order."""
 
+import heapq
 import random
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from catgan.study.design import CHECK, Study
+from catgan.study.design import Study
 
 Cell = tuple[str, str]
 """Model and category."""
@@ -14,14 +15,12 @@ def deal(
     study: Study, seen: Collection[str], ratings: Mapping[str, float], rng: random.Random
 ) -> list[str]:
     """The ids of one round's items and checks, none of them `seen`. Empty if no item is left."""
-    unseen = [key for key in study.twins if key not in seen]
-    rng.shuffle(unseen)
-    queues: dict[Cell, list[str]] = {}
-    checks = [key for key in unseen if study.twins[key][0].model == CHECK]
-    for key in sorted(unseen, key=lambda key: -ratings.get(key, 0)):
-        item = study.twins[key][0]
-        if item.model != CHECK:
-            queues.setdefault((item.model, item.category), []).append(key)
+
+    def neediest_last(keys: list[str]) -> list[str]:
+        unseen = [(ratings.get(key, 0), rng.random(), key) for key in keys if key not in seen]
+        return [key for *_, key in reversed(heapq.nsmallest(study.round_items, unseen))]
+
+    queues = {cell: queue for cell, keys in study.cells.items() if (queue := neediest_last(keys))}
     cells, models, categories = Counter[Cell](), Counter[str](), Counter[str]()
 
     def need(cell: Cell) -> tuple[float, ...]:
@@ -37,6 +36,7 @@ def deal(
         categories[cell[1]] += 1
         if not queues[cell]:
             del queues[cell]
-    dealt += checks[: study.round_checks] if dealt else []
+    checks = sorted(study.checks.difference(seen)) if dealt else []
+    dealt += rng.sample(checks, min(len(checks), study.round_checks))
     rng.shuffle(dealt)
     return dealt

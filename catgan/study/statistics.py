@@ -1,6 +1,7 @@
-"""The protocol's score with its bootstrap, and Krippendorff's α. Pure functions of ratings."""
+"""Krippendorff's α, and a plain bootstrap that the report's intervals are tested against."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,13 +72,26 @@ def interval(values: Floats) -> tuple[float, float]:
 
 def ordinal_alpha(ratings: pd.DataFrame) -> float | None:
     """Krippendorff's α. None if no item has two ratings, or all of those ratings are equal."""
+
+    def distances(totals: Floats) -> Floats:
+        ranks = totals.cumsum() - totals / 2
+        return (ranks[:, None] - ranks) ** 2
+
+    return _alpha(ratings, distances)
+
+
+def nominal_alpha(ratings: pd.DataFrame) -> float | None:
+    """The same for answers that have no order."""
+    return _alpha(ratings, lambda totals: 1 - np.eye(len(totals)))
+
+
+def _alpha(ratings: pd.DataFrame, metric: Callable[[Floats], Floats]) -> float | None:
     table = ratings.groupby([*ITEM, "score"]).size().unstack(fill_value=0).to_numpy(float)
     table = table[table.sum(1) > 1]
     weighted = table / (table.sum(1, keepdims=True) - 1)
     coincidences = weighted.T @ table - np.diag(weighted.sum(0))
     totals = table.sum(0)
-    ranks = totals.cumsum() - totals / 2
-    distances = (ranks[:, None] - ranks) ** 2
+    distances = metric(totals)
     expected = totals @ distances @ totals
     if not expected:
         return None

@@ -1,22 +1,26 @@
 """The ratings store: one SQLite table of records that are only ever added.
 
 A record has a unique id and never changes, so two stores merge by taking the union. That is what
-makes restoring from the mirror safe while people are rating.
+makes restoring from the mirror safe while people are rating. The one exception is itself a record:
+`forget` deletes a rater's other records, and keeps them out in whatever order they arrive.
 """
 
 import json
+import math
 import sqlite3
 import threading
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from catgan.errors import CatGANError
 
-FILE, VERSION = "ratings.sqlite", 1
+FILE, VERSION = "ratings.sqlite", 2
+OF_A_RATER = ("round", "answer", "exclude")
+"""The kinds of record that `forget` erases."""
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS records (
@@ -25,16 +29,22 @@ CREATE TABLE IF NOT EXISTS records (
 );
 CREATE INDEX IF NOT EXISTS records_of ON records (kind, study, rater, at);
 CREATE TABLE IF NOT EXISTS mirrored (repo TEXT, id TEXT, PRIMARY KEY (repo, id)) WITHOUT ROWID;
+CREATE TRIGGER IF NOT EXISTS forget AFTER INSERT ON records WHEN EXISTS (
+    SELECT 1 FROM records WHERE kind = 'forget' AND study = NEW.study AND rater = NEW.rater
+) BEGIN
+    DELETE FROM records WHERE kind IN {OF_A_RATER} AND study = NEW.study AND rater = NEW.rater;
+END;
 PRAGMA user_version = {VERSION};
 COMMIT;
 """
+_INSERT = "INSERT OR IGNORE INTO records VALUES (?,?,?,?,?,?)"
 _NOT_MIRRORED = "NOT EXISTS (SELECT 1 FROM mirrored WHERE repo = ? AND id = records.id)"
 
 
 class Record(NamedTuple):
     id: str
     kind: str
-    """`study`, `state` (closed or hidden), `round` (items dealt to a rater) or `answer`."""
+    """`study`, `state`, `round` (items dealt to a rater), `answer`, `exclude` or `forget`."""
     study: str
     rater: str
     at: float
@@ -46,21 +56,64 @@ class Record(NamedTuple):
         return cls(uuid.uuid4().hex, kind, study, rater, max(time.time(), after + 1e-3), body)
 
 
+class Cursor(NamedTuple):
+    """How far a reader has got. Erasing a rater starts a new epoch, with other row numbers."""
+
+    epoch: int = -1
+    row: int = 0
+
+
 class Store:
+    """In a full or read-only folder it can still be read, and each write tries the disk again."""
+
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         self.path, self._writing = folder / FILE, threading.Lock()
+        self._fallback: str | None = None
         with self._explained():
-            # While one connection stays open, closing another does not rewrite the database.
-            self._keeper = sqlite3.connect(self.path, timeout=30, check_same_thread=False)
-            (version,) = self._keeper.execute("PRAGMA user_version").fetchone()
-            if version > VERSION:
-                raise CatGANError(
-                    f"{self.path} has format version {version}, and this release reads up to "
-                    f"{VERSION}. Upgrade CatGAN Explorer."
-                )
-            self._keeper.execute("PRAGMA journal_mode = WAL")
-            self._keeper.executescript(_SCHEMA)
+            try:
+                self._open()
+            except (sqlite3.OperationalError, OSError):
+                self._open_to_read()
+
+    def _open(self) -> None:
+        """Create the store, or bring one of version 1 up to date by adding the trigger."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        # While one connection stays open, closing another does not rewrite the database.
+        keeper = sqlite3.connect(self.path, timeout=30, check_same_thread=False)
+        try:
+            if self._version(keeper) < VERSION:
+                keeper.execute("PRAGMA journal_mode = WAL")
+                keeper.executescript(_SCHEMA)
+        except Exception:
+            keeper.close()
+            raise
+        self._keeper, self._fallback = keeper, None
+
+    def _open_to_read(self) -> None:
+        """Work from a copy in memory, as SQLite otherwise needs files of its own beside ours."""
+        address = f"file:/{uuid.uuid4().hex}?vfs=memdb"
+        self._keeper = sqlite3.connect(address, uri=True, check_same_thread=False)
+        self._keeper.executescript(_SCHEMA)
+        if self.path.exists():
+            # Without locks, the write-ahead log is indexed in memory. It must not be ignored.
+            logged = self.path.with_name(f"{FILE}-wal").exists()
+            way = "mode=ro&vfs=unix-none" if logged else "immutable=1"
+            source = sqlite3.connect(f"{self.path.resolve().as_uri()}?{way}", uri=True)
+            with closing(source), self._keeper:
+                source.execute("PRAGMA locking_mode = EXCLUSIVE")
+                if self._version(source):
+                    rows = source.execute("SELECT * FROM records")
+                    self._keeper.executemany(_INSERT, rows)
+        self._fallback = address
+
+    def _version(self, connection: sqlite3.Connection) -> int:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version > VERSION:
+            raise CatGANError(
+                f"{self.path} has format version {version}, and this release reads up to "
+                f"{VERSION}. Upgrade CatGAN Explorer."
+            )
+        return version
 
     def close(self) -> None:
         self._keeper.close()
@@ -74,22 +127,41 @@ class Store:
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        with self._explained(), closing(sqlite3.connect(self.path, timeout=30)) as connection:
+        place = self._fallback or self.path.resolve().as_uri()
+        with self._explained(), closing(sqlite3.connect(place, 30, uri=True)) as connection:
             yield connection
 
-    def add(self, records: Sequence[Record], repo: str | None = None, file: str = "") -> None:
+    def add(
+        self,
+        records: Sequence[Record],
+        repo: str | None = None,
+        file: str = "",
+        files: Sequence[str] = (),
+    ) -> bool:
         """When this returns, the records are on disk. Those already here are left as they are.
 
-        With `repo`, the records and the `file` that holds them are noted as being in that mirror.
+        With `repo`, the records and their `file` or `files` are noted as being in that mirror.
+        Returns whether anything of a forgotten rater had to be erased.
         """
         rows = [(*record[:-1], json.dumps(record.body)) for record in records]
-        with self._writing, self._connection() as connection:
-            connection.execute("PRAGMA synchronous = FULL")
-            with connection:
-                connection.executemany("INSERT OR IGNORE INTO records VALUES (?,?,?,?,?,?)", rows)
-                ids = [file, *(record.id for record in records)] if repo else []
-                marks = [(repo, name) for name in ids]
-                connection.executemany("INSERT OR IGNORE INTO mirrored VALUES (?,?)", marks)
+        ids = [file, *files, *(record.id for record in records)] if repo else []
+        with self._writing, self._explained():
+            if self._fallback:
+                self._open()
+            with self._connection() as connection:
+                connection.execute("PRAGMA synchronous = FULL")
+                connection.execute("PRAGMA fullfsync = ON")  # macOS otherwise only promises to.
+                connection.execute("PRAGMA secure_delete = ON")
+                with connection:
+                    added = connection.executemany(_INSERT, rows).rowcount
+                    erased = connection.total_changes > added
+                    marks = [(repo, name) for name in ids]
+                    connection.executemany("INSERT OR IGNORE INTO mirrored VALUES (?,?)", marks)
+                if erased:  # Free pages and the log may still hold copies.
+                    with suppress(sqlite3.OperationalError):
+                        connection.execute("VACUUM")
+                    connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return erased
 
     def _select(
         self, where: Iterable[str], values: Sequence[object], tail: str = ""
@@ -108,6 +180,28 @@ class Store:
         given = {column: value for column, value in asked.items() if value is not None}
         return self._select((f"{column} = ?" for column in given), list(given.values()))
 
+    def cursor(self) -> Cursor:
+        """It is another after any change."""
+        with self._connection() as connection:
+            (epoch,) = connection.execute("PRAGMA schema_version").fetchone()
+            (row,) = connection.execute("SELECT MAX(rowid) FROM records").fetchone()
+        return Cursor(-1 if self._fallback else epoch, row or 0)
+
+    def of_raters(self, study: str, since: int = 0) -> dict[str, list[Record]]:
+        """All the records of each rater who has one after the row `since`, oldest first."""
+        where, values = [f"kind IN {OF_A_RATER}", "study = ?"], list[object]([study])
+        if since:
+            where.append("rater IN (SELECT rater FROM records NOT INDEXED WHERE rowid > ?)")
+            values.append(since)
+        found: dict[str, list[Record]] = {}
+        for record in self._select(where, values):
+            found.setdefault(record.rater, []).append(record)
+        return found
+
+    def of_rater(self, study: str, rater: str) -> list[Record]:
+        where = [f"kind IN {(*OF_A_RATER, 'forget')}", "study = ?", "rater = ?"]
+        return self._select(where, [study, rater])
+
     def study_ids(self) -> list[str]:
         with self._connection() as connection:
             query = "SELECT study FROM records WHERE kind = 'study' ORDER BY at, id"
@@ -122,9 +216,16 @@ class Store:
         """The oldest records that the mirror lacks."""
         return self._select([_NOT_MIRRORED], [repo, limit], "LIMIT ?")
 
-    def is_mirrored(self, repo: str, study: str, rater: str) -> bool:
-        where = ["kind IN ('round', 'answer')", "study = ?", "rater = ?", _NOT_MIRRORED]
-        return not self._select(where, [study, rater, repo], "LIMIT 1")
+    def is_mirrored(self, repo: str, study: str, rater: str, until: float = math.inf) -> bool:
+        """Whether the mirror has the rater's rounds and answers up to that time."""
+        where = ["kind IN ('round', 'answer')", "study = ?", "rater = ?", "at <= ?", _NOT_MIRRORED]
+        return not self._select(where, [study, rater, until, repo], "LIMIT 1")
+
+    def mirrors(self, record: str) -> list[str]:
+        """The datasets that are known to hold the record with this id."""
+        with self._connection() as connection:
+            query = "SELECT repo FROM mirrored WHERE id = ?"
+            return [repo for (repo,) in connection.execute(query, [record])]
 
     def mirrored_files(self, repo: str) -> set[str]:
         with self._connection() as connection:

@@ -34,6 +34,8 @@ from catgan.ui.tabs import (
 from catgan.ui.views import markup
 
 _HTML = markup.macros("page")
+MAX_QUEUE = 2000
+"""Waiting events, from all visitors. Without a number, Gradio allows only one on ZeroGPU."""
 
 
 @formerly(desk="sessions")
@@ -45,10 +47,12 @@ class Page:
     access: Access
 
     def close(self) -> None:
-        """Stop serving first, so that no rating arrives after the mirror's last commit."""
+        """Ratings go first: stopping the server can be slow, and no grace period is promised."""
+        self.sessions.stopping = True
+        self.sessions.mirror.close()
         self.blocks.close(verbose=False)
         self.jobs.stop()
-        self.sessions.mirror.close()
+        self.sessions.mirror.close()  # For an answer that was being stored meanwhile.
 
 
 def build(catalogue: Catalogue | None = None) -> Page:
@@ -81,18 +85,19 @@ def build(catalogue: Catalogue | None = None) -> Page:
             with gr.Tab("Rate") as tab:
                 rate.build(sessions, tab)
             with gr.Tab("Human scores") as tab:
-                scores.build(sessions, tab)
+                scores.build(sessions, tab, catalogue)
             with gr.Tab("Train", visible=not on_a_space()) as tab:
                 train.build(catalogue, jobs, access, tab)
         controls.html(_HTML.footer())
         api.build(catalogue)
+    page.queue(max_size=MAX_QUEUE)
     return Page(page, sessions, jobs, access)
 
 
 def start(page: Page, host: str | None = None, port: int | None = None, share: bool = False) -> str:
     """Serve the page in the background and return its address."""
     share = page.access.settle(host, share)
-    page.sessions.mirror.start()
+    page.sessions.start()
     scripts = ((paths.ASSETS / name).read_text(encoding="utf-8") for name in ("page.js", "rate.js"))
     _, address, _ = page.blocks.launch(
         server_name=host,

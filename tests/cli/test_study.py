@@ -1,6 +1,9 @@
+import io
 import json
+import re
 import shutil
-from collections import Counter
+from collections import Counter, defaultdict
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -8,9 +11,11 @@ import pytest
 from catgan.errors import CatGANError
 from catgan.study.design import CHECK, Study
 from catgan.study.mirror import Mirror
+from catgan.study.names import present_names
 from catgan.study.registry import Registry
 from catgan.study.sessions import Sessions
 from catgan.study.store import Store
+from tests import raters
 from tests.raters import Rater
 
 RATINGS = "rater,item,model,category,score\n" + "".join(
@@ -74,7 +79,120 @@ def test_exports_agree_with_the_report_and_hold_no_formula(create, run, home, tm
     cells = pd.read_csv(tmp_path / "out.csv", dtype=str).stack().dropna()
     assert not cells.str.match("[=@+-]").any()
     assert "=SUM(0) is text" in pd.read_parquet(tmp_path / "out.parquet")["text"].tolist()
-    assert "4.00 (3.00 to 5.00)" in run("study", "report", study.id)
+    assert "4.00 (1.00 to 5.00)" in run("study", "report", study.id)
+    sheet = pd.read_csv(io.StringIO(run("study", "report", "--format", "csv")))
+    assert sheet.loc[0, ["Score", "Score low", "Score high", "Ratings"]].tolist() == [4, 1, 5, 12]
+    assert "**Scores**" in run("study", "report", "--format", "markdown")
+    assert r"@sys & 4.00 (1.00 to 5.00) & 12 \\" in run("study", "report", "--format", "latex")
+
+
+@pytest.fixture
+def sessions(home):
+    registry = Registry(Store(home))
+    registry.add(raters.study())
+    return Sessions(registry, Mirror())
+
+
+def test_truncation_changes_the_items_and_is_recorded(create, trained):
+    arguments = (trained("mle").folder, "-n", 10)
+    plain, greedy = create(*arguments), create(*arguments, "--min-p", 1)
+    assert ("min_p" in plain.provenance, greedy.provenance["min_p"]) == (False, 1)
+    assert [len(keys) for keys in greedy.cells.values()] == [1, 1]
+    assert all(len(keys) > 1 for keys in plain.cells.values())
+
+
+@pytest.mark.parametrize("models", [["yelp/mle"], []])
+def test_outside_items_look_like_the_others_and_are_as_many(create, tmp_path, models):
+    rows = [
+        f"{system},{category},{text.format('abcdefgh'[n] * 3)}\n"
+        for system, text, count in (
+            ("tokenised", "i did n't pay $ _num_ for the {} <unk> .", 8),
+            ("raw", "I didn't pay $12 for THE {} <unk>.", 3),
+        )
+        for category in ("Positive", "negative")
+        for n in range(count)
+    ]
+    (tmp_path / "out.csv").write_text("model,category,text\n" + "".join(rows))
+    study = create(*models, "-n", 5, "--outside", tmp_path / "out.csv")
+    items = [item for item in study.items if item.model != CHECK]
+    assert set(Counter((item.model, item.category) for item in items).values()) == {3}
+    for item in (item for item in items if item.model not in models):
+        assert re.fullmatch(r"I didn't pay \$\[number\] for the \w{3} …\.", item.text)
+
+
+def test_models_rewrite_the_sources_of_an_outside_system(create, trained, corpus, tmp_path):
+    rows = [
+        f"theirs,{target},{' '.join(row)},{' '.join(row)}\n"
+        for style, target in (("negative", "positive"), ("positive", "negative"))
+        for row in corpus.test[style]
+    ]
+    (tmp_path / "out.csv").write_text("model,category,text,source\n" + "".join(rows))
+    arguments = (trained("edit").folder, "-n", 4, "--outside", tmp_path / "out.csv")
+    study = create(*arguments)
+    ours, theirs = (
+        sorted((i.source, i.category) for i in study.items if i.model == name)
+        for name in ("toy/edit", "theirs")
+    )
+    assert (ours, len(ours)) == (theirs, 8)
+    pairs = [item for item in create(*arguments, "--pairwise").items if item.model != CHECK]
+    assert sorted((i.source, i.category) for i in pairs if i.text == i.source) == theirs
+
+
+def test_a_study_can_have_its_own_words_and_a_platforms_code(run, home, tmp_path):
+    asked = [{"key": "wit", "prompt": "Is it funny?", "anchors": list("abcde")}]
+    (tmp_path / "asked.json").write_text(json.dumps(asked))
+    (tmp_path / "consent.txt").write_bytes("\ufeffI agree.\r\nI may leave.\r\n".encode())
+    files = ("--questions", tmp_path / "asked.json", "--consent", tmp_path / "consent.txt")
+    printed = run("study", "create", "yelp/mle", "-n", 20, *files, "--completion-code", "C1PROL")
+    assert "10 rounds of about 4 minutes" in printed
+    run("study", "completion", "study", "--url", "https://crowd.example/done")
+    sessions = Sessions(Registry(Store(home)), Mirror())
+    rater = Rater(sessions.handle, sessions.registry.get("study"), participant="p1", consent=True)
+    view = rater.round_of(lambda item: 3)
+    assert (view["consent"], json.loads(json.dumps(view["questions"]))) == (
+        "I agree.\nI may leave.",
+        asked,
+    )
+    assert (view["code"], view["redirect"]) == ("C1PROL", "https://crowd.example/done")
+    assert not re.search("C1PROL|crowd", json.dumps(rater.replies[:-1]))
+    assert "study raters" in run("study", "verify", "C1PROL", code=1)
+    assert re.search(r"\| p1 .* True", run("study", "raters"))
+
+
+@pytest.mark.parametrize(("score", "reason"), [(5, "2 of 2 attention checks"), (None, "20 of 20")])
+def test_skipping_does_not_get_round_the_checks(run, sessions, score, reason):
+    study = sessions.registry.get("trial")
+    view = Rater(sessions.handle, study).round_of(
+        lambda item: None if raters.author(study, item).model == CHECK else score
+    )
+    assert f"skipped {reason}" in run("study", "verify", view["code"], code=1)
+    assert json.loads(run("study", "report", "--json"))["ratings"] == 0
+    assert f"skipped {reason}" in run("study", "report")
+
+
+def test_the_owner_hears_of_open_rounds_and_excludes_by_code(run, sessions, tmp_path):
+    study = sessions.registry.get("trial")
+    Rater(sessions.handle, study, 1).ask("begin")
+    (done := Rater(sessions.handle, study, 2)).round()
+    assert "1 open round can still be finished" in run("study", "close", "trial")
+    run("study", "exclude", "trial", done.replies[-1]["code"], "--reason", "a pilot")
+    assert "excluded by the owner: a pilot" in run("study", "report")
+    run("study", "export", "--out", tmp_path / "out.csv")
+    assert pd.read_csv(tmp_path / "out.csv")["excluded"].all()
+
+
+def test_a_report_calls_models_by_their_present_names(run, sessions, tmp_path):
+    study = sessions.registry.get("yelp-fluent")
+    Rater(sessions.handle, study).round(defaultdict(lambda: 4, {CHECK: 1}))
+    assert json.loads(run("study", "report", "--json"))["names"] == {
+        "yelp/catgan": "yelp/fluent",
+        "yelp/catgan-compact": "yelp/catgan",
+        "yelp/mle": "yelp/mle",
+    }
+    printed = run("study", "report")
+    assert ("yelp/fluent" in printed.split("|", 1)[1], "compact" in printed) == (True, False)
+    retrained = replace(study, provenance={"weights": {"yelp/mle": "0123456789ab"}})
+    assert present_names(retrained)["yelp/mle"] == "yelp/mle (012345)"
 
 
 @pytest.mark.parametrize(
@@ -118,6 +236,12 @@ def test_bad_ratings_name_their_cause(run, tmp_path, text, message):
         ("create yelp/mle -n 1 --name A/B", "name"),
         ("report nothing", "There is no study"),
         ("export --out ratings.xls", ".parquet"),
+        ("export --out nowhere/ratings.csv", "no folder nowhere"),
+        ("create yelp/mle -n 1 --pairwise", "two systems"),
+        ("create yelp/mle --consent consnet.txt", "no file"),
+        ("completion yelp-flips --url javascript:x", "https://"),
+        ("forget yelp-flips nobody", "has no rater"),
+        ("report --format word", "latex"),
     ],
 )
 def test_a_mistake_is_named(run, home, command, message):

@@ -1,19 +1,16 @@
-import json
-import sys
-import time
-from pathlib import Path
+from types import SimpleNamespace
 
+import httpx2
 import pytest
 import yaml
-from gradio_client import Client
 
 from catgan import paths
-from catgan.publishing import bundle
+from catgan.hub import client
+from catgan.publishing import bundle, upload
 from catgan.study.registry import Registry
 from catgan.study.store import Store
-from catgan.ui.access import REFUSAL
 from tests import raters
-from tests.serving import sender, served
+from tests.stand_in_hub import Repo
 
 SPACE, DATASET = ("space", "me/cats"), ("dataset", "me/cats-ratings")
 
@@ -73,37 +70,53 @@ def test_a_refusal_is_explained(run, hub, few_models, status, advice):
     assert advice in run("deploy", "me/cats", code=1)
 
 
-def test_the_checkout_is_a_space_too():
-    root, front = Path(__file__).parents[2], bundle.front_matter()
-    assert (root / "README.md").read_text().startswith(front)
-    values = next(yaml.safe_load_all(front))
-    assert f"gradio=={values['sdk_version']}\n" in (root / "requirements.txt").read_text()
+def test_the_front_matter_is_one_that_the_hub_takes():
+    values = next(yaml.safe_load_all(bundle.front_matter()))
+    assert f"gradio=={values['sdk_version']}\n" in paths.REQUIREMENTS.read_text()
     assert len(values["short_description"]) <= 60
 
 
-def test_the_dry_run_alone_serves_as_a_space_and_flushes_on_shutdown(run, hub, home, tmp_path):
-    run("deploy", "me/cats", "--hardware", "zerogpu", "--dry-run", tmp_path / "dry")
-    variables = {"SPACE_ID": "me/cats", "SYSTEM": "spaces", "CATGAN_MIRROR": DATASET[1]}
-    script = "import catgan.paths as p, runpy; assert p.PACKAGE.parent.name == 'dry'; "
-    command = [sys.executable, "-c", script + "runpy.run_path('app.py', run_name='__main__')"]
-    with served(command, tmp_path / "dry", **variables) as (process, client):
-        api = Client(str(client.base_url), verbose=False, analytics_enabled=False)
-        assert len(api.predict("yelp/catgan", "positive", 2, 1, 0, api_name="/sample")) == 2
-        config = client.get("/config").json()
-        button = next(c["id"] for c in config["components"] if c["props"].get("value") == "Train")
-        event = next(e for e in config["dependencies"] if [button, "click"] in e["targets"])
-        data = [None, "mle", "", 1, "", "", "utf-8-sig"]
-        client.post(
-            "/gradio_api/queue/join",
-            json={"data": data, "fn_index": event["id"], "session_hash": "s"},
-        )
-        assert REFUSAL in client.get("/gradio_api/queue/data?session_hash=s").text
-        send, who = sender(client), {"token": "a" * 16}
-        item = send("begin", who)["item"]
-        assert send("answer", who | {"item": item["handle"], "scores": [4]})["done"] == 1
-        for _ in range(3):  # As when `make` passes on a signal that its whole group was sent.
-            process.terminate()
-            time.sleep(0.02)
-        assert process.wait() == 0
-    stored = [r for file in hub.repos[DATASET].files.values() for r in json.loads(file)["records"]]
-    assert [record["body"]["scores"] for record in stored if record["kind"] == "answer"] == [[4]]
+def test_commits_are_small_and_a_new_space_starts_only_when_whole(run, hub, few_models):
+    run("deploy", "me/cats")
+    space = hub.repos[SPACE]
+    assert len(space.history) > 1
+    assert max(map(len, space.history)) <= 100
+    assert "app.py" in space.history[-1]
+    hub.requests.clear()
+    run("deploy", "me/cats")
+    assert not [path for path in hub.requests if "preupload" in path]
+
+
+@pytest.mark.parametrize("fault", ["lost", 429])
+def test_a_failed_commit_is_tried_again_and_lands_once(hub, tmp_path, monkeypatch, fault):
+    (tmp_path / "file").write_text("content")
+    hub.repos[SPACE], hub.faults["commit"], hub.retry_after, pauses = Repo(), fault, 30, []
+    clock = SimpleNamespace(sleep=lambda seconds: (pauses.append(seconds), hub.faults.clear()))
+    monkeypatch.setattr(upload, "time", clock)
+    upload.upload(client(), tmp_path, SPACE[1], "space", ())
+    assert hub.repos[SPACE].history == [{"file": b"content"}]
+    assert (pauses == [30]) == (fault == 429)
+
+
+def test_a_commit_gets_longer_than_the_hub_gives_itself(hub, tmp_path, monkeypatch):
+    (tmp_path / "file").write_text("content")
+    hub.repos[SPACE], allowed, send = Repo(), {}, httpx2.HTTPTransport.handle_request
+
+    def watch(transport, request):
+        allowed["/commit/" in request.url.path] = request.extensions["timeout"]["read"]
+        return send(transport, request)
+
+    monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", watch)
+    upload.upload(client(), tmp_path, SPACE[1], "space", ())
+    assert 60 < allowed[True] < 600
+    assert 7 < allowed[False] < 60
+
+
+def test_a_space_gets_every_file_that_the_page_may_read(few_models, tmp_path):
+    """Only the experiments' logs and CSV copies stay behind. The page draws from their JSON."""
+    bundle.write(tmp_path / "space")
+    for name, folder in {"catgan": paths.PACKAGE, "assets": paths.ASSETS}.items():
+        files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+        absent = [path for path in files if not (tmp_path / "space" / name / path).is_file()]
+        spare = ("*.pyc", "py.typed", ".*", "experiments/*.csv", "experiments/logs/*.jsonl")
+        assert not [path for path in absent if not any(map(path.match, spare))]

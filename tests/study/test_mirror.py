@@ -1,12 +1,16 @@
+import json
+import threading
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from catgan.study import mirror, ratings
+from catgan.errors import CatGANError
+from catgan.study import mirror, packs, ratings, report
 from catgan.study.registry import Registry
-from catgan.study.sessions import Sessions
-from catgan.study.store import Store
+from catgan.study.sessions import NotReady, Sessions
+from catgan.study.store import Record, Store
 from tests.raters import Rater
 from tests.stand_in_hub import Repo
 
@@ -19,6 +23,7 @@ def impatient(monkeypatch):
     clock = SimpleNamespace(**vars(time) | {"sleep": lambda seconds: None})
     monkeypatch.setattr("huggingface_hub.utils._http.time", clock)
     monkeypatch.setattr("catgan.hub.TIMEOUT", 1.0)
+    monkeypatch.setattr("catgan.paths.ASSETS", Path("nowhere"))  # The shipped studies are large.
 
 
 @pytest.fixture
@@ -82,18 +87,108 @@ def test_the_code_waits_out_an_outage_but_rating_does_not(hub, boot, space, stud
     assert restored(boot, study) == 22
 
 
-def test_ratings_made_before_a_late_restore_are_merged(hub, boot, space, study):
-    Rater(space.handle, study, 1).round()
+def test_raters_wait_until_the_mirror_is_restored(hub, boot, space, study):
+    item = Rater(space.handle, study).ask("begin")["item"]
+    space.registry.set_state(study, closed=True)
     space.mirror.sync()
-    hub.faults["/"] = "stall"
+    hub.faults["resolve"] = 503
     sessions = boot()
-    sessions.mirror.start(patience=0)
-    sessions.registry.add(study)
-    assert sessions.mirror.status().level == "warning"
-    Rater(sessions.handle, study, 2).round()
+    sessions.mirror.sync()
+    with pytest.raises(NotReady, match="Please wait"):
+        Rater(sessions.handle, study).ask("begin")
     hub.faults.clear()
-    sessions.mirror.close()
-    assert restored(boot, study) == 44
+    sessions.mirror.sync()
+    view = Rater(sessions.handle, study).ask("begin")
+    assert (view["item"], view["closed"]) == (item, True)
+    assert mirror.HubMirror(sessions.store, REPO).ready  # A disk that lasts need not wait again.
+
+
+def test_a_copy_that_cannot_write_still_gives_codes(hub, boot, space, study):
+    hub.faults["preupload"] = 403
+    rater = Rater(space.handle, study)
+    rater.round()
+    space.mirror.sync()
+    assert "may not last" in rater.ask("view")["backup"]["text"]
+    hub.faults = {"/": 503}
+    space.mirror.sync()
+    assert rater.ask("view")["code"]
+    hub.faults = {REPO: 404, "create": 403}
+    stranger = boot()
+    stranger.mirror.sync()
+    assert stranger.mirror.ready
+
+
+def test_it_waits_as_long_as_the_hub_asks(hub, space, study):
+    Rater(space.handle, study).ask("begin")
+    hub.faults["commit"], hub.retry_after, pauses = 429, 7200, []
+    stopping = space.mirror._stopping = threading.Event()
+    stopping.wait = lambda seconds: (pauses.append(seconds), stopping.set())
+    space.mirror._run()
+    assert pauses == [7200]
+
+
+def test_small_files_are_merged_and_a_restore_takes_few_requests(hub, boot, space, study):
+    dataset = hub.repos["dataset", REPO]
+    items = [key for keys in study.cells.values() for key in keys]
+    for number in range(mirror.SMALL_FILES + 10):
+        body = {"item": items[0], "scores": [3]}
+        (pack,) = packs.pack([Record.new("answer", study.id, str(number), **body)])
+        dataset.files[pack.name] = pack.content
+    later = json.dumps({"format": packs.FORMAT, "version": 99}).encode()
+    dataset.files |= {"records/later.json": later, "records/damaged.json": b"{"}
+    space.mirror.sync()
+    assert len(dataset.files) == 3
+    assert dataset.files["records/later.json"] == later
+    hub.requests.clear()
+    assert restored(boot, study) == mirror.SMALL_FILES + 10
+    assert len(hub.requests) <= 5
+
+
+def test_a_pack_is_of_bounded_size_and_of_the_oldest_version_that_fits(monkeypatch):
+    monkeypatch.setattr(packs, "FULL", 1000)
+    records = [Record.new("state", "s", closed=True) for _ in range(20)]
+    found = list(packs.pack([*records, Record.new("forget", "s", "r")]))
+    assert [json.loads(pack.content)["version"] for pack in found] == [1, 1, 2]
+    assert [r for pack in found for r in packs.unpack(pack.name, pack.content)][:-1] == records
+
+
+def test_the_owner_excludes_a_spaces_rater(run, home, space, study):
+    Rater(space.handle, study, participant="p9").round()
+    space.mirror.sync()
+    for undo, counted in (((), 0), (("--undo",), 20)):
+        run("study", "exclude", "trial", "p9", *undo, "--mirror", REPO)
+        space.mirror.sync()
+        assert report.of_study(study, space.store)["ratings"] == counted
+
+
+def test_a_forgotten_rater_is_nowhere_and_never_comes_back(run, hub, boot, home, space, study):
+    dataset, name = hub.repos["dataset", REPO], b"erase-me"
+    leaver = Rater(space.handle, study, 1, participant=name.decode())
+    leaver.round()
+    Rater(space.handle, study, 2, participant="stays").round()
+    space.mirror.sync()
+    dataset.large, before = dict(dataset.files), dict(dataset.files)
+    leaver.ask("begin")  # The Space has not sent this yet.
+
+    def traces():
+        copies = [*dataset.history, dataset.files, dataset.large]
+        disks = [path for folder in (home, space.store.path.parent) for path in folder.iterdir()]
+        contents = [*(c for files in copies for c in files.values()), *map(Path.read_bytes, disks)]
+        return sum(name in content for content in contents)
+
+    hub.faults["super-squash"] = 500
+    assert "Run this again" in run("study", "forget", "trial", "erase-me", "--mirror", REPO, code=1)
+    hub.faults.clear()
+    run("study", "forget", "trial", "erase-me", "--mirror", REPO)
+    assert traces()  # The Space has not heard yet.
+    space.mirror.sync()
+    assert not traces()
+    assert len(ratings.of_study(study, space.store)) == 22
+    with pytest.raises(CatGANError, match="erased"):
+        leaver.ask("begin")
+    dataset.files |= before  # As if a server that was asleep sent them again.
+    assert restored(boot, study) == 22
+    assert not traces()
 
 
 def test_nothing_is_written_to_a_public_dataset(hub, boot, study):

@@ -3,10 +3,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from catgan.study import ratings, report_text
+from catgan.study import ratings, report, report_text
 from catgan.study.design import CHECK
 from catgan.study.report import analyse
-from catgan.study.statistics import ordinal_alpha
+from catgan.study.statistics import category_means, interval, nominal_alpha, ordinal_alpha
 from tests import raters
 from tests.raters import SCORES, Rater
 
@@ -40,18 +40,67 @@ def test_alpha_equals_the_librarys(seed):
     assert ordinal_alpha(table(rows)) == pytest.approx(expected, abs=1e-12)
 
 
+def test_nominal_alpha_equals_the_librarys():
+    scores = np.random.default_rng(0).integers(1, 5, (3, 20))
+    rows = [(r, i, "m", "c", s) for (r, i), s in np.ndenumerate(scores)]
+    expected = krippendorff.alpha(scores, level_of_measurement="nominal")
+    assert nominal_alpha(table(rows)) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("varying", [0, 1])
-def test_the_interval_sees_the_spread_of_raters_and_of_items(varying):
-    rows = [(*pair, "m", "c", 2 + 2 * (pair[varying] % 2)) for pair in np.ndindex(100, 100)]
-    found = analyse(table(rows))["models"]["m"]
-    assert (found["low"], found["high"]) == pytest.approx((3 - 0.196, 3 + 0.196), abs=0.03)
+def test_in_a_large_study_the_interval_is_a_little_wider_than_the_bootstraps(varying):
+    rows = table([(*pair, "m", "c", 2 + 2 * (pair[varying] % 2)) for pair in np.ndindex(100, 100)])
+    found = analyse(rows)["models"]["m"]
+    resampled = interval(category_means(rows).of_model("m", harmonic=True))
+    assert resampled == pytest.approx((3 - 0.196, 3 + 0.196), abs=0.03)
+    assert 1 < (found["high"] - found["low"]) / (resampled[1] - resampled[0]) < 1.2
 
 
 def test_a_raters_severity_cancels_in_a_difference():
-    rows = [(r, i, m, "c", 1 + r + (m == "b")) for r, i in np.ndindex(4, 5) for m in "ab"]
-    (gap,) = analyse(table(rows))["differences"]
-    assert (gap["first"], gap["second"]) == ("b", "a")
-    assert (gap["low"], gap["difference"], gap["high"]) == pytest.approx((1, 1, 1))
+    rows = [(r, i, m, "c", 1 + r + (m == "b")) for r, i in np.ndindex(4, 50) for m in "ab"]
+    found = analyse(table(rows))
+    (gap,) = found["differences"]
+    assert (gap["first"], gap["second"], gap["clear"]) == ("b", "a", True)
+    assert found["models"]["b"]["low"] < found["models"]["a"]["score"]
+
+
+def test_equal_scores_of_a_few_sentences_prove_nothing():
+    rows = [(r, i, m, "c", 3 + (m == "b")) for r, i in np.ndindex(2, 2) for m in "ab"]
+    found = analyse(table(rows))
+    assert (found["models"]["a"]["low"], found["models"]["a"]["high"]) == (1, 5)
+    assert not found["differences"][0]["clear"]
+
+
+def test_one_round_is_called_too_few(sessions, study):
+    Rater(sessions.handle, study).round()
+    found = report.of_study(study, sessions.store)
+    assert "too few ratings" in report_text.facts(found)["Too few"]
+    assert report_text.tables(found)[-1].rows[0][-1] == report_text.TOO_FEW
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+def test_raters_may_answer_different_questions(thorough):
+    rows = [
+        (f"{question}{rater}", item, model, "c", score, question)
+        for question in ("fluency", "content", "style")
+        for rater, item in np.ndindex(2, 2)
+        for model, score in (("A", 5), ("B", 2))
+    ]
+    for question in ("fluency", "content", "style") * thorough:
+        rows += [("boss", 0, "A", "c", 3, question), ("boss", 0, "B", "c", 4, question)]
+    found = analyse(pd.DataFrame(rows, columns=[*table([]).columns]))
+    scores = [found["models"][model]["score"] for model in "AB"]
+    assert scores == pytest.approx([(1 + (2 / 3) ** 3) / 2, 1 / 6] if thorough else [1, 0])
+    assert found["raters"] == 6 + thorough
+
+
+def test_a_question_that_one_model_lacks_hides_no_other_score():
+    rows = [("r", 0, "A", "c", 5, "fluency"), ("s", 0, "B", "c", 2, "style")]
+    found = analyse(pd.DataFrame(rows, columns=[*table([]).columns]))
+    assert report_text.tables(found)[0].rows == [
+        ["A", "–", "5.00", "–", "0"],
+        ["B", "–", "–", "2.00", "0"],
+    ]
 
 
 @pytest.mark.parametrize("careless", [1, 5])

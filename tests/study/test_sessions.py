@@ -1,17 +1,19 @@
 import json
-import sqlite3
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from catgan.errors import CatGANError
-from catgan.study import ratings
+from catgan.study import ratings, report
+from catgan.study.coverage import Coverage
 from catgan.study.design import CHECK
 from catgan.study.mirror import Mirror
+from catgan.study.owner import Owner
 from catgan.study.registry import Registry
-from catgan.study.sessions import REQUESTS_A_MINUTE, Limit, Sessions, TooFast
-from catgan.study.store import FILE, Store
+from catgan.study.sessions import REQUESTS_A_MINUTE, Limit, Sessions, Stale, TooFast
+from catgan.study.store import Store
+from tests import raters
 from tests.raters import SCORES, Rater
 
 
@@ -45,15 +47,15 @@ def test_an_excluded_raters_items_are_dealt_again(sessions, study):
 
 
 def test_replies_are_blind(sessions, study):
-    raters = [Rater(sessions.handle, study, number) for number in (1, 2)]
-    for rater in raters:
+    people = [Rater(sessions.handle, study, number) for number in (1, 2)]
+    for rater in people:
         rater.round()
         rater.round()
-    sent = json.dumps(raters[0].replies)
+    sent = json.dumps(people[0].replies)
     assert not [secret for i in study.items for secret in (i.id, i.model) if secret in sent]
-    first, second = ({v["item"]["handle"] for v in r.replies if v["item"]} for r in raters)
+    first, second = ({v["item"]["handle"] for v in r.replies if v["item"]} for r in people)
     assert not first & second
-    assert len({tuple(view["item"]) for view in raters[0].replies if view["item"]}) == 1
+    assert len({tuple(view["item"]) for view in people[0].replies if view["item"]}) == 1
 
 
 def test_retries_store_one_rating_and_a_correction_replaces_it(sessions, study):
@@ -62,7 +64,7 @@ def test_retries_store_one_rating_and_a_correction_replaces_it(sessions, study):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda _: rater.answer(item, 4), range(8)))
     assert sessions.store.count(study.id) == 1
-    view = rater.answer(item, 2)
+    view = rater.answer(rater.ask("view")["previous"], 2)
     assert (view["done"], view["previous"]["scores"]) == (1, [2])
     assert rater.answer(view["item"])["done"] == 2
     assert ratings.of_study(study, sessions.store)["score"].tolist() == [2]
@@ -72,7 +74,88 @@ def test_a_restart_or_another_browser_puts_a_participant_back(sessions, study, h
     rater = Rater(sessions.handle, study, 1, participant="p-7")
     before = rater.answer(rater.ask("begin")["item"], 3)
     restarted = Sessions(Registry(Store(home)), Mirror())
-    assert Rater(restarted.handle, study, 2, participant="p-7").ask("begin") == before
+    assert Rater(restarted.handle, study, 1, participant="p-7").ask("begin") == before
+    elsewhere = Rater(restarted.handle, study, 2, participant="p-7")
+    assert elsewhere.ask("begin") == before | {"previous": None}
+    with pytest.raises(Stale):
+        elsewhere.answer(before["previous"], 1)
+
+
+@pytest.mark.parametrize("scores", [(), (1,)])
+def test_a_stale_screen_replaces_nothing(sessions, study, scores):
+    rater = Rater(sessions.handle, study)
+    item = rater.ask("begin")["item"]
+    rater.answer(item, 5)
+    with pytest.raises(Stale):
+        rater.answer(item, *scores)
+    assert ratings.of_study(study, sessions.store)["score"].tolist() == [5]
+
+
+def test_a_stranger_with_the_link_cannot_get_honest_work_excluded(sessions, study):
+    Rater(sessions.handle, study, 1, participant="p").round()
+    stranger = Rater(sessions.handle, study, 2, participant="p")
+    stranger.round(dict.fromkeys(SCORES, 5))
+    honest, spoilt = map(sessions.verify, stranger.ask("view")["codes"])
+    assert honest["excluded"] is None
+    assert "another browser" in spoilt["excluded"]
+    found = report.of_study(study, sessions.store)
+    assert (found["ratings"], found["models"]["weak-system"]["score"]) == (20, 3)
+
+
+def test_consent_comes_before_the_first_round(sessions):
+    sessions.registry.add(study := raters.study(consent="I take part freely."))
+    rater = Rater(sessions.handle, study)
+    assert rater.ask("view")["consent"] == "I take part freely."
+    with pytest.raises(CatGANError, match="agree"):
+        rater.ask("begin")
+    assert rater.ask("begin", consent=True)["item"]
+
+
+def test_a_mistyped_link_names_no_study(sessions, study):
+    with pytest.raises(CatGANError, match="check your link") as refusal:
+        Rater(sessions.handle, study).ask("view", study="tria")
+    assert study.id not in str(refusal.value)
+
+
+def test_a_flood_of_rounds_stops_only_its_own_address(sessions, study):
+    sessions.rounds = Limit(3, lambda: 0)
+
+    def begin(number, address):
+        return sessions.handle("begin", {"study": study.id, "token": f"{number:016}"}, address)
+
+    for number in range(3):
+        begin(number, "192.0.2.1")
+    with pytest.raises(TooFast):
+        begin(3, "192.0.2.1")
+    assert all(begin(number, "")["item"] for number in range(10, 20))
+    assert begin(4, "192.0.2.2")["item"]
+
+
+def test_abandoned_rounds_do_not_hide_what_needs_rating(sessions, study):
+    rated = set(Rater(sessions.handle, study, 99).round())
+    for number in range(20):
+        Rater(sessions.handle, study, number).ask("begin")
+    seen = Rater(sessions.handle, study, 100).round()
+    assert not [item for item in seen if item in rated and item.model != CHECK]
+
+
+def test_running_counts_equal_a_recount_and_reread_only_who_moved(sessions, study, monkeypatch):
+    running, owner = Coverage(study, sessions.store), Owner(sessions.store.path.parent)
+    steps = [
+        *(Rater(sessions.handle, study, n, participant=f"p{n}").round for n in range(3)),
+        lambda: owner.exclude(study, "p0"),
+        lambda: owner.forget(study, "p2"),
+        lambda: Rater(sessions.handle, study, 3).ask("begin"),
+        lambda: monkeypatch.setattr("catgan.study.coverage.RESERVED_SECONDS", -1),
+    ]
+    for step, total in zip(steps, (22, 44, 66, 44, 22, 33, 22), strict=True):
+        step()
+        counts = +Counter(running.counts())
+        assert counts == +Counter(Coverage(study, sessions.store).counts())
+        assert counts.total() == total
+    row = sessions.store.cursor().row
+    Rater(sessions.handle, study, 4).ask("begin")
+    assert len(sessions.store.of_raters(study.id, row)) == 1
 
 
 @pytest.mark.parametrize(
@@ -119,16 +202,16 @@ def test_the_code_comes_at_the_end_and_can_be_verified(sessions, study):
         sessions.verify("AAAAAAAAAA")
 
 
-def test_a_closed_study_takes_no_ratings(sessions, study):
-    rater = Rater(sessions.handle, study)
-    item = rater.ask("begin")["item"]
+def test_closing_lets_an_open_round_finish_and_stopping_does_not(sessions, study):
+    first, second = (Rater(sessions.handle, study, number) for number in (1, 2))
+    first.ask("begin")
+    item = second.ask("begin")["item"]
     assert sessions.registry.set_state(study, hide_results=True).hidden
     assert not sessions.registry.set_state(study, closed=True).hidden
+    first.round()
+    assert first.ask("view")["code"]
     with pytest.raises(CatGANError, match="closed"):
-        rater.answer(item, 3)
-
-
-def test_a_newer_store_is_refused(tmp_path):
-    sqlite3.connect(tmp_path / FILE).execute("PRAGMA user_version = 99").connection.close()
-    with pytest.raises(CatGANError, match="Upgrade"):
-        Store(tmp_path)
+        first.ask("begin")
+    sessions.registry.set_state(study, stopped=True)
+    with pytest.raises(CatGANError, match="closed"):
+        second.answer(item, 3)

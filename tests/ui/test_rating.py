@@ -1,8 +1,13 @@
+from collections import defaultdict
+
 import httpx2
 import pytest
 from playwright.sync_api import expect
+from starlette.requests import Request
 
 from catgan.study import ratings
+from catgan.study.design import CHECK
+from catgan.ui import visitor
 from tests import raters
 from tests.ui.browsing import choose, open_tab
 
@@ -16,7 +21,7 @@ def study(served, request):
 
 
 def press(page, key):
-    page.wait_for_timeout(300)  # The form ignores the second half of a double tap.
+    expect(page.locator(".rate-status")).not_to_have_text("Saving…")
     page.keyboard.press(key)
 
 
@@ -39,7 +44,7 @@ def test_a_link_takes_a_rater_by_keyboard_to_a_code_and_onto_the_scores(
     assert (verified["participant"], verified["rated"]) == ("p1", 10)
     page.goto(address)
     open_tab(page, "Human scores")
-    choose(page, "Study", f"{study.id} (samples)")
+    choose(page, "Study", f"{study.name.capitalize()} (sentences)")
     expect(page.locator("#scores tr", has_text="weak-system").first).to_contain_text("3.00")
     expect(page.locator("#scores-plot")).to_contain_text("strong-system")
     served.sessions.registry.set_state(study, hide_results=True)
@@ -54,7 +59,7 @@ def test_double_click_back_skip_reload_and_an_outage_on_a_phone(page, address, s
     page.goto(f"{address}rate?study={study.id}")
     page.get_by_role("button", name="Start rating").click()
     first, progress = page.locator(".rate-text").inner_text(), page.locator(".rate-progress")
-    page.wait_for_timeout(300)
+    page.wait_for_timeout(500)  # Or this would be the second half of a double tap.
     page.locator(".rate-score").nth(3).dblclick(delay=40)
     expect(progress).to_have_text("2 of 10")
     press(page, "b")
@@ -80,20 +85,123 @@ def test_the_tab_rates_a_transfer_blind(page, address, served, study):
     received = []
     page.on("response", received.append)
     open_tab(page, "Rate")
-    choose(page, "Study", f"{study.id} (rewrites)")
+    page.set_viewport_size({"width": 390, "height": 720})
+    choose(page, "Study", f"{study.name.capitalize()} (rewrites)")
     expect(page.locator(".rate")).to_contain_text("a rewrite of it")
     page.get_by_role("button", name="Start rating").click()
     expect(page.locator(".rate-source")).to_have_text("The <i>original</i>.")
-    for key in "453":
-        press(page, key)
+    for part in (".rate-item", ".rate-scores"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+    page.keyboard.type("544", delay=50)
     expect(page.locator(".rate-progress")).to_have_text("2 of 10")
-    assert scores(served, study) == [4, 5, 3]
+    assert scores(served, study) == [5, 4, 4]
+    page.keyboard.type("b1")
+    page.get_by_role("button", name="Keep it").click()
+    expect(page.locator(".rate-progress")).to_have_text("2 of 10")
+    assert scores(served, study) == [1, 4, 4]
     sent = page.content() + httpx2.get(f"{address}config").text
     sent += "".join(reply.text() for reply in received if "/rate/" in reply.url)
     assert not any(item.model in sent for item in study.items)
 
 
-def test_an_unrated_study_invites_the_visitor(page):
+@pytest.fixture
+def phone(browser):
+    context = browser.new_context(viewport={"width": 390, "height": 720}, has_touch=True)
+    problems = []
+    context.on("weberror", problems.append)
+    yield context
+    context.close()
+    assert not problems
+
+
+def test_two_tabs_closing_and_a_code_that_stays(phone, address, served):
+    made = raters.short_rounds(raters.study(name="tabs", instructions="One.\nTwo."))
+    served.sessions.registry.add(made)
+    first, second = phone.new_page(), phone.new_page()
+    first.goto(f"{address}rate?study={made.id}&participant=p2")
+    assert first.locator(".rate-prose").inner_text() == "One.\nTwo."
+    first.get_by_role("button", name="Start rating").tap()
+    expect(first.locator(".rate-progress")).to_have_text("1 of 3")
+    second.goto(first.url)
+    second.locator(".rate-score").nth(4).tap()
+    expect(second.locator(".rate-progress")).to_have_text("2 of 3")
+    press(first, "s")
+    expect(first.locator(".rate-status")).to_contain_text("another window")
+    expect(first.locator(".rate-progress")).to_have_text("2 of 3")
+    assert scores(served, made) == [5]
+    for key in "33":
+        press(first, key)
+    code = first.locator(".rate-code").inner_text()
+    first.get_by_role("button", name="Rate another round").tap()
+    expect(first.locator(".rate-progress")).to_have_text("1 of 3")
+    served.sessions.registry.set_state(made, closed=True)
+    first.reload()
+    expect(first.locator(".rate-code")).to_have_text(code)
+    for key in "333":
+        press(first, key)
+    expect(first.locator(".rate-code")).to_have_count(2)
+    expect(first.get_by_role("button", name="Rate another round")).to_have_count(0)
+
+
+def test_consent_pairs_and_the_way_back_to_a_platform(phone, address, served):
+    made = raters.short_rounds(raters.study(name="sides", pairwise=True, consent="<b>Yes.</b>"))
+    back = f"{address}rate?done"
+    served.sessions.registry.set_state(made, completion_code="C1FIXED", completion_url=back)
+    page = phone.new_page()
+    page.goto(f"{address}rate?study={made.id}&PROLIFIC_PID=p3")
+    expect(page.locator(".rate-consent")).to_contain_text("<b>Yes.</b>")
+    expect(page.get_by_role("button", name="Start rating")).to_be_disabled()
+    page.get_by_label("I agree").check()
+    page.get_by_role("button", name="Start rating").press("Enter")
+    for number in range(1, 4):
+        expect(page.locator(".rate-progress")).to_have_text(f"{number} of 3")
+        shown = dict(
+            zip(("text", "other_text"), page.locator(".rate-text").all_inner_texts(), strict=True)
+        )
+        press(page, "ab"[raters.choice(made, shown) - 1])
+    expect(page.locator(".rate-code")).to_have_text("C1FIXED")
+    page.wait_for_url(back)
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.goto(f"{address}?rating={made.id}")
+    open_tab(page, "Human scores")
+    expect(page.locator("#scores tr", has_text="strong-system").first).to_contain_text("100%")
+    expect(page.locator("#scores-state")).to_contain_text("too few ratings")
+
+
+def test_the_chosen_study_outlasts_a_reload_and_the_scores_follow_it(page, address, served):
+    page.goto(f"{address}?participant=p4")
+    open_tab(page, "Rate")
+    choose(page, "Study", "Yelp fluent (sentences)")
+    page.wait_for_url("**rating=yelp-fluent-*")
+    study = served.sessions.registry.get("yelp-fluent")
+    raters.Rater(served.sessions.handle, study).round(defaultdict(lambda: 4, {CHECK: 1}))
+    page.reload()
+    open_tab(page, "Rate")
+    alone = page.get_by_role("link", name="Open the form alone")
+    expect(alone).to_have_attribute("href", f"{address}rate?study={study.id}&participant=p4")
+    open_tab(page, "Human scores")
+    models = page.locator("#scores table").first.locator("tbody th")
+    expect(models).to_have_text(["Fluent (ours)", "CatGAN", "MLE (control)"])
+
+
+@pytest.mark.parametrize(
+    ("peer", "forwarded", "found"),
+    [
+        ("127.0.0.1", "", ""),
+        ("10.1.1.1", "198.51.100.9, 192.0.2.1, 10.2.2.2", "192.0.2.1"),
+        ("192.0.2.7", "198.51.100.9", "192.0.2.7"),
+        ("::ffff:10.0.0.1", "2001:db8::5, junk", "2001:db8::/64"),
+    ],
+)
+def test_a_visitor_cannot_choose_their_address(peer, forwarded, found):
+    headers = [(b"x-forwarded-for", forwarded.encode())]
+    assert (
+        visitor.address(Request({"type": "http", "client": (peer, 1), "headers": headers})) == found
+    )
+
+
+def test_an_unrated_study_invites_the_visitor(page, address, study):
+    page.goto(f"{address}?rating={study.id}")
     open_tab(page, "Human scores")
     expect(page.locator("#scores-state")).to_contain_text("Nobody has rated this study yet")
     expect(page.get_by_role("link", name="Rate some sentences")).to_be_visible()

@@ -17,14 +17,18 @@ from starlette.routing import BaseRoute, Route
 from catgan import paths
 from catgan.errors import CatGANError
 from catgan.moved import formerly
+from catgan.study.design import Study
+from catgan.study.limits import TooFast
 from catgan.study.registry import Registry
-from catgan.study.sessions import Sessions, TooFast
-from catgan.ui import controls
+from catgan.study.sessions import NotReady, Sessions, Stale
+from catgan.ui import controls, visitor
 from catgan.ui.views import markup
 
 HTML = markup.macros("rate")
 MAX_REQUEST_BYTES = 2000
 STUDY_EVENT: dict[str, Any] = {"concurrency_id": "studies", "concurrency_limit": 2}
+_STATUS: dict[type, int] = {Stale: 409, TooFast: 429, NotReady: 503}
+_KINDS = {"generation": "sentences", "transfer": "rewrites"}
 logger = logging.getLogger(__name__)
 
 
@@ -43,12 +47,10 @@ def routes(sessions: Sessions) -> list[BaseRoute]:
                 body += chunk
                 if len(body) > MAX_REQUEST_BYTES:
                     return _refusal(413, f"A request has at most {MAX_REQUEST_BYTES:,} bytes.")
-            action = request.path_params["action"]
-            return JSONResponse(await run_in_threadpool(sessions.handle, action, json.loads(body)))
-        except TooFast as error:
-            return _refusal(429, str(error))
+            asked = request.path_params["action"], json.loads(body), visitor.address(request)
+            return JSONResponse(await run_in_threadpool(sessions.handle, *asked))
         except CatGANError as error:
-            return _refusal(400, str(error))
+            return _refusal(_STATUS.get(type(error), 400), str(error))
         except (ValueError, RecursionError):
             return _refusal(400, "The request is not JSON.")
         except OSError as error:
@@ -62,16 +64,34 @@ def _refusal(status: int, message: str) -> Response:
     return JSONResponse({"error": message}, status)
 
 
+def _title(registry: Registry, study: Study) -> str:
+    """It shows the id's digest only if another study has the same name."""
+    alike = [other for other in registry.ids() if other.rpartition("-")[0] == study.name]
+    name = markup.readable((study.id if len(alike) > 1 else study.name).replace("-", " "))
+    marks = [_KINDS[study.kind], "A/B" * study.pairwise, "closed" * registry.state(study).closed]
+    return f"{name} ({', '.join(filter(None, marks))})"
+
+
 def study_picker(registry: Registry, tab: gr.Tab) -> gr.Dropdown:
-    """Opening the tab offers the studies made since the page started."""
+    """The chosen study is kept in the address, so that other tabs and a reload show it too.
 
-    def choices() -> list[tuple[str, str]]:
-        kinds = {"generation": "samples", "transfer": "rewrites"}
-        return [(f"{i} ({kinds[registry.get(i).kind]})", i) for i in registry.ids()]
+    Opening the tab also offers the studies made since the page started.
+    """
 
-    first = choices()
-    picker = controls.dropdown("Study", first, first[0][1] if first else None)
-    tab.select(lambda: gr.update(choices=choices()), None, picker, **controls.EVENT | STUDY_EVENT)
+    def offer(wanted: object = None) -> dict[str, Any]:
+        ids = registry.ids()
+        value = wanted if wanted in ids else registry.default().id if ids else None
+        return {"choices": [(_title(registry, registry.get(i)), i) for i in ids], "value": value}
+
+    picker = controls.dropdown("Study", **offer())
+    picker.input(None, picker, js="(id) => catganStudy.choose(id)", api_visibility="private")
+    tab.select(
+        lambda wanted: gr.update(**offer(wanted)),
+        picker,
+        picker,
+        js="() => catganStudy.chosen()",
+        **controls.EVENT | STUDY_EVENT,
+    )
     return picker
 
 
@@ -89,7 +109,8 @@ def build(sessions: Sessions, tab: gr.Tab) -> None:
     )
 
     def form(name: str) -> str:
-        return str(HTML.form(sessions.registry.get(name).id))
+        # Until the mirror is restored the choice means nothing, and the form asks for the default.
+        return str(HTML.form(sessions.study(name).id if sessions.mirror.ready else ""))
 
     place = controls.html(elem_id="rating")
     picker = study_picker(sessions.registry, tab)

@@ -1,0 +1,33 @@
+import pytest
+
+from tests.study.simulation import DESIGNS, simulate
+
+TRIALS = 100
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "three rounds",
+        "five raters an item",
+        "five raters who rate everything",
+        "success, five rounds",
+        "one question a rater",
+        "A/B, ten rounds",
+    ],
+)
+def test_intervals_cover_the_truth_and_noise_is_seldom_called_clear(name):
+    found = simulate(DESIGNS[name], TRIALS)
+    assert found["intervals"] >= 4 * TRIALS
+    assert found["covered"] >= 0.93 * found["intervals"]
+    assert found["some clear"] <= 0.07 * TRIALS
+
+
+@pytest.mark.parametrize("name", ["one round", "A/B, one round"])
+def test_one_round_claims_nothing(name):
+    assert not +simulate(DESIGNS[name], 3, gap=1)
+
+
+@pytest.mark.parametrize("name", ["five raters an item", "A/B, five raters an item"])
+def test_a_true_difference_is_found(name):
+    assert simulate(DESIGNS[name], 5, gap=0.4)["some clear"] == 5
