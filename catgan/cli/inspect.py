@@ -3,6 +3,7 @@
 from catgan.cli import printing
 from catgan.cli.options import Data, Json, print_json, reads_data
 from catgan.data.reading import Reading
+from catgan.errors import CatGANError
 
 
 @reads_data
@@ -14,13 +15,16 @@ def inspect(data: Data, reading: Reading, json: Json = False) -> None:
 
     try:
         found = inspection.inspect(load(data, reading))
-    except ColumnError as error:
+    except CatGANError as error:
         if json:
-            print_json({"error": str(error), "columns": {"all": error.columns}})
+            columns = error.columns if isinstance(error, ColumnError) else []
+            print_json({"error": str(error), "columns": {"all": columns}})
         raise
     if json:
         print_json(found, indent=1)
         return
+    if found["files"]:
+        print(summary.account_text(found), end="\n\n")
     print(printing.table(summary.HEADER, summary.category_rows(found)), end="\n\n")
     print(printing.facts(summary.facts(found)))
     for warning in found["warnings"]:

@@ -22,9 +22,8 @@ Data = Annotated[
     str,
     Argument(
         metavar="DATA",
-        help="A table (CSV, TSV, JSON Lines, Parquet), a .txt file, a folder of CATEGORY.txt "
-        "files or of train/, valid/ and test/, corpus:NAME, hf://user/dataset, recipe:NAME, "
-        "or oracle:CATEGORIES,LENGTH.",
+        help="A table (CSV, TSV, Excel, JSON, Parquet), a text file, a folder or an archive of "
+        "them, corpus:NAME, hf://user/dataset, recipe:NAME, or oracle:CATEGORIES,LENGTH.",
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -42,18 +41,44 @@ Changes = Annotated[
 ]
 Encoding = Annotated[str, Option(help="Of the file, such as utf-16 or cp1252.", show_default=False)]
 
+_Column = Annotated[str | None, Option(help="A name, or a number from 1. Default: a usual name.")]
 _READING: dict[str, Any] = {
-    "text_column": Annotated[str | None, Option(help="Default: found by its name.")],
-    "label_column": Annotated[str | None, Option(help="Default: found by its name.")],
+    "text_column": _Column,
+    "label_column": _Column,
     "no_labels": Annotated[bool, Option("--no-labels", help="All rows are one category.")],
+    "no_header": Annotated[bool, Option("--no-header", help="The first row is data.")],
+    "header_row": Annotated[int | None, Option(help="The row with the columns' names, from 1.")],
+    "separator": Annotated[
+        str | None,
+        Option(
+            help="tab, comma, semicolon, bar or any one character; first-space or last-space for "
+            "a label that is a line's first or last word; none for whole lines."
+        ),
+    ],
+    "quoting": Annotated[
+        str, Option(help="auto, standard if quotes may join lines, or none if they are only text.")
+    ],
+    "skip_bad_rows": Annotated[
+        bool, Option("--skip-bad-rows", help="Drop rows that have too many cells.")
+    ],
+    "sheet": Annotated[str | None, Option(help="Of a workbook. Default: the first.")],
+    "file_names": Annotated[
+        str, Option(help="Whether names such as train.txt are splits or categories, or auto.")
+    ],
     "encoding": Encoding,
     "tokens": Annotated[
         str, Option(help="auto, words, characters, or spaces for text that is already tokenised.")
     ],
     "keep_case": Annotated[bool, Option("--keep-case", help="Do not lower-case raw text.")],
-    "max_length": Annotated[int, Option(help="Drop sentences of more tokens than this.")],
+    "max_length": Annotated[
+        int | None,
+        Option(help="Drop sentences of more tokens than this. Default: 60, or 200 by character."),
+    ],
     "min_rows": Annotated[int, Option(help="Drop categories with fewer rows than this.")],
     "max_rows": Annotated[int | None, Option(help="Sample this many rows of each file or split.")],
+    "no_hold_out": Annotated[
+        bool, Option("--no-hold-out", help="Train on every row, and measure on some of them.")
+    ],
     "config": Annotated[str | None, Option(help="The configuration of a Hub dataset.")],
 }
 

@@ -39,10 +39,18 @@ def inspect(loaded: Loaded) -> dict[str, Any]:
         "held_out_in_training": sum(hash(tuple(row)) in different for row in held_out),
         "dropped": dict(loaded.dropped),
         "columns": loaded.columns,
+        **account(loaded),
         "tokens": _kind(loaded),
         "tokenizer": asdict(corpus.tokenizer),
     }
-    return found | {"warnings": _warnings(found, len(train))}
+    return found | {"warnings": loaded.account.notes + _warnings(found, len(train))}
+
+
+def account(loaded: Loaded) -> dict[str, Any]:
+    """Each file's role, and where its rows went."""
+    found = asdict(loaded.account)
+    rows = {key: found[key] for key in ("read", "used", "dropped")}
+    return {"files": found["files"], "unread": found["unread"], "rows": rows}
 
 
 def _kind(loaded: Loaded) -> str:
@@ -55,7 +63,8 @@ def _warnings(found: dict[str, Any], count: int) -> list[str]:
     rarest, commonest = min(rows, key=rows.get), max(rows, key=rows.get)
     checks = {
         f"With {count:,} training sentences, a new model will mostly recite or garble them. "
-        "For English, fine-tune a shipped model (--from).": count < _FEW_SENTENCES,
+        "If a shipped model knows text like this, start from it with --from.": count
+        < _FEW_SENTENCES,
         f"{rarest!r} has only {rows[rarest]} rows, too few to learn or measure it well.": (
             rows[rarest] < _FEW_ROWS
         ),

@@ -3,18 +3,21 @@
 import logging
 import random
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 from catgan.data.corpus import Corpus, Sentence, Split, TransferTest
+from catgan.data.files.layout import layout_of
+from catgan.data.files.table import ColumnError, listed
 from catgan.data.names import name_key
 from catgan.data.oracle import PREFIX, Oracle
 from catgan.data.public.building import cached
 from catgan.data.puzzles import Puzzle, is_puzzle
-from catgan.data.reading import MAX_CATEGORIES, Reading
-from catgan.data.segmenting import choose_tokenizer, segmenter
-from catgan.data.sources import Source, read_source, split_files
+from catgan.data.reading import MAX_CATEGORIES, MAX_LENGTH, Reading
+from catgan.data.segmenting import choose_tokenizer, length_limit, segmenter
+from catgan.data.sources import FileAccount, Source, read_source
 from catgan.data.tables import read_lines
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError, one_of
@@ -22,10 +25,23 @@ from catgan.errors import CatGANError, one_of
 HELD_OUT_SHARE = 0.1
 MAX_HELD_OUT = 2000
 """Rows a category in a part that is taken from the training text."""
+_MANY_LONG = 0.1
 
 Documents = dict[str, list[list[Sentence]]]
 """Category to rows, each as its sentences."""
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Account:
+    """Where every row went: `read` is `used` and `dropped` together."""
+
+    files: list[FileAccount] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+    read: int = 0
+    used: int = 0
+    dropped: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -34,8 +50,9 @@ class Loaded:
     rows: dict[str, int]
     """Usable training rows of each category, before any are held out."""
     dropped: Counter[str]
-    """By reason."""
+    """Rows by reason, and the sentences that are too long."""
     columns: dict[str, object]
+    account: Account = field(default_factory=Account)
 
 
 def load_corpus(
@@ -45,51 +62,75 @@ def load_corpus(
     loaded = load(data, reading or Reading(), tokenizer)
     for reason, count in loaded.dropped.items():
         logger.warning("Dropped %s %s.", f"{count:,}", reason)
+    for note in loaded.account.notes:
+        logger.warning(note)
     return loaded.corpus
 
 
 def load(data: str | Path, reading: Reading, known: Tokenizer | None = None) -> Loaded:
     if str(data).lower().startswith(PREFIX):
-        return _made(Corpus.of_oracle(Oracle.at(str(data))), Counter())
+        corpus = Corpus.of_oracle(Oracle.at(str(data)))
+        return Loaded(corpus, _sizes(corpus.train), Counter(), {})
     if is_puzzle(data):
         puzzle, text = Puzzle.at(str(data))
         loaded = load(text, reading, known)
-        return _made(loaded.corpus.scrambled(puzzle), loaded.dropped)
-    source, dropped = read_source(data, reading), Counter[str]()
+        corpus = loaded.corpus.scrambled(puzzle)
+        return Loaded(corpus, _sizes(corpus.train), loaded.dropped, {}, loaded.account)
+    source = read_source(data, reading)
+    try:
+        return _from_source(source, reading, known)
+    except CatGANError as error:
+        columns = cast(list[str], source.columns.get("all", []))
+        raise ColumnError(" ".join([str(error), *source.notes[:3]]), columns) from None
+
+
+def _from_source(source: Source, reading: Reading, known: Tokenizer | None) -> Loaded:
     names = _categories(source, reading)
     tokenizer = choose_tokenizer([text for text, _ in source.splits["train"]], reading, known)
-    segment = segmenter(tokenizer, reading.max_length)
+    limit = length_limit(tokenizer, reading.max_length)
+    segment, dropped = segmenter(tokenizer, limit), source.dropped.copy()
     splits: dict[str, Documents] = {}
+    long_rows = long_sentences = 0
     for split in ("train", "valid", "test"):
         splits[split] = {name: [] for name in sorted(set(names.values()), key=_natural)}
         for text, label in source.splits.pop(split, []):
-            found = segment(text)
-            kept = [sentence for sentence in found if len(sentence) <= reading.max_length]
-            if not found:
-                dropped["rows with no text"] += bool(label) and label != source.name
+            if not (found := segment(text)):
+                dropped["rows with no text"] += 1
             elif not label:
                 dropped["rows with no label"] += 1
             elif label not in names:
                 reason = f"under {reading.min_rows}" if reading.min_rows else "no"
                 dropped[f"rows of a category with {reason} training rows"] += 1
             else:
-                if len(kept) < len(found):
-                    reason = f"sentences of more than {reading.max_length} tokens"
-                    dropped[reason] += len(found) - len(kept)
+                kept = [sentence for sentence in found if len(sentence) <= limit]
+                long_sentences += len(found) - len(kept)
+                long_rows += not kept
                 if kept:
                     splits[split][names[label]].append(kept)
-    rows = {name: len(documents) for name, documents in splits["train"].items()}
-    _complete(splits, source, +dropped)
+    rows = _sizes(splits["train"])
+    used = sum(sum(_sizes(split).values()) for split in splits.values())
+    by_row = dropped + Counter({f"rows with no sentence of at most {limit} tokens": long_rows})
+    dropped += Counter({f"sentences of more than {limit} tokens": long_sentences})
+    notes = list(source.notes)
+    if long_rows > _MANY_LONG * used and limit < MAX_LENGTH:
+        notes.append(f"{long_rows:,} rows are too long. To keep more of them, raise --max-length.")
+    if reading.no_hold_out and _validate_on_training(splits):
+        notes.append("Nothing is held out, so figures are measured on training text and flatter.")
+    elif not reading.no_hold_out:
+        _hold_out_parts(splits)
+    _check_enough(splits, source.name, dropped)
     train, valid, test = (
         {name: [s for document in documents for s in document] for name, documents in split.items()}
         for split in splits.values()
     )
     corpus = Corpus(source.name, train, valid, test, tokenizer, (source.address, *reading.flags()))
-    return Loaded(corpus, rows, +dropped, source.columns)
+    read = sum(file.rows for file in source.files)
+    account = Account(source.files, source.unread, read, used, dict(by_row), notes)
+    return Loaded(corpus, rows, dropped, source.columns, account)
 
 
-def _made(corpus: Corpus, dropped: Counter[str]) -> Loaded:
-    return Loaded(corpus, {name: len(rows) for name, rows in corpus.train.items()}, dropped, {})
+def _sizes(split: Mapping[str, Sized]) -> dict[str, int]:
+    return {name: len(rows) for name, rows in split.items()}
 
 
 def _categories(source: Source, reading: Reading) -> dict[str, str]:
@@ -109,7 +150,9 @@ def _categories(source: Source, reading: Reading) -> dict[str, str]:
         )
     if not spellings:
         enough = f"at least {reading.min_rows} rows" if reading.min_rows else "any row"
-        raise CatGANError(f"{source.name} has no category with {enough} of labelled text.")
+        cure = " Choose another --label-column, or use --no-labels." * bool(source.splits["train"])
+        cure = " Lower --min-rows." if totals else cure
+        raise CatGANError(f"{source.name} has no category with {enough} of labelled text.{cure}")
     labels = {label for rows in source.splits.values() for _, label in rows} | set(counts)
     return {label: spellings[key] for label in labels if (key := name_key(label)) in spellings}
 
@@ -119,27 +162,34 @@ def _natural(name: str) -> tuple[int, str]:
     return (len(name), name) if name.isdigit() else (10**9, name.casefold())
 
 
-def _complete(splits: dict[str, Documents], source: Source, dropped: Counter[str]) -> None:
+def _hold_out_parts(splits: dict[str, Documents]) -> None:
     """Make the parts that a category lacks from whole rows, so no document is in two of them."""
-    train, small = splits["train"], []
+    train = splits["train"]
     for name in train:
         for part in ("valid", "test"):
             if not splits[part][name] and len(train[name]) > 1:
                 train[name], splits[part][name] = _hold_out(train[name])
-        if not (train[name] and splits["valid"][name]):
-            small.append(name)
-    if small:
+
+
+def _validate_on_training(splits: dict[str, Documents]) -> bool:
+    """Training needs validation text. Returns whether any category had to borrow it."""
+    lacking = [name for name, rows in splits["train"].items() if rows and not splits["valid"][name]]
+    for name in lacking:
+        splits["valid"][name] = _hold_out(splits["train"][name])[1]
+    return bool(lacking)
+
+
+def _check_enough(splits: dict[str, Documents], name: str, dropped: Counter[str]) -> None:
+    train = splits["train"]
+    if small := [key for key in train if not (train[key] and splits["valid"][key])]:
         why = "".join(f" Dropped {count:,} {reason}." for reason, count in dropped.items())
-        cure = " Add rows, or leave such categories out with --min-rows 2." * (len(train) > 1)
+        cure = " Add rows, or leave such categories out with --min-rows 2."
+        if len(small) == len(train):
+            cure = " Choose another --label-column." * (len(train) > 1)
         raise CatGANError(
-            f"{source.name} has too little text in {_some(small)}: a category needs at least two "
+            f"{name} has too little text in {listed(small)}: a category needs at least two "
             f"rows, one to train on and one to validate on.{why}{cure}"
         )
-
-
-def _some(names: list[str]) -> str:
-    rest = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return ", ".join(repr(name[:40]) for name in names[:5]) + rest
 
 
 def _hold_out(rows: list[list[Sentence]]) -> tuple[list[list[Sentence]], list[list[Sentence]]]:
@@ -161,10 +211,13 @@ def load_transfer_test(
     """
     split = one_of("split", split, ("test", "valid"))
     path = cached(data) or Path(data).expanduser()
-    found = split_files(path) if path.is_dir() else {}
-    if split not in found or (found["train"] and not (path / "references").is_dir()):
+    parts = layout_of(path).parts if path.is_dir() else []
+    files = {
+        part.category or part.files[0].stem: part.files[0] for part in parts if part.split == split
+    }
+    trains = any(part.split == "train" for part in parts)
+    if not files or (trains and not (path / "references").is_dir()):
         return TransferTest.of(load_corpus(data, reading, tokenizer), split)
-    files = {file.stem: file for file in found[split]}
     sources = {style: list(filter(None, _tokens(read_lines(f)))) for style, f in files.items()}
 
     def parallel(folder: Path) -> Split:

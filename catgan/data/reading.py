@@ -1,6 +1,7 @@
 """How DATA is to be read: the user's options, and the limits."""
 
 import codecs
+import re
 from dataclasses import fields
 from typing import Annotated, Literal
 
@@ -10,10 +11,14 @@ from catgan.errors import CatGANError
 from catgan.settings import Count, CountOrZero, settings
 
 ENCODING = "utf-8-sig"
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet")
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx")
 MAX_FILE_BYTES = 500 << 20
 MAX_ROWS = 3_000_000
 MAX_CATEGORIES = 200
+MAX_LENGTH, USUAL_LENGTH = 200, 60
+SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "bar": "|"}
+LINE_FORMS = ("first-space", "last-space", "none")
+"""In place of a separator: the label is the first word, or the last, or there is none."""
 
 
 @settings
@@ -26,14 +31,36 @@ class Reading:
     tokens: Literal["auto", "words", "characters", "spaces"] = "auto"
     """`spaces` is for text that is already tokenised."""
     keep_case: bool = False
-    max_length: Annotated[int, Field(ge=2, le=200)] = 60
-    """Longer sentences, in tokens, are dropped."""
+    max_length: Annotated[int, Field(ge=2, le=MAX_LENGTH)] | None = None
+    """Longer sentences, in tokens, are dropped. The default depends on the kind of token."""
     min_rows: CountOrZero = 0
     """Categories with fewer rows are dropped."""
     max_rows: Count | None = None
     """A random sample of this many rows is taken from each file or split."""
     config: str | None = None
     """Of a Hub dataset."""
+    no_header: bool = False
+    """The first row is data, and the columns go by number from 1."""
+    header_row: Count | None = None
+    separator: str | None = None
+    """One character, a key of `SEPARATORS`, or one of `LINE_FORMS`."""
+    quoting: Literal["auto", "standard", "none"] = "auto"
+    """Whether a double quote can hold separators and line breaks, as in standard CSV."""
+    skip_bad_rows: bool = False
+    """Rows with more cells than the header are dropped, and do not stop the reading."""
+    sheet: str | None = None
+    file_names: Literal["auto", "splits", "categories"] = "auto"
+    """What a name such as `train.txt` stands for in a folder."""
+    no_hold_out: bool = False
+    """No training rows are set aside for validation and testing."""
+
+    def check(self) -> None:
+        self.check_encoding()
+        named = (*SEPARATORS, *LINE_FORMS)
+        if not re.fullmatch("|".join(['[^"\r\n]?', *named]), self.separator or ""):
+            raise CatGANError(f"--separator takes one character, or one of: {', '.join(named)}.")
+        if self.no_header and self.header_row:
+            raise CatGANError("Use --no-header or --header-row, not both.")
 
     def check_encoding(self) -> None:
         try:

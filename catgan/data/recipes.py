@@ -1,4 +1,4 @@
-"""Public corpora on the Hub, by name: `recipe:NAME`."""
+"""Public corpora by name: `recipe:NAME`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,6 +9,7 @@ _POLARITY = ("negative", "positive")
 @dataclass(frozen=True)
 class Recipe:
     dataset: str
+    """A repository on the Hub, or `corpus:NAME`."""
     text_column: str = "text"
     label_column: str | None = "label"
     config: str | None = None
@@ -32,6 +33,6 @@ RECIPES = {
         "fancyzhx/amazon_polarity", "content", names=_POLARITY, max_rows=30_000
     ),
     "ag-news": Recipe("fancyzhx/ag_news", breaks={"\\": " "}),
-    "wmt17-news": Recipe("wmt/wmt17", "translation.en", None, "de-en", max_rows=150_000),
+    "wmt17-news": Recipe("corpus:news", label_column=None),
     "clinc150": Recipe("clinc/clinc_oos", label_column="intent", config="plus", without=("oos",)),
 }

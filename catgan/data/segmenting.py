@@ -3,17 +3,20 @@
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from statistics import mean
 
 from catgan.data.corpus import Sentence
-from catgan.data.reading import Reading
+from catgan.data.reading import MAX_LENGTH, USUAL_LENGTH, Reading
+from catgan.data.text.reversible import ENDS_SENTENCE, JOINER, SPACE, signs
 from catgan.data.text.tokens import Tokenizer, is_unspaced
 
 DOCUMENT = 30
 """A row of raw text with more tokens than this is split into sentences."""
 _ATTACHED = re.compile(r"[^\W\d_][.,!?](?:\s|$)")
 _APART = re.compile(r"\s[.,!?](?:\s|$)")
+_RAW = re.compile(r"[^\x00-\x7f]|[@#]\w|://|&\w+;")
+_TRAILING = re.compile(r"[)\]”’»」』）']|</\w+>|<br/?>?|/>")
 _ENDS = frozenset(".!?。！？।؟")
 _CLOSERS = frozenset({")", "''", "”", "’", "」", "』", "）"})
 
@@ -27,23 +30,38 @@ def choose_tokenizer(
     def share(test: Callable[[str], object]) -> float:
         return mean(bool(test(text)) for text in sample)
 
-    kind = reading.tokens
+    kind, reversible = reading.tokens, known.reversible if known else True
     if kind == "auto":
-        tidy = share(_APART.search) > 0.2 or share(lambda text: text != text.lower()) == 0
+        # A script with no capitals, or a tweet, is not tidied text for being in lower case.
+        lower = share(lambda text: text != text.lower()) == 0
+        tidy = share(_APART.search) > 0.2 or (
+            lower and not (reversible and share(_RAW.search) > 0.1)
+        )
         tokenised = tidy and share(_ATTACHED.search) < 0.2
         kind = "characters" if share(is_unspaced) > 0.5 else "spaces" if tokenised else "words"
     if kind == "spaces":
         return None
     if known and known.characters == (kind == "characters"):
         return known
-    if kind == "characters":
-        return Tokenizer(lowercase=False, contractions="joined", characters=True)
-    return Tokenizer(lowercase=not reading.keep_case, contractions="joined")
+    characters = kind == "characters"
+    lowercase = not (characters or reading.keep_case)
+    return Tokenizer(
+        lowercase=lowercase, contractions="joined", characters=characters, reversible=reversible
+    )
 
 
-def segmenter(tokenizer: Tokenizer | None, max_length: int) -> Callable[[str], list[Sentence]]:
+def length_limit(tokenizer: Tokenizer | None, asked: int | None) -> int:
+    """A sentence has several times more characters than words."""
+    by_character = tokenizer and tokenizer.characters and tokenizer.reversible
+    return asked or (MAX_LENGTH if by_character else USUAL_LENGTH)
+
+
+def segmenter(
+    tokenizer: Tokenizer | None, max_length: int | None
+) -> Callable[[str], list[Sentence]]:
     """A function from a row to its sentences. Equal tokens are one object, to save memory."""
-    longest = min(DOCUMENT, max_length) if tokenizer else max_length
+    limit = length_limit(tokenizer, max_length)
+    longest = min(DOCUMENT, limit) if tokenizer else limit
 
     @cache
     def tokens_of(word: str) -> list[str]:
@@ -56,6 +74,9 @@ def segmenter(tokenizer: Tokenizer | None, max_length: int) -> Callable[[str], l
             tokens = [token for word in text.split() for token in tokens_of(word)]
         if len(tokens) <= longest:
             return [tokens] if tokens else []
+        if tokenizer and tokenizer.reversible:
+            found = _reversible_sentences(tokens, tokenizer.characters)
+            return [part for sentence in found for part in _cut_at_spaces(sentence, limit)]
         return list(_sentences(tokens, bool(tokenizer and tokenizer.characters)))
 
     return segment
@@ -73,3 +94,40 @@ def _sentences(tokens: list[str], characters: bool) -> Iterator[Sentence]:
         initial = len(before) == 1 and before.isascii() and before.isalnum()
         ended = ended or (token in _ENDS and not (token == "." and initial and not characters))
     yield tokens[start:]
+
+
+def _reversible_sentences(tokens: list[str], characters: bool) -> Iterator[Sentence]:
+    start, ended, quoted = 0, False, False
+    for index, token in enumerate(tokens):
+        ends, trails = _ends_and_trails(token)
+        if ended and not (ends or trails or (token == '"' and quoted)):
+            # By character, a full stop with no space after it is inside a link or a number.
+            if not (characters and tokens[index - 1] in ".!?" and token != SPACE):
+                yield tokens[start:index]
+                start = index + (token == SPACE)
+            ended = False
+        quoted ^= token == '"'
+        before = tokens[index - 1] if ends and index and not characters else ""
+        initial = token == "." and len(before) == 1 and before.isascii() and before.isalpha()
+        ended = ended or (ends and not initial)
+    yield tokens[start:]
+
+
+@lru_cache(100_000)
+def _ends_and_trails(token: str) -> tuple[bool, bool]:
+    """Whether it ends a sentence, and whether it stays with one that has ended."""
+    before, text, _ = signs(token)
+    trails = bool(_TRAILING.fullmatch(text)) and (text != "'" or before == JOINER)
+    return bool(ENDS_SENTENCE.fullmatch(token)), trails
+
+
+def _cut_at_spaces(tokens: Sentence, limit: int) -> Iterator[Sentence]:
+    """Thai and its neighbours end a sentence with a space and no mark."""
+    start = gap = 0
+    for index, token in enumerate(tokens if len(tokens) > limit else ()):
+        gap = index if token == SPACE else gap
+        if index - start >= limit and gap > start:
+            yield tokens[start:gap]
+            start = gap + 1
+    if start < len(tokens):
+        yield tokens[start:]

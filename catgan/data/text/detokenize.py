@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from catgan.data.text import reversible
 from catgan.data.text.proper_nouns import capitalised
 from catgan.data.text.tokens import CLITICS, NUMBER, SPACE, Tokenizer
 
@@ -34,6 +35,8 @@ def pieces(tokens: Sequence[str], tokenizer: Tokenizer) -> list[Piece]:
     """One piece for each token. No word is added, dropped or moved."""
     if tokenizer.characters:
         return [Piece("", " " if token == SPACE else token) for token in tokens]
+    if tokenizer.reversible:
+        return _as_typed(tokens, tokenizer.lowercase)
     padded = ["", "", *tokens, ""]
     result: list[Piece] = []
     starts_sentence, glue, open_quotes = True, True, set[str]()
@@ -63,9 +66,28 @@ def pieces(tokens: Sequence[str], tokenizer: Tokenizer) -> list[Piece]:
     return result
 
 
+def _as_typed(tokens: Sequence[str], lowercase: bool) -> list[Piece]:
+    """Only the capitals of a lower-cased corpus have to be guessed."""
+    texts = ["", *("…" if token == "<unk>" else reversible.signs(token)[1] for token in tokens), ""]
+    result, starts_sentence = [], True
+    for index, space in enumerate(reversible.spaces(tokens)):
+        before, text, after = texts[index : index + 3]
+        if not any(map(str.isalnum, text)):
+            starts_sentence = starts_sentence or bool(
+                reversible.ENDS_SENTENCE.fullmatch(tokens[index])
+            )
+        elif not text.startswith("<"):
+            if lowercase and not reversible.is_kept(text):
+                text = capitalised(before, text, after)
+                text = text[0].title() + text[1:] if starts_sentence else text
+            starts_sentence = False
+        result.append(Piece(space, text))
+    return result
+
+
 def word(token: str) -> str:
     """One token on its own, as in a list of alternatives."""
-    return _SPELLINGS.get(token, token).replace("\\", "")
+    return _SPELLINGS.get(token, reversible.signs(token)[1]).replace("\\", "")
 
 
 def spelling(before: str, token: str, after: str) -> str:

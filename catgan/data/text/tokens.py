@@ -5,10 +5,11 @@ import unicodedata
 from collections import Counter
 from typing import Literal, NamedTuple
 
+from catgan.data.text import reversible
 from catgan.settings import settings
 
 NUMBER = "_num_"
-SPACE = "▁"
+SPACE = reversible.SPACE
 """The token for a gap in text that goes by character."""
 ABBREVIATIONS = frozenset({"dr.", "mr.", "mrs.", "ms.", "st.", "vs.", "a.m.", "p.m."})
 CLITICS = ("n't", "'s", "'m", "'re", "'ve", "'ll", "'d")
@@ -59,6 +60,8 @@ class Tokenizer:
     """Whether quotations open with two backticks and close with two apostrophes."""
     characters: bool = False
     """Whether each character is a token."""
+    reversible: bool = False
+    """Whether the rules are those of `reversible.py`, which a model from before them lacks."""
 
     @classmethod
     def infer(cls, counts: Counter[str]) -> "Tokenizer":
@@ -81,6 +84,11 @@ class Tokenizer:
         return [span.token for span in self.spans(text)]
 
     def spans(self, text: str) -> list[Span]:
+        if self.reversible:
+            words = reversible.split_words(text, self.lowercase)
+            return list(
+                map(Span._make, reversible.split_characters(text) if self.characters else words)
+            )
         if self.characters:
             found = re.finditer(r"\S|(?<=\S)\s+(?=\S)", text)
             return [Span(SPACE if m[0].isspace() else m[0], *m.span()) for m in found]

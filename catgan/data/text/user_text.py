@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from catgan.data.text.detokenize import Piece, pieces, spelling
 from catgan.data.text.proper_nouns import capitalised
+from catgan.data.text.reversible import signs
 from catgan.data.text.tokens import CLITICS, NUMBER, Span, Tokenizer
 
-_ENDS = re.compile(r"[.!?。！？]")
+_ENDS = re.compile(r"▁?[.!?。！？]")
 _CLOSERS = frozenset({")", "''", '"', "'"})
 _PAUSES = frozenset({",", ";", ":", "-", "--", "—", "–", "..."})
 _JOINERS = frozenset({"and", "but", "so", "because", "or", "which", "while", "when", "although"})
@@ -102,7 +103,7 @@ def splice(
         orphan = token in ("n't", "ca", "wo") and written != token
         if orphan and origin is not None and written == spelling(*_around(part.tokens, origin)):
             orphan = False
-        space = piece.space
+        space, written = piece.space, signs(token)[1] if tokenizer.reversible else written
         if origin is None or orphan:
             word = written if lower else capitalised(padded[index], written, padded[index + 2])
             word = word.upper() if shouting else word

@@ -1,0 +1,1 @@
+"""From files and folders to tables: a module for each format."""
