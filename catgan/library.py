@@ -1,11 +1,11 @@
 """The work of the commands `train` and `evaluate`, for Python. `catgan` exports these."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import catgan
-from catgan import paths
 from catgan.data import loading
 from catgan.data.corpus import Corpus, TransferTest
 from catgan.data.reading import Reading
@@ -15,15 +15,16 @@ from catgan.evaluation import generators
 from catgan.evaluation.results import Evaluation
 from catgan.evaluation.transfer import scoring
 from catgan.evaluation.transfer.results import TransferEvaluation
-from catgan.methods import METHODS
-from catgan.models.catalogue import find, open_model
+from catgan.models.catalogue import find
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
 from catgan.settings import parse
-from catgan.training import run
+from catgan.training import command
+from catgan.training.budget import Budget
 
 Model = TextGenerator | TransferModel
 Data = Corpus | str | Path
+logger = logging.getLogger(__name__)
 
 
 def load_corpus(data: str | Path, **options: Any) -> Corpus:
@@ -50,11 +51,12 @@ def train(
 ) -> Model:
     """Train a model in `out` or in your model folder, or resume the run that is there."""
     first = start.checkpoint if isinstance(start, Model) else find(start) if start else None
-    corpus = _corpus(data, None, first.manifest.tokenizer if first else None)
-    out = out or paths.user_models() / corpus.name / one_of("method", method, METHODS)
-    options: dict[str, Any] = {"changes": changes, "seed": seed, "minutes": minutes, "start": first}
-    checkpoint = run.train(corpus, out, method, preset, device=device, progress=progress, **options)
-    return open_model(checkpoint, device)
+    options: dict[str, Any] = {"changes": changes, "seed": seed, "progress": progress}
+    options |= {"start": first, "device": device, "evaluate": False}
+    trained = command.train(data, Reading(), out, method, preset, Budget(minutes), **options)
+    for warning in trained.warnings:
+        logger.warning(warning)
+    return trained.model
 
 
 def evaluate(

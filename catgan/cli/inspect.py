@@ -15,7 +15,7 @@ def inspect(data: Data, reading: Reading, json: Json = False) -> None:
 
     try:
         found = inspection.inspect(load(data, reading))
-    except CatGANError as error:
+    except (CatGANError, OSError) as error:
         if json:
             columns = error.columns if isinstance(error, ColumnError) else []
             print_json({"error": str(error), "columns": {"all": columns}})

@@ -2,16 +2,16 @@
 
 import shlex
 import sys
+import time
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
-from catgan import paths
 from catgan.cli.options import Changes, Data, Device, Json, Threads, changed, print_json, reads_data
 from catgan.data.reading import Reading
-from catgan.errors import one_of
+from catgan.errors import CatGANError
 
 
 @reads_data
@@ -31,7 +31,7 @@ def train(
         ),
     ] = "catgan",
     preset: Annotated[str, Option(help="compact, or paper for the published sizes.")] = "compact",
-    minutes: Annotated[float | None, Option(help="Fit the training into this time.")] = None,
+    minutes: Annotated[float | None, Option(help="Fit the whole command into this time.")] = None,
     seed: int = 0,
     start: Annotated[
         str | None,
@@ -48,46 +48,49 @@ def train(
     threads: Threads = None,
 ) -> None:
     """Train a model. Run the same command again to resume it."""
-    from catgan.data.loading import load_corpus
-    from catgan.evaluation import after_training
-    from catgan.methods import METHODS
-    from catgan.models.catalogue import find, open_generator, open_model
+    began = time.monotonic()
+    from catgan.models.catalogue import find
     from catgan.models.device import tune_process
-    from catgan.training import run
+    from catgan.models.text_generator import TextGenerator
+    from catgan.training import command
+    from catgan.training.budget import Budget
 
-    settings = changed(changes)
     tune_process(threads)
-    first = find(start) if start else None
-    corpus = load_corpus(data, reading, first.manifest.tokenizer if first else None)
-    out = out or paths.user_models() / corpus.name / one_of("method", method, METHODS)
     try:
-        checkpoint = run.train(
-            corpus,
+        trained = command.train(
+            data,
+            reading,
             out,
             method,
             preset,
-            changes=settings,
-            seed=seed,
-            minutes=minutes,
-            start=first,
+            Budget(minutes, began),
+            start=find(start) if start else None,
             device=device,
-        )
-        summary = (
-            after_training.evaluate(open_model(checkpoint, device), corpus) if evaluate else ""
+            evaluate=evaluate,
+            changes=changed(changes),
+            seed=seed,
         )
     except KeyboardInterrupt:
         print("Stopped. Run the same command again to resume.", file=sys.stderr)
         raise Exit(130) from None
+    except (CatGANError, OSError) as error:
+        if json:
+            print_json({"error": str(error)})
+        raise
+    model, folder = trained.model, str(trained.model.checkpoint.folder)
     if json:
-        print_json({"folder": str(out), **asdict(checkpoint.manifest)})
-        return
-    for name, phase in checkpoint.manifest.training["phases"].items():
-        print(f"{name}: {phase['steps']:,} steps in {phase['seconds']:,} s, {phase['ended']}")
-    if summary:
-        print(f"\n{summary}")
-    if checkpoint.manifest.kind == "generator":
-        print("\nSamples at T = 0.7:")
-        each = max(1, 6 // len(checkpoint.manifest.categories))
-        for record in open_generator(checkpoint, device).sample(None, each, 0.7, seed)[:10]:
-            print(f"  {record['category']}: {record['text']}")
-    print(f"\nOpen it in the page: catgan serve {shlex.quote(str(out))}")
+        print_json({"folder": folder, **asdict(model.manifest), "warnings": trained.warnings})
+    else:
+        for name, phase in model.manifest.training["phases"].items():
+            print(f"{name}: {phase['steps']:,} steps in {phase['seconds']:,} s, {phase['ended']}")
+        if trained.evaluation:
+            print(f"\n{trained.evaluation}")
+        if isinstance(model, TextGenerator):
+            print("\nSamples at T = 0.7:")
+            for record in model.sample(None, max(1, 6 // len(model.categories)), 0.7, seed)[:10]:
+                print(f"  {record['category']}: {record['text']}")
+        if not trained.warnings:
+            print(f"\nOpen it in the page: catgan serve {shlex.quote(folder)}")
+    sys.stdout.flush()
+    for warning in trained.warnings:
+        print(f"\nWarning: {warning}", file=sys.stderr)

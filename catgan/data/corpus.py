@@ -2,13 +2,15 @@
 
 import hashlib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
+from pathlib import Path
 from random import Random
 
 from catgan.data.oracle import Oracle
 from catgan.data.puzzles import PLAIN, Puzzle
+from catgan.data.reading import Reading
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import whole_number
 
@@ -33,6 +35,8 @@ class Corpus:
     """What wrote the text, if it is synthetic."""
     puzzle: Puzzle | None = None
     """What scrambled the second category. `valid` and `test` are then pairs, line for line."""
+    origin: tuple[str | Path, Reading] | None = field(default=None, compare=False, repr=False)
+    """What it was loaded from, so that it can be read again as a stopped run had read it."""
 
     def scrambled(self, puzzle: Puzzle) -> "Corpus":
         """The puzzle made of this text, whatever its categories."""

@@ -4,7 +4,7 @@ import logging
 import random
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
 
@@ -64,7 +64,7 @@ def load_corpus(
         logger.warning("Dropped %s %s.", f"{count:,}", reason)
     for note in loaded.account.notes:
         logger.warning(note)
-    return loaded.corpus
+    return replace(loaded.corpus, origin=(data, reading or Reading()))
 
 
 def load(data: str | Path, reading: Reading, known: Tokenizer | None = None) -> Loaded:

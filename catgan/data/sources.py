@@ -85,7 +85,9 @@ class Source:
         table = table.at_most(reading.max_rows)
         if table.numbered and not table.roles and self.columns.get("all") == table.columns:
             earlier = self.files[0].text_column, self.files[0].label_column
-            table = replace(table, roles=(earlier[0], earlier[1]) if earlier[0] and earlier[1] else None)
+            table = replace(
+                table, roles=(earlier[0], earlier[1]) if earlier[0] and earlier[1] else None
+            )
         text = _text_column(table, reading)
         # A competition's test file has no labels, although its training file does.
         blind = split != "train" and not category and any(f.label_column for f in self.files)

@@ -1,6 +1,12 @@
 """The short evaluation that follows training, so that a new model has its curves on the page."""
 
-from catgan.data.corpus import Corpus, TransferTest
+import math
+import random
+import time
+from dataclasses import replace
+from typing import NamedTuple
+
+from catgan.data.corpus import Corpus, TransferTest, sentences
 from catgan.evaluation import generators, report, results
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.evaluation.transfer import scoring
@@ -9,15 +15,76 @@ from catgan.models.transfer_model import TransferModel
 
 TEMPERATURES = (0.3, 0.5, 0.7, 0.85, 1.0, 1.2, 1.5)
 SAMPLES, REWRITES = 1000, 200
+SAMPLE_COST = 3
+"""Writing and measuring a sample takes about as long as scoring this many sentences."""
+_SIZES = (
+    (TEMPERATURES, SAMPLES, math.inf),
+    (TEMPERATURES, SAMPLES, 5000),
+    (TEMPERATURES, 500, 2000),
+    (TEMPERATURES, 200, 1000),
+    ((0.5, 0.7, 1.0), 200, 500),
+    ((1.0,), 200, 500),
+)
+_TRIAL, _FEWEST_REWRITES = 64, 20
 
 
-def evaluate(model: TextGenerator | TransferModel, corpus: Corpus) -> str:
-    """Store the result with the model, and return it as a table."""
+class Size(NamedTuple):
+    temperatures: tuple[float, ...]
+    samples: int
+    references: int
+    """A category."""
+    seconds: float
+
+
+def fitting(corpus: Corpus, per_sentence: float, seconds: float) -> Size | None:
+    """The fullest evaluation that fits the time, given what scoring one sentence takes."""
+    held_out = corpus.test if all(corpus.test.values()) else corpus.valid
+    training = sum(min(len(rows), generators.TRAINING_SENTENCES) for rows in corpus.train.values())
+    for temperatures, samples, references in _SIZES:
+        each = int(min(references / len(held_out), max(map(len, held_out.values()))))
+        scored = training + sum(min(each, len(rows)) for rows in held_out.values())
+        samples = max(samples, 2 * len(held_out))
+        cost = per_sentence * (scored + SAMPLE_COST * samples * len(temperatures))
+        if cost <= seconds:
+            return Size(temperatures, samples, each, cost)
+    return None
+
+
+def evaluate(
+    model: TextGenerator | TransferModel, corpus: Corpus, seconds: float = math.inf
+) -> str:
+    """Store the result with the model, and return it as a table. Empty if there is no time."""
+    if seconds <= 0:
+        return ""
     if isinstance(model, TextGenerator):
-        found = generators.evaluate(model, corpus, TEMPERATURES, SAMPLES, progress=True)
-        results.store(model.checkpoint, found)
-        return report.sweep_table(found)
-    test = TransferTest.of(corpus).at_most(REWRITES, 0)
-    scored = scoring.evaluate(model, test, progress=True)
+        return _generator(model, corpus, seconds)
+    test, count = TransferTest.of(corpus), REWRITES
+    if math.isfinite(seconds):
+        began, trial = time.monotonic(), test.at_most(_FEWEST_REWRITES // 2, 0)
+        scoring.evaluate(model, trial)
+        took = time.monotonic() - began
+        count = min(count, int((seconds - took) / took * len(sentences(trial.sources))))
+    if count < _FEWEST_REWRITES:
+        return ""
+    scored = scoring.evaluate(model, test.at_most(count, 0), progress=True)
     transfer_results.store(model.checkpoint, scored)
     return report.transfer_text(scored)
+
+
+def _generator(model: TextGenerator, corpus: Corpus, seconds: float) -> str:
+    began, each = time.monotonic(), max(1, _TRIAL // len(corpus.train))
+    trial = {name: rows[:: len(rows) // each + 1] for name, rows in corpus.train.items()}
+    model.score(trial)
+    took = time.monotonic() - began
+    size = fitting(corpus, took / len(sentences(trial)), seconds - took)
+    if size is None:
+        return ""
+    rng, split = random.Random(0), "test" if all(corpus.test.values()) else "valid"
+    held_out = {
+        name: rows if len(rows) <= size.references else rng.sample(rows, size.references)
+        for name, rows in getattr(corpus, split).items()
+    }
+    corpus = replace(corpus, test=held_out) if split == "test" else replace(corpus, valid=held_out)
+    found = generators.evaluate(model, corpus, size.temperatures, size.samples, progress=True)
+    results.store(model.checkpoint, found)
+    return report.sweep_table(found)

@@ -7,7 +7,9 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,9 +17,11 @@ from typing import Any
 from catgan import paths
 from catgan.errors import CatGANError, one_of
 from catgan.models.store import files
+from catgan.models.store.checkpoint import EVALUATION, LOG, MANIFEST, Checkpoint, read_log
 
 FORMAT, VERSION = "catgan-job", 1
-_JOB, _OUTPUT, _TEXT = "job.json", "output.txt", "text"
+EXIT_FORMAT = "catgan-job-exit"
+_JOB, _EXIT, _OUTPUT, _TEXT = "job.json", "exit.json", "output.txt", "text"
 
 
 def _catgan(*arguments: object) -> dict[str, Any]:
@@ -35,15 +39,14 @@ def inspect(file: Path, flags: Sequence[str]) -> dict[str, Any]:
     done = subprocess.run(**_catgan("inspect", file, *flags, "--json"), capture_output=True)
     if done.stdout.strip():
         return json.loads(done.stdout)
-    lines = done.stderr.decode().splitlines() or ["The file could not be read."]
-    return {"error": lines[-1].removeprefix("Error: ")}
+    return {"error": f"The file could not be read (exit code {done.returncode})."}
 
 
 class Jobs:
     """One job runs at a time. Stopping loses at most the half minute since its last save."""
 
     def __init__(self) -> None:
-        self._running: tuple[str, subprocess.Popen[bytes]] | None = None
+        self._running: _Process | None = None
         self._lock = threading.RLock()
 
     def names(self) -> list[str]:
@@ -58,20 +61,28 @@ class Jobs:
     @property
     def running(self) -> str | None:
         running = self._running
-        return running[0] if running and running[1].poll() is None else None
+        return running.job if running and running.is_alive() else None
 
     def start(self, file: Path, method: str, flags: Sequence[str]) -> str:
         """Keep a copy of the file beside the run, so that it can be resumed after a restart."""
         with self._lock:
             self._check_idle()
-            stem = re.sub(r"[^\w-]+", "-", file.stem).strip("-")[:40] or "text"
+            endings = re.fullmatch(
+                r"(.+?)((?:\.\w+)?(?:\.gz)?)", file.name, re.IGNORECASE | re.DOTALL
+            )
+            stem, suffix = endings.groups() if endings else ("", "")
+            stem = re.sub(r"[^\w-]+", "-", stem).strip("-")[:40] or "text"
             names = (f"{stem}{f'-{n}' * (n > 1)}/{method}" for n in count(1))
             name = next(name for name in names if not (paths.user_models() / name).exists())
-            folder, kept = paths.user_models() / name, f"{_TEXT}/{stem}{file.suffix.lower()}"
-            (folder / _TEXT).mkdir(parents=True)
-            shutil.copyfile(file, folder / kept)
+            folder, kept = paths.user_models() / name, f"{_TEXT}/{stem}{suffix.lower()}"
             job = {"file": kept, "flags": [f"--method={method}", *flags]}
-            files.write_json(folder / _JOB, {"format": FORMAT, "version": VERSION, **job})
+            try:
+                (folder / _TEXT).mkdir(parents=True)
+                shutil.copyfile(file, folder / kept)
+                files.write_json(folder / _JOB, {"format": FORMAT, "version": VERSION, **job})
+            except OSError as error:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise CatGANError(f"Could not write {folder / kept}: {error.strerror}.") from None
             self.resume(name)
             return name
 
@@ -83,31 +94,92 @@ class Jobs:
             job = files.read_json(folder / _JOB)
             files.check_format(folder / _JOB, job, FORMAT, VERSION)
             threads = f"--threads={max(1, (os.cpu_count() or 1) - 1)}"  # One core is the page's.
-            command = _catgan(
-                "train", folder / job["file"], "--out", folder, threads, *job["flags"]
-            )
-            with (folder / _OUTPUT).open("wb") as output:
-                self._running = name, subprocess.Popen(**command, stdout=output, stderr=output)
+            words = ("train", folder / job["file"], "--out", folder, threads, *job["flags"])
+            self._running = _Process(name, folder, _catgan(*words, "--json"))
+            self._running.start()
 
     def stop(self) -> None:
         with self._lock:
             if self._running:
-                self._running[1].terminate()
-                self._running[1].wait()
+                self._running.stop()
+
+    def remove(self, name: object) -> None:
+        """Delete a run, with its model and its copy of the text."""
+        with self._lock:
+            folder = self.folder(name)
+            if self.running == one_of("run", name, self.names()):
+                raise CatGANError(f"{self.running} is still training. Stop it first.")
+            shutil.rmtree(folder)
+            if not any(folder.parent.iterdir()):
+                folder.parent.rmdir()
 
     def _check_idle(self) -> None:
         if self.running:
             raise CatGANError(f"{self.running} is still training. Stop it, or let it finish.")
 
     def status(self, name: str) -> tuple[str, str]:
-        """`running`, `finished`, `failed` or `stopped`, and the progress line or the error."""
-        running, path = self.running == name, self.folder(name) / _OUTPUT
-        lines = path.read_text("utf-8", "replace").splitlines() if path.exists() else []
-        if running:
-            bars = [line for line in lines if re.match(r"[\w-]+: +\d+%\|", line)]
-            return "running", re.sub(r"\|.*\|", ",", bars[-1]) if bars else "reading the text"
-        if lines and lines[-1].startswith("Open it in the page"):
-            return "finished", ""
-        if lines and re.match(r"[\w.]*Error\b", lines[-1]):
-            return "failed", lines[-1].removeprefix("Error: ")
-        return "stopped", ""
+        """`running`, `finished`, `failed` or `stopped`, and its progress, warnings or error."""
+        folder, latest = self.folder(name), self._running
+        own = latest if latest and latest.job == name else None
+        if own and own.is_alive():
+            last = next((entry for entry in reversed(read_log(folder)) if "step" in entry), None)
+            doing = f"{last['phase']} step {last['step']:,}" if last else "getting ready"
+            return "running", f"{doing}, {time.monotonic() - own.began:.0f} s so far"
+        if ended := (own and own.ended) or _ending(folder):
+            return "failed" if ended["code"] else "finished", ended["message"]
+        # No exit was recorded: the run is from an earlier release, or it outlived the page.
+        if problems := [entry for entry in read_log(folder) if entry["event"] == "problem"]:
+            return "failed", problems[-1]["message"]
+        return "finished" if _is_evaluated(folder) else "stopped", ""
+
+
+class _Process(threading.Thread):
+    """Waits for a command, and records how it ended."""
+
+    def __init__(self, job: str, folder: Path, command: dict[str, Any]) -> None:
+        super().__init__(daemon=True)
+        self.job, self.folder, self.began, self.stopped = job, folder, time.monotonic(), False
+        self.ended: dict[str, Any] | None = None
+        if (ended := _ending(folder)) and ended["code"]:
+            (folder / _EXIT).unlink()
+        with (folder / _OUTPUT).open("wb") as output:
+            self.child = subprocess.Popen(**command, stdout=subprocess.PIPE, stderr=output)
+
+    def stop(self) -> None:
+        self.stopped = True
+        self.child.terminate()
+        self.join()
+
+    def run(self) -> None:
+        printed, code = self.child.communicate()[0], self.child.returncode
+        if code and self.stopped:
+            return
+        record = json.loads(printed) if printed.rstrip().endswith(b"}") else {}
+        unexplained = f"It ended with exit code {code}. See {self.folder / _OUTPUT}."
+        message = record.get("error", unexplained) if code else " ".join(record.get("warnings", []))
+        ended = {"code": code, "message": message, "log_bytes": _log_bytes(self.folder)}
+        self.ended = ended
+        with suppress(OSError):  # A full disk may be the very reason.
+            files.write_json(self.folder / _EXIT, {"format": EXIT_FORMAT, "version": 1, **ended})
+
+
+def _log_bytes(folder: Path) -> int:
+    return (folder / LOG).stat().st_size if (folder / LOG).exists() else 0
+
+
+def _ending(folder: Path) -> dict[str, Any] | None:
+    """How the run last ended, unless it has trained on since."""
+    if not (folder / _EXIT).exists():
+        return None
+    ended = files.read_json(folder / _EXIT)
+    files.check_format(folder / _EXIT, ended, EXIT_FORMAT, 1)
+    return ended if ended["log_bytes"] == _log_bytes(folder) else None
+
+
+def _is_evaluated(folder: Path) -> bool:
+    if not ((folder / MANIFEST).exists() and (folder / EVALUATION).exists()):
+        return False
+    checkpoint = Checkpoint.open(folder)
+    measured = {found["weights"] for found in files.read_json(folder / EVALUATION)["evaluations"]}
+    phases = checkpoint.manifest.training["phases"].values()
+    return checkpoint.weights_digest in measured and all(phase["ended"] for phase in phases)

@@ -1,6 +1,6 @@
 """What the Train tab shows: an inspection, and a run's state, curves and samples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,34 +11,54 @@ from catgan.data.text.detokenize import render
 from catgan.data.text.tokens import Tokenizer
 from catgan.models.store.checkpoint import MANIFEST, Checkpoint
 from catgan.ui.views import colours, markup, plots
+from catgan.ui.views.options import in_page_words
 
 Log = Sequence[Mapping[str, Any]]
+_HTML = markup.macros("train")
 _SHOWN = 12
 _LOSSES = ("nll_gen", "reconstruction", "filling")
 _GOALS = {"bleu4": "BLEU-4", "flipped": "Share of styles flipped"}
 _STATES = {
     "running": "Training: {}",
-    "finished": "Finished and evaluated.",
+    "finished": "Finished. {}",
     "stopped": "Stopped. Resume goes on from its last save.",
     "failed": "It could not finish. {}",
 }
 
 
-def inspection(found: Mapping[str, Any]) -> str:
+def reading(name: str) -> str:
+    return markup.finding(f"Reading {name}…")
+
+
+def inspection(found: Mapping[str, Any], placed: Collection[str] = ()) -> str:
+    """Warnings about the options that are `placed` appear by those controls, and not here."""
     if "error" in found:
-        return markup.notice(found["error"])
-    rows = summary.category_rows(found)
+        return markup.notice(in_page_words(found["error"])[1])
+    rows, files = summary.category_rows(found), found["files"]
+    roles = [(file["name"], summary.role(file)) for file in files[: summary.SHOWN_FILES]]
+    skip = len(files) == 1  # Its name need not be on every row.
+    first = [row[skip:] for row in summary.first_rows(found)]
+    warnings = map(in_page_words, found["warnings"])
     return (
-        markup.text_table(summary.HEADER, rows[:_SHOWN])
+        str(_HTML.files(roles))
+        + markup.note(f"And {len(files) - len(roles)} more files.") * (len(files) > len(roles))
+        + str(_HTML.rows(summary.ROW_HEADER[skip:], first))
+        + markup.facts(summary.account(found))
+        + markup.text_table(summary.HEADER, rows[:_SHOWN])
         + markup.note(f"And {len(rows) - _SHOWN} more categories.") * (len(rows) > _SHOWN)
-        + markup.facts(summary.facts(found))
-        + "".join(map(markup.notice, found["warnings"]))
+        + markup.folded("Tokens and vocabulary", markup.facts(summary.facts(found)))
+        + "".join(markup.notice(text) for option, text in warnings if option not in placed)
     )
 
 
 def status(state: str, detail: str) -> str:
-    text = _STATES[state].format(detail)
-    return markup.notice(text) if state == "failed" else markup.finding(text)
+    """A finished run's `detail` is its warning."""
+    text = _STATES[state].format(in_page_words(detail)[1]).strip()
+    return markup.notice(text) if detail and state != "running" else markup.finding(text)
+
+
+def use(model: str | None, kind: str) -> str:
+    return str(_HTML.use(model, kind == "transfer"))
 
 
 def curves(log: Log) -> list[go.Figure]:
@@ -73,7 +93,7 @@ def samples(folder: Path, log: Log) -> str:
     if latest is None:
         return ""
     known = (folder / MANIFEST).exists()
-    tokenizer = Checkpoint.open(folder).manifest.tokenizer if known else Tokenizer()
+    tokenizer = Checkpoint.open(folder).manifest.tokenizer if known else Tokenizer(reversible=True)
     cards = (
         markup.parts.card(
             markup.readable(name),

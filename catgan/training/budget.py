@@ -1,0 +1,110 @@
+"""Fitting a whole command into its minutes: reading, training, the last checks and evaluation."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import torch
+
+from catgan.data.corpus import Corpus, sentences
+from catgan.data.vocabulary import LIMIT
+from catgan.errors import number
+from catgan.evaluation import after_training
+from catgan.models.store.judge import Judge
+
+_EXIT = 1.0
+"""Seconds that Python takes to start and to end, which the command cannot see."""
+_CHECK_SAMPLES = 1000
+_EVALUATION_SHARE, _LEAST_TRAINING_SHARE = 0.3, 0.2
+_GRACE_SHARE, _GRACE_WHEN_LATE = 0.03, 3.0
+logger = logging.getLogger(__name__)
+
+
+class Budget:
+    """The loop knows only its own steps, so the time of everything else is estimated here."""
+
+    def __init__(self, minutes: float | None, began: float | None = None) -> None:
+        self.minutes = minutes
+        self.seconds = math.inf if minutes is None else 60 * number("Minutes", minutes, 0.001, 1e6)
+        self.began = time.monotonic() if began is None else began
+        self.warning: str | None = None
+
+    @property
+    def spent(self) -> float:
+        return time.monotonic() - self.began + _EXIT
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Speaks up in the middle of a reading that is using the time up."""
+        if self.minutes is None:
+            yield
+            return
+        message = (
+            f"Reading the text is using up the {self.seconds:g} s, so the command will be late. "
+            "Raise --minutes, or take a sample with --max-rows."
+        )
+        wait = min(max(1, self.seconds - self.spent), threading.TIMEOUT_MAX)
+        timer = threading.Timer(wait, logger.warning, [message])
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+    def for_training(self, corpus: Corpus, phased: bool, evaluated: bool) -> float | None:
+        """The minutes to give the loop. Warns if the budget is too small for the rest."""
+        if self.minutes is None:
+            return None
+        per_sentence = _scoring_seconds(corpus)
+        scored = len(sentences(corpus.valid)) + after_training.SAMPLE_COST * _CHECK_SAMPLES
+        check, setup = per_sentence * scored, _setup_seconds(corpus)
+        # A check ends each phase, and an adversarial one also opens with one and a warm-up.
+        closing, unavoidable = (2 * check, 5 * check) if phased else (check, check)
+        left, least = self.seconds - self.spent, _LEAST_TRAINING_SHARE * self.seconds
+        if left < setup + unavoidable + least:
+            needed = self.spent + setup + unavoidable
+            smaller = ", or take a sample with --max-rows" * (setup > 1)
+            self.warning = (
+                f"{self.seconds:g} s is too little: starting, reading and checking take about "
+                f"{needed:.0f} s here, and the command will take about {needed + least:.0f} s. "
+                f"Raise --minutes to {math.ceil(needed / 3) / 10:g} or more{smaller}."
+            )
+            logger.warning(self.warning)
+            return max(0.001, (setup + least) / 60)
+        spare = min(_EVALUATION_SHARE * left, left - setup - unavoidable - least)
+        plan = after_training.fitting(corpus, per_sentence, spare) if evaluated else None
+        return max(0.001, (left - closing - (plan.seconds if plan else 0)) / 60)
+
+    def for_evaluation(self) -> float:
+        if self.minutes is None:
+            return math.inf
+        left = self.seconds * (1 + _GRACE_SHARE) - self.spent
+        return max(left, _GRACE_WHEN_LATE) if self.warning else left
+
+
+def _timed(work: Callable[[], object]) -> float:
+    """The mean over a tenth of a second, so that it shows how busy the machine is."""
+    began, count = time.monotonic(), 0
+    while not count or time.monotonic() - began < 0.1:
+        work()
+        count += 1
+    return (time.monotonic() - began) / count
+
+
+def _scoring_seconds(corpus: Corpus) -> float:
+    """For one sentence, by a stand-in for a compact generator: a softmax over the vocabulary."""
+    states, words = torch.ones(256, 256), torch.ones(256, min(LIMIT, len(corpus.counts)) + 3000)
+    length = corpus.counts.total() / len(sentences(corpus.train)) + 1
+    return _timed(lambda: (states @ words).log_softmax(1)) / len(states) * length
+
+
+def _setup_seconds(corpus: Corpus) -> float:
+    """Fitting the judge is about two thirds of it."""
+    count = len(sentences(corpus.train))
+    step = count // 2000 + 1
+    part = replace(corpus, train={name: rows[::step] for name, rows in corpus.train.items()})
+    return 1.5 * _timed(lambda: Judge.fit(part)) * count / len(sentences(part.train))

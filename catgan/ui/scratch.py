@@ -1,0 +1,66 @@
+"""The Train tab's temporary files: each visitor's upload, and each run's model as a zip."""
+
+import shutil
+import tempfile
+import threading
+import weakref
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from catgan.errors import CatGANError
+from catgan.models.store.checkpoint import Checkpoint
+
+
+class Scratch:
+    """All of them go when they are replaced, and at the latest when the page ends."""
+
+    def __init__(self, cache: str) -> None:
+        """`cache` is Gradio's folder. It serves a file that is there without making a copy."""
+        self._cache, self._lock = Path(cache).resolve(), threading.RLock()
+        self._uploads: dict[str | None, Path] = {}
+        weakref.finalize(self, _delete_all, self._uploads)
+
+    def upload(self, visitor: str | None, path: str | None) -> Path | None:
+        """Note the file that a visitor has now, and delete the one that they had before."""
+        file = Path(path).resolve() if path else None
+        if file and not (file.is_relative_to(self._cache) and file.is_file()):
+            raise CatGANError("That upload is gone. Upload the file again.")
+        with self._lock:
+            before = self._uploads.pop(visitor, None)
+            self._uploads |= {visitor: file} if file else {}
+            if before and before not in self._uploads.values():
+                _delete(before)
+        return file
+
+    @cached_property
+    def _zips(self) -> tempfile.TemporaryDirectory[str]:
+        self._cache.mkdir(parents=True, exist_ok=True)
+        return tempfile.TemporaryDirectory(dir=self._cache)
+
+    def _zip(self, name: str) -> Path:
+        return Path(self._zips.name, f"{name.replace('/', '-')}.zip")
+
+    def archive(self, name: str, folder: Path) -> str:
+        """Made again only if the run has changed."""
+        with self._lock:
+            path = self._zip(name)
+            if not path.exists() or path.stat().st_mtime <= folder.stat().st_mtime:
+                with tempfile.TemporaryDirectory() as copy:
+                    Checkpoint.open(folder).copy(Path(copy))
+                    shutil.make_archive(str(path.with_suffix("")), "zip", copy)
+            return str(path)
+
+    def discard_archive(self, name: str) -> None:
+        self._zip(name).unlink(missing_ok=True)
+
+
+def _delete(upload: Path) -> None:
+    with suppress(OSError):
+        upload.unlink()
+        upload.parent.rmdir()
+
+
+def _delete_all(uploads: dict[str | None, Path]) -> None:
+    for upload in uploads.values():
+        _delete(upload)
