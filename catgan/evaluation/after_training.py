@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from catgan.data.corpus import Corpus, TransferTest, sentences
 from catgan.evaluation import generators, report, results
+from catgan.evaluation.references import TRAINING_SENTENCES
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.evaluation.transfer import scoring
 from catgan.models.text_generator import TextGenerator
@@ -39,7 +40,7 @@ class Size(NamedTuple):
 def fitting(corpus: Corpus, per_sentence: float, seconds: float) -> Size | None:
     """The fullest evaluation that fits the time, given what scoring one sentence takes."""
     held_out = corpus.test if all(corpus.test.values()) else corpus.valid
-    training = sum(min(len(rows), generators.TRAINING_SENTENCES) for rows in corpus.train.values())
+    training = sum(min(len(rows), TRAINING_SENTENCES) for rows in corpus.train.values())
     for temperatures, samples, references in _SIZES:
         each = int(min(references / len(held_out), max(map(len, held_out.values()))))
         scored = training + sum(min(each, len(rows)) for rows in held_out.values())
