@@ -16,7 +16,7 @@ from catgan.data.oracle import PREFIX, Oracle
 from catgan.data.public.building import cached
 from catgan.data.puzzles import Puzzle, is_puzzle
 from catgan.data.reading import MAX_CATEGORIES, MAX_LENGTH, Reading
-from catgan.data.segmenting import choose_tokenizer, length_limit, segmenter
+from catgan.data.segmenting import choose_tokenizer, earlier_rules, length_limit, segmenter
 from catgan.data.sources import FileAccount, Source, read_source
 from catgan.data.tables import read_lines
 from catgan.data.text.tokens import Tokenizer
@@ -73,7 +73,8 @@ def load(data: str | Path, reading: Reading, known: Tokenizer | None = None) -> 
         return Loaded(corpus, _sizes(corpus.train), Counter(), {})
     if is_puzzle(data):
         puzzle, text = Puzzle.at(str(data))
-        loaded = load(text, reading, known)
+        # A puzzle moves tokens about, so they cannot carry their spacing.
+        loaded = load(text, reading, known or earlier_rules(reading))
         corpus = loaded.corpus.scrambled(puzzle)
         return Loaded(corpus, _sizes(corpus.train), loaded.dropped, {}, loaded.account)
     source = read_source(data, reading)

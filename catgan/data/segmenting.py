@@ -50,6 +50,11 @@ def choose_tokenizer(
     )
 
 
+def earlier_rules(reading: Reading) -> Tokenizer:
+    """As `known`, it splits text as release 441ba45 did."""
+    return Tokenizer(lowercase=not reading.keep_case, contractions="joined")
+
+
 def length_limit(tokenizer: Tokenizer | None, asked: int | None) -> int:
     """A sentence has several times more characters than words."""
     by_character = tokenizer and tokenizer.characters and tokenizer.reversible

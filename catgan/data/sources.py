@@ -144,6 +144,8 @@ def _text_column(table: Table, reading: Reading) -> str:
         return others[0]
     if found := table.roles[0] if table.roles else table.find(TEXT_COLUMNS):
         return found
+    if reading.label_column:
+        _named(table, reading.label_column, "--label-column")
     cure = "" if table.numbered else " If its first row is not a header, use --no-header."
     raise table.refusal(f"has no obvious text column. Choose one with --text-column.{cure}")
 

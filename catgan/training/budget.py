@@ -59,6 +59,7 @@ class Budget:
         """The minutes to give the loop. Warns if the budget is too small for the rest."""
         if self.minutes is None:
             return None
+        torch.optim.SGD([torch.zeros(1)])  # The first optimiser takes seconds to import its parts.
         per_sentence = _scoring_seconds(corpus)
         scored = len(sentences(corpus.valid)) + after_training.SAMPLE_COST * _CHECK_SAMPLES
         check, setup = per_sentence * scored, _setup_seconds(corpus)

@@ -14,6 +14,7 @@ from catgan.data import inspection, summary
 from catgan.data.corpus import Corpus
 from catgan.data.loading import Loaded, load
 from catgan.data.reading import Reading
+from catgan.data.segmenting import earlier_rules
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError, one_of
 from catgan.evaluation import after_training
@@ -114,7 +115,7 @@ def _begun_on(folder: Path) -> str | None:
 def _former(
     data: str | Path, reading: Reading, known: Tokenizer | None, digest: str | None
 ) -> Loaded | None:
-    former = known or Tokenizer(lowercase=not reading.keep_case, contractions="joined")
+    former = known or earlier_rules(reading)
     for changes in _FORMER_READINGS if digest else ():
         with suppress(CatGANError):
             if (then := load(data, replace(reading, **changes), former)).corpus.digest == digest:

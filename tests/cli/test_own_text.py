@@ -3,8 +3,12 @@ import json
 import pytest
 
 import catgan
+from catgan.data.loading import load_corpus
+from catgan.data.reading import Reading
+from catgan.data.text.tokens import Tokenizer
 from catgan.evaluation.results import widest
 from catgan.models.catalogue import find
+from catgan.training import budget
 from tests import toy
 
 QUICK = toy.flags(toy.GENERATOR | {"likelihood.min_steps": 60})
@@ -57,3 +61,75 @@ def test_fine_tuning_adds_words_and_categories_and_keeps_the_old(run, home, tmp_
     assert made["categories"] == ["spicy", "negative", "positive"]
     for sample in catgan.load("mine/mle").sample(n=5, temperature=0.3, seed=0):
         assert sample["tokens"][-2] in (toy.WORDS | {"spicy": ["fiery", "hot"]})[sample["category"]]
+
+
+def toy_rows(corpus):
+    return [(" ".join(row[:-1]) + "!", name) for name in corpus.train for row in corpus.train[name]]
+
+
+def test_training_shows_what_it_read(run, home, tmp_path, corpus, caplog):
+    path = table(tmp_path, [*toy_rows(corpus), ("Unlabelled", "")])
+    made = run(
+        "train", path, "--method", "mle", *toy.flags(toy.GENERATOR), "--minutes", 9, "--json"
+    )
+    assert "mine.csv: training, 353 rows" in caplog.text
+    assert "text from column 'Text', labels from column 'Label'" in caplog.text
+    assert f"[negative] {toy_rows(corpus)[0][0]}" in caplog.text
+    assert "353 read = 352 used + 1 dropped" in caplog.text
+    assert json.loads(made)["warnings"] == []
+    assert "--minutes 9 " in json.loads(made)["command"]
+
+
+def test_a_run_that_learned_nothing_ends_with_a_warning(run, home, tmp_path, corpus, caplog):
+    path = table(tmp_path, toy_rows(corpus))
+    printed = run("train", path, "--method", "mle", *QUICK, "--minutes", 0.001, "--no-evaluate")
+    assert "Open it in the page" not in printed
+    assert "0.06 s is too little" in caplog.text
+    catgan.train(path, tmp_path / "b", "mle", changes=toy.GENERATOR | {"likelihood.rate": 1e-6})
+    assert "learned next to nothing" in caplog.messages[-1]
+
+
+def test_a_run_that_ignores_its_categories_says_so(tmp_path, corpus, caplog):
+    catgan.train(toy.blind(corpus), tmp_path, "mle", changes=toy.GENERATOR | {"check_samples": 400})
+    assert "ignores its categories" in caplog.messages[-1]
+    assert "check the labels" in caplog.messages[-1]
+
+
+def test_the_budget_leaves_room_for_what_is_not_training(corpus, monkeypatch, caplog):
+    monkeypatch.setattr(budget, "_scoring_seconds", lambda corpus: 0.001)
+    monkeypatch.setattr(budget, "_setup_seconds", lambda corpus: 5)
+    monkeypatch.setattr(budget.Budget, "spent", 20)
+
+    def training(minutes, evaluated):
+        return 60 * budget.Budget(minutes).for_training(corpus, False, evaluated)
+
+    assert training(10, False) == pytest.approx(600 - 20 - 3.04)
+    assert training(10, True) == pytest.approx(600 - 20 - 3.04 - 21.392)
+    assert training(1, True) == pytest.approx(60 - 20 - 3.04 - 10.892)
+    assert not caplog.text
+    training(0.4, True)
+    assert "24 s is too little" in caplog.text
+    assert "Raise --minutes to 1 or more" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("a.csv", "text,label\n" + "Tea &amp; cake @Al.,x\nIn the U.S. it is 5€.,y\n" * 9, {}),
+        ("a.txt", "Tea &amp; cake.\tx\nIn the U.S. it is 5€.\ty\n" * 9, {"separator": "none"}),
+        ("a.txt", "อาหารร้านนี้อร่อย\nอาหารไม่อร่อย\n" * 9, {}),
+    ],
+    ids=["raw text", "labelled lines", "characters"],
+)
+def test_a_run_begun_by_the_earlier_rules_resumes_by_them(run, tmp_path, name, content, options):
+    (path := tmp_path / name).write_text(content, "utf-8")
+    then = load_corpus(path, Reading(**options), Tokenizer(contractions="joined"))
+    assert then.digest != catgan.load_corpus(path).digest
+    changes = toy.GENERATOR | {"likelihood.min_steps": 4}
+    catgan.train(then, tmp_path / "run", "mle", changes=changes)
+    (tmp_path / "run/model.json").unlink()  # as if it were stopped before its first check
+    words = ("--out", tmp_path / "run", "--method", "mle", *toy.flags(changes), "--no-evaluate")
+    made = json.loads(run("train", path, *words, "--json"))
+    assert (made["corpus_digest"], made["tokenizer"]["reversible"]) == (then.digest, False)
+    again = catgan.train(catgan.load_corpus(path), tmp_path / "run", "mle", changes=changes)
+    assert again.manifest.corpus_digest == then.digest

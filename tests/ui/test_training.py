@@ -1,11 +1,25 @@
+import json
+import shutil
+import sys
+import threading
+import time
+import uuid
 import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
 
+from catgan.data import inspection
+from catgan.data.loading import load
+from catgan.data.reading import Reading
 from catgan.errors import CatGANError
+from catgan.settings import parse
+from catgan.training import jobs
 from catgan.ui.access import Access
+from catgan.ui.scratch import Scratch
+from catgan.ui.tabs import train
 from tests.ui.browsing import choose, open_tab
 
 
@@ -50,13 +64,14 @@ def test_upload_train_stop_resume_download_and_use(page, home, corpus, tmp_path)
     choose(page, "Label column", "mood")
     expect(page.locator("#inspection tr", has_text="<b>positive")).to_contain_text("176")
     choose(page, "Method", "Likelihood only (faster)")
-    page.get_by_label("Minutes, at most").fill("0.2")
+    page.get_by_label("Minutes, at most").fill("1")
     page.get_by_role("button", name="Train", exact=True).click()
     expect(page.locator("#run-samples .sentence").first).to_be_visible(timeout=90_000)
     page.get_by_role("button", name="Stop").click()
     expect(page.locator("#run-status")).to_contain_text("Stopped")
     page.get_by_role("button", name="Resume").click()
     expect(page.locator("#run-status")).to_contain_text("Finished", timeout=120_000)
+    expect(page.get_by_role("button", name="Stop")).to_be_disabled()
     expect(page.locator("#train-loss-plot")).to_contain_text("Validation loss")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the model").click()
@@ -66,3 +81,130 @@ def test_upload_train_stop_resume_download_and_use(page, home, corpus, tmp_path)
     open_tab(page, "Compare")
     expect(page.locator("#details")).to_contain_text("of moods")
     (home / "models/moods/mle/model.json").unlink()
+
+
+TABLE = "text,label,note\n" + "".join(f"Café {n} is fine.,{'ab'[n % 2]},\n" for n in range(20))
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    """Readings run in this process, and wait while the gate is clear."""
+    gate = threading.Event()
+
+    def inspect(file, flags):
+        pairs = (flag[2:].partition("=") for flag in flags)
+        reading = parse(
+            Reading, {name.replace("-", "_"): value or True for name, _, value in pairs}
+        )
+        assert gate.wait(30)
+        try:
+            return json.loads(json.dumps(inspection.inspect(load(file, reading))))
+        except CatGANError as error:
+            return {"error": str(error), "columns": {"all": getattr(error, "columns", [])}}
+
+    monkeypatch.setattr(train, "inspect", inspect)
+    gate.set()
+    return gate
+
+
+def upload(page, path, text, encoding="utf-8"):
+    path.write_text(text, encoding)
+    if (clear := page.get_by_role("button", name="Clear").filter(visible=True)).count():
+        clear.click()
+    page.locator("input[type=file]").last.set_input_files(path)
+
+
+def test_slow_replies_undo_nothing_and_refusals_stand_by_their_controls(page, home, gate, tmp_path):
+    open_tab(page, "Train")
+    page.get_by_role("button", name="Train", exact=True).click()
+    expect(page.locator("#train-refusal")).to_have_text("Upload a file first.")
+    expect(page.locator("#train-refusal")).to_be_in_viewport()
+    read, first = page.locator("#rows-read"), page.locator("#text-column-message")
+
+    gate.clear()
+    upload(page, tmp_path / "old.csv", TABLE, "cp1252")
+    expect(read).to_have_text("Reading old.csv…")
+    choose(page, "Label column", "No labels")
+    choose(page, "Encoding", "Windows Western")
+    gate.set()
+    expect(read).to_contain_text("all in the category 'old'")
+    expect(page.get_by_label("Label column")).to_have_value("No labels")
+    choose(page, "Label column", "note")
+    expect(first).to_contain_text("Choose another “Label column”, or use “Label column: No labels”")
+
+    upload(page, tmp_path / "new.csv", TABLE + "A slip.,aa,\n")
+    fewest = page.locator("#min-rows-message")
+    expect(fewest).to_contain_text("with “Fewest rows a category: 2”")
+    expect(page.get_by_label("Encoding")).to_have_value("UTF-8")
+    page.get_by_role("button", name="Train", exact=True).click()
+    expect(page.locator("#train-refusal")).to_contain_text("“Fewest rows a category: 2”")
+    page.get_by_label("Fewest rows a category").fill("two")
+    expect(fewest).to_contain_text("“Fewest rows a category” must be a whole number")
+    page.get_by_label("Fewest rows a category").fill("2")
+    expect(read).to_contain_text("21 read = 20 used + 1 dropped")
+    expect(read).to_contain_text("Café 0 is fine.")
+    assert "--" not in page.locator("#inspection").inner_text()
+    assert not home.exists() or not list(home.glob("models/*"))
+
+    choose(page, "Fine-tune from", "yelp/catgan")
+    choose(page, "Method", "Transfer by editing (two categories)")
+    expect(page.get_by_label("Fine-tune from")).to_have_value("Nothing")
+    expect(page.get_by_label("Fine-tune from")).to_be_disabled()
+
+
+def test_a_failed_run_says_why_and_can_be_removed(page, home, gate, tmp_path, monkeypatch, served):
+    script = 'print(\'{"error": "It broke. Raise --minutes."}\'); raise SystemExit(1)'
+    monkeypatch.setattr(jobs, "_catgan", lambda *_: {"args": [sys.executable, "-c", script]})
+    cache, name = Path(served.blocks.GRADIO_CACHE), f"{uuid.uuid4().hex}.csv"
+    open_tab(page, "Train")
+    upload(page, tmp_path / name, TABLE)
+    expect(page.locator("#rows-read")).to_contain_text("20 read")
+    page.get_by_label("Fine-tune from").click()
+    expect(page.get_by_role("option", name="yelp/mle", exact=True)).to_be_visible()
+    expect(page.get_by_role("option", name="yelp/sentigan")).to_have_count(0)
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Train", exact=True).click()
+    expect(page.locator("#run-status")).to_contain_text("It broke. Raise “Minutes, at most”.")
+    page.get_by_role("button", name="Remove", exact=True).click()
+    page.get_by_role("button", name="Delete it for good").click()
+    expect(page.locator("#run-status")).to_be_hidden()
+    assert not list(home.glob("models/*"))
+    assert list(cache.glob(f"*/{name}"))
+    page.get_by_role("button", name="Clear").filter(visible=True).click()
+    expect(page.locator("#rows-read")).to_be_empty()
+    assert not list(cache.glob(f"*/{name}"))
+
+
+@pytest.mark.parametrize(
+    ("first", "state"),
+    [
+        ("print('Error: all is well')", "finished"),
+        ("print('Open it in the page'); raise SystemExit(9)", "failed"),
+    ],
+)
+def test_a_jobs_state_is_its_exit_code_and_outlasts_an_idle_resume(
+    home, tmp_path, monkeypatch, first, state
+):
+    scripts = iter([first, "import time; time.sleep(60)"])
+    monkeypatch.setattr(jobs, "_catgan", lambda *_: {"args": [sys.executable, "-c", next(scripts)]})
+    (tmp_path / "a.b.csv.gz").write_text("")
+    runs = jobs.Jobs()
+    name = runs.start(tmp_path / "a.b.csv.gz", "mle", [])
+    while runs.running:
+        time.sleep(0.01)
+    assert (runs.folder(name) / "text/a-b.csv.gz").exists()
+    assert jobs.Jobs().status(name)[0] == state
+    runs.resume(name)
+    assert runs.status(name)[0] == "running"
+    runs.stop()
+    assert runs.status(name)[0] == {"finished": "finished", "failed": "stopped"}[state]
+
+
+def test_a_model_is_zipped_once_and_nothing_outlasts_the_page(trained, tmp_path):
+    scratch, folder = Scratch(str(tmp_path)), trained("mle").folder
+    (tmp_path / "up").mkdir()
+    scratch.upload("visitor", str(shutil.copy(folder / "model.json", tmp_path / "up")))
+    made = Path(scratch.archive("toy/mle", folder)).stat().st_mtime_ns
+    assert Path(scratch.archive("toy/mle", folder)).stat().st_mtime_ns == made
+    del scratch
+    assert not list(tmp_path.iterdir())

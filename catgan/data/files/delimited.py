@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from catgan.data.files.header import TOP, commonest, filled, find_header, of_grid
-from catgan.data.files.table import Table
+from catgan.data.files.table import Table, unquoted
 from catgan.data.reading import MAX_FILE_BYTES, SEPARATORS, Reading
 from catgan.errors import CatGANError
 
@@ -72,13 +72,17 @@ def read_delimited(path: Path, expected: Collection[str], reading: Reading) -> T
     with path.open(encoding=reading.encoding, newline="") as file:
         raw = by_line or reading.quoting == "none"
         rows = _reader(file, mark, raw) if raw else quotes.rows(file)
+        if by_line:
+            rows = (
+                [unquoted(cell.strip()) if '"' in cell else cell for cell in row] for row in rows
+            )
         table = of_grid(path.name, rows, expected, reading, mark)
     notes = _open_quote(table) if by_line else quotes.check(table)
     split = "one column" if mark == _ONE_COLUMN else _NAMES.get(mark, f"split at {mark!r}")
     form = f"{split}, {table.form}"
     if quotes.long_rows:
         form += f", {len(quotes.long_rows):,} rows of several lines"
-    return replace(table, raw_quotes=by_line, form=form, notes=table.notes + notes)
+    return replace(table, form=form, notes=table.notes + notes)
 
 
 def _every_line_is_a_row(path: Path, found: Dialect, reading: Reading) -> bool:

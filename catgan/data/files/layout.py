@@ -154,13 +154,13 @@ def _marked(parts: list[Part], file_names: str, notes: list[str]) -> dict[str, P
             )
     unmarked = [part for part in parts if part.name not in found]
     texts = sum(is_text(_inner(part.files[0])) for part in unmarked)
-    marked = {}
+    marked, paired = {}, any(len(kinds) > 1 for kinds in splits.values())
     for name, (rest, part) in found.items():
-        paired, table = len(splits[rest]) > 1, not is_text(_inner(part.files[0]))
+        table = not is_text(_inner(part.files[0]))
         alone = not rest and (table or texts < (1 if part.split == "train" else 2))
-        if file_names == "splits" or paired or alone or (not unmarked and (table or not rest)):
+        if file_names == "splits" or paired or alone or not unmarked:
             marked[name] = part
-        elif unmarked or part.split != "train":
+        else:
             notes.append(_as_category(name))
     if len({part.category for part in marked.values()}) == 1 and not unmarked:
         return {name: replace(part, category=None) for name, part in marked.items()}

@@ -12,12 +12,13 @@ from catgan.data.files.table import (
     listed,
     look_like_labels,
     of_rows,
+    plain,
     spread,
     with_roles,
 )
 from catgan.data.reading import LINE_FORMS, SEPARATORS, Reading
 
-_FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)(?: ,(?= ))?")
+_FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)")
 _LABELLED = [
     *(
         (f"--separator {name} and --no-header", verb, pattern.format(re.escape(mark)))
@@ -60,9 +61,9 @@ def read_text(path: Path, expected: Collection[str], reading: Reading) -> Table:
     if len(pairs) < 0.8 * len(sample) or sum(sides) != 1:
         return table
     tabbed = replace(reading, separator="tab", quoting="none")
-    headed = dialect(path, expected, tabbed)
-    tabbed = replace(tabbed, no_header=bool(headed.above) or not headed.matches)
-    table = with_roles(read_delimited(path, expected, tabbed))
+    first, labels = next(filter(None, lines)).split("\t"), {pair[sides[1]] for pair in pairs[1:]}
+    headed = {*map(plain, expected)} & {*map(plain, first)} and not labels & {*first}
+    table = with_roles(read_delimited(path, expected, replace(tabbed, no_header=not headed)))
     note = (
         f"The lines of {path.name} have a tab, so they were read as a text and its label. "
         "To read whole lines as text, use --separator none."

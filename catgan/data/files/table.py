@@ -50,6 +50,7 @@ class Table:
     first_row: int = 1
     """The number that a spreadsheet gives the first row of data."""
     raw_quotes: bool = False
+    """Whether quotes around a whole cell are still to be taken off."""
     form: str = "table"
     """How the file was understood, in a few words."""
     notes: tuple[str, ...] = ()
@@ -100,7 +101,7 @@ class Table:
         cells = list(map(as_text, self._values(self.rows.column_names[self.columns.index(column)])))
         if SEVERAL in cells and not (several and set(cells) - {SEVERAL, ""}):
             raise self.refusal(f"has lists or objects in the column {column!r}.")
-        return list(map(_unquoted, cells)) if self.raw_quotes else cells
+        return list(map(unquoted, cells)) if self.raw_quotes else cells
 
     def _values(self, key: str) -> list[Any]:
         if isinstance(self.rows, pa.Table):
@@ -144,7 +145,7 @@ def as_text(value: Any) -> str:
     return "" if value is None or value != value else str(value).strip()
 
 
-def _unquoted(cell: str) -> str:
+def unquoted(cell: str) -> str:
     match = _QUOTED.fullmatch(cell)
     return match[1].replace('""', '"') if match else cell
 

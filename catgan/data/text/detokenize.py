@@ -14,6 +14,7 @@ _CLOSES = re.compile(r"[.,!?;:)\]%/]|''|--$|',")
 _ENDS_SENTENCE = re.compile(r"[!?]+[\"']?|\.[\"']?")
 _AFTER_APOSTROPHE = frozenset({"s", "t", "m", "re", "ve", "ll", "d", "v", "clock"})
 _FUSED = frozenset({("gon", "na"), ("wan", "na"), ("got", "ta"), ("can", "not")})
+_TITLES = frozenset({"mr.", "mrs.", "ms.", "dr.", "prof."})
 _STEMS = {"ca": "can", "wo": "will"}
 _AUXILIARY = re.compile(
     r"do|does|did|is|are|was|were|has|have|had|ca|wo|ai|[cw]ould|should|must|need", re.IGNORECASE
@@ -29,6 +30,11 @@ class Piece(NamedTuple):
 
 def render(tokens: Sequence[str], tokenizer: Tokenizer) -> str:
     return "".join(space + text for space, text in pieces(tokens, tokenizer))
+
+
+def as_input(tokens: Sequence[str], tokenizer: Tokenizer) -> str:
+    """Text that the tokeniser splits into these tokens again."""
+    return render(tokens, tokenizer) if tokenizer.reversible else " ".join(tokens)
 
 
 def pieces(tokens: Sequence[str], tokenizer: Tokenizer) -> list[Piece]:
@@ -80,7 +86,7 @@ def _as_typed(tokens: Sequence[str], lowercase: bool) -> list[Piece]:
             if lowercase and not reversible.is_kept(text):
                 text = capitalised(before, text, after)
                 text = text[0].title() + text[1:] if starts_sentence else text
-            starts_sentence = False
+            starts_sentence = text.lower() in _TITLES  # A name follows.
         result.append(Piece(space, text))
     return result
 
