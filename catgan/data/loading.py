@@ -113,6 +113,10 @@ def _from_source(source: Source, reading: Reading, known: Tokenizer | None) -> L
     by_row = dropped + Counter({f"rows with no sentence of at most {limit} tokens": long_rows})
     dropped += Counter({f"sentences of more than {limit} tokens": long_sentences})
     notes = list(source.notes)
+    if twins := [
+        name for name in rows if name[-1] in ".,;" and name_key(name[:-1]) in map(name_key, rows)
+    ]:
+        notes.append(f"The labels {twins[0]!r} and {twins[0][:-1]!r} were read as two categories.")
     if long_rows > _MANY_LONG * used and limit < MAX_LENGTH:
         notes.append(f"{long_rows:,} rows are too long. To keep more of them, raise --max-length.")
     if reading.no_hold_out and _validate_on_training(splits):
@@ -152,6 +156,8 @@ def _categories(source: Source, reading: Reading) -> dict[str, str]:
     if not spellings:
         enough = f"at least {reading.min_rows} rows" if reading.min_rows else "any row"
         cure = " Choose another --label-column, or use --no-labels." * bool(source.splits["train"])
+        if source.splits["train"] and not any(text for text, _ in source.splits["train"]):
+            cure = " Choose another --text-column."
         cure = " Lower --min-rows." if totals else cure
         raise CatGANError(f"{source.name} has no category with {enough} of labelled text.{cure}")
     labels = {label for rows in source.splits.values() for _, label in rows} | set(counts)

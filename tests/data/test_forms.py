@@ -80,12 +80,13 @@ def test_a_doubt_names_the_option_that_settles_it(tmp_path, name, content, said,
     [
         ("Collection", lines("{label}\t{text}")),
         ("a.txt", "Review\tLiked\n" + lines("{text}\t{label}")),
+        ("a.txt", lines('"{label}"\t"{text}"')),
         ("cooking.train", lines("__label__{label} {text}")),
         ("a.jsonl", lines('{{"text": "{text}", "label": ["{label}"]}}')),
         ("a.json", json.dumps(dict(ROWS))),
         ("a.json", json.dumps({"train": ROWS, "val": ROWS[:2]})),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_labels_are_not_trained_as_words(tmp_path, name, content):
     loaded = load(saved(tmp_path, {name: content}), Reading())
@@ -105,6 +106,11 @@ def test_a_first_row_of_data_is_not_taken_for_a_header_in_silence(tmp_path):
     path = saved(tmp_path, {"a.csv": lines("{label},{text}")})
     (note,) = load(path, Reading(text_column="2", label_column="1")).account.notes
     assert "--no-header" in note
+
+
+def test_labels_that_differ_by_a_full_stop_are_pointed_out(tmp_path):
+    path = saved(tmp_path, {"a.csv": TABLE + "Fine.,Good.\n" * 2})
+    assert "'Good.' and 'Good'" in load(path, Reading()).account.notes[0]
 
 
 def test_rows_with_several_labels_are_counted(tmp_path):

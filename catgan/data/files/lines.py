@@ -60,7 +60,7 @@ def read_text(path: Path, expected: Collection[str], reading: Reading) -> Table:
     sides = [look_like_labels(side) for side in zip(*pairs, strict=True)]
     if len(pairs) < 0.8 * len(sample) or sum(sides) != 1:
         return table
-    tabbed = replace(reading, separator="tab", quoting="none")
+    tabbed = replace(reading, separator="tab")
     first, labels = next(filter(None, lines)).split("\t"), {pair[sides[1]] for pair in pairs[1:]}
     headed = {*map(plain, expected)} & {*map(plain, first)} and not labels & {*first}
     table = with_roles(read_delimited(path, expected, replace(tabbed, no_header=not headed)))
