@@ -341,7 +341,9 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
         return {column: gr.update(visible=True), form.start: starts, **offered}
 
     def begin(request: gr.Request, *values: Any) -> Updates:
-        return {form.refusal: "", **runs.offer(jobs.start(*form.command(request, *values)))}
+        name = jobs.start(*form.command(request, *values))
+        started = markup.note(f"Started {name}. Follow it under “Your runs”, below.")
+        return {form.refusal: started, **runs.offer(name)}
 
     def look(request: gr.Request, *values: Any) -> Iterator[Updates]:
         try:
