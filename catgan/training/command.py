@@ -30,6 +30,7 @@ from catgan.training.state import STATE, RunState
 _FORMER_READINGS: tuple[dict[str, Any], ...] = (
     {},
     {"file_names": "splits", "quoting": "standard"},
+    {"file_names": "categories"},
     {"separator": "none"},
     {"no_labels": True},
 )

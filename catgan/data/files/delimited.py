@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from catgan.data.files.header import TOP, commonest, filled, find_header, of_grid
 from catgan.data.files.table import Table, unquoted
@@ -57,7 +57,7 @@ def _tried(lines: list[str], mark: str, expected: Collection[str], reading: Read
 def _reader(
     lines: Iterable[str], mark: str, raw: bool, strict: bool = False
 ) -> Iterator[list[str]]:
-    quoting = csv.QUOTE_NONE if raw else csv.QUOTE_MINIMAL
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if raw else csv.QUOTE_MINIMAL
     return csv.reader(lines, delimiter=mark, quoting=quoting, skipinitialspace=True, strict=strict)
 
 

@@ -12,6 +12,8 @@ import regex
 
 JOINER, SPACE = "￭", "▁"
 
+_LONGEST_RUN = 2000
+"""Characters with no space. A longer run is one token, which keeps the time linear."""
 _TITLES = "mrs?|ms|dr|st|vs|prof|jr|sr|sra|etc|inc|ltd|corp|dept|approx|ave|mt|feat"
 _AS_TYPED = "|".join(
     [
@@ -21,8 +23,8 @@ _AS_TYPED = "|".join(
         r"&#?\w{1,30};",  # entities
         r"</?[a-z][a-z\d]*+/?>?|/>",  # tags
         r"(?<!\w)(?:[:;=][-']?(?:\)+|\(+|[DPpOo/|*])|</?3)(?!\w)",  # emoticons
-        rf"(?<!\w)(?:\p{{L}}{{1,2}}(?:\.\p{{L}}{{1,2}})+(?:\.|(?!\w))|(?i:{_TITLES})\.)(?![\w.])",
-        r"\w[\w-]{0,62}(?:\.[a-z\d][a-z\d-]*)*\.[a-z]{2,}(?!\w)(?:/[\w/.?=&%#-]*[\w/])?",  # domains
+        rf"(?<!\w)(?:\p{{L}}{{1,2}}(?:\.\p{{L}}{{1,2}}){{1,8}}(?:\.|(?!\w))|(?i:{_TITLES})\.)(?![\w.])",
+        r"\w[\w-]{0,62}+(?:\.[a-z\d][a-z\d-]*+){0,6}\.[a-z]{2,}(?!\w)(?:/[\w/.?=&%#-]*[\w/])?",  # domains
         r"[A-Z]{0,2}\p{Sc}\d+(?:[.,]\d+)*\w*|\d+(?:[.,]\d+)*[\p{Sc}%]",  # prices
     ]
 )
@@ -39,7 +41,7 @@ ENDS_SENTENCE = regex.compile(rf"{SPACE}?\p{{Sentence_Terminal}}")
 def split_words(text: str, lowercase: bool) -> Iterator[tuple[str, int, int]]:
     """Each token with its place. Links, mentions, abbreviations and such keep their capitals."""
     for run in re.finditer(r"\S+", text):
-        if run[0].isalnum():
+        if run[0].isalnum() or len(run[0]) > _LONGEST_RUN:
             yield _plain(run[0], lowercase), *run.span()
             continue
         found = list(_PIECE.finditer(run[0]))
