@@ -21,7 +21,8 @@ T = TypeVar("T")
 SEVERAL = "\0"
 """The text of a cell that holds several values."""
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
-_BATCH = 20_000
+_BATCH = 500
+"""Rows. So few are freed before the garbage collector has to look at them."""
 
 
 class ColumnError(CatGANError):
