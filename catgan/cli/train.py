@@ -4,6 +4,7 @@ import shlex
 import sys
 import time
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -67,6 +68,7 @@ def train(
             start=find(start) if start else None,
             device=device,
             evaluate=evaluate,
+            show=command.logger.info if json else partial(print, end="\n\n", flush=True),
             changes=changed(changes),
             seed=seed,
         )

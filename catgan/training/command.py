@@ -58,9 +58,10 @@ def train(
     start: Checkpoint | None,
     device: str,
     evaluate: bool,
+    show: Callable[[str], None] = logger.info,
     **options: Any,
 ) -> Trained:
-    """`options` are those of `run.train`."""
+    """`show` is given the account of what was read. `options` are those of `run.train`."""
     method = one_of("method", method, METHODS)
     known = start.manifest.tokenizer if start else None
 
@@ -74,7 +75,7 @@ def train(
     else:
         with budget.reading():
             loaded = _as_begun(data, reading, known, folder)
-        _announce(loaded)
+        _announce(loaded, show)
         corpus = loaded.corpus
     minutes = budget.for_training(corpus, not method.endswith(("mle", "mle-lm")), evaluate)
     options |= {"minutes": minutes, "start": start, "device": device}
@@ -124,9 +125,9 @@ def _former(
     return None
 
 
-def _announce(loaded: Loaded) -> None:
+def _announce(loaded: Loaded, show: Callable[[str], None]) -> None:
     if loaded.account.files:
-        logger.info(summary.account_text({**inspection.account(loaded), "dropped": loaded.dropped}))
+        show(summary.account_text({**inspection.account(loaded), "dropped": loaded.dropped}))
     for note in loaded.account.notes:
         logger.warning("Note: %s", note)
 
