@@ -164,6 +164,14 @@ def report(
     mirror: Mirror = None,
     json: Json = False,
     table_format: Format = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="ROLE=COLUMN", help="With --ratings: as in rater=WorkerId or score=4."),
+    ] = None,
+    rater_columns: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="With --ratings: one column of scores for each rater."),
+    ] = None,
 ) -> None:
     """Print the protocol's scores, with intervals, differences and agreement."""
     from catgan.evaluation.formats import check_format
@@ -177,7 +185,8 @@ def report(
     if table_format:
         check_format(table_format)
     if ratings:
-        found = analyse(sheets.read_ratings(ratings, encoding), raters=raters)
+        sheet = sheets.read_ratings(ratings, encoding, column or (), rater_columns or ())
+        found = analyse(sheet, raters=raters)
     else:
         found = _owner(mirror).report(study)
     if json:

@@ -99,6 +99,20 @@ def follow_corpus(
         page.load(loaded, None, [corpus, *outputs], **EVENT)
 
 
+def offer_new_models(
+    catalogue: Catalogue, corpus: gr.Dropdown, model: gr.Dropdown, tab: gr.Tab
+) -> None:
+    """Opening the tab adds the generators trained since to its pickers, and changes no choice."""
+
+    def opened(name: str) -> tuple[Any, Any]:
+        catalogue.refresh()
+        names = catalogue.names()
+        own = model_choices(beside(names, str(name)))
+        return gr.update(choices=corpus_choices(catalogue, names)), gr.update(choices=own)
+
+    tab.select(opened, model, [corpus, model], **EVENT)
+
+
 def example_picker(examples: Sequence[str], text: gr.Textbox, label: str) -> gr.Radio:
     """Sentences to click. Typing in `text` unmarks the chosen one."""
     picker = gr.Radio(list(examples), label=label, elem_classes="examples", visible=bool(examples))

@@ -68,11 +68,17 @@ def build(catalogue: Catalogue | None = None) -> Page:
     # Gradio otherwise summarises its last 10,000 events after every event, analytics or not.
     os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "100")
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000")
+
+    def linked_tab(request: gr.Request) -> object:
+        catalogue.refresh()
+        rewrites = request.query_params.get("model") in catalogue.names("transfer")
+        return gr.Tabs(selected="transfer") if rewrites else gr.skip()
+
     with gr.Blocks(title="CatGAN Explorer", analytics_enabled=False) as page:
         controls.html(_HTML.header())
-        with gr.Tabs():
-            with gr.Tab("Generate"):
-                generate.build(catalogue, page)
+        with gr.Tabs() as tabs:
+            with gr.Tab("Generate") as tab:
+                generate.build(catalogue, page, tab)
             with gr.Tab("Temperature") as tab:
                 temperature.build(catalogue, page, tab)
             with gr.Tab("Compare") as tab:
@@ -80,8 +86,9 @@ def build(catalogue: Catalogue | None = None) -> Page:
             with gr.Tab("Evolution") as tab:
                 evolution.build(catalogue, page, tab)
             if set(catalogue.names("transfer")) - set(playgrounds.offered(catalogue)):
-                with gr.Tab("Transfer") as tab:
+                with gr.Tab("Transfer", id="transfer") as tab:
                     transfer.build(catalogue, page, tab)
+                page.load(linked_tab, None, tabs, **controls.EVENT)
             with gr.Tab("Rate") as tab:
                 rate.build(sessions, tab)
             with gr.Tab("Human scores") as tab:

@@ -88,7 +88,7 @@ def test_a_truncated_file_is_named(copy, name):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"version": 2}, "Upgrade"), ({"format": "x"}, "not a catgan"), ({"seed": []}, "damaged")],
+    [({"version": 99}, "Upgrade"), ({"format": "x"}, "not a catgan"), ({"seed": []}, "damaged")],
 )
 def test_a_foreign_manifest_is_refused(copy, change, message):
     path = copy / "model.json"

@@ -10,6 +10,7 @@ from sklearn.model_selection import train_test_split
 from tqdm import tqdm
 
 from catgan.data.corpus import Split, TransferTest, sentences
+from catgan.data.text.detokenize import as_input
 from catgan.errors import CatGANError
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.transfer.bootstrap import Scorer, values
@@ -59,7 +60,8 @@ def rewritten(model: TransferModel, test: TransferTest, progress: bool = False) 
     """Every sentence towards the other style, just as `catgan transfer` would write it."""
     rewrites = {}
     for style, rows in test.sources.items():
-        records = model.stream(map(" ".join, rows), model.categories[1 - model.style(style)])
+        lines = (as_input(row, model.manifest.tokenizer) for row in rows)
+        records = model.stream(lines, model.categories[1 - model.style(style)])
         rewrites[style] = [
             r["tokens"] for r in tqdm(records, style, len(rows), disable=not progress)
         ]

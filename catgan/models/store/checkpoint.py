@@ -21,7 +21,8 @@ from catgan.models.store import files
 from catgan.models.store.judge import Judge
 from catgan.settings import Count, settings
 
-FORMAT, VERSION = "catgan-checkpoint", 1
+FORMAT, VERSION = "catgan-checkpoint", 2
+"""Version 1 lacks the tokeniser's `reversible`, which is then false."""
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"

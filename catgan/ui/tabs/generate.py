@@ -66,7 +66,7 @@ def linked_values(catalogue: Catalogue, query: Mapping[str, str]) -> dict[str, A
     return values
 
 
-def build(catalogue: Catalogue, page: gr.Blocks) -> None:
+def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab | None = None) -> None:
     names = catalogue.names()
     about = catalogue.about[corpus_of(names[0])]
     controls.html(
@@ -106,6 +106,8 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
     def open_link(request: gr.Request) -> Any:
         catalogue.refresh()
         query = dict(request.query_params)
+        if query.get("model") in catalogue.names("transfer"):  # The Transfer tab opens on it.
+            query = {}
         if "model" not in query and catalogue.names() == names:
             return gr.skip()
         query.setdefault("model", catalogue.names()[0])
@@ -131,6 +133,8 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
     controls.follow(redraw, inputs, [output], **controls.SAMPLING)
     opened = [model, temperature, prefix]
     controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, None, model)
+    if tab:
+        controls.offer_new_models(catalogue, corpus, model, tab)
     more.click(controls.new_seed, None, seed, **controls.EVENT)
     page.load(open_link, None, [corpus, output, *inputs], **controls.EVENT)
 
