@@ -34,5 +34,6 @@ RECIPES = {
     ),
     "ag-news": Recipe("fancyzhx/ag_news", breaks={"\\": " "}),
     "wmt17-news": Recipe("corpus:news", label_column=None),
+    "wmt17-mixed": Recipe("wmt/wmt17", "translation.en", None, "de-en", max_rows=150_000),
     "clinc150": Recipe("clinc/clinc_oos", label_column="intent", config="plus", without=("oos",)),
 }

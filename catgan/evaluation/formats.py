@@ -65,7 +65,7 @@ def _latex(table: Table) -> str:
     caption = " ".join(filter(None, [title and f"{title}.", note]))
     columns = "l" + "r" * (len(cells[0]) - 1)
     tabular = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline"]
-    opening = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
+    opening = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"]
     return "\n".join([*opening, *tabular, r"\end{tabular}", r"\end{table}"])
 
 

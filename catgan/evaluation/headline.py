@@ -88,7 +88,8 @@ def headline(
         return f"{name} and the control were not measured at a common {x}."
     opening = (
         f"At equal diversity ({x} of {main.level:.2f}), {name} is {_STANDINGS[main.sign]} "
-        f"{main.control}: {y} {main.figures}, ± {shown(main.lead.high - main.lead.value)}."
+        f"{main.control}: {y} {main.figures}, with a margin of "
+        f"{shown(main.lead.high - main.lead.value)}."
     )
     checks = [(key, diversity) for key in _CROSS_CHECKS if key != quality]
     checks += [(quality, "nll_div" if diversity == "distinct4" else "distinct4")]

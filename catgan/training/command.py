@@ -35,6 +35,7 @@ _FORMER_READINGS: tuple[dict[str, Any], ...] = (
     {"no_labels": True},
 )
 """Options that, with the earlier tokeniser, read a file as release 441ba45 did without any."""
+_FORMER_RECIPES = {"recipe:wmt17-news": "recipe:wmt17-mixed"}
 logger = logging.getLogger(__name__)
 
 
@@ -118,10 +119,12 @@ def _former(
     data: str | Path, reading: Reading, known: Tokenizer | None, digest: str | None
 ) -> Loaded | None:
     former = known or earlier_rules(reading)
+    address = _FORMER_RECIPES.get(str(data).lower(), data)
     for changes in _FORMER_READINGS if digest else ():
         with suppress(CatGANError):
-            if (then := load(data, replace(reading, **changes), former)).corpus.digest == digest:
-                return then
+            if (then := load(address, replace(reading, **changes), former)).corpus.digest == digest:
+                name = then.corpus.name if address == data else str(data).lower().partition(":")[2]
+                return replace(then, corpus=replace(then.corpus, name=name))
     return None
 
 

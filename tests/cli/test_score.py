@@ -74,6 +74,7 @@ def test_what_sample_prints_can_be_scored(run, score, samples, trained, data, tm
         (lambda t: t.replace({"positive": "happy"}), "Row 42 of mine.csv has the category 'happy'"),
         (lambda t: t.drop(columns="category"), "which category"),
         (lambda t: t.drop(columns="text"), "a column called text"),
+        (lambda t: t.assign(text=""), "Every text in mine.csv is empty"),
         (lambda t: t.assign(temperature="warm"), "the temperature 'warm'"),
         (lambda t: t.assign(text="a" * 2001), "over 2,000 characters"),
     ],

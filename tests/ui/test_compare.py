@@ -26,7 +26,9 @@ def test_compare_shows_the_stored_figures(page):
     rule = widest_truncated(find("yelp/mle")).conditions.truncation
     drawn = [name.replace("<br>", " ") for name in traces(page, "trade-off-plot")]
     assert drawn[:3] == ["CatGAN", "MLE (control)", f"MLE (control), {rule}"]
-    assert {"Fluent (ours)", "SentiGAN", "Real text"} < set(drawn)
+    assert {"Fluent (ours)", "Real text"} < set(drawn)
+    page.get_by_role("checkbox", name="SentiGAN").check()
+    expect(page.locator("#trade-off-plot")).to_contain_text("SentiGAN")
     choose(page, "Quality", "BLEU-4")
     expect(page.locator("#finding .finding").first).to_contain_text(
         f"MLE (control), {rule}: BLEU-4"

@@ -58,6 +58,8 @@ class OutputTable:
             raise CatGANError(
                 f"{self.name} has {len(self.rows)} rows, and scoring needs {MIN_ROWS}."
             )
+        if (self.rows["text"] == "").all():
+            raise CatGANError(f"Every text in {self.name} is empty.")
         too_long = self.rows.map(len).max(axis=1) > MAX_CHARACTERS
         self._refuse(too_long, f"has over {MAX_CHARACTERS:,} characters in a cell")
 

@@ -18,6 +18,7 @@ from catgan.ui.views import curves, markup, plots, tables
 from catgan.ui.views.labels import model_label
 
 _ALL = ""
+_RIVALS = ("sentigan", "csgan", "seqgan", "rankgan", "leakgan", "relgan")
 _UNREAD = "Not measured with --pretrained. Choose a BLEU as the quality to see it."
 _HEADLINED = ("catgan", "fluent")
 """The first is always set against the control, and the second whenever it is chosen."""
@@ -119,6 +120,11 @@ def _options(catalogue: Catalogue, corpus: str) -> tuple[list[str], list[Any], l
     )
 
 
+def _ticked(names: Sequence[str]) -> list[str]:
+    """The rivals wait to be asked for, or the legends would crowd the curves out."""
+    return [name for name in names if method_of(name) not in _RIVALS] or list(names)
+
+
 def _metric_choices(keys: Sequence[str]) -> list[tuple[str, str]]:
     return [(METRICS[key].label, key) for key in keys]
 
@@ -137,7 +143,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         category = controls.dropdown("Category", categories, _ALL)
         quality = controls.dropdown("Quality", qualities, opening)
         diversity = controls.dropdown("Diversity", _metric_choices(DIVERSITY), "distinct4")
-    models = gr.CheckboxGroup(controls.model_choices(names), value=list(names), label="Models")
+    models = gr.CheckboxGroup(controls.model_choices(names), value=_ticked(names), label="Models")
     sentence = controls.html(elem_id="finding")
     with gr.Row():
         by_temperature = [controls.plot("quality-plot"), controls.plot("diversity-plot")]
@@ -154,7 +160,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         chosen = corpus_of(name)
         names, categories, qualities, opening = _options(catalogue, chosen)
         return (
-            gr.update(choices=controls.model_choices(names), value=names),
+            gr.update(choices=controls.model_choices(names), value=_ticked(names)),
             gr.update(choices=categories, value=_ALL),
             gr.update(choices=qualities, value=opening),
             catalogue.about[chosen].temperature,

@@ -25,7 +25,7 @@ def against_temperature(
     evaluations: Mapping[str, Evaluation], key: str, category: str | None
 ) -> go.Figure:
     frame = tidy(evaluations, category).loc[lambda rows: rows["metric"] == key]
-    figure = plots.figure("Temperature", plots.axis_title(key))
+    figure = plots.figure("Temperature", plots.axis_title(key), 400)
     measured = frame["temperature"].dropna()
     span = pd.Series(
         [measured.min(), measured.max()] if measured.nunique() > 1 else [0.3, 1.5],
