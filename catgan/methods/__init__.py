@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from catgan.methods import mle
+from catgan.methods import mle, mle_lm
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.catgan import method
 from catgan.methods.rivals import (
@@ -34,6 +34,7 @@ def _catgan_or_fluent(task: Task, settings: Any) -> Plan:
 CATGAN = Method({**method.METHOD.presets, "fluent": fluent.FluentSettings()}, _catgan_or_fluent)
 METHODS: dict[str, Method] = {
     "mle": mle.METHOD,
+    "mle-lm": mle_lm.METHOD,
     "catgan": CATGAN,
     "fluent": fluent.METHOD,
     "sentigan": sentigan.METHOD,

@@ -94,6 +94,8 @@ class Plan:
     phases: list[Phase]
     pretrained: nn.Module | None = None
     """The part of the network that a starting model fills, if not all of it."""
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """What loading needs beyond the settings. It is recorded, and a resumed run must match it."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,12 @@ from typing import Any
 
 from catgan import paths
 from catgan.errors import CatGANError, one_of
+from catgan.models.decoding.truncation import Truncation
 from catgan.models.generator_model import NETWORKS, GeneratorModel
+from catgan.models.generators.pretrained import ARCHITECTURE as PRETRAINED
+from catgan.models.pretrained.base import Base, base_of
+from catgan.models.pretrained.preloading import Preloader
+from catgan.models.pretrained_model import PretrainedModel
 from catgan.models.puzzle_model import PuzzleModel
 from catgan.models.store import files
 from catgan.models.store.checkpoint import (
@@ -24,17 +29,31 @@ from catgan.models.store.checkpoint import (
 )
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferModel
-from catgan.settings import Positive, T, parse, settings
+from catgan.settings import Positive, Share, T, parse, settings
 
 ABOUT = "about.json"
 _FORMER_NAMES = {"/catgan-compact": "/catgan", "/catgan": "/fluent"}
 ARCHITECTURES: dict[str, Callable[[Checkpoint, str], TextGenerator | TransferModel]] = {
     **dict.fromkeys(NETWORKS, GeneratorModel),
+    PRETRAINED: PretrainedModel,
     "autoencoder": AutoencoderModel,
     "variational-autoencoder": AutoencoderModel,
     "editor": EditModel,
 }
 logger = logging.getLogger(__name__)
+
+
+@settings
+class Defaults:
+    """How the page first samples a model, and what it says of it."""
+
+    temperature: Positive = 0.9
+    min_p: Share = 0.05
+    description: str = ""
+
+    @property
+    def truncation(self) -> Truncation:
+        return Truncation(min_p=self.min_p)
 
 
 @settings
@@ -50,6 +69,8 @@ class About:
     examples: tuple[str, ...] = ()
     """Sentences to suggest in the Transfer tab."""
     order: int = 100
+    pretrained: Defaults = Defaults()
+    """For its pretrained models, in place of `temperature` and `description`."""
 
 
 def scan(root: Path, pattern: str = "*/*") -> dict[str, Checkpoint]:
@@ -138,7 +159,7 @@ class Catalogue:
         self._leading = [_add(self.checkpoints, checkpoint) for checkpoint in extra]
         self._stamps: dict[str, list[int]] = {}
         self._derived: dict[str, dict[object, Any]] = {}
-        self._lock = threading.Lock()
+        self._lock, self.preloader = threading.Lock(), Preloader()
         self.refresh()
 
     def refresh(self) -> None:
@@ -198,7 +219,43 @@ class Catalogue:
         return list(dict.fromkeys(map(corpus_of, self.names())))
 
     def generator(self, name: object) -> TextGenerator:
-        return self.derived(one_of("model", self.resolve(name), self.names()), _CPU_GENERATOR)
+        """It never waits for a download."""
+        name = one_of("model", self.resolve(name), self.names())
+        if _CPU_GENERATOR not in self._derived.get(name, {}) and (why := self.obstacle(name)):
+            raise CatGANError(why)
+        return self.derived(name, _CPU_GENERATOR)
+
+    def bases(self) -> dict[str, Base]:
+        """Of each model that is an adapter."""
+        found = {name: self.derived(name, base_of) for name in self.names()}
+        return {name: base for name, base in found.items() if base}
+
+    def obstacle(self, name: str) -> str | None:
+        """What keeps this model from loading now."""
+        base = self.derived(name, base_of)
+        return self.preloader.obstacle(base) if base else None
+
+    def preload(self, fetch: bool = True) -> threading.Thread:
+        """Fetch and load the leading and the shipped adapters, in the background."""
+        bases = {
+            name: base
+            for name, base in self.bases().items()
+            if name in self._leading or self.root in self.checkpoints[name].folder.parents
+        }
+        return self.preloader.start(bases, lambda name: self.generator(name).sample(n=1), fetch)
+
+    def best_first(self) -> str:
+        """The model that the page opens on, once any download is over."""
+        first = self.names()[0]
+        if first in self._leading or not self.preloader.started:
+            return first
+        return next((name for name in self.bases() if corpus_of(name) == corpus_of(first)), first)
+
+    def defaults(self, name: str) -> Defaults:
+        about = self.about[corpus_of(name)]
+        if self.derived(name, base_of):
+            return about.pretrained
+        return Defaults(temperature=about.temperature, min_p=0, description=about.description)
 
     def transfer(self, name: object) -> TransferModel:
         return self.derived(one_of("transfer model", name, self.names("transfer")), _CPU_TRANSFER)

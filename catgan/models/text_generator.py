@@ -1,6 +1,7 @@
 """A generator as users, evaluation, studies and the page see it, whatever writes the words."""
 
 import secrets
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ import torch
 from torch import Tensor
 
 from catgan.data.corpus import Sentence, Split
-from catgan.data.text.detokenize import render
+from catgan.data.text.detokenize import Piece, render
+from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError, number, one_of, whole_number
 from catgan.models.decoding.gumbel_softmax import gumbel, relax
 from catgan.models.decoding.truncation import NONE, Truncation
@@ -40,10 +42,19 @@ class Explained:
     sample: Sample
     alternatives: list[Shares]
     """For each token, the likeliest tokens in its place, with their probabilities."""
+    pieces: list[Piece] | None = None
 
 
 def check_temperature(temperature: object) -> float:
     return number("The temperature", temperature, MIN_TEMPERATURE, MAX_TEMPERATURE)
+
+
+def check_opening(text: object) -> str:
+    if not isinstance(text, str) or len(text) > MAX_PREFIX_CHARACTERS:
+        raise CatGANError(
+            f"Opening words must be text of at most {MAX_PREFIX_CHARACTERS} characters."
+        )
+    return text
 
 
 @dataclass
@@ -72,6 +83,31 @@ class Written(NamedTuple):
     """-log p of the whole sentence, and the number of tokens that it covers, its end included."""
     scored: int
     alternatives: list[Shares]
+    pieces: list[Piece] | None = None
+    """Each token as the model itself wrote it, if it writes text and not tokens."""
+
+    def text(self, tokenizer: Tokenizer) -> str:
+        if self.pieces is None:
+            return render(self.tokens, tokenizer)
+        return "".join(space + text for space, text in self.pieces)
+
+
+class Draft(ABC):
+    """Sentences that another thread is writing."""
+
+    def __init__(self) -> None:
+        self.done, self.cancelled = threading.Event(), False
+
+    @abstractmethod
+    def so_far(self) -> list[Written]:
+        """Nothing before the first word, and no alternatives until it is done."""
+
+    def result(self) -> list[Written]:
+        self.done.wait()
+        return self.so_far()
+
+    def cancel(self) -> None:
+        self.cancelled = True
 
 
 class TextGenerator(ABC):
@@ -93,6 +129,10 @@ class TextGenerator(ABC):
     @abstractmethod
     def next_logits(self, category: int, *opening: str) -> tuple[Sequence[str], Tensor]:
         """The tokens that can follow `opening`, and their logits."""
+
+    def begin(self, n: int, how: Sampling) -> Draft | None:
+        """Start on `n` sentences a category, if this model is slow enough to be worth watching."""
+        return None
 
     def spelling(self, token: str) -> str | None:
         """The token as the model writes it, or None if it cannot."""
@@ -135,28 +175,30 @@ class TextGenerator(ABC):
 
     def generate(self, category: str | None, n: int, how: Sampling) -> Iterator[Explained]:
         """`sample`, one sentence at a time in constant memory, with each token's alternatives."""
-        names, judge = self.categories, self.checkpoint.judge
+        names = self.categories
         wanted = names if category is None else [one_of("category", category, names)]
         n = whole_number("The number of samples", n, 1, MAX_SAMPLES)
         asked = (name for name in wanted for _ in range(n))
         for batch in self.write(list(map(names.index, wanted)), n, how):
-            copies = judge.copied([one.tokens for one in batch]) if judge else [None] * len(batch)
-            for one, copied in zip(batch, copies, strict=True):
-                sample = Sample(
-                    category=next(asked),
-                    text=render(one.tokens, self.manifest.tokenizer),
-                    tokens=one.tokens,
-                    logprobs=one.logprobs,
-                    copied=copied,
-                )
-                yield Explained(sample, one.alternatives)
+            yield from self.explain(batch, asked)
+
+    def explain(self, batch: Sequence[Written], categories: Iterator[str]) -> Iterator[Explained]:
+        """Each sentence as a record, under the next of `categories`."""
+        judge = self.checkpoint.judge
+        copies = judge.copied([one.tokens for one in batch]) if judge else [None] * len(batch)
+        for one, copied in zip(batch, copies, strict=True):
+            sample = Sample(
+                category=next(categories),
+                text=one.text(self.manifest.tokenizer),
+                tokens=one.tokens,
+                logprobs=one.logprobs,
+                copied=copied,
+            )
+            yield Explained(sample, one.alternatives, one.pieces)
 
     def opening(self, text: object) -> list[str]:
         """Typed opening words as this model's tokens. Words that it does not know are an error."""
-        if not isinstance(text, str) or len(text) > MAX_PREFIX_CHARACTERS:
-            raise CatGANError(
-                f"Opening words must be text of at most {MAX_PREFIX_CHARACTERS} characters."
-            )
+        text = check_opening(text)
         spans = self.manifest.tokenizer.spans(text)
         tokens = [self.spelling(span.token) for span in spans]
         unknown = [
@@ -195,8 +237,10 @@ class TextGenerator(ABC):
         return _top(tokens, relax(perturbed, number("τ", tau, 0.1, 1000)), count)
 
     def _logits(self, category: str, prefix: str) -> tuple[Sequence[str], Tensor]:
-        index = self.categories.index(one_of("category", category, self.categories))
-        return self._recent_logits(index, *self.opening(prefix))
+        return self._recent_logits(self._index(category), *self.opening(prefix))
+
+    def _index(self, category: str) -> int:
+        return self.categories.index(one_of("category", category, self.categories))
 
 
 def _top(tokens: Sequence[str], shares: Tensor, count: int) -> Shares:

@@ -61,9 +61,9 @@ def train(
     budget = math.inf if minutes is None else 60 * number("Minutes", minutes, 0.001, 1e6)
     deadline = time.monotonic() + budget
     seed = whole_number("The seed", seed, 0, MAX_SEED)
-    method = one_of("method", method, METHODS)
-    method, preset = true_method(method, one_of("preset", preset, METHODS[method].presets))
+    method, preset = true_method(one_of("method", method, METHODS), preset)
     recipe = METHODS[method]
+    preset = one_of("preset", preset, recipe.presets)
     if recipe.kind == "transfer" and len(corpus.categories) != 2:
         raise CatGANError(
             f"The method {method} needs exactly two categories, and {corpus.name} has "
@@ -119,6 +119,7 @@ def train(
         if all(phase.keeps == "nothing" for phase in phases):
             raise CatGANError("These settings leave nothing to train.")
         plan = replace(plan, phases=phases)
+        manifest = replace(manifest, training={**manifest.training, **plan.facts})
         folder.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(folder / ".lock", timeout=0):
@@ -142,6 +143,7 @@ def _open_run(
         "seed": manifest.seed,
         "starting model": start and start.weights_digest,
         **flatten(manifest.settings),
+        **flatten(plan.facts),
     }
     if (folder / STATE).exists():
         state, tensors = RunState.load(folder)

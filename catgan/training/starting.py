@@ -42,12 +42,16 @@ def inherited(start: Checkpoint, method: Method, tuning: bool) -> dict[str, Any]
             "Only generators can be fine-tuned. A transfer model can start only from a model "
             "that was trained on the same text and no other."
         )
+    if tuning and "base" in theirs.training:
+        raise CatGANError(
+            "An adapter cannot be fine-tuned on other text. Train a new one, without --from."
+        )
     if tuning and theirs.architecture != "relational-memory":
         raise CatGANError(
             f"A {theirs.method} model cannot be fine-tuned on other text. Start from an mle, "
             "catgan or relgan model."
         )
-    shape = ("vocabulary", "generator.", "autoencoder.")
+    shape = ("vocabulary", "generator.", "autoencoder.", "base", "adapter.")
     found = {key: value for key, value in flatten(theirs.settings).items() if key.startswith(shape)}
     if tuning and len(theirs.categories) == 1 and found["generator.one_category_head_size"]:
         found["generator.head_size"] = found["generator.one_category_head_size"]

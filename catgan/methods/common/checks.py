@@ -6,10 +6,10 @@ from collections.abc import Callable
 import torch
 
 from catgan.data.batches import Encoded
-from catgan.evaluation.measure import draw_samples, oracle_terms, sample_terms, score_text
+from catgan.evaluation.measure import Samples, draw_samples, oracle_terms, sample_terms, score_text
 from catgan.methods.base import Check, Task
 from catgan.metrics.figures import overall
-from catgan.metrics.likelihood import nll
+from catgan.metrics.likelihood import Scored, nll
 from catgan.metrics.transfer import corpus_bleu
 from catgan.models.generators.base import GeneratorNetwork
 
@@ -23,9 +23,14 @@ def check_generator(generator: GeneratorNetwork, task: Task, samples: int) -> Ch
     count = max(2, samples // len(corpus.categories))
     shape = (len(corpus.categories), corpus.max_length, count)
     drawn = draw_samples(generator, task.vocabulary, *shape, 1.0, task.seed)
+    return check_samples(drawn, score_text(generator, task.valid), task)
+
+
+def check_samples(drawn: Samples, valid: list[Scored], task: Task) -> Check:
+    corpus = task.corpus
     terms = sample_terms(drawn, list(corpus.valid.values()), task.judge, corpus.max_length)
     terms |= oracle_terms(corpus.oracle, drawn.sentences, drawn.scored)
-    terms["nll_gen"] = [nll(scored) for scored in score_text(generator, task.valid)]
+    terms["nll_gen"] = [nll(scored) for scored in valid]
     figures = {key: found.value for key, found in overall(terms, drawn.sentences, 0, 0).items()}
     shown = zip(corpus.categories, drawn.sentences, strict=True)
     return Check(

@@ -49,8 +49,11 @@ def one_cycle(progress: float) -> float:
 class Supervised(Phase):
     time_share = 1.0
 
-    def __init__(self, network: nn.Module, task: Task, schedule: Schedule) -> None:
-        self.network, self.task, self.schedule = network, task, schedule
+    def __init__(
+        self, network: nn.Module, task: Task, schedule: Schedule, text: Encoded | None = None
+    ) -> None:
+        """`text` is the training text in other tokens than the task's."""
+        self.network, self.task, self.schedule, self._text = network, task, schedule, text
         s = schedule
         self.epoch_steps = math.ceil(len(task.train) / s.batch)
         self.steps = max(math.ceil(s.epochs * self.epoch_steps), s.min_steps) if s.epochs else 0
@@ -82,7 +85,7 @@ class Supervised(Phase):
     def loss(self, batch: Encoded) -> Tensor: ...
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
-        s, text = self.schedule, self.task.train
+        s, text = self.schedule, self._text or self.task.train
         epoch, index = divmod(step - 1, self.epoch_steps)
         if epoch != self._epoch:
             self._epoch, self._batches = (

@@ -30,11 +30,16 @@ EVALUATION = "evaluation.json"
 
 FileName = Annotated[str, Field(pattern=r"^[^./\\][^/\\]*$")]
 Network = TypeVar("Network", bound=nn.Module)
+_SPELLINGS = {
+    ("catgan", "fluent"): ("fluent", "compact"),
+    ("mle", "pretrained"): ("mle-lm", "pretrained"),
+    ("mle-lm", "compact"): ("mle-lm", "pretrained"),
+}
 
 
 def true_method(method: str, preset: str) -> tuple[str, str]:
-    """`catgan`'s preset `fluent` is another spelling of the method `fluent`."""
-    return ("fluent", "compact") if (method, preset) == ("catgan", "fluent") else (method, preset)
+    """Some presets are another spelling of a method."""
+    return _SPELLINGS.get((method, preset), (method, preset))
 
 
 @settings
@@ -55,7 +60,7 @@ class Manifest:
     command: str
     training: dict[str, Any]
     """`hardware`, `sentences`, `from`, `problem`, and each of the `phases` with its steps.
-    A model of a `puzzle` has that too, with its key."""
+    A model of a `puzzle` has that too, with its key. An adapter has its `base`."""
     rehearsed: list[str] = field(default_factory=list)
     """The last categories, if fine-tuning kept them from a model of other text."""
 

@@ -1,0 +1,176 @@
+"""A batch of sentences that a pretrained generator writes one subword at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from catgan.data.text.detokenize import Piece
+from catgan.data.text.tokens import is_unspaced
+from catgan.data.vocabulary import END, RESERVED
+from catgan.models.decoding.choice import Chooser
+from catgan.models.decoding.gumbel_softmax import sentence_noise
+from catgan.models.decoding.truncation import NONE, Truncation
+from catgan.models.generators.pretrained import PretrainedGenerator
+from catgan.models.pretrained.subwords import by_word
+from catgan.models.text_generator import Shares, Written
+
+_IMPOSSIBLE = -1e4
+_CACHED = 10_000
+"""Tokens in a batch whose sentences all run to the limit. Their keys and values are its memory."""
+
+Key = tuple[int, int, int]
+"""A sentence's seed, category and place in that category's endless list."""
+
+
+@dataclass(frozen=True)
+class Manner:
+    """What the sentences of a batch have in common."""
+
+    generator: PretrainedGenerator
+    opening: str = ""
+    alternatives: int = 0
+    truncation: Truncation = NONE
+
+    @property
+    def batch_size(self) -> int:
+        opening = self.generator.subwords.encode([self.opening])[0]
+        return min(256, max(1, _CACHED // (len(opening) + self.generator.max_subwords)))
+
+
+def token_name(spelling: str) -> str:
+    """A subword as a list of alternatives shows it."""
+    return RESERVED[END] if spelling == "\n" else spelling.strip() or "␣"
+
+
+class SubwordBatch:
+    """Sentences that have opened alike share a state, and those that have ended have none."""
+
+    def __init__(self, manner: Manner, keys: Sequence[Key], temperatures: Sequence[float]) -> None:
+        from catgan.models.decoding.key_value_cache import KeyValueCache  # noqa: PLC0415 - slow
+
+        self.manner, self.generator = manner, manner.generator
+        generator, columns = self.generator, len(self.generator.writable)
+        noise = sentence_noise(keys, generator.max_subwords, columns)
+        self._chooser = Chooser(noise, (), min(manner.alternatives, columns), manner.truncation)
+        self._ids = torch.full(noise.shape[:2], -1)
+        self._position = 0
+        # `rows` are the unfinished sentences, and `_at` the state of each.
+        self.rows = torch.arange(len(keys))
+        asked = torch.tensor([(key[1], t) for key, t in zip(keys, temperatures, strict=True)])
+        asked, self._at = asked.unique(dim=0, return_inverse=True)
+        self._temperatures, self._origins = asked[:, 1:].float(), self._at.tolist()
+        self._opening = generator.subwords.encode([manner.opening])[0]
+        given = torch.tensor(self._opening, dtype=torch.long).expand(len(asked), -1)
+        self._tokens = torch.cat([generator.prompts[asked[:, 0].long()], given], 1)
+        length = self._tokens.shape[1] + generator.max_subwords
+        self._cache = KeyValueCache(generator.model.config, len(keys), length)
+        self._given: list[list[tuple[float, Shares]]] = [[] for _ in asked]
+
+    @torch.inference_mode()
+    def step(self) -> None:
+        """Add a subword to every unfinished sentence."""
+        generator, position = self.generator, self._position
+        states = generator.states(self._tokens.to(generator.device), self._cache)
+        logits = generator.logits(states[:, -1]).cpu()
+        if position:
+            after_blank = generator.blank[generator.columns[self._tokens[:, 0]]]
+            if after_blank.any():
+                logits.masked_fill_(after_blank[:, None] & generator.blank, _IMPOSSIBLE)
+        else:
+            self._read_opening(states[:, -1 - len(self._opening) : -1])
+            forbid_after_opening(generator, self.manner.opening, logits)
+        chosen = self._chooser.choose(
+            position, self.rows, logits.div_(self._temperatures), self._at
+        )
+        self._ids[self.rows, position] = chosen
+        self._position += 1
+        going = (chosen != generator.end) & (self._position < generator.max_subwords)
+        self.rows, width = self.rows[going], len(generator.writable)
+        if len(self.rows):
+            keys, at = (self._at * width + chosen)[going].unique(return_inverse=True)
+            order = self._cache.descend(keys // width)
+            keys, self._at = keys[order], order.argsort()[at]
+            self._tokens = generator.writable[keys % width, None]
+            self._temperatures = self._temperatures[keys // width]
+
+    def abandon(self, rows: range) -> None:
+        going = (self.rows < rows.start) | (self.rows >= rows.stop)
+        self.rows, self._at = self.rows[going], self._at[going]
+
+    def finished(self) -> list[Written]:
+        while len(self.rows):
+            self.step()
+        return self.written(range(len(self._ids)))
+
+    def _read_opening(self, states: Tensor) -> None:
+        """A given token keeps its chance, even one that the model may not write."""
+        generator, head = self.generator, self.generator.model.get_output_embeddings()
+        for token, state in zip(self._opening, states.unbind(1), strict=True):
+            logits, column = generator.logits(state), int(generator.columns[token])
+            if column < 0:
+                own = state.float() @ head.weight[token].float()
+                own = own if head.bias is None else own + head.bias[token]
+                logits = torch.cat([logits, own[:, None]], 1)
+            tempered = logits.cpu() / self._temperatures
+            shares = self.manner.truncation.apply(tempered[:, : len(generator.writable)].softmax(1))
+            top = shares.topk(self._chooser.alternatives)
+            found = (tempered.log_softmax(1)[:, column], top.indices, top.values)
+            for given, logprob, *likeliest in zip(
+                self._given, *map(Tensor.tolist, found), strict=True
+            ):
+                given.append((logprob, self._shares(*likeliest)))
+
+    def _shares(self, columns: list[int], shares: list[float]) -> Shares:
+        spellings = self.generator.spellings
+        return [(token_name(spellings[c]), p) for c, p in zip(columns, shares, strict=True) if p]
+
+    def written(self, rows: range, explained: bool = True) -> list[Written]:
+        """The sentences so far, once a step has been taken. Any thread may ask."""
+        chooser, part = self._chooser, (slice(rows.start, rows.stop), slice(self._position))
+        tables = (self._ids, chooser.logprobs, chooser.top_ids, chooser.top_probabilities)
+        found = zip(rows, *(table[part].tolist() for table in tables), strict=True)
+        return [self._sentence(*one, explained) for one in found]
+
+    def _sentence(
+        self,
+        row: int,
+        columns: list[int],
+        logprobs: list[float],
+        top_ids: list[list[int]],
+        top_shares: list[list[float]],
+        explained: bool,
+    ) -> Written:
+        """In the corpus's words. A word's chance is the product of its subwords' chances."""
+        generator, given = self.generator, self._given[self._origins[row]]
+        columns = [column for column in columns if column not in (-1, generator.end)]
+        spelled = generator.subwords.spell([*self._opening, *generator.writable[columns].tolist()])
+        text = "".join(spelled)
+        words = generator.tokenizer.spans(text)
+        groups = by_word(spelled, words)
+        logprobs = [*(logprob for logprob, _ in given), *logprobs]
+        alternatives = []
+        if explained and self.manner.alternatives:
+            each = [*(shares for _, shares in given), *map(self._shares, top_ids, top_shares)]
+            alternatives = [each[group[0]] if group else [] for group in groups]
+        ends = [words[0].start if words else 0, *(word.end for word in words)]
+        return Written(
+            tokens=[word.token for word in words],
+            logprobs=[round(sum(logprobs[i] for i in group), 4) for group in groups],
+            nats=-sum(logprobs),
+            scored=len(words) + 1,
+            alternatives=alternatives,
+            pieces=[
+                Piece(text[end : word.start], text[word.start : word.end])
+                for end, word in zip(ends, words, strict=False)
+            ],
+        )
+
+
+def forbid_after_opening(generator: PretrainedGenerator, opening: str, logits: Tensor) -> None:
+    """A sentence is never empty, and the last word of its opening stays as it was typed."""
+    if not opening:
+        logits[..., generator.end] = _IMPOSSIBLE
+    elif opening[-1].isalnum() and not is_unspaced(opening):
+        logits.masked_fill_(generator.continuing, _IMPOSSIBLE)

@@ -1,0 +1,97 @@
+"""A base with an adapter, as training and serving both see it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from random import Random
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from catgan.data.corpus import Split, labels, sentences
+from catgan.data.text.tokens import Tokenizer
+from catgan.models.pretrained.subwords import Subwords, as_written, by_word
+
+ARCHITECTURE = "pretrained"
+_SCORED_AT_ONCE = 16
+
+
+class PretrainedGenerator(ABC):
+    """Its output layer has a column for each token in `writable`."""
+
+    def __init__(
+        self,
+        model: Any,
+        subwords: Subwords,
+        categories: Sequence[str],
+        tokenizer: Tokenizer,
+        writable: Tensor,
+        max_subwords: int,
+    ) -> None:
+        self.model, self.subwords, self.tokenizer = model, subwords, tokenizer
+        self.device: torch.device = model.device
+        self.prompts = torch.tensor(subwords.prompts(categories))
+        self.writable, self.max_subwords = writable, max_subwords
+        self.columns = torch.full((subwords.tokenizer.get_vocab_size(),), -1)
+        self.columns[writable] = torch.arange(len(writable))
+        self.end = int(self.columns[subwords.end])
+
+    @abstractmethod
+    def states(self, ids: Tensor, cache: Any = None) -> Tensor:
+        """The last layer's state after each token. A key-value cache is read and extended."""
+
+    @abstractmethod
+    def logits(self, states: Tensor) -> Tensor:
+        """(states, columns), in float32."""
+
+    @cached_property
+    def spellings(self) -> list[str]:
+        """Of each column."""
+        return self.subwords.alone(self.writable.tolist())
+
+    @cached_property
+    def blank(self) -> Tensor:
+        """Which columns are white space, the end mark included."""
+        return torch.tensor([not token.strip() for token in self.spellings])
+
+    @cached_property
+    def continuing(self) -> Tensor:
+        """Which columns would lengthen the word before them."""
+        return torch.tensor([token[:1].isalnum() for token in self.spellings])
+
+    def nats(self, categories: Tensor, rows: Sequence[Sequence[int]]) -> Tensor:
+        """-log p of each row's tokens and then of its end, in one line. Zero if unwritable."""
+        ids = pad_sequence([torch.tensor([*row, self.subwords.end]) for row in rows], True)
+        real = torch.arange(ids.shape[1]) <= torch.tensor([len(row) for row in rows])[:, None]
+        line = torch.cat([self.prompts[categories.cpu()], ids[:, :-1]], 1)
+        states = self.states(line.to(self.device))[:, -ids.shape[1] :][real]
+        targets = self.columns[ids[real]].to(self.device)
+        return torch.nn.functional.cross_entropy(
+            self.logits(states), targets, ignore_index=-1, reduction="none"
+        )
+
+    @torch.no_grad()
+    def sentence_nll(self, text: Split, most: int) -> list[tuple[Tensor, Tensor]]:
+        """`TextGenerator.score`, by the corpus's words, for a fixed sample of `most` sentences.
+
+        A word that needs an unwritable token is left out, as a small model's unknown words are.
+        """
+        each = max(most // len(text), 2)
+        text = {name: Random(0).sample(rows, min(each, len(rows))) for name, rows in text.items()}
+        rows = self.subwords.encode(as_written(row, self.tokenizer) for row in sentences(text))
+        categories = torch.tensor(labels(text))
+        nats, words = torch.zeros(len(rows)), torch.zeros(len(rows), dtype=torch.long)
+        order = torch.tensor([len(row) for row in rows]).argsort(stable=True)
+        for batch in order.split(_SCORED_AT_ONCE):
+            own = [rows[index] for index in batch]
+            found = self.nats(categories[batch], own).cpu().split([len(row) + 1 for row in own])
+            for index, row, each_nats in zip(batch, own, found, strict=True):
+                spelled = self.subwords.spell(row)
+                known = (self.columns[row] >= 0).tolist()
+                groups = by_word(spelled, self.tokenizer.spans("".join(spelled)))
+                groups = [group for group in groups if all(known[i] for i in group)]
+                nats[index] = each_nats[[*(i for group in groups for i in group), -1]].sum()
+                words[index] = len(groups) + 1
+        return [(nats[categories == c], words[categories == c]) for c in range(len(text))]

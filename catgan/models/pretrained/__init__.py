@@ -1,0 +1,1 @@
+"""A pretrained causal language model with an adapter. Only loading a base imports transformers."""

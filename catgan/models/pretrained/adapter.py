@@ -1,0 +1,106 @@
+"""The generator in training: peft's low-rank adapters (Hu et al. 2022) on a frozen base."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from catgan.data.text.tokens import Tokenizer
+from catgan.errors import CatGANError
+from catgan.models.device import fast_products
+from catgan.models.generators.pretrained import PretrainedGenerator
+from catgan.models.pretrained.linear import linear_layers, matrix
+from catgan.models.pretrained.subwords import Subwords
+from catgan.settings import Count, Positive, Share, settings
+
+WRITABLE = "writable"
+
+
+@settings
+class AdapterSettings:
+    rank: Count = 16
+    alpha: Positive = 32
+    layers: Annotated[float, Field(gt=0, le=1)] = 0.67
+    """The upper share of the base's blocks that is adapted. Gradients stop below them."""
+    closed_below: Share = 0.015
+    """Write only the training text's tokens, if further text would have fewer new ones."""
+
+
+def _targets(model: Any, share: float) -> list[str]:
+    """The upper blocks' linear layers, but for the wide ones, which cost most to adapt."""
+    count, width = model.config.num_hidden_layers, model.config.hidden_size
+    first = count - max(1, round(share * count))
+    found = [
+        name
+        for name, layer in linear_layers(model.base_model)
+        if (block := next(filter(str.isdigit, name.split(".")), None))
+        and int(block) >= first
+        and len(matrix(layer)) <= width
+    ]
+    if not found:
+        raise CatGANError("This base model has no linear layers to adapt.")
+    return found
+
+
+class TrainableGenerator(PretrainedGenerator):
+    def __init__(
+        self,
+        model: Any,
+        subwords: Subwords,
+        categories: Sequence[str],
+        tokenizer: Tokenizer,
+        writable: Tensor,
+        max_subwords: int,
+        shape: AdapterSettings,
+        bfloat16: bool,
+    ) -> None:
+        import peft  # noqa: PLC0415 - takes seconds
+
+        super().__init__(model, subwords, categories, tokenizer, writable, max_subwords)
+        with fast_products(self.device, bfloat16):
+            self.bfloat16 = torch.is_autocast_enabled(self.device.type)
+        dtype = torch.bfloat16 if self.bfloat16 else torch.float32
+        model.set_attn_implementation("eager")  # On short lines its backward pass is far faster.
+        head = model.get_output_embeddings()
+        self._head = [t if t is None else t[writable].to(dtype) for t in (head.weight, head.bias)]
+        layers = dict(linear_layers(model.base_model))
+        for module in model.base_model.modules():  # Only products are rounded, as in serving.
+            for parameter in module.parameters(recurse=False):
+                parameter.data = parameter.to(dtype if module in layers.values() else torch.float32)
+        targets = _targets(model, shape.layers)
+        config = peft.LoraConfig(
+            r=shape.rank,
+            lora_alpha=shape.alpha,  # type: ignore[arg-type]
+            target_modules=targets,
+            fan_in_fan_out=not isinstance(layers[targets[0]], nn.Linear),
+        )
+        peft.inject_adapter_in_model(config, model.base_model)
+        self.adapter = nn.Module()
+        """All that a checkpoint stores, under peft's own names."""
+        self.adapter.register_buffer(WRITABLE, (self.columns >= 0).float())
+        for name in targets:
+            layer = model.base_model.get_submodule(name)
+            layer.cast_input_dtype_enabled = False
+            for part in ("lora_A", "lora_B"):
+                _attach(self.adapter, f"{name}.{part}", getattr(layer, part)["default"].float())
+
+    def states(self, ids: Tensor, cache: Any = None) -> Tensor:
+        with fast_products(self.device, self.bfloat16):
+            return self.model.base_model(
+                input_ids=ids, cache=cache, use_cache=cache is not None
+            ).last_hidden_state
+
+    def logits(self, states: Tensor) -> Tensor:
+        weight, bias = self._head
+        return nn.functional.linear(states.to(weight.dtype), weight, bias).float()
+
+
+def _attach(root: nn.Module, path: str, module: nn.Module) -> None:
+    *parents, last = path.split(".")
+    for name in parents:
+        if not hasattr(root, name):
+            root.add_module(name, nn.Module())
+        root = root.get_submodule(name)
+    root.add_module(last, module)

@@ -1,0 +1,147 @@
+"""Finding, fetching and loading a base: JSON and safetensors only, so none of its code runs."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+from tokenizers import Tokenizer
+
+from catgan.errors import CatGANError
+from catgan.models.store import files
+from catgan.models.store.checkpoint import MANIFEST, Checkpoint
+from catgan.settings import parse, settings
+
+DEFAULT = "HuggingFaceTB/SmolLM2-135M"
+_PINNED = {DEFAULT: "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"}
+_CONFIG, _WEIGHTS, _INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
+_TOKENIZERS = ("tokenizer.json", "tokenizer.model")
+_FILES = [
+    *(_CONFIG, _WEIGHTS, _INDEX, "model-*.safetensors"),
+    *(*_TOKENIZERS, "tokenizer_config.json", "special_tokens_map.json"),
+]
+
+
+@settings
+class Base:
+    name: str
+    """A repository on the Hub, or a folder's absolute path."""
+    revision: str | None = None
+    fingerprint: str | None = None
+    """Of the weights and the tokenizer that an adapter was trained on."""
+
+    @classmethod
+    def named(cls, text: str) -> "Base":
+        """`USER/NAME`, `USER/NAME@REVISION` or a folder."""
+        folder = Path(text).expanduser()
+        if folder.is_dir() or folder.is_absolute() or text.startswith("."):
+            return cls(name=str(folder.resolve()))
+        name, _, revision = text.removeprefix("hf://").partition("@")
+        return cls(name=name, revision=revision or _PINNED.get(name))
+
+    @property
+    def on_hub(self) -> bool:
+        return not Path(self.name).is_absolute()
+
+    def folder(self) -> Path | None:
+        """Where all of it is on this machine, found without the network."""
+        if own := self._own_folder():
+            return own if _is_whole(own) else None
+        from huggingface_hub import try_to_load_from_cache  # noqa: PLC0415 - slow to import
+
+        try:
+            config = try_to_load_from_cache(self.name, _CONFIG, revision=self.revision)
+        except ValueError:
+            return None
+        folder = Path(config).parent if isinstance(config, str) else None
+        return folder if folder and _is_whole(folder) else None
+
+    def fetch(self) -> Path:
+        """`folder`, after a download with a progress bar if need be."""
+        if found := self.folder():
+            return found
+        if not (folder := self._own_folder()):
+            from catgan import hub  # noqa: PLC0415 - slow to import
+
+            with hub.explained(f"download the base model {self.name}"):
+                wanted: dict[str, Any] = {"revision": self.revision, "allow_patterns": _FILES}
+                hub.client().repo_info(self.name, revision=self.revision)  # Says why, if it fails.
+                folder = Path(str(hub.client().snapshot_download(self.name, **wanted)))
+        if not _is_whole(folder):
+            raise CatGANError(
+                f"The base model {self.name} needs a {_CONFIG}, a tokenizer and weights in "
+                f"safetensors, and {folder} lacks one of them. Pickled weights are never loaded."
+            )
+        return folder
+
+    def _own_folder(self) -> Path | None:
+        """`CATGAN_BASES` holds folders named like the bases that they stand in for."""
+        if bases := os.getenv("CATGAN_BASES"):
+            folder = Path(bases).expanduser() / Path(self.name).name
+            if folder.is_dir():
+                return folder
+        return None if self.on_hub else Path(self.name)
+
+    def check(self, found: "Base") -> None:
+        if self.fingerprint not in (None, found.fingerprint):
+            raise CatGANError(
+                f"The base model in {self.folder()} does not fit this adapter, which was trained "
+                f"on {self}: their weights or tokenizers differ."
+            )
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.revision[:7]}" if self.revision else self.name
+
+
+def base_of(checkpoint: Checkpoint) -> Base | None:
+    """None unless the model is an adapter."""
+    recorded = checkpoint.manifest.training.get("base")
+    with files.reading(checkpoint.folder / MANIFEST):
+        return parse(Base, recorded) if recorded else None
+
+
+def _is_whole(folder: Path) -> bool:
+    weights = {_WEIGHTS}
+    if (folder / _INDEX).is_file():
+        with files.reading(folder / _INDEX):
+            weights = set(files.read_json(folder / _INDEX)["weight_map"].values())
+    return (
+        all(name.endswith(".safetensors") for name in weights)
+        and all((folder / name).is_file() for name in (_CONFIG, *weights))
+        and any((folder / name).is_file() for name in _TOKENIZERS)
+    )
+
+
+def load(base: Base) -> tuple[Any, Tokenizer, Base]:
+    """The frozen model in its stored precision, its tokenizer, and exactly which base they are."""
+    folder = base.fetch()
+    import transformers  # noqa: PLC0415 - takes seconds
+
+    transformers.logging.disable_progress_bar()
+    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+    try:
+        model, report = transformers.AutoModelForCausalLM.from_pretrained(
+            folder, use_safetensors=True, dtype="auto", output_loading_info=True, **safely
+        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely).backend_tokenizer
+    except Exception as error:  # A foreign folder fails in any number of ways.
+        said = str(error).split("\n")[0]
+        reason = "It needs code of its own, which is never run." if "custom code" in said else said
+        raise CatGANError(
+            f"Could not load {base.name} as a causal language model. {reason}"
+        ) from None
+    if report["missing_keys"] or not getattr(model.config, "is_decoder", True):
+        raise CatGANError(f"{base.name} is not a whole causal language model.")
+    model.requires_grad_(False).eval()
+    revision = folder.name if folder.parent.name == "snapshots" and base.on_hub else base.revision
+    found = Base(name=base.name, revision=revision, fingerprint=_fingerprint(model, tokenizer))
+    return model, tokenizer, found
+
+
+def _fingerprint(model: torch.nn.Module, tokenizer: Tokenizer) -> str:
+    """Some numbers from each tensor tell a model from its fine-tuned twin, whatever its dtype."""
+    digest = hashlib.sha256(repr(sorted(tokenizer.get_vocab().items())).encode())
+    for _, tensor in sorted(model.named_parameters()):
+        digest.update(tensor.flatten()[:256].bfloat16().float().numpy().tobytes())
+    return digest.hexdigest()[:12]

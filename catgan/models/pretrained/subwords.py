@@ -1,0 +1,87 @@
+"""Between a corpus's words and a base's subword tokens.
+
+The base reads a line: the category's name, a colon, and the sentence as people write it.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain
+
+import tokenizers
+from tokenizers.decoders import DecodeStream
+
+from catgan.data.corpus import Sentence
+from catgan.data.text.detokenize import render
+from catgan.data.text.numbers import with_numbers
+from catgan.data.text.tokens import Span, Tokenizer
+from catgan.errors import CatGANError
+
+
+def as_written(sentence: Sentence, tokenizer: Tokenizer) -> str:
+    return render(with_numbers(sentence), tokenizer)
+
+
+class Subwords:
+    def __init__(self, tokenizer: tokenizers.Tokenizer) -> None:
+        self.tokenizer = tokenizer
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        tokenizer.encode_special_tokens = True  # A typed "<|endoftext|>" is only text.
+        line_break = self._ids(["\n"])[0][-1:]
+        if "\n" not in tokenizer.decode(line_break):
+            raise CatGANError("This base model cannot write a line break, which ends a sentence.")
+        self.end: int = line_break[0]
+
+    def _ids(self, texts: list[str]) -> list[list[int]]:
+        return [one.ids for one in self.tokenizer.encode_batch_fast(texts, False, False)]
+
+    def encode(self, texts: Iterable[str]) -> list[list[int]]:
+        return self._ids([f" {text}" if text else "" for text in texts])
+
+    def prompts(self, categories: Sequence[str]) -> list[list[int]]:
+        """Line breaks in front make them equally long, so that no batch needs a mask.
+
+        There is always one, since a model parks its attention on the first token and garbles it.
+        """
+        names = self._ids([f"{name.replace('_', ' ')}:" for name in categories])
+        width = max(map(len, names)) + 1
+        return [[self.end] * (width - len(name)) + name for name in names]
+
+    def spell(self, ids: Iterable[int]) -> list[str]:
+        """What each token adds to the text. A character of several bytes comes with its last."""
+        stream = DecodeStream(skip_special_tokens=False)
+        return [stream.step(self.tokenizer, index) or "" for index in ids]
+
+    def alone(self, ids: Iterable[int]) -> list[str]:
+        """Each token as it reads in the middle of a line, with any space before it."""
+        pairs = self.tokenizer.decode_batch([[self.end, index] for index in ids], False)
+        return [pair.removeprefix("\n") for pair in pairs]
+
+    def writable(self, text: Sequence[Sequence[int]], closed_below: float) -> list[int]:
+        """The tokens that a model of this text may write.
+
+        The share of tokens that occur once estimates how many in further text would be new
+        (Good-Turing). If that is small, the text's own tokens suffice.
+        """
+        counts = Counter(chain.from_iterable(text))
+        found = {self.end, *counts}
+        if sum(count == 1 for count in counts.values()) >= closed_below * counts.total():
+            special = self.tokenizer.get_added_tokens_decoder()
+            every = [i for i in range(self.tokenizer.get_vocab_size()) if i not in special]
+            found |= {i for i, one in zip(every, self.alone(every), strict=True) if _is_plain(one)}
+        return sorted(found)
+
+
+def _is_plain(token: str) -> bool:
+    word = token.removeprefix(" ")
+    return bool(token) and word.isprintable() and not {" ", "\ufffd"} & set(word)
+
+
+def by_word(subwords: Sequence[str], words: Sequence[Span]) -> list[list[int]]:
+    """For each word of the joined text, the subwords that begin in it or in the gap before it."""
+    groups: list[list[int]] = [[] for _ in words]
+    ends, starts = [word.end for word in words], accumulate(map(len, subwords), initial=0)
+    for index, start in zip(range(len(subwords) if words else 0), starts, strict=False):
+        groups[min(bisect_right(ends, start), len(words) - 1)].append(index)
+    return groups

@@ -1,0 +1,99 @@
+"""The `TextGenerator` of a pretrained language model with an adapter."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import torch
+from torch import Tensor
+
+from catgan.data.corpus import Split
+from catgan.errors import CatGANError
+from catgan.models.decoding.background import WRITER, Request
+from catgan.models.decoding.subword_batch import (
+    Key,
+    Manner,
+    SubwordBatch,
+    forbid_after_opening,
+    token_name,
+)
+from catgan.models.device import choose_device
+from catgan.models.pretrained.adapter import AdapterSettings
+from catgan.models.pretrained.base import base_of
+from catgan.models.pretrained.serving import ServedGenerator, shared_base
+from catgan.models.store import files
+from catgan.models.store.checkpoint import MANIFEST, WEIGHTS, Checkpoint
+from catgan.models.text_generator import (
+    Draft,
+    Sampling,
+    TextGenerator,
+    Written,
+    check_opening,
+)
+from catgan.settings import parse
+
+
+class PretrainedModel(TextGenerator):
+    """Loading one fetches its base, if this machine lacks it."""
+
+    scored_sentences = 400
+    """`score` reads a fixed random sample of this many, because every sentence is dear."""
+
+    def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
+        super().__init__(checkpoint)
+        manifest, base = self.manifest, base_of(checkpoint)
+        if base is None:
+            raise CatGANError(f"{checkpoint.folder} holds no adapter.")
+        with files.reading(checkpoint.folder / MANIFEST):
+            shape = parse(AdapterSettings, manifest.settings["adapter"])
+            longest = int(manifest.training["max_subwords"])
+        shared = shared_base(base, choose_device(device))
+        weights, _ = files.read_tensors(checkpoint.folder / WEIGHTS)
+        with files.reading(checkpoint.folder / WEIGHTS):
+            self.network = ServedGenerator(
+                shared, weights, shape, self.categories, manifest.tokenizer, longest
+            )
+
+    def _opening_text(self, text: object) -> str:
+        """On one line, and with the capital that its training sentences had."""
+        words = check_opening(text).encode(errors="replace").decode().split()
+        if words and words[0].islower() and not self.manifest.tokenizer.characters:
+            words[0] = words[0][0].upper() + words[0][1:]
+        return " ".join(words)
+
+    def opening(self, text: object) -> list[str]:
+        return self.manifest.tokenizer.tokenize(self._opening_text(text))
+
+    def _manner(self, how: Sampling) -> Manner:
+        opening = self._opening_text(how.prefix)
+        return Manner(self.network, opening, how.alternatives, how.truncation)
+
+    def write(self, categories: Sequence[int], n: int, how: Sampling) -> Iterator[list[Written]]:
+        manner, keys = self._manner(how), _keys(categories, n, how)
+        while batch := list(islice(keys, manner.batch_size)):
+            if how.pooled:
+                yield WRITER.submit(Request(manner, batch, how.temperature)).result()
+            else:
+                yield SubwordBatch(manner, batch, [how.temperature] * len(batch)).finished()
+
+    def begin(self, n: int, how: Sampling) -> Draft:
+        keys = list(_keys(range(len(self.categories)), n, how))
+        return WRITER.submit(Request(self._manner(how), keys, how.temperature))
+
+    def score(self, text: Split) -> list[tuple[Tensor, Tensor]]:
+        return self.network.sentence_nll(text, self.scored_sentences)
+
+    def _logits(self, category: str, prefix: str) -> tuple[Sequence[str], Tensor]:
+        return self._recent_logits(self._index(category), *self._opening_text(prefix).split())
+
+    def next_logits(self, category: int, *opening: str) -> tuple[Sequence[str], Tensor]:
+        """`opening` is words as typed. What follows is a subword, which may only begin a word."""
+        network, text = self.network, " ".join(opening)
+        ids = [*network.prompts[category].tolist(), *network.subwords.encode([text])[0]]
+        logits = network.logits(network.states(torch.tensor([ids], device=network.device))[:, -1])
+        logits = logits[0].cpu().clone()
+        forbid_after_opening(network, text, logits)
+        return list(map(token_name, network.spellings)), logits
+
+
+def _keys(categories: Sequence[int], n: int, how: Sampling) -> Iterator[Key]:
+    return ((how.seed or 0, category, index) for category in categories for index in range(n))
