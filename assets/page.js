@@ -23,8 +23,8 @@
       tip = document.body.appendChild(element("div", ""));
       Object.assign(tip, { id: "tip", role: "tooltip" });
     }
-    tip.hidden = !target;
-    if (!target) return;
+    tip.hidden = !target || target.dataset.choices === "[]";
+    if (tip.hidden) return;
     tip.replaceChildren(target.dataset.tip ?? choices(JSON.parse(target.dataset.choices)));
     const box = target.getBoundingClientRect();
     const fitsBelow = box.bottom + tip.offsetHeight + 12 < innerHeight;

@@ -35,6 +35,7 @@ app = typer.Typer(
 )
 app.command("list")(models.list_models)
 app.command()(models.sample)
+app.command()(models.fetch)
 app.command()(transfer.transfer)
 app.command()(data.data)
 app.command()(inspect.inspect)

@@ -17,7 +17,8 @@ def bench(
         Argument(
             metavar="[PART]...",
             help="machine, sampling, epoch, compact, fluent, categories, paper, evaluation, page, "
-            "load, raters, report, bleu, transfer or corpus. Default: all.",
+            "load, pretrained, rounding, watching, raters, report, bleu, transfer or corpus. "
+            "Default: all.",
         ),
     ] = None,
     json: Json = False,
@@ -26,11 +27,11 @@ def bench(
     ] = 50_000,
     threads: Annotated[
         int | None,
-        Option(min=1, max=1024, help="For machine, sampling, paper and evaluation. Default: all."),
+        Option(min=1, max=1024, help="For the parts that use several. Default: all."),
     ] = None,
 ) -> None:
     """Measure speed and memory on this computer (Linux or macOS). All parts take 20 minutes."""
-    from catgan.benchmark import commands, raters, visitors, workloads
+    from catgan.benchmark import commands, pretrained, raters, visitors, workloads
     from catgan.benchmark.workloads import isolated
     from catgan.models.device import tune_process
 
@@ -46,6 +47,9 @@ def bench(
         "evaluation": partial(isolated, workloads.evaluation, cores),
         "page": visitors.page,
         "load": visitors.load,
+        "pretrained": partial(isolated, pretrained.speed, cores),
+        "rounding": partial(isolated, pretrained.rounding, cores),
+        "watching": visitors.watching,
         "raters": raters.run,
         "report": commands.report,
         "bleu": commands.bleu,

@@ -1,9 +1,9 @@
-"""`catgan list`, `sample` and `ship`."""
+"""`catgan list`, `sample`, `fetch` and `ship`."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from catgan.cli.options import Device, Epsilon, Json, MinP, Model, Threads, TopP, print_json
 
@@ -53,6 +53,20 @@ def sample(
             print_json(found.sample)
         else:
             print(f"{found.sample['category']}\t{found.sample['text']}")
+
+
+def fetch(
+    models: Annotated[
+        list[str] | None, Argument(metavar="[MODEL]...", help="Default: every model.")
+    ] = None,
+) -> None:
+    """Download the bases that pretrained models need, and print their folders."""
+    from catgan.models.catalogue import Catalogue, find
+    from catgan.models.pretrained.base import base_of
+
+    bases = map(base_of, map(find, models)) if models else Catalogue().bases().values()
+    for base in dict.fromkeys(filter(None, bases)):
+        print(base.fetch())
 
 
 def ship(

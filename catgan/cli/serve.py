@@ -12,9 +12,12 @@ def serve(
     host: Annotated[str | None, Option(help="Default: 127.0.0.1.")] = None,
     port: Annotated[int | None, Option(min=1, max=65535, help="Default: from 7860 up.")] = None,
     share: Annotated[bool, Option("--share", help="Also get a public link from Gradio.")] = False,
+    fetch: Annotated[
+        bool, Option(help="Download the pretrained models' base, if this machine lacks it.")
+    ] = True,
 ) -> None:
     """Start the page."""
     from catgan.models.catalogue import Catalogue, find
     from catgan.ui.page import build, launch
 
-    launch(build(Catalogue([find(model) for model in models or []])), host, port, share)
+    launch(build(Catalogue([find(model) for model in models or []])), host, port, share, fetch)

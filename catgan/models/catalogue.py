@@ -235,19 +235,26 @@ class Catalogue:
         base = self.derived(name, base_of)
         return self.preloader.obstacle(base) if base else None
 
-    def preload(self, fetch: bool = True) -> threading.Thread:
-        """Fetch and load the leading and the shipped adapters, in the background."""
+    def preload(self, fetch: bool = True) -> Callable[[], threading.Thread]:
+        """Announce that the leading and shipped adapters are coming. The result starts on them."""
         bases = {
             name: base
             for name, base in self.bases().items()
             if name in self._leading or self.root in self.checkpoints[name].folder.parents
         }
-        return self.preloader.start(bases, lambda name: self.generator(name).sample(n=1), fetch)
+        self.preloader.expect(bases, fetch)
+        return partial(self.preloader.start, self._warm_up)
+
+    def _warm_up(self, name: str) -> None:
+        """The first pass prepares the processor's kernels, and reads the judge."""
+        model = self.generator(name)
+        model.next_words(model.categories[0], "A", 1.0, 1)
+        model.sample(model.categories[0], 1, 0.5, 0)
 
     def best_first(self) -> str:
-        """The model that the page opens on, once any download is over."""
+        """The model that the page opens on, if it is ready."""
         first = self.names()[0]
-        if first in self._leading or not self.preloader.started:
+        if first in self._leading:
             return first
         return next((name for name in self.bases() if corpus_of(name) == corpus_of(first)), first)
 

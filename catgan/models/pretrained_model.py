@@ -35,6 +35,7 @@ from catgan.settings import parse
 class PretrainedModel(TextGenerator):
     """Loading one fetches its base, if this machine lacks it."""
 
+    slow = True
     scored_sentences = 400
     """`score` reads a fixed random sample of this many, because every sentence is dear."""
 
@@ -43,6 +44,7 @@ class PretrainedModel(TextGenerator):
         manifest, base = self.manifest, base_of(checkpoint)
         if base is None:
             raise CatGANError(f"{checkpoint.folder} holds no adapter.")
+        self.base = base
         with files.reading(checkpoint.folder / MANIFEST):
             shape = parse(AdapterSettings, manifest.settings["adapter"])
             longest = int(manifest.training["max_subwords"])

@@ -113,6 +113,9 @@ class Draft(ABC):
 class TextGenerator(ABC):
     """A new kind of generator needs `write`, `score` and `next_logits`."""
 
+    slow = False
+    """Whether a sentence costs so much that callers should ask for few."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.manifest = checkpoint, checkpoint.manifest
         self.categories = self.manifest.categories

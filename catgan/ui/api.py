@@ -1,7 +1,8 @@
 """The page's public API."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from html import escape
 from typing import Any
 
@@ -9,6 +10,9 @@ import gradio as gr
 
 from catgan.errors import CatGANError, whole_number
 from catgan.models.catalogue import Catalogue
+from catgan.models.decoding.background import MAX_WAITING
+from catgan.models.decoding.truncation import Truncation
+from catgan.models.text_generator import Sampling
 from catgan.ui.controls import EVENT
 from catgan.ui.tabs.transfer import check_text
 
@@ -24,6 +28,8 @@ def _refusing() -> Iterator[None]:
 
 
 def build(catalogue: Catalogue) -> None:
+    turns = threading.Semaphore(EVENT["concurrency_limit"])
+
     def sample(
         model: str = "yelp/catgan",
         category: str | None = None,
@@ -39,10 +45,13 @@ def build(catalogue: Catalogue) -> None:
             count = whole_number("The count", count, 1, MAX_COUNT)
             generator = catalogue.generator(model)
             category = None if category == "" else category
-            found = generator.sample(
-                category, count, temperature, seed, min_p=min_p, top_p=top_p, epsilon=epsilon
-            )
-            return list(map(dict, found))
+            slow = generator.slow
+            if slow and category is None and count * len(generator.categories) > 2 * MAX_COUNT:
+                raise CatGANError(f"A pretrained model writes at most {2 * MAX_COUNT} in all.")
+            cut = Truncation(top_p, min_p, epsilon)
+            how = Sampling(temperature, seed, pooled=slow, truncation=cut)
+            with nullcontext() if slow else turns:
+                return [dict(one.sample) for one in generator.generate(category, count, how)]
 
     def transfer(model: str, text: str, target: str) -> list[dict[str, Any]]:
         """Rewrite up to 1,000 characters on 10 lines in the target style: one record a line."""
@@ -51,10 +60,12 @@ def build(catalogue: Catalogue) -> None:
                 dict(one) for one in catalogue.transfer(model).transfer(check_text(text), target)
             ]
 
-    for route in (sample, transfer):
-        gr.events.api(
-            route,
-            api_name=route.__name__,
-            concurrency_id=EVENT["concurrency_id"],
-            concurrency_limit=EVENT["concurrency_limit"],
-        )
+    # Calls that wait for a pretrained model leave room for those that do not.
+    limit = MAX_WAITING + EVENT["concurrency_limit"]
+    gr.events.api(sample, api_name="sample", concurrency_id="api", concurrency_limit=limit)
+    gr.events.api(
+        transfer,
+        api_name="transfer",
+        concurrency_id=EVENT["concurrency_id"],
+        concurrency_limit=EVENT["concurrency_limit"],
+    )

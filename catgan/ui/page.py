@@ -43,6 +43,7 @@ class Page:
     sessions: Sessions
     jobs: Jobs
     access: Access
+    catalogue: Catalogue | None = None
 
     def close(self) -> None:
         """Stop serving first, so that no rating arrives after the mirror's last commit."""
@@ -86,7 +87,7 @@ def build(catalogue: Catalogue | None = None) -> Page:
                 train.build(catalogue, jobs, access, tab)
         controls.html(_HTML.footer())
         api.build(catalogue)
-    return Page(page, sessions, jobs, access)
+    return Page(page, sessions, jobs, access, catalogue)
 
 
 def start(page: Page, host: str | None = None, port: int | None = None, share: bool = False) -> str:
@@ -120,13 +121,20 @@ def _interrupt_once(number: int, _frame: object) -> None:
 
 
 def launch(
-    page: Page, host: str | None = None, port: int | None = None, share: bool = False
+    page: Page,
+    host: str | None = None,
+    port: int | None = None,
+    share: bool = False,
+    fetch: bool = True,
 ) -> None:
     """Serve the page until the process is interrupted or told to end."""
     tune_process(threads=1)  # Requests are small, and several run at once.
     signal.signal(signal.SIGTERM, _interrupt_once)
     try:
+        preload = page.catalogue and page.catalogue.preload(fetch)
         start(page, host, port, share)
+        if preload:
+            preload()
         while True:
             time.sleep(60)
     except KeyboardInterrupt:

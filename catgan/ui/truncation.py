@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode
 import gradio as gr
 
 from catgan.errors import CatGANError
-from catgan.models.decoding.truncation import LABELS, Truncation
+from catgan.models.decoding.truncation import LABELS, NONE, Truncation
 
 _OFFERED = {"min_p": (0.02, 0.05, 0.1), "top_p": (0.95, 0.9, 0.8), "epsilon": (0.003, 0.01, 0.03)}
 
@@ -29,9 +29,13 @@ def _choices(*more: Truncation) -> list[tuple[str, str]]:
     return [(f"Cut by {one}" if one.rules else "Keep all", urlencode(one.rules)) for one in every]
 
 
-def picker() -> gr.Dropdown:
+def picker(first: Truncation = NONE) -> gr.Dropdown:
     return gr.Dropdown(
-        _choices(), value="", label="Unlikely words", filterable=False, min_width=170
+        _choices(first),
+        value=urlencode(first.rules),
+        label="Unlikely words",
+        filterable=False,
+        min_width=170,
     )
 
 

@@ -1,13 +1,23 @@
-"""A base's linear layers, and their products in the form that this processor does fastest."""
+"""A base's linear layers, and their products in the form that this processor does fastest.
+
+A few sentences at a time spend most of their time reading the weights, so smaller ones are faster.
+"""
 
 import os
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from catgan.errors import one_of
+
+_LARGEST = 127 * 256
+"""Of a number in two signed bytes."""
+_ROWS = 16
+"""Rows come in multiples of this, because oneDNN compiles a kernel for every shape."""
 
 
 def linear_layers(model: nn.Module) -> Iterator[tuple[str, Any]]:
@@ -21,32 +31,87 @@ def matrix(layer: Any) -> Tensor:
     return layer.weight if isinstance(layer, nn.Linear) else layer.weight.T
 
 
-def _can_pack(device: torch.device) -> bool:
-    on_x86 = device.type == "cpu" and torch.cpu.get_capabilities().get("avx2")
-    return bool(on_x86) and torch.backends.mkldnn.is_available()
+def _has(device: torch.device, instructions: str) -> bool:
+    usable = device.type == "cpu" and torch.backends.mkldnn.is_available()
+    return usable and bool(torch.cpu.get_capabilities().get(instructions))
 
 
-def precision(device: torch.device) -> torch.dtype:
-    """bfloat16 on a processor that has it, unless `CATGAN_PRECISION` is `float32`."""
-    asked = one_of("CATGAN_PRECISION", os.getenv("CATGAN_PRECISION") or "auto", ("auto", "float32"))
-    native = _can_pack(device) and torch.cpu.get_capabilities().get("avx512_bf16")
-    return torch.bfloat16 if native and asked == "auto" else torch.float32
-
-
-class Product:
+class FloatProduct:
     """x Wᵀ + b. On x86, W is laid out for oneDNN once, instead of again in every product."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
-        self.dtype, self.packed = dtype, _can_pack(weight.device)
-        self.weight = weight.to(dtype).contiguous()
-        self.bias = None if bias is None else bias.to(dtype)
+    precision = "float32"
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        self.packed = _has(weight.device, "avx2")
+        self.weight, self.bias = weight.float().contiguous(), bias if bias is None else bias.float()
         if self.packed:
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 64)
 
     def __call__(self, x: Tensor) -> Tensor:
-        """`x` and the result are in its own dtype."""
         if self.packed:
-            return torch.ops.mkldnn._linear_pointwise.default(
-                x, self.weight, self.bias, "none", [], ""
-            )
-        return nn.functional.linear(x, self.weight, self.bias)
+            return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
+        return F.linear(x, self.weight, self.bias)
+
+    def adapted(self, a: Tensor, b: Tensor) -> Callable[[Tensor], Tensor]:
+        """The product with W + b a."""
+        return lambda x: self(x).add_(F.linear(F.linear(x, a), b))
+
+
+class Int8Product:
+    """Weights in one byte, with a scale for each output. Inputs in two, with one for each row.
+
+    One byte would not do for inputs, a few of which are a thousand times the rest. Sums of integers
+    are exact, so a row's result never depends on the rest of its batch, as it would in bfloat16.
+    """
+
+    precision = "int8"
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        self.original, self.bias = weight, bias if bias is None else bias.float()
+        self.scale = weight.abs().amax(1).float().clamp_(min=1e-20) / 127
+        self.weight = (weight / self.scale[:, None]).round_().to(torch.int8).contiguous()
+
+    def __call__(self, x: Tensor) -> Tensor:
+        digits, scale = _digits(x)
+        rows = len(scale)
+        if len(digits) <= 4 * _ROWS:  # This way round, the weights are read as they lie.
+            sums = torch._int_mm(self.weight, digits.T).T
+        else:
+            sums = torch._int_mm(digits, self.weight.T)
+        sums = sums[: 2 * rows].to(torch.float32, memory_format=torch.contiguous_format)
+        y = torch.add(sums[rows:], sums[:rows], alpha=256).mul_(self.scale).mul_(scale)
+        return (y if self.bias is None else y.add_(self.bias)).view(*x.shape[:-1], -1)
+
+    def adapted(self, a: Tensor, b: Tensor) -> Callable[[Tensor], Tensor]:
+        merged = Int8Product(self.original + b @ a, self.bias)
+        del merged.original
+        return merged
+
+
+_latest = threading.local()
+
+
+def _digits(x: Tensor) -> tuple[Tensor, Tensor]:
+    """The rows' high bytes above their low bytes, and each row's scale.
+
+    Queries, keys and values are made from one input, so the last answer is kept.
+    """
+    if getattr(_latest, "x", None) is not x:
+        flat = x.reshape(-1, x.shape[-1])
+        rows, scale = len(flat), flat.abs().amax(1, keepdim=True).div_(_LARGEST).add_(1e-30)
+        whole = (flat / scale).round_().to(torch.int16)
+        digits = whole.new_empty(-(-2 * rows // _ROWS) * _ROWS, flat.shape[1], dtype=torch.int8)
+        digits[rows : 2 * rows] = whole
+        digits[:rows] = whole.add_(128).bitwise_right_shift_(8)
+        _latest.x, _latest.answer = x, (digits, scale)
+    return _latest.answer
+
+
+Product = type[FloatProduct] | type[Int8Product]
+
+
+def fastest(device: torch.device) -> Product:
+    """int8 on a processor with instructions for it, unless `CATGAN_PRECISION` says otherwise."""
+    kinds: dict[str, Product] = {"float32": FloatProduct, "int8": Int8Product}
+    kinds["auto"] = Int8Product if _has(device, "avx512_vnni") else FloatProduct
+    return kinds[one_of("CATGAN_PRECISION", os.getenv("CATGAN_PRECISION") or "auto", kinds)]

@@ -1,4 +1,4 @@
-"""Getting a server's pretrained models ready behind its back, while it serves the small ones."""
+"""Getting a server's pretrained models ready in the background, while it serves the small ones."""
 
 import logging
 import threading
@@ -11,44 +11,57 @@ logger = logging.getLogger(__name__)
 
 
 class Preloader:
-    def __init__(self) -> None:
-        self.started = False
-        self.fetching: set[Base] = set()
-        self.problems: dict[Base, str] = {}
+    """A model is `pending`, and then `ready` or among the `problems`."""
 
-    def start(
-        self, bases: Mapping[str, Base], load: Callable[[str], object], fetch: bool
-    ) -> threading.Thread:
-        """`bases` are those of the models to `load`, by the models' names."""
-        self.fetching = {base for base in bases.values() if fetch and not base.folder()}
-        self.started = True
-        thread = threading.Thread(target=self._work, args=(bases, load), daemon=True)
+    def __init__(self) -> None:
+        self.pending: set[str] = set()
+        self.ready: set[str] = set()
+        self.problems: dict[str, str] = {}
+        self._bases: Mapping[str, Base] = {}
+        self._unfetched: dict[Base, str] = {}
+        self._fetching: set[Base] = set()
+
+    def expect(self, bases: Mapping[str, Base], fetch: bool) -> None:
+        """`bases` are by the names of their models. Call it before the first visitor can come."""
+        self._bases, self.pending = bases, set(bases)
+        self._fetching = {base for base in set(bases.values()) if fetch and not base.folder()}
+
+    def start(self, load: Callable[[str], object]) -> threading.Thread:
+        thread = threading.Thread(target=self._work, args=(load,), daemon=True)
         thread.start()
         return thread
 
-    def _work(self, bases: Mapping[str, Base], load: Callable[[str], object]) -> None:
-        for name, base in bases.items():
-            if base in self.problems or not (base in self.fetching or base.folder()):
-                continue
+    def _work(self, load: Callable[[str], object]) -> None:
+        for name, base in self._bases.items():
             try:
-                base.fetch()
-                self.fetching.discard(base)
+                if base in self._fetching:
+                    self._fetch(base)
                 load(name)
-            except CatGANError as error:
-                self.problems[base] = str(error)
-                logger.warning("%s", self.obstacle(base) if not base.folder() else error)
-            finally:
-                self.fetching.discard(base)
+                self.ready.add(name)
+            except Exception as error:  # Whatever it is, the small models go on.
+                if str(error) not in self.problems.values():
+                    logger.warning("%s", error)
+                self.problems[name] = str(error)
+            self.pending.discard(name)
+
+    def _fetch(self, base: Base) -> None:
+        logger.info("Fetching %s for the pretrained models. The small ones are ready.", base.name)
+        try:
+            base.fetch()
+        except CatGANError as error:
+            self._unfetched[base] = f" {str(error).rstrip('.')}."
+        finally:
+            self._fetching.discard(base)
 
     def obstacle(self, base: Base) -> str | None:
         """Why a visitor cannot use this base now, and what to do about it."""
-        if base in self.fetching:
+        if base in self._fetching:
             return f"The pretrained models' base, {base.name}, is being downloaded."
         if base.folder():
             return None
-        cure = "catgan fetch" if base.on_hub else "move it back, or set CATGAN_BASES"
-        said = f" {self.problems[base]}" if base in self.problems else ""
+        cure = "run “catgan fetch”" if base.on_hub else "set CATGAN_BASES to the folder above it"
         return (
-            f"The pretrained models, which write far better, need {base.name}, and it is not on "
-            f"this machine.{said.rstrip('.')}{'.' * bool(said)} To get it: {cure}"
+            f"The pretrained models write far better than the small ones, and need {base.name}, "
+            f"which is not on this machine.{self._unfetched.get(base, '')} To get them, {cure} "
+            "and start the page again."
         )

@@ -1,7 +1,7 @@
 """The generator in use. A process holds each base once, and adapters take turns on it."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
@@ -13,48 +13,42 @@ from catgan.data.text.tokens import Tokenizer
 from catgan.models.generators.pretrained import PretrainedGenerator
 from catgan.models.pretrained import base
 from catgan.models.pretrained.adapter import WRITABLE, AdapterSettings
-from catgan.models.pretrained.linear import Product, linear_layers, matrix, precision
+from catgan.models.pretrained.linear import Product, fastest, linear_layers, matrix
 from catgan.models.pretrained.subwords import Subwords
 
-LowRank = Mapping[str, tuple[Product, Product]]
-_ADAPTER: ContextVar[LowRank] = ContextVar("adapter")
-_LOADED: dict[tuple[str, torch.device, torch.dtype], "SharedBase"] = {}
+_ADAPTER: ContextVar[Mapping[str, Callable[[Tensor], Tensor]]] = ContextVar("adapter")
+_LOADED: dict[tuple[str, torch.device, Product], "SharedBase"] = {}
 _LOADING = threading.Lock()
 
 
 class _SharedLinear(nn.Module):
-    """A layer of the base, plus the low-rank term of whichever adapter this thread is running."""
+    """A layer of the base, as changed by whichever adapter this thread is running."""
 
-    def __init__(self, name: str, layer: Any, dtype: torch.dtype) -> None:
+    def __init__(self, name: str, layer: Any, product: Product) -> None:
         super().__init__()
         self.name, self.shape = name, tuple(matrix(layer).shape)
-        self.product = Product(matrix(layer), layer.bias, dtype)
+        self.product = product(matrix(layer).data, layer.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x.to(self.product.dtype)
-        y = self.product(x).float()
-        if low_rank := _ADAPTER.get().get(self.name):
-            y += low_rank[1](low_rank[0](x))
-        return y
+        return _ADAPTER.get().get(self.name, self.product)(x)
 
 
 class SharedBase:
-    """Only its products are in `dtype`; all that lies between them is in float32."""
+    """All that lies between its products is in float32."""
 
-    def __init__(self, wanted: base.Base, device: torch.device, dtype: torch.dtype) -> None:
+    def __init__(self, wanted: base.Base, device: torch.device, product: Product) -> None:
         model, tokenizer, self.identity = base.load(wanted)
-        self.model, self.subwords, self.dtype = model.to(device), Subwords(tokenizer), dtype
+        self.model, self.subwords, self.product = model.to(device), Subwords(tokenizer), product
         head, body = model.get_output_embeddings(), model.base_model
-        self.head = Product(head.weight, head.bias, dtype)
-        self.layers = {name: _SharedLinear(name, old, dtype) for name, old in linear_layers(body)}
+        self.head = product(head.weight.data, head.bias)
+        self.layers = {name: _SharedLinear(name, old, product) for name, old in linear_layers(body)}
         for name, layer in self.layers.items():
             body.set_submodule(name, layer)
-        for parameter in model.parameters():  # A copy lets go of the mapped file.
-            parameter.data = parameter.to(torch.float32, copy=True)
+        model.float()
 
 
 def shared_base(wanted: base.Base, device: torch.device) -> SharedBase:
-    key = (str(wanted.fetch()), device, precision(device))
+    key = (str(wanted.fetch()), device, fastest(device))
     with _LOADING:
         if key not in _LOADED:
             _LOADED[key] = SharedBase(replace(wanted, fingerprint=None), *key[1:])
@@ -79,23 +73,23 @@ class ServedGenerator(PretrainedGenerator):
         super().__init__(
             shared.model, shared.subwords, categories, tokenizer, writable, max_subwords
         )
-        self.dtype, self._low_rank = shared.dtype, {}
+        self.precision, self._layers = shared.product.precision, {}
         for name in {key.rsplit(".", 2)[0] for key in weights if key != WRITABLE}:
             a, b = (weights[f"{name}.lora_{part}.weight"].to(self.device).float() for part in "AB")
             outputs, inputs = shared.layers[name].shape
             if (a.shape, b.shape) != ((shape.rank, inputs), (outputs, shape.rank)):
                 raise ValueError(f"{name} has the wrong shape")
             b *= shape.alpha / shape.rank
-            self._low_rank[name] = Product(a, None, self.dtype), Product(b, None, self.dtype)
+            self._layers[name] = shared.layers[name].product.adapted(a, b)
         head = self.model.get_output_embeddings()
         self._head, self._cut = shared.head, 2 * len(writable) < len(head.weight)
         if self._cut:
             bias = None if head.bias is None else head.bias[writable]
-            self._head = Product(head.weight[writable], bias, self.dtype)
+            self._head = shared.product(head.weight[writable], bias)
 
     @torch.inference_mode()
     def states(self, ids: Tensor, cache: Any = None) -> Tensor:
-        before = _ADAPTER.set(self._low_rank)
+        before = _ADAPTER.set(self._layers)
         try:
             return self.model.base_model(
                 input_ids=ids, cache=cache, use_cache=cache is not None
@@ -104,5 +98,5 @@ class ServedGenerator(PretrainedGenerator):
             _ADAPTER.reset(before)
 
     def logits(self, states: Tensor) -> Tensor:
-        logits = self._head(states.to(self.dtype).contiguous())
-        return (logits if self._cut else logits[:, self.writable]).float()
+        logits = self._head(states.contiguous())
+        return logits if self._cut else logits[:, self.writable]

@@ -1,6 +1,6 @@
 """The Generate tab: the categories side by side."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,10 +9,10 @@ import pandas as pd
 
 from catgan.errors import CatGANError, number, one_of, whole_number
 from catgan.models.catalogue import Catalogue, corpus_of
-from catgan.models.decoding.truncation import NONE
-from catgan.models.text_generator import MAX_PREFIX_CHARACTERS
+from catgan.models.decoding.truncation import LABELS, NONE
+from catgan.models.text_generator import MAX_PREFIX_CHARACTERS, Explained, Sampling
 from catgan.seeds import MAX_SEED
-from catgan.ui import controls, truncation
+from catgan.ui import controls, live, pretrained, truncation
 from catgan.ui.views import markup, sentences
 
 MAX_COUNT = 20
@@ -30,6 +30,18 @@ def view(
     prefix: str | None,
     rule: str = "",
 ) -> str:
+    return sentences.finish(_begin(catalogue, name, count, temperature, seed, prefix, rule))
+
+
+def _begin(
+    catalogue: Catalogue,
+    name: str,
+    count: int,
+    temperature: float,
+    seed: int,
+    prefix: str | None,
+    rule: str = "",
+) -> str | sentences.Writing:
     name, prefix = one_of("model", catalogue.resolve(name), catalogue.names()), prefix or ""
     model = catalogue.generator(name)
     count = whole_number("The number of sentences", count, 1, MAX_COUNT)
@@ -37,18 +49,22 @@ def view(
     seed = whole_number("The seed", seed, 0, MAX_SEED)
     fitting = min(count, max(1, MAX_SENTENCES // len(model.categories)))
     cut = truncation.of_value(rule)
-    found = sentences.drawn(model, fitting, temperature, seed, prefix, cut)
-    frame = pd.DataFrame([one.sample for one in found])[["category", "text", "copied"]]
-    frame = frame.assign(model=name, temperature=temperature, seed=seed, **cut.rules)
     query = {"model": name, "n": count, "t": temperature, "seed": seed, "prefix": prefix}
-    return (
-        sentences.sample_cards(model, found, given=len(model.opening(prefix)))
-        + sentences.LEGEND
-        + sentences.truncation_note(cut)
-        + markup.note(f"The page shows at most {MAX_SENTENCES} sentences.") * (fitting < count)
-        + str(sentences.HTML.share(frame, query | cut.rules))
-        + markup.note(catalogue.about[corpus_of(name)].description)
-    )
+
+    def below(found: Sequence[Explained]) -> str:
+        share = ""
+        if found:
+            frame = pd.DataFrame([one.sample for one in found])[["category", "text", "copied"]]
+            frame = frame.assign(model=name, temperature=temperature, seed=seed, **cut.rules)
+            share = str(sentences.HTML.share(frame, query | cut.rules))
+        return (
+            markup.note(f"The page shows at most {MAX_SENTENCES} sentences.") * (fitting < count)
+            + share
+            + markup.note(catalogue.defaults(name).description)
+        )
+
+    how = Sampling(temperature, seed, prefix, truncation=cut)
+    return sentences.begin(model, fitting, how, below)
 
 
 def linked_values(catalogue: Catalogue, query: Mapping[str, str]) -> dict[str, Any]:
@@ -63,12 +79,18 @@ def linked_values(catalogue: Catalogue, query: Mapping[str, str]) -> dict[str, A
     with suppress(CatGANError):
         values["truncation"] = truncation.of_query(query)
     values["model"] = one_of("model", catalogue.resolve(query["model"]), catalogue.names())
+    if "t" not in values:
+        defaults = catalogue.defaults(values["model"])
+        values["t"] = defaults.temperature
+        if not LABELS.keys() & query.keys():
+            values["truncation"] = defaults.truncation
     return values
 
 
 def build(catalogue: Catalogue, page: gr.Blocks) -> None:
     names = catalogue.names()
-    about = catalogue.about[corpus_of(names[0])]
+    about, defaults = catalogue.about[corpus_of(names[0])], catalogue.defaults(names[0])
+    slow = names[0] in catalogue.bases()
     controls.html(
         markup.lead(
             "One small network wrote every sentence below, told only which category to write. "
@@ -77,9 +99,13 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
     )
     with gr.Row():
         corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
-        temperature = controls.temperature_slider(about.temperature)
-        rule = truncation.picker()
-    first = view(catalogue, names[0], _COUNT, about.temperature, controls.FIRST_SEED, "")
+        temperature = controls.temperature_slider(defaults.temperature)
+        rule = truncation.picker(defaults.truncation)
+    first = (
+        pretrained.LOADING
+        if slow
+        else view(catalogue, names[0], _COUNT, defaults.temperature, controls.FIRST_SEED, "")
+    )
     more = gr.Button("Write new sentences", variant="primary", render=False)
     with gr.Row(equal_height=True):
         prefix = gr.Textbox(
@@ -93,15 +119,16 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
         count = gr.Number(_COUNT, label=f"Sentences (1–{MAX_COUNT})", precision=0, min_width=150)
         seed = gr.Number(controls.FIRST_SEED, label="Seed", precision=0, min_width=100)
     more.render()
-    output = controls.html(first, "samples")
+    banner, output = controls.html(elem_id="base"), controls.html(first, "samples")
 
-    def redraw(*values: Any) -> str:
-        return view(catalogue, *values)
+    def redraw(*values: Any) -> list[Any]:
+        return [_begin(catalogue, *values)]
 
     def open_model(name: str) -> tuple[Any, ...]:
         about = catalogue.about[corpus_of(name)]
         opening = gr.update(value="", placeholder=_suggestion(about.opening))
-        return controls.offer_model(catalogue.names(), name), about.temperature, opening
+        picker, at = controls.offer_model(catalogue.names(), name), catalogue.defaults(name)
+        return picker, at.temperature, pretrained.opening_rule(catalogue, name), opening
 
     def open_link(request: gr.Request) -> Any:
         catalogue.refresh()
@@ -115,11 +142,13 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
             return {output: markup.notice(f"This link cannot be shown. {error}") + first}
         chosen = corpus_of(values["model"])
         choices = controls.corpus_choices(catalogue, catalogue.names())
+        waits = values["model"] in catalogue.bases() and values["model"] != names[0]
         return {
+            output: pretrained.LOADING if waits else gr.skip(),
             corpus: gr.update(choices=choices, value=chosen),
             model: controls.offer_model(catalogue.names(), values["model"]),
             count: values.get("n", _COUNT),
-            temperature: values.get("t", catalogue.about[chosen].temperature),
+            temperature: values["t"],
             rule: truncation.offer(values.get("truncation", NONE)),
             seed: values.get("seed", controls.FIRST_SEED),
             prefix: gr.update(
@@ -128,8 +157,10 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
         }
 
     inputs = [model, count, temperature, seed, prefix, rule]
-    controls.follow(redraw, inputs, [output], **controls.SAMPLING)
-    opened = [model, temperature, prefix]
+    live.follow(redraw, inputs, [output], *[page.load] * slow)
+    opened = [model, temperature, rule, prefix]
+    pretrained.follow_model(catalogue, model, temperature, rule)
+    pretrained.open_on_best(catalogue, page, inputs, open_model, opened, banner)
     controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, None, model)
     more.click(controls.new_seed, None, seed, **controls.EVENT)
     page.load(open_link, None, [corpus, output, *inputs], **controls.EVENT)

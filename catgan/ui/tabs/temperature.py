@@ -8,8 +8,8 @@ import gradio as gr
 from catgan.errors import number, one_of
 from catgan.models.catalogue import Catalogue, corpus_of
 from catgan.models.decoding.truncation import NONE, Truncation
-from catgan.models.text_generator import MAX_PREFIX_CHARACTERS
-from catgan.ui import controls, truncation
+from catgan.models.text_generator import MAX_PREFIX_CHARACTERS, Sampling
+from catgan.ui import controls, live, pretrained, truncation
 from catgan.ui.views import curves, markup, sentences
 from catgan.ui.views.colours import category_colour
 
@@ -20,11 +20,16 @@ _TAUS = (0.5, 10.0)
 def samples_view(
     catalogue: Catalogue, name: str, temperature: float, seed: int, cut: Truncation = NONE
 ) -> str:
+    return sentences.finish(_begin(catalogue, name, temperature, seed, cut))
+
+
+def _begin(
+    catalogue: Catalogue, name: str, temperature: float, seed: int, cut: Truncation
+) -> str | sentences.Writing:
     model = catalogue.generator(name)
     temperature = number("The temperature", temperature, *controls.TEMPERATURES)
     count = min(4, max(1, _SENTENCES // len(model.categories)))
-    found = sentences.drawn(model, count, temperature, seed, truncation=cut)
-    return sentences.sample_cards(model, found) + sentences.LEGEND + sentences.truncation_note(cut)
+    return sentences.begin(model, count, Sampling(temperature, seed, truncation=cut))
 
 
 def bars_view(
@@ -57,7 +62,7 @@ def _colour(categories: list[str], category: str) -> str:
 
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     names = catalogue.names()
-    about = catalogue.about[corpus_of(names[0])]
+    about, defaults = catalogue.about[corpus_of(names[0])], catalogue.defaults(names[0])
     categories = catalogue.checkpoints[names[0]].manifest.learned
     controls.html(
         markup.lead(
@@ -67,9 +72,9 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     )
     with gr.Row():
         corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
-        temperature = controls.temperature_slider(about.temperature, step=0.01)
-        rule = truncation.picker()
-    samples = controls.html(elem_id="tempered")
+        temperature = controls.temperature_slider(defaults.temperature, step=0.01)
+        rule = truncation.picker(defaults.truncation)
+    banner, samples = controls.html(elem_id="tempered-base"), controls.html(elem_id="tempered")
     seed = gr.Number(controls.FIRST_SEED, precision=0, visible="hidden")
     more = gr.Button("Draw new noise")
     with gr.Row():
@@ -113,7 +118,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         at = number("The temperature", at, *controls.TEMPERATURES)
         cut = truncation.of_value(rule)
         return (
-            samples_view(catalogue, name, at, noise, cut),
+            _begin(catalogue, name, at, noise, cut),
             controls.or_notice(bars_view, catalogue, name, at, *place, cut),
             curves.with_marker(catalogue, name, None if cut.rules else at),
         )
@@ -123,14 +128,17 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         offered = catalogue.checkpoints[name].manifest.learned
         update = gr.update(choices=controls.category_choices(offered), value=offered[-1])
         picker = controls.offer_model(catalogue.names(), name)
-        return picker, about.temperature, update, about.opening
+        at, cut = catalogue.defaults(name).temperature, pretrained.opening_rule(catalogue, name)
+        return picker, at, cut, update, about.opening
 
     place = [seed, category, prefix]
     shown = [samples, bars, curve]
-    controls.follow(
-        at_temperature, [model, temperature, rule, *place], shown, tab, **controls.SAMPLING
-    )
-    controls.follow(partial(tau_view, catalogue), [model, tau, *place], [soft], tab)
-    opened = [model, temperature, category, prefix]
+    inputs = [model, temperature, rule, *place]
+    live.follow(at_temperature, inputs, shown, tab.select)
+    soften = partial(tau_view, catalogue)
+    controls.follow(soften, [model, tau, *place], [soft], tab, **controls.SAMPLING)
+    opened = [model, temperature, rule, category, prefix]
+    pretrained.follow_model(catalogue, model, temperature, rule)
+    pretrained.open_on_best(catalogue, page, inputs, open_model, opened, banner)
     controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, page, model)
     more.click(controls.new_seed, None, seed, **controls.EVENT)

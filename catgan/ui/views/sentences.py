@@ -2,12 +2,23 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from markupsafe import Markup
 
 from catgan.data.text.detokenize import pieces, word
 from catgan.data.vocabulary import END, RESERVED
 from catgan.models.decoding.truncation import NONE, Truncation
-from catgan.models.text_generator import Explained, Sample, Sampling, Shares, TextGenerator
+from catgan.models.text_generator import (
+    Draft,
+    Explained,
+    Sample,
+    Sampling,
+    Shares,
+    TextGenerator,
+    Written,
+)
 from catgan.ui.views import markup
 from catgan.ui.views.colours import category_colour
 
@@ -24,6 +35,54 @@ _COPIED = ("copied", "training sentence", "This sentence is in the training text
 
 def token_label(token: str) -> str:
     return "(the end)" if token == RESERVED[END] else word(token)
+
+
+@dataclass(frozen=True)
+class Writing:
+    """Cards that fill up as a slow model writes."""
+
+    model: TextGenerator
+    draft: Draft
+    count: int
+    given: int
+    below: Callable[[Sequence[Explained]], str]
+
+    def _found(self, written: Sequence[Written]) -> list[Explained]:
+        names = (name for name in self.model.categories for _ in range(self.count))
+        return list(self.model.explain(written, names))
+
+    def so_far(self) -> str:
+        if not (written := self.draft.so_far()):
+            return ""
+        cards = sample_cards(self.model, self._found(written), self.given, finished=False)
+        return str(HTML.writing(Markup(cards + self.below([]))))
+
+    def result(self) -> str:
+        found = self._found(self.draft.result())
+        return sample_cards(self.model, found, self.given) + self.below(found)
+
+
+def begin(
+    model: TextGenerator,
+    count: int,
+    how: Sampling,
+    below: Callable[[Sequence[Explained]], str] = lambda _: "",
+) -> str | Writing:
+    """Cards of `count` sentences. `below` follows their legend, and is told them once they end."""
+    how = replace(how, alternatives=ALTERNATIVES, pooled=True)
+    given = len(model.opening(how.prefix))
+
+    def under(found: Sequence[Explained]) -> str:
+        return LEGEND + truncation_note(how.truncation) + below(found)
+
+    if draft := model.begin(count, how):
+        return Writing(model, draft, count, given, under)
+    found = drawn(model, count, how.temperature, how.seed or 0, how.prefix, how.truncation)
+    return sample_cards(model, found, given) + under(found)
+
+
+def finish(begun: str | Writing) -> str:
+    return begun.result() if isinstance(begun, Writing) else begun
 
 
 def drawn(
@@ -49,9 +108,11 @@ def truncation_note(truncation: Truncation) -> str:
     return markup.note(f"With {truncation}, {said}.") if said else ""
 
 
-def sample_cards(model: TextGenerator, found: Sequence[Explained], given: int = 0) -> str:
+def sample_cards(
+    model: TextGenerator, found: Sequence[Explained], given: int = 0, finished: bool = True
+) -> str:
     """`given` is the number of opening tokens that the visitor typed."""
-    badges = _badges(model, [one.sample for one in found])
+    badges = _badges(model, [one.sample for one in found]) if finished else [[]] * len(found)
     rows: dict[str, list[str]] = {name: [] for name in model.categories}
     for one, own in zip(found, badges, strict=True):
         rows[one.sample["category"]].append(HTML.sample(_words(model, one, given), own))
@@ -71,12 +132,13 @@ def bars(shares: Shares, colour: str) -> str:
 
 def _words(model: TextGenerator, one: Explained, given: int) -> Iterator[tuple[str, ...]]:
     tokens = one.sample["tokens"]
-    for index, (space, text) in enumerate(pieces(tokens, model.manifest.tokenizer)):
+    for index, (space, text) in enumerate(one.pieces or pieces(tokens, model.manifest.tokenizer)):
         chance = math.exp(one.sample["logprobs"][index])
         tint = next(level for level, (floor, _) in enumerate(_TINTS) if chance >= floor)
-        shares = dict(one.alternatives[index]) | {tokens[index]: chance}
+        own = text if one.pieces else tokens[index]
+        shares = dict(one.alternatives[index]) | {own: chance} if one.alternatives else {}
         choices = [
-            [token_label(token), round(share, 4), markup.percent(share), token == tokens[index]]
+            [token_label(token), round(share, 4), markup.percent(share), token == own]
             for token, share in shares.items()
         ]
         yield space, text, "given" if index < given else f"tint-{tint}", json.dumps(choices)
