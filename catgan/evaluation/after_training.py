@@ -9,12 +9,15 @@ from catgan.models.transfer_model import TransferModel
 
 TEMPERATURES = (0.3, 0.5, 0.7, 0.85, 1.0, 1.2, 1.5)
 SAMPLES, REWRITES = 1000, 200
+_IF_SLOW = (0.7, 0.85, 1.0), 200
 
 
 def evaluate(model: TextGenerator | TransferModel, corpus: Corpus) -> str:
     """Store the result with the model, and return it as a table."""
     if isinstance(model, TextGenerator):
-        found = generators.evaluate(model, corpus, TEMPERATURES, SAMPLES, progress=True)
+        temperatures, samples = _IF_SLOW if model.slow else (TEMPERATURES, SAMPLES)
+        samples = max(samples, 2 * len(corpus.categories))
+        found = generators.evaluate(model, corpus, temperatures, samples, progress=True)
         results.store(model.checkpoint, found)
         return report.sweep_table(found)
     test = TransferTest.of(corpus).at_most(REWRITES, 0)

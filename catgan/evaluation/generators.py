@@ -15,7 +15,7 @@ from catgan.evaluation.measure import (
     surprise_terms,
 )
 from catgan.evaluation.pretrained import Measures
-from catgan.evaluation.references import TRAINING_SENTENCES, References, some
+from catgan.evaluation.references import EXAMPLES, TRAINING_SENTENCES, References, some
 from catgan.evaluation.results import Evaluation
 from catgan.metrics.likelihood import nll, nll_paper
 from catgan.models.decoding.truncation import NONE, Truncation
@@ -70,7 +70,12 @@ def evaluate(
         drawn = samples_of(model, count, Sampling(temperature, seed, truncation=truncation))
         terms = coverage | surprise_terms(drawn, max_length)
         terms |= oracle_terms(corpus.oracle, drawn.sentences, drawn.scored)
-        sweep.append(references.result(drawn.sentences, temperature, terms))
+        examples = {
+            name: [one.text(corpus.tokenizer) for one in rows[:EXAMPLES]]
+            for name, rows in zip(names, drawn.written, strict=True)
+        }
+        result = references.result(drawn.sentences, temperature, terms)
+        sweep.append(replace(result, examples=examples))
     return Evaluation(
         weights=model.checkpoint.weights_digest,
         conditions=replace(references.conditions(max_length, unknown), truncation=truncation),

@@ -1,7 +1,7 @@
 """Drawing samples, and turning them into the terms of every figure."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
@@ -29,6 +29,7 @@ class Samples:
 
     sentences: list[list[Sentence]]
     scored: list[Scored]
+    written: list[list[Written]] = field(default_factory=list)
 
     @classmethod
     def of(cls, batches: Iterable[list[Written]], count: int) -> "Samples":
@@ -37,6 +38,7 @@ class Samples:
         return cls(
             [[one.tokens for one in group] for group in groups],
             [Scored(*np.array([(one.nats, one.scored) for one in group]).T) for group in groups],
+            groups,
         )
 
 

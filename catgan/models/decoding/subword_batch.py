@@ -87,9 +87,9 @@ class SubwordBatch:
         self._ids[self.rows, position] = chosen
         self._position += 1
         going = (chosen != generator.end) & (self._position < generator.max_subwords)
-        self.rows, width = self.rows[going], len(generator.writable)
+        self.rows, self._at, width = self.rows[going], self._at[going], len(generator.writable)
         if len(self.rows):
-            keys, at = (self._at * width + chosen)[going].unique(return_inverse=True)
+            keys, at = (self._at * width + chosen[going]).unique(return_inverse=True)
             order = self._cache.descend(keys // width)
             keys, self._at = keys[order], order.argsort()[at]
             self._tokens = generator.writable[keys % width, None]

@@ -23,6 +23,9 @@ class Reference:
             r=shape["rank"],
             lora_alpha=shape["alpha"],
             target_modules=sorted({key.rsplit(".", 2)[0] for key in weights}),
+            fan_in_fan_out=not any(
+                isinstance(layer, torch.nn.Linear) for layer in self.model.base_model.modules()
+            ),
         )
         tuner = peft.LoraModel(self.model.base_model, config, "default")
         peft.set_peft_model_state_dict(self.model.base_model, weights)

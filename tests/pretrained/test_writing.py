@@ -1,0 +1,234 @@
+"""Sampling and scoring, against plain transformers and peft."""
+
+import math
+import threading
+
+import pytest
+import torch
+
+import catgan
+from catgan.data.corpus import Corpus
+from catgan.data.text.numbers import with_numbers
+from catgan.data.text.tokens import Tokenizer
+from catgan.errors import CatGANError
+from catgan.models.decoding import background
+from catgan.models.decoding.subword_batch import SubwordBatch
+from catgan.models.pretrained.linear import FloatProduct, Int8Product
+from catgan.models.pretrained.reference import Reference
+from catgan.models.pretrained.subwords import by_word
+from catgan.models.text_generator import Sampling
+from catgan.training.run import train
+from tests import tiny_base, toy
+
+
+def plain_logprobs(reference, category, ids):
+    """Of each token, among those that the model may write."""
+    ours = reference.ours
+    line = torch.tensor([[*ours.prompts[category].tolist(), *ids]])
+    with torch.no_grad():
+        logits = reference.model(line).logits[0, -len(ids) - 1 : -1, ours.writable]
+    return logits, ours.columns[ids]
+
+
+@pytest.mark.parametrize("kind", tiny_base.KINDS)
+def test_every_step_of_decoding_matches_a_plain_pass(kind, corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("CATGAN_PRECISION", "float32")
+    changes = tiny_base.SETTINGS | {"base": str(tiny_base.write(tmp_path / kind, kind))}
+    changes |= {"max_steps": 40, "likelihood.checks": 1}
+    model = catgan.train(corpus, tmp_path / "run", "mle-lm", changes=changes, progress=False)
+    reference, network = Reference(model), model.network
+    keys = [(0, category, index) for category in (0, 1) for index in range(20)]
+    batch = SubwordBatch(model._manner(Sampling()), keys, [0.8] * len(keys))
+    lengths = set()
+    for (_, category, _), one, columns in zip(keys, batch.finished(), batch._ids, strict=True):
+        ids = network.writable[columns[columns >= 0]].tolist()
+        logits, chosen = plain_logprobs(reference, category, ids)
+        logits[0, network.end] = -math.inf
+        logits[1:][network.blank[chosen[:-1]][:, None] & network.blank] = -math.inf
+        expected = -(logits / 0.8).log_softmax(1)[range(len(ids)), chosen].sum()
+        assert one.nats == pytest.approx(float(expected), abs=2e-3)
+        lengths.add(len(ids))
+    assert len(lengths) > 3
+
+
+def test_it_learns_the_language_and_the_categories(model, corpus):
+    samples = model.sample(None, 50, 0.7, 0)
+    own = {name: toy.sentences(words) for name, words in toy.WORDS.items()}
+    assert sum(one["tokens"] in own[one["category"]] for one in samples) >= 80
+    assert len({one["text"] for one in samples}) > 40
+
+
+def test_a_seed_fixes_each_sentence_whatever_else_is_asked(model):
+    many = model.sample(None, 300, 1.2, 5)
+    assert [s["text"] for s in model.sample("positive", 3, 1.2, 5)] == [
+        s["text"] for s in many[300:303]
+    ]
+    assert model.sample("positive", 3, 1.2, 6) != many[300:303]
+    warmer = model.sample(None, 300, 1.22, 5)
+    assert 0.8 < sum(a["text"] == b["text"] for a, b in zip(many, warmer, strict=True)) / 600 < 1
+
+
+def test_a_words_chance_is_that_of_its_subwords(model):
+    reference = Reference(model)
+    (written,) = model.write([1], 12, Sampling(0.5, 0, alternatives=3))
+    subwords, split = model.network.subwords, 0
+    for one in written:
+        (ids,) = subwords.encode([one.text(model.manifest.tokenizer)])
+        logits, chosen = plain_logprobs(reference, 1, ids)
+        expected = (logits / 0.5).log_softmax(1)[range(len(ids)), chosen].sum()
+        assert sum(one.logprobs) == pytest.approx(float(expected), abs=0.5)
+        assert len(one.tokens) == len(one.logprobs) == len(one.alternatives) == one.scored - 1
+        assert {name for name, _ in one.alternatives[0][:2]} == {"The", "Our"}
+        split += len(ids) > len(one.tokens)
+    assert split
+
+
+def test_subwords_go_to_the_word_that_they_begin_in():
+    spelled = [" We", " didn", "'t", " pay", " $", "1", "2", " ", "", "é", "."]
+    words = Tokenizer().spans("".join(spelled))
+    assert [word.token for word in words] == ["we", "did", "n't", "pay", "$", "12", "é", "."]
+    assert by_word(spelled, words) == [[0], [1], [2], [3], [4], [5, 6], [7, 8, 9], [10]]
+
+
+def test_nll_is_by_the_word_and_of_a_fixed_sample(model, corpus, monkeypatch):
+    row, reference = ["the", "music", "was", "very", "awful", "."], Reference(model)
+    subwords = model.network.subwords
+    ids = [*subwords.encode(["The music was very awful."])[0], subwords.end]
+    logits, chosen = plain_logprobs(reference, 0, ids)
+    (nats, words), (_, known) = model.score({"negative": [row], "positive": [["zebra", *row]]})
+    expected = torch.nn.functional.cross_entropy(logits, chosen, reduction="sum")
+    assert (float(nats), int(words)) == (pytest.approx(float(expected), abs=0.3), 7)
+    assert int(known) <= 7
+    monkeypatch.setattr(model, "scored_sentences", 10)
+    first, again = (model.score(corpus.train)[0][0].tolist() for _ in range(2))
+    assert len(first) == 5
+    assert first == again
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"),
+    [
+        ("our soup", "Our soup"),
+        ("  Zoë’s\n$12 crème 😖", "Zoë’s $12 crème 😖"),
+        ("<|end|> <b>", "<|end|> <b>"),
+        ("iPhone \ud800", "iPhone ?"),
+        ("😖" * 200, "😖" * 200),
+    ],
+    ids=range(5),
+)
+def test_opening_words_may_be_any_text(model, typed, shown):
+    for one in model.sample(None, 3, 1.0, 0, typed):
+        assert one["text"].startswith(shown)
+        assert one["tokens"][: len(model.opening(typed))] == model.opening(typed)
+        assert all(map(math.isfinite, one["logprobs"]))
+
+
+def test_the_last_opening_word_is_not_lengthened(model):
+    assert {one["tokens"][1] for one in model.sample(None, 50, 2.0, 0, "The s")} == {"s"}
+
+
+def test_next_words_are_those_that_samples_are_drawn_from(model):
+    shares = model.next_words("negative", "the soup was", 0.8, 3)
+    (found,) = model.stream("negative", 1, 0.8, 0, "the soup was", alternatives=3)
+    assert dict(found.alternatives[3]) == pytest.approx(dict(shares), abs=0.01)
+
+
+def test_truncation_leaves_only_likely_words(model):
+    assert len({one["text"] for one in model.sample("positive", 20, 1.5, 0, min_p=1)}) == 1
+
+
+def test_numbers_are_written_out(corpus, changes, tmp_path):
+    rows = [[noun, "for", "$", "_num_"] for noun in toy.NOUNS] * 4
+    text = Corpus("prices", *[{"price": rows}] * 3)
+    train(text, tmp_path, "mle-lm", changes=changes | {"max_steps": 60}, progress=False)
+    model = catgan.load(tmp_path)
+    numbered = [one for one in model.sample(None, 20, 0.5, 0) if "_num_" in one["tokens"]]
+    assert len(numbered) > 10
+    assert all(any(map(str.isdigit, one["text"])) for one in numbered)
+    (result,) = catgan.evaluate(model, text, [0.5], samples=20).sweep
+    assert result.examples["price"] == [one["text"] for one in model.sample(None, 4, 0.5, 0)]
+    assert "[number]" not in str(result.examples)
+
+
+def test_a_placeholder_becomes_a_number_that_suits_it():
+    stars = {with_numbers([str(i), "_num_", "stars"])[1] for i in range(100)}
+    assert stars == set("12345")
+
+
+def test_int8_products_are_close_and_the_same_in_any_batch():
+    weight, bias, x = torch.randn(48, 64), torch.randn(48), torch.randn(100, 64)
+    x[:, 0] *= 300
+    weight[:, 0] = 0  # So the outlier adds nothing, but would swamp an input of one byte.
+    a, b = torch.randn(4, 64) * weight.abs().amax(0).sign(), torch.randn(48, 4) / 4
+    exact = x @ (weight + b @ a).T + bias
+    assert torch.allclose(FloatProduct(weight, bias).adapted(a, b)(x), exact, atol=1e-3)
+    product = Int8Product(weight, bias).adapted(a, b)
+    assert (product(x) - exact).std() < 0.015 * exact.std()
+    assert all(torch.equal(product(x[:rows]), product(x)[:rows]) for rows in (1, 7, 40))
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """The writer takes a step for each `release`, and `sizes` are the rows that it worked on."""
+    gate, step = threading.Semaphore(0), SubwordBatch.step
+    gate.sizes, gate.arrived = [], threading.Semaphore(0)
+
+    def gated(batch):
+        gate.arrived.release()
+        assert gate.acquire(timeout=30)
+        gate.sizes.append(len(batch.rows))
+        step(batch)
+
+    monkeypatch.setattr(SubwordBatch, "step", gated)
+    yield gate
+    gate.release(1000)
+    for thread in threading.enumerate():
+        if thread.name == "writer":
+            thread.join()
+
+
+def test_a_draft_shows_its_first_words_and_can_be_cancelled(model, steps):
+    draft = model.begin(2, Sampling(0.3, 0))
+    assert draft.so_far() == []
+    steps.release(2)
+    for _ in range(3):
+        assert steps.arrived.acquire(timeout=30)
+    begun = [one.text(model.manifest.tokenizer) for one in draft.so_far()]
+    assert len(begun) == 4
+    assert all(3 <= len(text) <= 9 for text in begun)
+    draft.cancel()
+    steps.release(100)
+    assert draft.result() == []
+    assert len(steps.sizes) == 3
+
+
+def test_waiting_visitors_share_a_batch_and_get_their_own_sentences(model, steps):
+    first = model.begin(1, Sampling(1.0, 0))
+    assert steps.arrived.acquire(timeout=30)
+    hows = [Sampling(0.5, 1), Sampling(1.4, 2), Sampling(1.0, 3, "Our"), Sampling(1.0, 4)]
+    *drafts, gone = (model.begin(3, how) for how in hows)
+    gone.cancel()
+    steps.release(1000)
+    results = [[one.tokens for one in draft.result()] for draft in (first, *drafts)]
+    assert max(steps.sizes) == 12
+    for how, result in zip(hows, results[1:], strict=False):
+        assert result == [one.sample["tokens"] for one in model.generate(None, 3, how)]
+
+
+def test_too_many_visitors_are_told_so(model, steps, monkeypatch):
+    monkeypatch.setattr(background, "MAX_WAITING", 2)
+    older, _ = (model.begin(1, Sampling()) for _ in range(2))
+    with pytest.raises(CatGANError, match="busy"):
+        model.begin(1, Sampling())
+    older.cancel()
+    newer = model.begin(1, Sampling())
+    steps.release(1000)
+    assert len(newer.result()) == 2
+
+
+def test_a_failure_reaches_its_visitor_and_the_writer_goes_on(model, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(SubwordBatch, "step", lambda _: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            model.begin(1, Sampling()).result()
+    assert len(model.begin(1, Sampling()).result()) == 2

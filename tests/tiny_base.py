@@ -1,0 +1,44 @@
+"""Bases with random weights, small enough to adapt to the toy language in a second."""
+
+import torch
+from tokenizers import ByteLevelBPETokenizer
+
+from catgan.data.corpus import sentences
+from catgan.data.text.detokenize import render
+from tests import toy
+
+_SHAPE = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+_LLAMA = _SHAPE | {"intermediate_size": 96, "num_key_value_heads": 2}
+KINDS = {"llama": _LLAMA, "gpt2": _SHAPE, "mistral": _LLAMA | {"sliding_window": 4}}
+SETTINGS = {
+    "adapter.layers": 1,
+    "adapter.rank": 8,
+    "adapter.alpha": 16,
+    "likelihood.epochs": 1,
+    "likelihood.min_steps": 200,
+    "likelihood.rate": 0.006,
+    "likelihood.checks": 2,
+    "likelihood.bfloat16": False,
+}
+
+
+def write(folder, kind="llama", seed=0):
+    """Its vocabulary is so small that some of the toy's words take several tokens."""
+    import transformers  # noqa: PLC0415
+
+    corpus, bpe = toy.corpus(), ByteLevelBPETokenizer()
+    lines = [f" {render(row, corpus.tokenizer)}" for row in sentences(corpus.train)]
+    bpe.train_from_iterator(
+        [*lines, *corpus.categories * 400], 310, show_progress=False, special_tokens=["<|end|>"]
+    )
+    transformers.PreTrainedTokenizerFast(tokenizer_object=bpe._tokenizer).save_pretrained(folder)
+    config = transformers.AutoConfig.for_model(
+        kind, vocab_size=320, initializer_range=0.1, bos_token_id=0, eos_token_id=0, **KINDS[kind]
+    )
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        model = transformers.AutoModelForCausalLM.from_config(config)
+        for table in (model.get_input_embeddings(), model.get_output_embeddings()):
+            table.weight.data.normal_(0, 0.5)  # They stay frozen, so must tell tokens well apart.
+        model.save_pretrained(folder)
+    return folder
