@@ -33,8 +33,7 @@ def _catgan_or_fluent(task: Task, settings: Any) -> Plan:
 
 CATGAN = Method({**method.METHOD.presets, "fluent": fluent.FluentSettings()}, _catgan_or_fluent)
 METHODS: dict[str, Method] = {
-    "mle": mle.METHOD,
-    "mle-lm": mle_lm.METHOD,
+    "mle": mle.METHOD.including(mle_lm.METHOD),
     "catgan": CATGAN,
     "fluent": fluent.METHOD,
     "sentigan": sentigan.METHOD,

@@ -20,6 +20,7 @@ from catgan.models.generators.pretrained import ARCHITECTURE
 from catgan.models.pretrained import base
 from catgan.models.pretrained.adapter import AdapterSettings, TrainableGenerator
 from catgan.models.pretrained.subwords import Subwords, as_written
+from catgan.models.store.checkpoint import PRETRAINED
 from catgan.settings import Count, settings
 
 _SPARE_LENGTH = 1.25
@@ -101,6 +102,4 @@ def plan(task: Task, settings: PretrainedSettings) -> Plan:
     return Plan(generator.adapter, [phase], facts=facts)
 
 
-METHOD = Method.of(
-    ARCHITECTURE, dict.fromkeys(("pretrained", "compact"), PretrainedSettings()), plan
-)
+METHOD = Method.of(ARCHITECTURE, {PRETRAINED: PretrainedSettings()}, plan)

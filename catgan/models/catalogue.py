@@ -13,7 +13,7 @@ from catgan import paths
 from catgan.errors import CatGANError, one_of
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.generator_model import NETWORKS, GeneratorModel
-from catgan.models.generators.pretrained import ARCHITECTURE as PRETRAINED
+from catgan.models.generators.pretrained import ARCHITECTURE
 from catgan.models.pretrained.base import Base, base_of
 from catgan.models.pretrained.preloading import Preloader
 from catgan.models.pretrained_model import PretrainedModel
@@ -35,7 +35,7 @@ ABOUT = "about.json"
 _FORMER_NAMES = {"/catgan-compact": "/catgan", "/catgan": "/fluent"}
 ARCHITECTURES: dict[str, Callable[[Checkpoint, str], TextGenerator | TransferModel]] = {
     **dict.fromkeys(NETWORKS, GeneratorModel),
-    PRETRAINED: PretrainedModel,
+    ARCHITECTURE: PretrainedModel,
     "autoencoder": AutoencoderModel,
     "variational-autoencoder": AutoencoderModel,
     "editor": EditModel,
@@ -78,7 +78,8 @@ def scan(root: Path, pattern: str = "*/*") -> dict[str, Checkpoint]:
     found = {}
     for path in sorted(root.glob(f"{pattern}/{MANIFEST}")):
         try:
-            found[path.parent.relative_to(root).as_posix()] = Checkpoint.open(path.parent)
+            base_of(checkpoint := Checkpoint.open(path.parent))
+            found[path.parent.relative_to(root).as_posix()] = checkpoint
         except CatGANError as error:
             logger.warning("Skipping a model: %s", error)
     return found
@@ -139,7 +140,7 @@ def open_transfer(checkpoint: Checkpoint, device: str = "auto") -> TransferModel
 def ship(checkpoint: Checkpoint, root: Path) -> Path:
     """Copy a model, without its resume state, to `root/CORPUS/METHOD`. Its judge goes beside it."""
     manifest = checkpoint.manifest
-    target = root / manifest.corpus / manifest.method
+    target = root / manifest.corpus / manifest.name
     if target.resolve() == checkpoint.folder.resolve():
         raise CatGANError(f"The model is already in {target}.")
     checkpoint.copy(target, target.parent)
@@ -284,7 +285,7 @@ def _add(known: dict[str, Checkpoint], checkpoint: Checkpoint) -> str:
     manifest, digest = checkpoint.manifest, checkpoint.manifest.corpus_digest
     texts = {corpus_of(name): other.manifest.corpus_digest for name, other in known.items()}
     corpus = next(c for c in _numbered(manifest.corpus) if texts.get(c, digest) == digest)
-    name = next(n for n in _numbered(f"{corpus}/{manifest.method}") if n not in known)
+    name = next(n for n in _numbered(f"{corpus}/{manifest.name}") if n not in known)
     known[name] = checkpoint
     return name
 

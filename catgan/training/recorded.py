@@ -6,7 +6,7 @@ from typing import Any
 
 from catgan.data.corpus import Corpus
 from catgan.models.catalogue import Catalogue
-from catgan.models.store.checkpoint import Checkpoint
+from catgan.models.store.checkpoint import Checkpoint, model_name
 
 
 def origin(start: Checkpoint) -> dict[str, str]:
@@ -34,13 +34,14 @@ def command(
     source: str | None,
     changes: Mapping[str, Any],
 ) -> str:
-    data, out = corpus.arguments or [f"data/{corpus.name}"], f"runs/{corpus.name}/{method}"
+    name = model_name(method, preset)
+    data, out = corpus.arguments or [f"data/{corpus.name}"], f"runs/{corpus.name}/{name}"
     out = f"{source}-on" if source and source.startswith(out) else out
     words = ["catgan", "train", *data, "--out", out]
     words += ["--method", method, "--preset", preset, "--seed", str(seed)]
     words += ["--minutes", f"{minutes:g}"] if minutes else []
     words += ["--from", source] if source else []
-    for name, value in changes.items():
+    for setting, value in changes.items():
         listed = ",".join(map(str, value)) if isinstance(value, tuple | list) else value
-        words += ["--set", f"{name}={listed}"]
+        words += ["--set", f"{setting}={listed}"]
     return shlex.join(words)

@@ -22,6 +22,7 @@ from catgan.models.store import files
 from catgan.models.store.checkpoint import (
     LOG,
     MANIFEST,
+    PRETRAINED,
     VOCABULARY,
     WEIGHTS,
     Checkpoint,
@@ -39,10 +40,21 @@ from catgan.training.state import STATE, RunState, restore
 logger = logging.getLogger(__name__)
 
 
+def choose(method: str | None, preset: str) -> tuple[str, str]:
+    """A method and one of its presets. By default it is `catgan`, or `mle` for `pretrained`."""
+    if method is None:
+        method = "mle" if preset == PRETRAINED else "catgan"
+    method, preset = true_method(method, preset)
+    presets = METHODS[one_of("method", method, METHODS)].presets
+    if preset == PRETRAINED and preset not in presets:
+        raise CatGANError(f"The method {method} cannot train a pretrained model. Use mle.")
+    return method, one_of("preset", preset, presets)
+
+
 def train(
     corpus: Corpus,
     out: str | Path,
-    method: str = "catgan",
+    method: str | None = None,
     preset: str = "compact",
     *,
     changes: Mapping[str, Any] | None = None,
@@ -61,9 +73,8 @@ def train(
     budget = math.inf if minutes is None else 60 * number("Minutes", minutes, 0.001, 1e6)
     deadline = time.monotonic() + budget
     seed = whole_number("The seed", seed, 0, MAX_SEED)
-    method, preset = true_method(one_of("method", method, METHODS), preset)
-    recipe = METHODS[method]
-    preset = one_of("preset", preset, recipe.presets)
+    method, preset = choose(method, preset)
+    recipe = METHODS[method].for_preset(preset)
     if recipe.kind == "transfer" and len(corpus.categories) != 2:
         raise CatGANError(
             f"The method {method} needs exactly two categories, and {corpus.name} has "

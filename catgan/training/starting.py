@@ -36,7 +36,7 @@ def inherited(start: Checkpoint, method: Method, tuning: bool) -> dict[str, Any]
     """The settings that give the starting model's network its shape."""
     theirs = start.manifest
     if theirs.architecture != method.starts_from:
-        raise CatGANError(f"This method cannot start from a {theirs.method} model.")
+        raise CatGANError(f"This method cannot start from a {theirs.name} model.")
     if method.kind != "generator" and (tuning or theirs.rehearsed):
         raise CatGANError(
             "Only generators can be fine-tuned. A transfer model can start only from a model "

@@ -115,6 +115,17 @@ def test_a_pickle_is_never_loaded(base, tmp_path, indexed):
         load(Base.named(str(folder)))
 
 
+def test_a_base_cannot_point_to_a_pickle(base, tmp_path):
+    folder = shutil.copytree(base, tmp_path / "pointing")
+    torch.save(
+        safetensors.torch.load_file(base / "model.safetensors"), folder / "adapter_model.bin"
+    )
+    config = files.read_json(folder / "config.json") | {"transformers_weights": "adapter_model.bin"}
+    files.write_json(folder / "config.json", config)
+    with pytest.raises(CatGANError, match="not a plain model: it has transformers_weights"):
+        load(Base.named(str(folder)))
+
+
 def test_a_bases_own_code_never_runs(base, tmp_path):
     folder = shutil.copytree(base, tmp_path / "custom")
     (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")

@@ -21,7 +21,7 @@ from tests.ui.conftest import browser, page  # noqa: F401 - fixtures
 def catalogue(adapter, trained, tmp_path_factory):
     root = tmp_path_factory.mktemp("shipped")
     for checkpoint in (adapter, trained("mle")):
-        checkpoint.copy(root / "toy" / checkpoint.manifest.method)
+        checkpoint.copy(root / "toy" / checkpoint.manifest.name)
     catalogue = Catalogue(root=root)
     catalogue.preload()().join()
     return catalogue

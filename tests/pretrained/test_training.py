@@ -14,7 +14,10 @@ from tests import tiny_base, toy
 def test_it_is_filed_as_mle_lm_and_stores_only_the_adapter(adapter):
     assert Catalogue([adapter]).names()[0] == "toy/mle-lm"
     assert shlex.split(adapter.manifest.command)[5:9] == [
-        *("--method", "mle-lm", "--preset", "pretrained")
+        "--method",
+        "mle",
+        "--preset",
+        "pretrained",
     ]
     weights, _ = files.read_tensors(adapter.folder / "weights.safetensors")
     assert {key for key in weights if ".lora_" not in key} == {"writable"}

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,11 @@ _PINNED = {DEFAULT: "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"}
 _CONFIG, _WEIGHTS, _INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
 _TOKENIZERS = ("tokenizer.json", "tokenizer.model")
 _FILES = [
-    *(_CONFIG, _WEIGHTS, _INDEX, "model-*.safetensors"),
+    *(_WEIGHTS, _INDEX, "model-*.safetensors"),
     *(*_TOKENIZERS, "tokenizer_config.json", "special_tokens_map.json"),
 ]
+_NEVER = {"transformers_weights", "attn_implementation", "quantization_config"}
+"""Settings by which a model could have transformers read a pickle, or fetch kernels to run."""
 
 
 @settings
@@ -65,15 +68,22 @@ class Base:
             from catgan import hub  # noqa: PLC0415 - slow to import
 
             with hub.explained(f"download the base model {self.name}"):
-                wanted: dict[str, Any] = {"revision": self.revision, "allow_patterns": _FILES}
-                hub.client().repo_info(self.name, revision=self.revision)  # Says why, if it fails.
-                folder = Path(str(hub.client().snapshot_download(self.name, **wanted)))
+                folder = self._download(hub.client())
         if not _is_whole(folder):
             raise CatGANError(
                 f"The base model {self.name} needs a {_CONFIG}, a tokenizer and weights in "
                 f"safetensors, and {folder} lacks one of them. Pickled weights are never loaded."
             )
         return folder
+
+    def _download(self, api: Any) -> Path:
+        """A file at a time in this thread, as Ctrl-C would have to wait for a pool of others."""
+        listed = api.model_info(self.name, revision=self.revision).siblings or []
+        names = [one.rfilename for one in listed if one.rfilename != _CONFIG]
+        for name in (name for name in names if any(fnmatch(name, kind) for kind in _FILES)):
+            api.hf_hub_download(self.name, name, revision=self.revision)
+        # It comes last, so that a folder that has it has everything.
+        return Path(api.hf_hub_download(self.name, _CONFIG, revision=self.revision)).parent
 
     def _own_folder(self) -> Path | None:
         """`CATGAN_BASES` holds folders named like the bases that they stand in for."""
@@ -116,6 +126,12 @@ def _is_whole(folder: Path) -> bool:
 def load(base: Base) -> tuple[Any, Tokenizer, Base]:
     """The frozen model in its stored precision, its tokenizer, and exactly which base they are."""
     folder = base.fetch()
+    with files.reading(folder / _CONFIG):
+        asked = _NEVER & set(files.read_json(folder / _CONFIG))
+    if asked or (folder / "adapter_config.json").exists():
+        raise CatGANError(
+            f"{base.name} is not a plain model: it has {', '.join(sorted(asked)) or 'an adapter'}."
+        )
     import transformers  # noqa: PLC0415 - takes seconds
 
     transformers.logging.disable_progress_bar()

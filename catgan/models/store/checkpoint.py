@@ -27,19 +27,26 @@ WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.json"
 LOG = "log.jsonl"
 EVALUATION = "evaluation.json"
+PRETRAINED = "pretrained"
+"""The preset that trains an adapter on a pretrained language model."""
 
 FileName = Annotated[str, Field(pattern=r"^[^./\\][^/\\]*$")]
 Network = TypeVar("Network", bound=nn.Module)
 _SPELLINGS = {
     ("catgan", "fluent"): ("fluent", "compact"),
-    ("mle", "pretrained"): ("mle-lm", "pretrained"),
-    ("mle-lm", "compact"): ("mle-lm", "pretrained"),
+    ("mle-lm", "compact"): ("mle", PRETRAINED),
+    ("mle-lm", PRETRAINED): ("mle", PRETRAINED),
 }
 
 
 def true_method(method: str, preset: str) -> tuple[str, str]:
-    """Some presets are another spelling of a method."""
+    """`fluent` may be spelled as a preset, and `mle`'s preset `pretrained` as a method."""
     return _SPELLINGS.get((method, preset), (method, preset))
+
+
+def model_name(method: str, preset: str) -> str:
+    """What follows the corpus in a model's name."""
+    return f"{method.removesuffix('-lm')}-lm" if preset == PRETRAINED else method
 
 
 @settings
@@ -63,6 +70,10 @@ class Manifest:
     A model of a `puzzle` has that too, with its key. An adapter has its `base`."""
     rehearsed: list[str] = field(default_factory=list)
     """The last categories, if fine-tuning kept them from a model of other text."""
+
+    @property
+    def name(self) -> str:
+        return model_name(self.method, self.preset)
 
     @property
     def learned(self) -> list[str]:
