@@ -12,6 +12,7 @@ from typing import Any
 import gradio as gr
 
 from catgan.errors import CatGANError
+from catgan.models.decoding.background import MAX_WAITING
 from catgan.ui import controls
 from catgan.ui.views import markup
 from catgan.ui.views.sentences import Writing
@@ -19,6 +20,7 @@ from catgan.ui.views.sentences import Writing
 _POLL, _FRAME, _SLOWEST_FRAME = 0.02, 0.1, 0.6
 """Seconds. Each visitor's frames come less often when many are watching."""
 _REMEMBERED = 500
+_WATCHING: dict[str, Any] = {"concurrency_id": "watching", "concurrency_limit": MAX_WAITING}
 
 
 class Watchers:
@@ -88,5 +90,4 @@ def follow(
 
     changes = [*(control.change for control in inputs), *triggers]
     gr.on(changes, begin, list(inputs), [*outputs, ticket], **controls.EVENT | controls.SAMPLING)
-    watching = {"concurrency_id": "watching", "concurrency_limit": 20}
-    ticket.change(watch, None, outputs[0], **controls.EVENT | watching)
+    ticket.change(watch, None, outputs[0], **controls.EVENT | _WATCHING)

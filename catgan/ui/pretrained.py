@@ -12,6 +12,7 @@ from catgan.ui import controls, truncation
 from catgan.ui.views import markup
 
 LOADING = markup.note("The pretrained model is loading.")
+_WAITING: dict[str, Any] = {"concurrency_id": "waiting", "concurrency_limit": 6}
 
 
 def _banner(catalogue: Catalogue, name: str) -> str:
@@ -48,8 +49,7 @@ def open_on_best(
         ready = name in catalogue.preloader.ready
         return tuple(open_model(name)) if ready and not chosen else gr.skip()
 
-    waiting = controls.EVENT | {"concurrency_id": "waiting", "concurrency_limit": 6}
-    page.load(wait, None, banner, **waiting).then(
+    page.load(wait, None, banner, **controls.EVENT | _WAITING).then(
         switch, list(watched), list(outputs), **controls.EVENT | controls.SAMPLING
     )
 

@@ -35,7 +35,7 @@ def picker(first: Truncation = NONE) -> gr.Dropdown:
         value=urlencode(first.rules),
         label="Unlikely words",
         filterable=False,
-        min_width=170,
+        min_width=190,
     )
 
 

@@ -131,16 +131,16 @@ class SubwordBatch:
         chooser, part = self._chooser, (slice(rows.start, rows.stop), slice(self._position))
         tables = (self._ids, chooser.logprobs, chooser.top_ids, chooser.top_probabilities)
         found = zip(rows, *(table[part].tolist() for table in tables), strict=True)
-        return [self._sentence(*one, explained) for one in found]
+        return [self._sentence(explained, *one) for one in found]
 
     def _sentence(
         self,
+        explained: bool,
         row: int,
         columns: list[int],
         logprobs: list[float],
         top_ids: list[list[int]],
         top_shares: list[list[float]],
-        explained: bool,
     ) -> Written:
         """In the corpus's words. A word's chance is the product of its subwords' chances."""
         generator, given = self.generator, self._given[self._origins[row]]

@@ -64,7 +64,8 @@ class TrainableGenerator(PretrainedGenerator):
         dtype = torch.bfloat16 if self.bfloat16 else torch.float32
         model.set_attn_implementation("eager")  # On short lines its backward pass is far faster.
         head = model.get_output_embeddings()
-        self._head = [t if t is None else t[writable].to(dtype) for t in (head.weight, head.bias)]
+        bias = None if head.bias is None else head.bias[writable].to(dtype)
+        self._head = head.weight[writable].to(dtype), bias
         layers = dict(linear_layers(model.base_model))
         for module in model.base_model.modules():  # Only products are rounded, as in serving.
             for parameter in module.parameters(recurse=False):

@@ -1,6 +1,7 @@
 """Finding, fetching and loading a base: JSON and safetensors only, so none of its code runs."""
 
 import hashlib
+import importlib
 import os
 from fnmatch import fnmatch
 from pathlib import Path
@@ -132,8 +133,7 @@ def load(base: Base) -> tuple[Any, Tokenizer, Base]:
         raise CatGANError(
             f"{base.name} is not a plain model: it has {', '.join(sorted(asked)) or 'an adapter'}."
         )
-    import transformers  # noqa: PLC0415 - takes seconds
-
+    transformers: Any = importlib.import_module("transformers")  # It takes seconds.
     transformers.logging.disable_progress_bar()
     safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
     try:

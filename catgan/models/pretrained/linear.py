@@ -33,8 +33,8 @@ def matrix(layer: Any) -> Tensor:
 
 def _has(device: torch.device, instructions: str) -> bool:
     usable = device.type == "cpu" and torch.backends.mkldnn.is_available()
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)  # A Space's torch may be older.
-    return usable and bool(capabilities().get(instructions))
+    usable = usable and hasattr(torch.cpu, "get_capabilities")  # A Space's torch may be older.
+    return usable and bool(torch.cpu.get_capabilities().get(instructions))
 
 
 class FloatProduct:
