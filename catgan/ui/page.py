@@ -34,6 +34,8 @@ from catgan.ui.tabs import (
 from catgan.ui.views import markup
 
 _HTML = markup.macros("page")
+MAX_QUEUE = 2000
+"""Waiting events, from all visitors. Without a number, Gradio allows only one on ZeroGPU."""
 
 
 @formerly(desk="sessions")
@@ -46,10 +48,12 @@ class Page:
     catalogue: Catalogue | None = None
 
     def close(self) -> None:
-        """Stop serving first, so that no rating arrives after the mirror's last commit."""
+        """Ratings go first: stopping the server can be slow, and no grace period is promised."""
+        self.sessions.stopping = True
+        self.sessions.mirror.close()
         self.blocks.close(verbose=False)
         self.jobs.stop()
-        self.sessions.mirror.close()
+        self.sessions.mirror.close()  # For an answer that was being stored meanwhile.
 
 
 def build(catalogue: Catalogue | None = None) -> Page:
@@ -65,11 +69,17 @@ def build(catalogue: Catalogue | None = None) -> Page:
     # Gradio otherwise summarises its last 10,000 events after every event, analytics or not.
     os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "100")
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000")
+
+    def linked_tab(request: gr.Request) -> object:
+        catalogue.refresh()
+        rewrites = request.query_params.get("model") in catalogue.names("transfer")
+        return gr.Tabs(selected="transfer") if rewrites else gr.skip()
+
     with gr.Blocks(title="CatGAN Explorer", analytics_enabled=False) as page:
         controls.html(_HTML.header())
-        with gr.Tabs():
-            with gr.Tab("Generate"):
-                generate.build(catalogue, page)
+        with gr.Tabs() as tabs:
+            with gr.Tab("Generate") as tab:
+                generate.build(catalogue, page, tab)
             with gr.Tab("Temperature") as tab:
                 temperature.build(catalogue, page, tab)
             with gr.Tab("Compare") as tab:
@@ -77,23 +87,25 @@ def build(catalogue: Catalogue | None = None) -> Page:
             with gr.Tab("Evolution") as tab:
                 evolution.build(catalogue, page, tab)
             if set(catalogue.names("transfer")) - set(playgrounds.offered(catalogue)):
-                with gr.Tab("Transfer") as tab:
+                with gr.Tab("Transfer", id="transfer") as tab:
                     transfer.build(catalogue, page, tab)
+                page.load(linked_tab, None, tabs, **controls.EVENT)
             with gr.Tab("Rate") as tab:
                 rate.build(sessions, tab)
             with gr.Tab("Human scores") as tab:
-                scores.build(sessions, tab)
+                scores.build(sessions, tab, catalogue)
             with gr.Tab("Train", visible=not on_a_space()) as tab:
                 train.build(catalogue, jobs, access, tab)
         controls.html(_HTML.footer())
         api.build(catalogue)
+    page.queue(max_size=MAX_QUEUE)
     return Page(page, sessions, jobs, access, catalogue)
 
 
 def start(page: Page, host: str | None = None, port: int | None = None, share: bool = False) -> str:
     """Serve the page in the background and return its address."""
     share = page.access.settle(host, share)
-    page.sessions.mirror.start()
+    page.sessions.start()
     scripts = ((paths.ASSETS / name).read_text(encoding="utf-8") for name in ("page.js", "rate.js"))
     _, address, _ = page.blocks.launch(
         server_name=host,

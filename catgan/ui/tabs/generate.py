@@ -87,7 +87,7 @@ def linked_values(catalogue: Catalogue, query: Mapping[str, str]) -> dict[str, A
     return values
 
 
-def build(catalogue: Catalogue, page: gr.Blocks) -> None:
+def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab | None = None) -> None:
     names = catalogue.names()
     about, defaults = catalogue.about[corpus_of(names[0])], catalogue.defaults(names[0])
     slow = names[0] in catalogue.bases()
@@ -133,6 +133,8 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
     def open_link(request: gr.Request) -> Any:
         catalogue.refresh()
         query = dict(request.query_params)
+        if query.get("model") in catalogue.names("transfer"):  # The Transfer tab opens on it.
+            query = {}
         if "model" not in query and catalogue.names() == names:
             return gr.skip()
         query.setdefault("model", catalogue.names()[0])
@@ -162,6 +164,8 @@ def build(catalogue: Catalogue, page: gr.Blocks) -> None:
     pretrained.follow_model(catalogue, model, temperature, rule)
     pretrained.open_on_best(catalogue, page, inputs, open_model, opened, banner)
     controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, None, model)
+    if tab:
+        controls.offer_new_models(catalogue, corpus, model, tab)
     more.click(controls.new_seed, None, seed, **controls.EVENT)
     page.load(open_link, None, [corpus, output, *inputs], **controls.EVENT)
 
