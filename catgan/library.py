@@ -22,7 +22,7 @@ from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
 from catgan.settings import parse
-from catgan.training import command
+from catgan.training import command, run
 from catgan.training.budget import Budget
 
 Model = TextGenerator | TransferModel
@@ -42,9 +42,10 @@ def _corpus(data: Data, reading: Reading | None, tokenizer: Tokenizer | None) ->
 def train(
     data: Data,
     out: str | Path | None = None,
-    method: str = "catgan",
+    method: str | None = None,
     preset: str = "compact",
     *,
+    base: str | Path | None = None,
     start: Model | str | Path | None = None,
     changes: Mapping[str, Any] | None = None,
     seed: int = 0,
@@ -54,7 +55,11 @@ def train(
 ) -> Model:
     """Train a model in `out` or in your model folder, or resume the run that is there."""
     first = start.checkpoint if isinstance(start, Model) else find(start) if start else None
-    options: dict[str, Any] = {"changes": changes, "seed": seed, "progress": progress}
+    options: dict[str, Any] = {
+        "changes": run.with_base(changes, preset, method, base),
+        "seed": seed,
+        "progress": progress,
+    }
     options |= {"start": first, "device": device, "evaluate": False}
     trained = command.train(data, Reading(), out, method, preset, Budget(minutes), **options)
     for warning in trained.warnings:

@@ -24,14 +24,21 @@ def train(
         Option(help="The run's folder, which is also the model. Default: in your model folder."),
     ] = None,
     method: Annotated[
-        str,
+        str | None,
         Option(
             help="Generators: catgan, mle, fluent, sentigan, csgan, seqgan, rankgan, leakgan, "
             "relgan, and the pre-trainings lstm-mle, sentigan-mle and leakgan-mle. "
-            "Transfer: edit, cross-aligned, aligned, controlled, vae, autoencoder, and parallel."
+            "Transfer: edit, cross-aligned, aligned, controlled, vae, autoencoder, and parallel. "
+            "Default: catgan, or mle with --preset pretrained."
         ),
-    ] = "catgan",
-    preset: Annotated[str, Option(help="compact, or paper for the published sizes.")] = "compact",
+    ] = None,
+    preset: Annotated[
+        str,
+        Option(
+            help="compact; paper, for the published sizes; or pretrained, which adapts a "
+            "pretrained language model and writes best, above all from little text."
+        ),
+    ] = "compact",
     minutes: Annotated[float | None, Option(help="Fit the whole command into this time.")] = None,
     seed: int = 0,
     start: Annotated[
@@ -47,13 +54,21 @@ def train(
     json: Json = False,
     device: Device = "auto",
     threads: Threads = None,
+    base: Annotated[
+        str | None,
+        Option(
+            metavar="ID",
+            help="For --preset pretrained: a causal language model on the Hub, or a folder. "
+            "Default: HuggingFaceTB/SmolLM2-135M.",
+        ),
+    ] = None,
 ) -> None:
     """Train a model. Run the same command again to resume it."""
     began = time.monotonic()
     from catgan.models.catalogue import find
     from catgan.models.device import tune_process
     from catgan.models.text_generator import TextGenerator
-    from catgan.training import command
+    from catgan.training import command, run
     from catgan.training.budget import Budget
 
     tune_process(threads)
@@ -69,7 +84,7 @@ def train(
             device=device,
             evaluate=evaluate,
             show=command.logger.info if json else partial(print, end="\n\n", flush=True),
-            changes=changed(changes),
+            changes=run.with_base(changed(changes), preset, method, base),
             seed=seed,
         )
     except KeyboardInterrupt:

@@ -63,8 +63,7 @@ def _warnings(found: dict[str, Any], count: int) -> list[str]:
     rarest, commonest = min(rows, key=rows.get), max(rows, key=rows.get)
     checks = {
         f"With {count:,} training sentences, a new model will mostly recite or garble them. "
-        "If a shipped model knows text like this, start from it with --from.": count
-        < _FEW_SENTENCES,
+        "For English, adapt a pretrained one with --preset pretrained.": count < _FEW_SENTENCES,
         f"{rarest!r} has only {rows[rarest]} rows, too few to learn or measure it well.": (
             rows[rarest] < _FEW_ROWS
         ),

@@ -11,6 +11,7 @@ from catgan.evaluation import generators, report, results
 from catgan.evaluation.references import TRAINING_SENTENCES
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.evaluation.transfer import scoring
+from catgan.models.pretrained_model import PretrainedModel
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
 
@@ -37,13 +38,14 @@ class Size(NamedTuple):
     seconds: float
 
 
-def fitting(corpus: Corpus, per_sentence: float, seconds: float) -> Size | None:
+def fitting(corpus: Corpus, per_sentence: float, seconds: float, slow: bool = False) -> Size | None:
     """The fullest evaluation that fits the time, given what scoring one sentence takes."""
     held_out = corpus.test if all(corpus.test.values()) else corpus.valid
     training = sum(min(len(rows), TRAINING_SENTENCES) for rows in corpus.train.values())
-    for temperatures, samples, references in _SIZES:
+    for temperatures, samples, references in _SIZES[-2:] if slow else _SIZES:
         each = int(min(references / len(held_out), max(map(len, held_out.values()))))
         scored = training + sum(min(each, len(rows)) for rows in held_out.values())
+        scored = min(scored, 2 * PretrainedModel.scored_sentences) if slow else scored
         samples = max(samples, 2 * len(held_out))
         cost = per_sentence * (scored + SAMPLE_COST * samples * len(temperatures))
         if cost <= seconds:
@@ -77,7 +79,7 @@ def _generator(model: TextGenerator, corpus: Corpus, seconds: float) -> str:
     trial = {name: rows[:: len(rows) // each + 1] for name, rows in corpus.train.items()}
     model.score(trial)
     took = time.monotonic() - began
-    size = fitting(corpus, took / len(sentences(trial)), seconds - took)
+    size = fitting(corpus, took / len(sentences(trial)), seconds - took, model.slow)
     if size is None:
         return ""
     rng, split = random.Random(0), "test" if all(corpus.test.values()) else "valid"

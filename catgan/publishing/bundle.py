@@ -1,14 +1,17 @@
 """The files of a Space: the package, its models and assets, and what the builder reads."""
 
+import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from catgan import paths
 from catgan.errors import CatGANError, one_of
-from catgan.models.catalogue import ABOUT, Catalogue, corpus_of, open_model
+from catgan.models.catalogue import ABOUT, Catalogue, corpus_of
+from catgan.models.pretrained.base import Base, base_of
 from catgan.models.store.checkpoint import Checkpoint
+from catgan.publishing.model import check_publishable
 
 _APP = '''"""Builds the page and launches it."""
 {opening}
@@ -66,7 +69,11 @@ def _pins() -> dict[str, str]:
     return {name: version for name, _, version in (line.partition("==") for line in lines)}
 
 
-def front_matter(hardware: str = "cpu") -> str:
+def front_matter(hardware: str = "cpu", bases: Iterable[Base] = ()) -> str:
+    """The builder downloads `bases`, so that no restart has to."""
+    lines = (f"{one.name} {','.join(one.file_names())} {one.revision}" for one in bases)
+    preload = "".join(f"\n- {json.dumps(line)}" for line in dict.fromkeys(lines))
+    preload = preload and f"\npreload_from_hub:{preload}"
     return f"""---
 title: CatGAN Explorer
 emoji: 🐈
@@ -77,7 +84,7 @@ sdk_version: {_pins()["gradio"]}
 python_version: "{HARDWARE[hardware].python}"
 app_file: app.py
 license: mit
-short_description: Sample, compare and rate small trained text GANs
+short_description: Sample, compare and rate small trained text GANs{preload}
 ---
 """
 
@@ -88,7 +95,7 @@ def write(folder: Path, hardware: str = "cpu", models: Sequence[Checkpoint] = ()
     if folder.exists() and any(folder.iterdir()):
         raise CatGANError(f"{folder} is not empty. Choose a new folder.")
     for checkpoint in models:
-        open_model(checkpoint, "cpu")
+        check_publishable(checkpoint)
     code = (path for kind in ("py", "html") for path in paths.PACKAGE.rglob(f"*.{kind}"))
     copies = {"catgan" / path.relative_to(paths.PACKAGE): path for path in code}
     for path in (path for pattern in _ASSETS for path in paths.ASSETS.glob(pattern)):
@@ -99,17 +106,19 @@ def write(folder: Path, hardware: str = "cpu", models: Sequence[Checkpoint] = ()
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
     asked = {checkpoint.folder.resolve() for checkpoint in models}
+    bases = []
     for label, checkpoint in Catalogue(models).checkpoints.items():
         place = checkpoint.folder.resolve()
         if place in asked or place.is_relative_to(paths.CHECKPOINTS.resolve()):
             checkpoint.copy(
                 folder / "checkpoints" / label, folder / "checkpoints" / corpus_of(label)
             )
+            bases.append(base_of(checkpoint))
     chosen, pins = HARDWARE[hardware], _pins()
     requirements = [chosen.torch.format(pin=pins.pop("torch")), *map("==".join, pins.items()), ""]
     texts = {
         "app.py": _APP.format(opening=chosen.opening),
-        "README.md": front_matter(hardware) + _README,
+        "README.md": front_matter(hardware, filter(None, bases)) + _README,
         "requirements.txt": "\n".join(requirements),
     }
     for label, text in texts.items():

@@ -1,6 +1,7 @@
 """Pushing a model to the Hub, with a card written from its manifest and evaluation."""
 
 import html
+import json
 import shlex
 import tempfile
 from pathlib import Path
@@ -8,9 +9,11 @@ from pathlib import Path
 from huggingface_hub import HfApi
 
 from catgan import hub
+from catgan.errors import CatGANError
 from catgan.evaluation import report, results
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.models.catalogue import open_model
+from catgan.models.pretrained.base import base_of
 from catgan.models.store.checkpoint import EVALUATION, Checkpoint
 from catgan.publishing.upload import upload
 
@@ -35,9 +38,15 @@ def card(checkpoint: Checkpoint, repo: str) -> str:
         *phases,
         manifest.command,
     ]
+    header = "library_name: catgan-explorer\npipeline_tag: text-generation\ntags:\n- catgan"
+    what = "A small text model"
+    if base := base_of(checkpoint):
+        header += f"\nbase_model: {json.dumps(base.name)}\nbase_model_relation: adapter"
+        what = "An adapter for a pretrained language model,"
+        about.insert(1, f"Base: {base}")
     parts = [
-        "---\nlibrary_name: catgan-explorer\npipeline_tag: text-generation\ntags:\n- catgan\n---",
-        f"# {repo}\n\nA small text model trained with CatGAN Explorer.",
+        f"---\n{header}\n---",
+        f"# {repo}\n\n{what} trained with CatGAN Explorer.",
         _verbatim(f"{use}\ncatgan serve hf://{repo}"),
         "## Training",
         _verbatim("\n".join(about)),
@@ -55,10 +64,20 @@ def _verbatim(text: str) -> str:
     return f"<pre>\n{html.escape(text, quote=False)}\n</pre>"
 
 
+def check_publishable(checkpoint: Checkpoint) -> None:
+    """A model that others could not load should fail here, and not for them."""
+    if (base := base_of(checkpoint)) and not base.on_hub:
+        raise CatGANError(
+            f"This adapter's base is the folder {base.name}, which nobody else has. "
+            "Put the base on the Hub, and train with --base USER/NAME."
+        )
+    open_model(checkpoint, "cpu")
+
+
 def push(checkpoint: Checkpoint, repo: str, private: bool = True, api: HfApi | None = None) -> str:
     """Return the model's address. Neither the resume state nor the training text is sent."""
     api, repo = api or hub.client(), hub.repo_of(repo) or hub.check_repo(repo)
-    open_model(checkpoint, "cpu")  # A damaged model should fail here, not for its readers.
+    check_publishable(checkpoint)
     with tempfile.TemporaryDirectory() as name, hub.explained(f"push the model to {repo}"):
         checkpoint.copy(Path(name))
         Path(name, "README.md").write_text(card(checkpoint, repo), encoding="utf-8")

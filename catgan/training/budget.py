@@ -19,6 +19,8 @@ from catgan.models.store.judge import Judge
 _EXIT = 1.0
 """Seconds that Python takes to start and to end, which the command cannot see."""
 _CHECK_SAMPLES = 1000
+_ADAPTER_CLOSING = 15.0
+"""Seconds for the last check, loading the result, and trying it."""
 _EVALUATION_SHARE, _LEAST_TRAINING_SHARE = 0.3, 0.2
 _GRACE_SHARE, _GRACE_WHEN_LATE = 0.03, 3.0
 logger = logging.getLogger(__name__)
@@ -79,6 +81,13 @@ class Budget:
         spare = min(_EVALUATION_SHARE * left, left - setup - unavoidable - least)
         plan = after_training.fitting(corpus, per_sentence, spare) if evaluated else None
         return max(0.001, (left - closing - (plan.seconds if plan else 0)) / 60)
+
+    def for_adapter(self, evaluated: bool) -> float | None:
+        """`for_training`, for a pretrained model. Nothing can be timed until its base is loaded."""
+        if self.minutes is None:
+            return None
+        left = self.seconds - self.spent
+        return max(0.001, (left * (1 - _EVALUATION_SHARE * evaluated) - _ADAPTER_CLOSING) / 60)
 
     def for_evaluation(self) -> float:
         if self.minutes is None:

@@ -16,11 +16,10 @@ from catgan.data.loading import Loaded, load
 from catgan.data.reading import Reading
 from catgan.data.segmenting import earlier_rules
 from catgan.data.text.tokens import Tokenizer
-from catgan.errors import CatGANError, one_of
+from catgan.errors import CatGANError
 from catgan.evaluation import after_training
-from catgan.methods import METHODS
 from catgan.models.catalogue import open_model
-from catgan.models.store.checkpoint import Checkpoint
+from catgan.models.store.checkpoint import PRETRAINED, Checkpoint, model_name
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
 from catgan.training import outcome, run
@@ -51,7 +50,7 @@ def train(
     data: Corpus | str | Path,
     reading: Reading,
     out: str | Path | None,
-    method: str,
+    method: str | None,
     preset: str,
     budget: Budget,
     *,
@@ -62,11 +61,14 @@ def train(
     **options: Any,
 ) -> Trained:
     """`show` is given the account of what was read. `options` are those of `run.train`."""
-    method = one_of("method", method, METHODS)
+    named = method
+    method, preset = run.choose(method, preset)
+    # A run of `--method catgan --preset fluent` has always been filed under `catgan`.
+    filed = model_name(method, preset) if preset == PRETRAINED else named or "catgan"
     known = start.manifest.tokenizer if start else None
 
     def folder(name: str) -> Path:
-        return Path(out).expanduser() if out else paths.user_models() / name / method
+        return Path(out).expanduser() if out else paths.user_models() / name / filed
 
     if isinstance(data, Corpus):
         corpus, digest = data, _begun_on(folder(data.name))
@@ -77,7 +79,10 @@ def train(
             loaded = _as_begun(data, reading, known, folder)
         _announce(loaded, show)
         corpus = loaded.corpus
-    minutes = budget.for_training(corpus, not method.endswith(("mle", "mle-lm")), evaluate)
+    if preset == PRETRAINED:
+        minutes = budget.for_adapter(evaluate)
+    else:
+        minutes = budget.for_training(corpus, not method.endswith("mle"), evaluate)
     options |= {"minutes": minutes, "start": start, "device": device}
     try:
         checkpoint = run.train(corpus, folder(corpus.name), method, preset, **options)

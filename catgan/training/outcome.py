@@ -62,6 +62,11 @@ def _no_categories(
     judge, chance = model.checkpoint.judge, 1 / len(corpus.categories)
     if judge is None or chance == 1 or "accuracy" not in figures:
         return None
+    if model.slow:  # Its checks have too few samples to go by.
+        samples = model.sample(None, max(2, _TRIED // len(model.categories)), 1.0, 0)
+        verdicts = judge.verdicts([one["tokens"] for one in samples])
+        agreed = (one["category"] == v for one, v in zip(samples, verdicts, strict=True))
+        figures = {"accuracy": mean(agreed)}
     held_out = _some(corpus.valid, random.Random(0))
     real = mean(mean(v == name for v in judge.verdicts(rows)) for name, rows in held_out.items())
     lift, real_lift = ((share - chance) / (1 - chance) for share in (figures["accuracy"], real))

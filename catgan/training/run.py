@@ -51,6 +51,14 @@ def choose(method: str | None, preset: str) -> tuple[str, str]:
     return method, one_of("preset", preset, presets)
 
 
+def with_base(
+    changes: Mapping[str, Any] | None, preset: str, method: str | None, base: str | Path | None
+) -> dict[str, Any]:
+    if base is not None and choose(method, preset)[1] != PRETRAINED:
+        raise CatGANError("A base goes only with the preset pretrained. Add: --preset pretrained")
+    return {**(changes or {}), **({} if base is None else {"base": str(base)})}
+
+
 def train(
     corpus: Corpus,
     out: str | Path,

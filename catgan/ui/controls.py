@@ -36,8 +36,12 @@ def category_choices(categories: Sequence[str]) -> list[tuple[str, str]]:
     return [(markup.readable(name), name) for name in categories]
 
 
-def dropdown(label: str, choices: Sequence[tuple[str, str]], value: str | None) -> gr.Dropdown:
-    return gr.Dropdown(list(choices), value=value, label=label, filterable=False, min_width=140)
+def dropdown(
+    label: str, choices: Sequence[tuple[str, str]], value: str | None, min_width: int = 140
+) -> gr.Dropdown:
+    return gr.Dropdown(
+        list(choices), value=value, label=label, filterable=False, min_width=min_width
+    )
 
 
 def corpus_choices(catalogue: Catalogue, names: Sequence[str]) -> list[tuple[str, str]]:
@@ -50,7 +54,7 @@ def corpus_picker(catalogue: Catalogue, names: Sequence[str]) -> gr.Dropdown:
 
 
 def model_picker(names: Sequence[str]) -> gr.Dropdown:
-    return dropdown("Model", model_choices(beside(names, names[0])), names[0])
+    return dropdown("Model", model_choices(beside(names, names[0])), names[0], min_width=250)
 
 
 def offer_model(names: Sequence[str], name: str) -> Any:

@@ -7,13 +7,16 @@ import shutil
 import pytest
 import safetensors.torch
 import torch
+from huggingface_hub import metadata_load
 
 import catgan
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
-from catgan.models.pretrained.base import Base, load
+from catgan.models.pretrained.base import DEFAULT, Base, load
 from catgan.models.store import files
 from catgan.models.store.checkpoint import Checkpoint
+from catgan.publishing import bundle
+from catgan.publishing.model import push
 from tests import tiny_base
 from tests.stand_in_hub import Repo
 
@@ -144,3 +147,23 @@ def test_a_base_with_missing_weights_is_refused(base, tmp_path):
     safetensors.torch.save_file(weights, folder / "model.safetensors")
     with pytest.raises(CatGANError, match="not a whole causal language model"):
         load(Base.named(str(folder)))
+
+
+def test_an_adapter_is_pushed_with_its_bases_name_and_loads_again(shipped, adapter, hub, model):
+    with pytest.raises(CatGANError, match="which nobody else has"):
+        push(adapter, "me/toy")
+    address = push(shipped.checkpoints["toy/mle-lm"], "me/toy")
+    assert b'base_model: "some/tiny"' in hub.repos["model", "me/toy"].files["README.md"]
+    assert catgan.load(address, "cpu").sample(seed=0) == model.sample(seed=0)
+
+
+def test_a_space_preloads_each_base_once(shipped, published, tmp_path):
+    bundle.write(tmp_path / "space", "cpu", [shipped.checkpoints["toy/mle-lm"]])
+    lines = metadata_load(tmp_path / "space" / "README.md")["preload_from_hub"]
+    found = {name: (set(names.split(",")), at) for name, names, at in map(str.split, lines)}
+    assert len(lines) == 2
+    assert found["some/tiny"] == (
+        {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"},
+        published.sha,
+    )
+    assert found[DEFAULT][1] == Base.named(DEFAULT).revision

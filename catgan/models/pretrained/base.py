@@ -23,6 +23,7 @@ _FILES = [
     *(_WEIGHTS, _INDEX, "model-*.safetensors"),
     *(*_TOKENIZERS, "tokenizer_config.json", "special_tokens_map.json"),
 ]
+_USUAL = [_CONFIG, _WEIGHTS, "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
 _NEVER = {"transformers_weights", "attn_implementation", "quantization_config"}
 """Settings by which a model could have transformers read a pickle, or fetch kernels to run."""
 
@@ -77,11 +78,16 @@ class Base:
             )
         return folder
 
+    def file_names(self) -> list[str]:
+        """Those that loading reads: as they are on this machine, or else as is usual."""
+        folder = self.folder()
+        names = [path.name for path in folder.iterdir()] if folder else _USUAL
+        return sorted(name for name in names if name == _CONFIG or _is_needed(name))
+
     def _download(self, api: Any) -> Path:
         """A file at a time in this thread, as Ctrl-C would have to wait for a pool of others."""
         listed = api.model_info(self.name, revision=self.revision).siblings or []
-        names = [one.rfilename for one in listed if one.rfilename != _CONFIG]
-        for name in (name for name in names if any(fnmatch(name, kind) for kind in _FILES)):
+        for name in filter(_is_needed, (one.rfilename for one in listed)):
             api.hf_hub_download(self.name, name, revision=self.revision)
         # It comes last, so that a folder that has it has everything.
         return Path(api.hf_hub_download(self.name, _CONFIG, revision=self.revision)).parent
@@ -110,6 +116,10 @@ def base_of(checkpoint: Checkpoint) -> Base | None:
     recorded = checkpoint.manifest.training.get("base")
     with files.reading(checkpoint.folder / MANIFEST):
         return parse(Base, recorded) if recorded else None
+
+
+def _is_needed(name: str) -> bool:
+    return any(fnmatch(name, kind) for kind in _FILES)
 
 
 def _is_whole(folder: Path) -> bool:

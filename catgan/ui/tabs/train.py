@@ -21,7 +21,7 @@ from catgan.ui.access import Access
 from catgan.ui.scratch import Scratch
 from catgan.ui.views import markup, training
 from catgan.ui.views.labels import model_label
-from catgan.ui.views.options import CHOICES, LABELS, NO_LABELS, in_page_words
+from catgan.ui.views.options import CHOICES, LABELS, NO_LABELS, PRETRAINED, in_page_words
 
 MAX_MINUTES = 600
 _AUTO, _NO_LABELS = "", " "
@@ -33,6 +33,7 @@ _TRANSFER = {
 }
 _METHODS = {
     "catgan": "CatGAN",
+    "mle-lm": PRETRAINED,
     "mle": "Likelihood only (faster)",
     **{method: model_label(method) for method in _RIVALS},
     **_TRANSFER,
@@ -326,7 +327,8 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
     controls.html(
         markup.lead(
             "Train a model on your own labelled text, watch it learn, "
-            "and then use it in the other tabs. Nothing leaves this computer."
+            "and then use it in the other tabs. Your text never leaves this computer. "
+            "With under a few thousand English sentences, choose the pretrained method."
         )
     )
     message = controls.html(elem_id="train-message")

@@ -24,6 +24,7 @@ LABELS = {
     "minutes": "Minutes, at most",
 }
 NO_LABELS = "No labels"
+PRETRAINED = "Pretrained (best for little text)"
 CHOICES = {
     "encoding": {
         ENCODING: "UTF-8",
@@ -63,6 +64,7 @@ def in_page_words(message: str) -> tuple[str | None, str]:
         value = CHOICES.get(option, {}).get(value, value)
         return f"“{LABELS[option]}: {value}”" if value else f"“{LABELS[option]}”"
 
+    message = message.replace("--preset pretrained", f"“{LABELS['method']}: {PRETRAINED}”")
     first = _FLAG.search(message)
     option = first[1].replace("no-labels", "label-column") if first else None
     return option, _FLAG.sub(control, message)
