@@ -1,0 +1,56 @@
+"""The shipped adapters: their stored figures, and a few runs on the real base."""
+
+import pytest
+import torch
+
+import catgan
+from catgan.evaluation.results import widest, widest_truncated
+from catgan.models.catalogue import Catalogue, corpus_of, find
+from catgan.models.pretrained.reference import Reference
+
+NAMES = [f"{corpus}/mle-lm" for corpus in ("yelp", "mr")]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_pages_defaults_keep_diversity_and_the_category(name):
+    defaults, found = Catalogue().defaults(name), widest_truncated(find(name))
+    result = found.nearest(defaults.temperature)
+    assert (result.temperature, found.conditions.truncation) == (
+        defaults.temperature,
+        defaults.truncation,
+    )
+    assert result.figures["distinct4"] >= 0.8
+    assert result.figures.get("accuracy", 1) >= found.real.figures.get("accuracy", 1) - 0.05
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_detector_finds_it_less_easily_than_the_small_model(name):
+    ours, small = (widest(find(one)) for one in (name, f"{corpus_of(name)}/mle"))
+    assert ours.nearest(1.0).figures["detector_auc"] < small.nearest(1.0).figures["detector_auc"]
+
+
+def test_the_stored_examples_are_the_adapters_samples_on_one_base(pretrained):
+    models, same = [pretrained(lambda name=name: catgan.load(name, "cpu")) for name in NAMES], []
+    assert len({id(model.network.model) for model in models}) == 1
+    for model in models:
+        category, examples = next(iter(widest(model.checkpoint).nearest(0.7).examples.items()))
+        samples = model.sample(category, len(examples), 0.7, 0)
+        same += [one["text"][:12] == text[:12] for one, text in zip(samples, examples, strict=True)]
+    assert sum(same) >= 0.7 * len(same)  # Another precision tips some words.
+
+
+def test_the_fast_products_keep_the_real_models_chances(pretrained):
+    model = pretrained(lambda: catgan.load("yelp/mle-lm", "cpu"))
+    network, plain = model.network, Reference(model).model
+    (ids,) = network.subwords.encode(["We waited 40 minutes for a table, and the soup was cold."])
+    line = torch.tensor([[*network.prompts[0].tolist(), *ids]])
+    with torch.no_grad():
+        theirs = plain(line).logits[0, 2:, network.writable].log_softmax(1)
+        ours = network.logits(network.states(line)[0, 2:]).log_softmax(1)
+    assert (theirs.exp() * (theirs - ours)).sum(1).mean() < 0.02
+
+
+def test_a_sentence_of_the_real_model_does_not_depend_on_its_batch(pretrained):
+    model = pretrained(lambda: catgan.load("yelp/mle-lm", "cpu"))
+    few, many = ([one["text"] for one in model.sample("positive", n, 1.0, 3)] for n in (3, 40))
+    assert few == many[:3]
