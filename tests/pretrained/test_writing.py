@@ -210,7 +210,7 @@ def test_waiting_visitors_share_a_batch_and_get_their_own_sentences(model, steps
     gone.cancel()
     steps.release(1000)
     results = [[one.tokens for one in draft.result()] for draft in (first, *drafts)]
-    assert max(steps.sizes) == 12
+    assert steps.sizes[:2] == [2, 14]
     for how, result in zip(hows, results[1:], strict=False):
         assert result == [one.sample["tokens"] for one in model.generate(None, 3, how)]
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from itertools import count
 
 from catgan.errors import CatGANError
 from catgan.models.decoding.subword_batch import Key, Manner, SubwordBatch
@@ -9,6 +10,8 @@ from catgan.models.text_generator import Draft, Written
 
 MAX_WAITING = 20
 """Requests. With more, those who wait would take up the server's every thread."""
+_EARLY = 3
+"""Steps within which a batch may start again."""
 
 
 class Request(Draft):
@@ -52,7 +55,7 @@ class Writer:
     def _work(self) -> None:
         while company := self._take():
             try:
-                _write(company)
+                self._write(company)
             except Exception as error:
                 for request in filter(_is_wanted, company):
                     request.end(error)
@@ -63,34 +66,40 @@ class Writer:
                 if request.cancelled and not request.done.is_set():
                     request.end([])
             self._requests = [one for one in self._requests if not one.done.is_set()]
-            company, rows = self._requests[:1], 0
-            for request in self._requests:
-                if request.manner == company[0].manner:
-                    rows += len(request.keys)
-                    if request is not company[0] and rows <= request.manner.batch_size:
-                        company.append(request)
-            self._working = bool(company)
-            return company
+            self._working = bool(self._requests)
+            return self._company()
+
+    def _company(self) -> list[Request]:
+        wanted, rows = [one for one in self._requests if not one.done.is_set()], 0
+        company = wanted[:1]
+        for request in wanted:
+            if request.manner == company[0].manner:
+                rows += len(request.keys)
+                if request is not company[0] and rows <= request.manner.batch_size:
+                    company.append(request)
+        return company
+
+    def _write(self, company: list[Request]) -> None:
+        """It gives up early if as many again have come, so that they can all start together."""
+        keys = [key for request in company for key in request.keys]
+        temperatures = [request.temperature for request in company for _ in request.keys]
+        batch, going, start = SubwordBatch(company[0].manner, keys, temperatures), {}, 0
+        for request in company:
+            going[request] = range(start, start := start + len(request.keys))
+        for step in count(1):
+            batch.step()
+            unfinished = set(batch.rows.tolist())
+            for request, rows in list(going.items()):
+                request.place = batch, rows
+                if request.cancelled or unfinished.isdisjoint(rows):
+                    batch.abandon(going.pop(request))
+                    request.end([] if request.cancelled else batch.written(rows))
+            if not going or (step <= _EARLY and len(self._company()) >= 2 * len(company)):
+                return
 
 
 def _is_wanted(request: Request) -> bool:
     return not (request.cancelled or request.done.is_set())
-
-
-def _write(company: list[Request]) -> None:
-    keys = [key for request in company for key in request.keys]
-    temperatures = [request.temperature for request in company for _ in request.keys]
-    batch, going, start = SubwordBatch(company[0].manner, keys, temperatures), {}, 0
-    for request in company:
-        going[request] = range(start, start := start + len(request.keys))
-    while going:
-        batch.step()
-        unfinished = set(batch.rows.tolist())
-        for request, rows in list(going.items()):
-            request.place = batch, rows
-            if request.cancelled or unfinished.isdisjoint(rows):
-                batch.abandon(going.pop(request))
-                request.end([] if request.cancelled else batch.written(rows))
 
 
 WRITER = Writer()
