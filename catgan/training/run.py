@@ -22,6 +22,7 @@ from catgan.models.store import files
 from catgan.models.store.checkpoint import (
     LOG,
     MANIFEST,
+    PRETRAINED,
     VOCABULARY,
     WEIGHTS,
     Checkpoint,
@@ -39,10 +40,29 @@ from catgan.training.state import STATE, RunState, restore
 logger = logging.getLogger(__name__)
 
 
+def choose(method: str | None, preset: str) -> tuple[str, str]:
+    """A method and one of its presets. By default it is `catgan`, or `mle` for `pretrained`."""
+    if method is None:
+        method = "mle" if preset == PRETRAINED else "catgan"
+    method, preset = true_method(method, preset)
+    presets = METHODS[one_of("method", method, METHODS)].presets
+    if preset == PRETRAINED and preset not in presets:
+        raise CatGANError(f"The method {method} cannot train a pretrained model. Use mle.")
+    return method, one_of("preset", preset, presets)
+
+
+def with_base(
+    changes: Mapping[str, Any] | None, preset: str, method: str | None, base: str | Path | None
+) -> dict[str, Any]:
+    if base is not None and choose(method, preset)[1] != PRETRAINED:
+        raise CatGANError("A base goes only with the preset pretrained. Add: --preset pretrained")
+    return {**(changes or {}), **({} if base is None else {"base": str(base)})}
+
+
 def train(
     corpus: Corpus,
     out: str | Path,
-    method: str = "catgan",
+    method: str | None = None,
     preset: str = "compact",
     *,
     changes: Mapping[str, Any] | None = None,
@@ -61,9 +81,8 @@ def train(
     budget = math.inf if minutes is None else 60 * number("Minutes", minutes, 0.001, 1e6)
     deadline = time.monotonic() + budget
     seed = whole_number("The seed", seed, 0, MAX_SEED)
-    method = one_of("method", method, METHODS)
-    method, preset = true_method(method, one_of("preset", preset, METHODS[method].presets))
-    recipe = METHODS[method]
+    method, preset = choose(method, preset)
+    recipe = METHODS[method].for_preset(preset)
     if recipe.kind == "transfer" and len(corpus.categories) != 2:
         raise CatGANError(
             f"The method {method} needs exactly two categories, and {corpus.name} has "
@@ -119,6 +138,7 @@ def train(
         if all(phase.keeps == "nothing" for phase in phases):
             raise CatGANError("These settings leave nothing to train.")
         plan = replace(plan, phases=phases)
+        manifest = replace(manifest, training={**manifest.training, **plan.facts})
         folder.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(folder / ".lock", timeout=0):
@@ -142,6 +162,7 @@ def _open_run(
         "seed": manifest.seed,
         "starting model": start and start.weights_digest,
         **flatten(manifest.settings),
+        **flatten(plan.facts),
     }
     if (folder / STATE).exists():
         state, tensors = RunState.load(folder)

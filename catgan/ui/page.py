@@ -45,6 +45,7 @@ class Page:
     sessions: Sessions
     jobs: Jobs
     access: Access
+    catalogue: Catalogue | None = None
 
     def close(self) -> None:
         """Ratings go first: stopping the server can be slow, and no grace period is promised."""
@@ -98,7 +99,7 @@ def build(catalogue: Catalogue | None = None) -> Page:
         controls.html(_HTML.footer())
         api.build(catalogue)
     page.queue(max_size=MAX_QUEUE)
-    return Page(page, sessions, jobs, access)
+    return Page(page, sessions, jobs, access, catalogue)
 
 
 def start(page: Page, host: str | None = None, port: int | None = None, share: bool = False) -> str:
@@ -132,13 +133,20 @@ def _interrupt_once(number: int, _frame: object) -> None:
 
 
 def launch(
-    page: Page, host: str | None = None, port: int | None = None, share: bool = False
+    page: Page,
+    host: str | None = None,
+    port: int | None = None,
+    share: bool = False,
+    fetch: bool = True,
 ) -> None:
     """Serve the page until the process is interrupted or told to end."""
     tune_process(threads=1)  # Requests are small, and several run at once.
     signal.signal(signal.SIGTERM, _interrupt_once)
     try:
+        preload = page.catalogue and page.catalogue.preload(fetch)
         start(page, host, port, share)
+        if preload:
+            preload()
         while True:
             time.sleep(60)
     except KeyboardInterrupt:
