@@ -72,6 +72,8 @@ class Phase(ABC):
     pretraining: bool = False
     """Skipped when the run starts from a trained model."""
     logs_steps: bool = False
+    stored_discriminator: nn.Module | None = None
+    """Saved beside the weights whenever this phase's are kept, for the page to show at work."""
 
     def start(self) -> None:  # noqa: B027 - optional hook
         """Called once, before the first step, when the earlier phases have ended."""

@@ -20,6 +20,7 @@ from catgan.models.pretrained_model import PretrainedModel
 from catgan.models.puzzle_model import PuzzleModel
 from catgan.models.store import files
 from catgan.models.store.checkpoint import (
+    DISCRIMINATOR,
     EVALUATION,
     LOG,
     MANIFEST,
@@ -106,7 +107,7 @@ def _download(address: str | Path) -> Checkpoint:
     from catgan import hub  # noqa: PLC0415 - slow to import, and seldom needed
 
     repo = hub.repo_of(address) or hub.check_repo(str(address))
-    wanted = [MANIFEST, WEIGHTS, EVALUATION, VOCABULARY, LOG, "judge-*.safetensors"]
+    wanted = [MANIFEST, WEIGHTS, DISCRIMINATOR, EVALUATION, VOCABULARY, LOG, "judge-*.safetensors"]
     with hub.explained(f"download the model {repo}"):
         folder = Path(str(hub.client().snapshot_download(repo, allow_patterns=wanted)))
     if not (folder / MANIFEST).is_file():

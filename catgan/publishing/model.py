@@ -14,7 +14,7 @@ from catgan.evaluation import report, results
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.models.catalogue import open_model
 from catgan.models.pretrained.base import base_of
-from catgan.models.store.checkpoint import EVALUATION, Checkpoint
+from catgan.models.store.checkpoint import DISCRIMINATOR, EVALUATION, Checkpoint
 from catgan.publishing.upload import upload
 
 
@@ -82,5 +82,5 @@ def push(checkpoint: Checkpoint, repo: str, private: bool = True, api: HfApi | N
         checkpoint.copy(Path(name))
         Path(name, "README.md").write_text(card(checkpoint, repo), encoding="utf-8")
         api.create_repo(repo, private=private, exist_ok=True)
-        upload(api, Path(name), repo, "model", ("judge-*.safetensors", EVALUATION))
+        upload(api, Path(name), repo, "model", ("judge-*.safetensors", DISCRIMINATOR, EVALUATION))
     return f"hf://{repo}"

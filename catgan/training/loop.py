@@ -12,7 +12,14 @@ import torch
 from tqdm import tqdm
 
 from catgan.methods.base import Check, Phase, Plan
-from catgan.models.store.checkpoint import LOG, WEIGHTS, Manifest, load_weights, save_weights
+from catgan.models.store.checkpoint import (
+    DISCRIMINATOR,
+    LOG,
+    WEIGHTS,
+    Manifest,
+    load_weights,
+    save_weights,
+)
 from catgan.seeds import derive
 from catgan.training.health import collapse
 from catgan.training.state import Parts, PhaseState, RunState
@@ -113,6 +120,8 @@ class Loop:
         kept = better if phase.keeps == "best" else phase.keeps != "nothing" and not problem
         if kept:
             save_weights(self.folder, self.plan.network)
+            if phase.stored_discriminator is not None:
+                save_weights(self.folder, phase.stored_discriminator, DISCRIMINATOR)
             at.kept_step, at.best_loss, at.misses = at.steps, check.loss, 0
         elif phase.keeps != "nothing":
             at.misses += 1

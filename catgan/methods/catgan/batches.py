@@ -59,6 +59,8 @@ class AdversarialBatches(RealText):
     ) -> None:
         super().__init__(task)
         self.generator, self.discriminator, self.hard_tokens = generator, discriminator, hard_tokens
+        self.written: list[tuple[Tensor, Tensor]] = []
+        """For each generator of the latest block: the categories asked for, and its sentences."""
 
     def check_embeddings(self, group: str) -> None:
         """Refuse settings under which `warm_embedding` would fail."""
@@ -122,6 +124,7 @@ class AdversarialBatches(RealText):
         else:
             rollout = roll_out(generators, asked, self.max_length, seed)
             ids, nats = rollout.ids, rollout.token_nats
+        self.written = [(categories, own) for own in ids.chunk(members)]
         sizes = (ids != PAD).view(members, -1).sum(1).tolist()
         soft: Sequence[Tensor | None] = [None] * members
         if not self.hard_tokens:

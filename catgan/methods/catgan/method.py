@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -97,6 +98,9 @@ class CatGAN(HierarchicalEvolution):
             batches.generator, batches.task, settings.evolution, settings.check_samples
         )
         self.parts = {**environment.parts, "population": self.population}
+        self.stored_discriminator = self.discriminator
+        self.written: list[tuple[Tensor, Tensor]] = []
+        """What each child wrote when its fitness was measured."""
         self.endings = torch.tensor(endings(batches.task.vocabulary), device=batches.task.device)
 
     def start(self) -> None:
@@ -174,9 +178,30 @@ class CatGAN(HierarchicalEvolution):
             logits = batches.logits(torch.cat(embedded), categories).view(
                 len(children), *real.shape
             )
+            self.written = batches.written
             f_temp = torch.func.vmap(partial(fitness.f_temp, real))(logits)
             return list(zip(f_temp.tolist(), torch.stack(nll_div).tolist(), strict=True))
-        return [self.fitness(*each, real, seed) for each in zip(children, taus, strict=True)]
+        found, self.written = [], []
+        for child, tau in zip(children, taus, strict=True):
+            found.append(self.fitness(child, tau, real, seed))
+            self.written += batches.written
+        return found
+
+    def step(self, step: int, progress: float) -> dict[str, Any]:
+        record = super().step(step, progress)
+        return record | ({"sentences": self.sentences()} if self.written else {})
+
+    def sentences(self) -> dict[str, Any]:
+        """One sentence by each child, on the same noise: the first on which any two differ."""
+        categories, rows = self.written[0][0], torch.stack([ids for _, ids in self.written])
+        differing = (rows != rows[0]).any(2).any(0)
+        row, task = int(differing.int().argmax()), self.batches.task
+        return {
+            "category": task.categories[int(categories[row])],
+            "tokens": [task.vocabulary.decode(ids) for ids in rows[:, row].tolist()],
+            "differing": int(differing.sum()),
+            "of": len(differing),
+        }
 
     @torch.no_grad()
     def fitness(

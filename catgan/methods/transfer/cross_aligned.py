@@ -15,6 +15,7 @@ from catgan.methods.base import Plan, Task
 from catgan.methods.transfer import autoencoder
 from catgan.methods.transfer.autoencoder import Alignment, AlignmentSettings, discriminator_loss
 from catgan.models.decoding.gumbel_softmax import gumbel
+from catgan.models.discriminators.states import StateCritic
 from catgan.models.generators.output_loss import shortlist
 from catgan.models.rewriters.autoencoder import Autoencoder
 from catgan.settings import Count, Positive, Weight, settings
@@ -35,21 +36,6 @@ class CrossAlignmentSettings(AlignmentSettings):
     looking at the style."""
 
 
-class StateCritic(nn.Module):
-    def __init__(self, size: int, widest: int, filters: int) -> None:
-        super().__init__()
-        self.filters = nn.ModuleList(nn.Linear(w * size, filters) for w in range(1, widest + 1))
-        self.output = nn.Linear(widest * filters, 1)
-
-    def forward(self, states: Tensor) -> Tensor:
-        states = F.pad(states, (0, 0, 0, max(0, len(self.filters) - states.shape[1])))
-        pooled = [
-            layer(states.unfold(1, width, 1).transpose(2, 3).flatten(2)).amax(1)
-            for width, layer in enumerate(self.filters, 1)
-        ]
-        return self.output(F.leaky_relu(torch.cat(pooled, 1)))[:, 0]
-
-
 class CrossAligned(Alignment):
     name = "cross-alignment"
 
@@ -59,7 +45,7 @@ class CrossAligned(Alignment):
             StateCritic(size, settings.widest, settings.filters) for _ in range(2)
         )
         super().__init__(network, task, settings, self.by_style)
-        self.cross = settings
+        self.cross, self.stored_discriminator = settings, self.by_style
 
     def adversarial(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
         network, styles, width = self.autoencoder, batch.categories, batch.ids.shape[1]

@@ -25,6 +25,8 @@ FORMAT, VERSION = "catgan-checkpoint", 2
 """Version 1 lacks the tokeniser's `reversible`, which is then false."""
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
+DISCRIMINATOR = "discriminator.safetensors"
+"""Optional: what the weights were trained against, as it was when they were kept."""
 VOCABULARY = "vocabulary.json"
 LOG = "log.jsonl"
 EVALUATION = "evaluation.json"
@@ -130,15 +132,21 @@ class Checkpoint:
         with files.reading(self.folder / WEIGHTS):
             return hashlib.sha256((self.folder / WEIGHTS).read_bytes()).hexdigest()[:12]
 
+    @property
+    def has_discriminator(self) -> bool:
+        return (self.folder / DISCRIMINATOR).is_file()
+
     def log(self) -> list[dict[str, Any]]:
         return read_log(self.folder)
 
     def copy(self, folder: Path, judge_folder: Path | None = None) -> None:
         """Copy the model and its judge, without what only resuming needs."""
         folder.mkdir(parents=True, exist_ok=True)
-        for name in (WEIGHTS, VOCABULARY, LOG, EVALUATION, MANIFEST):
+        for name in (WEIGHTS, DISCRIMINATOR, VOCABULARY, LOG, EVALUATION, MANIFEST):
             if (self.folder / name).exists():
                 shutil.copyfile(self.folder / name, folder / name)
+        if not self.has_discriminator:  # One that is there belongs to the model being replaced.
+            (folder / DISCRIMINATOR).unlink(missing_ok=True)
         judge = (judge_folder or folder) / self.manifest.judge_file
         if self.judge_path and not judge.exists():
             shutil.copyfile(self.judge_path, judge)
@@ -153,24 +161,26 @@ def read_log(folder: Path) -> list[dict[str, Any]]:
         return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
 
 
-def save_weights(folder: Path, network: nn.Module) -> None:
+def save_weights(folder: Path, network: nn.Module, name: str = WEIGHTS) -> None:
     """Weights are stored in float16, which halves the files and moves no figure we report."""
     weights = {name: tensor.half() for name, tensor in network.state_dict().items()}
     if not all(torch.isfinite(tensor).all() for tensor in weights.values()):
         raise FloatingPointError("a weight is not finite")
-    files.write_tensors(folder / WEIGHTS, weights)
+    files.write_tensors(folder / name, weights)
 
 
-def load_network(checkpoint: Checkpoint, build: Callable[[], Network], device: str) -> Network:
+def load_network(
+    checkpoint: Checkpoint, build: Callable[[], Network], device: str, name: str = WEIGHTS
+) -> Network:
     """Build the network that the settings describe, and ready it for use."""
     with files.reading(checkpoint.folder / MANIFEST), torch.random.fork_rng(devices=[]):
         network = build()
-    load_weights(checkpoint.folder, network)
+    load_weights(checkpoint.folder, network, name)
     return network.requires_grad_(False).eval().to(choose_device(device))
 
 
-def load_weights(folder: Path, network: nn.Module) -> None:
-    weights, _ = files.read_tensors(folder / WEIGHTS)
+def load_weights(folder: Path, network: nn.Module, name: str = WEIGHTS) -> None:
+    weights, _ = files.read_tensors(folder / name)
     try:
         network.load_state_dict(weights)
     except RuntimeError:
