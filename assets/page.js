@@ -34,8 +34,20 @@
 
   const hide = () => tip && (tip.hidden = true);
   for (const type of ["mouseover", "focusin", "click"]) addEventListener(type, show);
-  addEventListener("scroll", hide);
+  // Moving the focus may scroll the page, and the focused word keeps its tooltip.
+  addEventListener("scroll", () => {
+    const target = document.activeElement;
+    target?.matches(":focus-visible") ? show({ target }) : hide();
+  });
   addEventListener("keydown", (event) => event.key === "Escape" && hide());
+
+  // A sentence is one stop for the Tab key, and the arrow keys move among its words.
+  addEventListener("keydown", (event) => {
+    const side = { ArrowLeft: "previousElementSibling", ArrowRight: "nextElementSibling" }[event.key];
+    if (!side || !event.target.matches?.(".word")) return;
+    event.preventDefault();
+    event.target[side]?.focus();
+  });
 
   // Where the clipboard is refused, the link is simply followed.
   addEventListener("click", (event) => {

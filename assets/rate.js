@@ -15,12 +15,6 @@
     history.replaceState(history.state, "", address);
   }
 
-  // The study that the Rate and Human scores tabs show.
-  window.catganStudy = {
-    chosen: () => new URLSearchParams(location.search).get("rating"),
-    choose: (id) => changeAddress((address) => address.searchParams.set("rating", id)),
-  };
-
   // Where the browser refuses storage, the token rides in the address, which a reload keeps.
   function ownToken() {
     const carried = location.hash.match(/^#rater=([A-Za-z0-9]{16,64})$/)?.[1];
@@ -66,7 +60,7 @@
   class Form {
     constructor(root) {
       this.root = root;
-      const study = root.dataset.study || query.get("study") || catganStudy.chosen();
+      const study = root.dataset.study || query.get("study") || query.get("rating");
       this.who = { study, participant, token: ownToken() };
       this.body = Object.assign(make("div.rate-body"), { tabIndex: -1 });
       this.status = Object.assign(make("p.rate-status"), { role: "status" });

@@ -37,3 +37,12 @@ def one_of(name: str, value: object, choices: Iterable[str]) -> str:
             if choice.casefold() == value.strip().casefold():
                 return choice
     raise CatGANError(f"Unknown {name} {str(value)[:60]!r}. Choose from: {', '.join(choices)}.")
+
+
+def check_characters(text: str) -> str:
+    """Refuse half of a surrogate pair, which JSON can carry and no reply can."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise CatGANError("The text holds a broken character. Type it again.") from None
+    return text

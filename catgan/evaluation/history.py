@@ -8,6 +8,12 @@ from catgan.models.store.checkpoint import Checkpoint
 
 Entry = dict[str, Any]
 TIE = "tie"
+DECIMALS = 5
+"""Fitness is shown with so many, and children that agree in all of them count as tied."""
+
+
+def fitness(child: Entry, key: str) -> float:
+    return round(float(child[key]), DECIMALS)
 
 
 @dataclass(frozen=True)
@@ -44,13 +50,15 @@ class History:
 
     def widest_contest(self) -> int:
         """The first iteration with the most different values of F_temp, counted from 1."""
-        spreads = [len({c["f_temp"] for c in entry["children"]}) for entry in self.iterations]
+        spreads = [
+            len({fitness(c, "f_temp") for c in entry["children"]}) for entry in self.iterations
+        ]
         return spreads.index(max(spreads)) + 1 if spreads else 1
 
     def temperature_ties(self) -> int:
         """The iterations in which no child's τ made any difference to its F_temp."""
         return sum(
-            len({(c["parent"], c["objective"], c["f_temp"]) for c in entry["children"]})
+            len({(c["parent"], c["objective"], fitness(c, "f_temp")) for c in entry["children"]})
             == len(entry["first_stage"])
             for entry in self.iterations
         )
@@ -60,7 +68,11 @@ class History:
         wins = Counter[str]()
         for entry, winner in zip(self.iterations, self.survivors(), strict=True):
             finalists = (entry["children"][index] for index in entry["first_stage"])
-            best = {child["objective"] for child in finalists if child["f_obj"] == winner["f_obj"]}
+            best = {
+                child["objective"]
+                for child in finalists
+                if fitness(child, "f_obj") == fitness(winner, "f_obj")
+            }
             wins[winner["objective"] if len(best) == 1 else TIE] += 1
         return wins
 

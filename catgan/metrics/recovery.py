@@ -1,7 +1,8 @@
 """How well scrambled sentences were recovered, against their one right answer."""
 
-from difflib import SequenceMatcher
 from statistics import stdev
+
+from rapidfuzz.distance import LCSseq
 
 from catgan.metrics.bleu import Sentences
 from catgan.metrics.intervals import Estimate, Ratio, estimate
@@ -26,7 +27,7 @@ def recovery(found: Sentences, answers: Sentences) -> dict[str, Estimate]:
 
 
 def right_words(found: list[str], answer: list[str]) -> list[bool]:
-    """Which of the found words are the answer's, in its order. One word too many costs only one."""
-    blocks = SequenceMatcher(None, found, answer, autojunk=False).get_matching_blocks()
-    matched = {start + offset for start, _, size in blocks for offset in range(size)}
+    """Which of the found words are in a longest common subsequence with the answer."""
+    blocks = LCSseq.editops(found, answer).as_matching_blocks()
+    matched = {block.a + offset for block in blocks for offset in range(block.size)}
     return [index in matched for index in range(len(found))]

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -70,6 +70,8 @@ class About:
     examples: tuple[str, ...] = ()
     """Sentences to suggest in the Transfer tab."""
     order: int = 100
+    lesson: bool = False
+    """Its models are short runs that only the page's diagrams use."""
     pretrained: Defaults = Defaults()
     """For its pretrained models, in place of `temperature` and `description`."""
 
@@ -171,15 +173,25 @@ class Catalogue:
             for pattern in ("*", "*/*"):
                 for checkpoint in scan(paths.user_models(), pattern).values():
                     _add(found, checkpoint)
-            for name, checkpoint in found.items():
-                parts = (checkpoint.folder / part for part in (MANIFEST, WEIGHTS, EVALUATION))
-                stamp = [path.stat().st_mtime_ns for path in parts if path.exists()]
-                if self._stamps.setdefault(name, stamp) != stamp:
-                    found[name], self._stamps[name] = Checkpoint.open(checkpoint.folder), stamp
-                    self._derived.pop(name, None)
+            found = {name: now for name, old in found.items() if (now := self._current(name, old))}
             self.about |= {corpus: self._about(corpus) for corpus in map(corpus_of, found)}
             names = sorted(found, key=lambda name: (self.about[corpus_of(name)].order, name))
             self.checkpoints = {n: found[n] for n in [*self._leading, *names] if n in found}
+
+    def _current(self, name: str, checkpoint: Checkpoint) -> Checkpoint | None:
+        """The model as its files are now, or None if they have been damaged."""
+        parts = (checkpoint.folder / part for part in (MANIFEST, WEIGHTS, EVALUATION))
+        stamp = [path.stat().st_mtime_ns for path in parts if path.exists()]
+        if self._stamps.setdefault(name, stamp) == stamp:
+            return checkpoint
+        self._derived.pop(name, None)
+        try:
+            checkpoint = Checkpoint.open(checkpoint.folder)
+        except CatGANError as error:
+            logger.warning("Skipping a model: %s", error)
+            return None
+        self._stamps[name] = stamp
+        return checkpoint
 
     def resolve(self, name: object) -> str:
         """The present spelling of a name, which may be in another case or from an older release."""
@@ -214,8 +226,15 @@ class Catalogue:
         return [
             name
             for name, checkpoint in self.checkpoints.items()
-            if checkpoint.manifest.kind == kind and corpus in (None, corpus_of(name))
+            if checkpoint.manifest.kind == kind
+            and corpus in (None, corpus_of(name))
+            and not self.about[corpus_of(name)].lesson
         ]
+
+    def with_discriminator(self, *methods: str) -> list[str]:
+        """The models of these methods that were stored with their discriminators."""
+        known = self.checkpoints.items()
+        return [name for name, c in known if c.manifest.method in methods and c.has_discriminator]
 
     def corpora(self) -> list[str]:
         return list(dict.fromkeys(map(corpus_of, self.names())))
@@ -255,10 +274,15 @@ class Catalogue:
 
     def best_first(self) -> str:
         """The model that the page opens on, if it is ready."""
-        first = self.names()[0]
-        if first in self._leading:
-            return first
-        return next((name for name in self.bases() if corpus_of(name) == corpus_of(first)), first)
+        return self._best(self.names(corpus=corpus_of(self.names()[0])), self.bases())
+
+    def best_ready(self, names: Sequence[str]) -> str:
+        """The one of `names` to open on now."""
+        return self._best(names, self.preloader.ready)
+
+    def _best(self, names: Sequence[str], pretrained: Container[str]) -> str:
+        preferred = (name for name in names if name in self._leading or name in pretrained)
+        return next(preferred, names[0])
 
     def defaults(self, name: str) -> Defaults:
         about = self.about[corpus_of(name)]

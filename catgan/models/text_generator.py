@@ -14,7 +14,7 @@ from torch import Tensor
 from catgan.data.corpus import Sentence, Split
 from catgan.data.text.detokenize import Piece, render
 from catgan.data.text.tokens import Tokenizer
-from catgan.errors import CatGANError, number, one_of, whole_number
+from catgan.errors import CatGANError, check_characters, number, one_of, whole_number
 from catgan.models.decoding.gumbel_softmax import gumbel, relax
 from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.store.checkpoint import Checkpoint
@@ -54,7 +54,7 @@ def check_opening(text: object) -> str:
         raise CatGANError(
             f"Opening words must be text of at most {MAX_PREFIX_CHARACTERS} characters."
         )
-    return text
+    return check_characters(text)
 
 
 @dataclass

@@ -11,7 +11,7 @@ from torch import Tensor
 from catgan.data.batches import pad
 from catgan.data.text.tokens import NUMBER
 from catgan.data.text.user_text import Part, as_ordinary_text, is_word, restate, splice, split_parts
-from catgan.errors import CatGANError, one_of
+from catgan.errors import CatGANError, check_characters, one_of
 from catgan.models.generators.relational_memory import GeneratorSettings
 from catgan.models.rewriters.autoencoder import Autoencoder, AutoencoderSettings
 from catgan.models.rewriters.edit_search import Draft, EditSearch, SearchSettings
@@ -67,7 +67,7 @@ class TransferModel(ABC):
         """
         if not isinstance(text, str):
             raise CatGANError("The text to rewrite must be a string.")
-        return list(self.stream(text.splitlines() or [""], target, source))
+        return list(self.stream(check_characters(text).splitlines() or [""], target, source))
 
     def stream(
         self, lines: Iterable[str], target: str, source: str | None = None, batch: int = BATCH
@@ -103,7 +103,7 @@ class TransferModel(ABC):
     def _known(self, token: str) -> bool:
         return self.vocabulary.spelling(token) is not None
 
-    def _ids(self, part: Part) -> list[int]:
+    def encoded(self, part: Part) -> list[int]:
         """As in training: with a full stop at the end, if the corpus has them."""
         tokens = [self.vocabulary.spelling(token) or token for token in part.tokens]
         return self.vocabulary.encode([*tokens, "."] if self._adds_stop(part) else tokens)
@@ -167,9 +167,10 @@ class TransferModel(ABC):
             for index, token in enumerate(part.tokens)
             if is_word(token) and not self._known(token)
         ]
-        if unknown and not self.keeps_unknown_words:
+        if unknown:
             words = ", ".join(f"“{word}”" for word in dict.fromkeys(unknown))
-            notes.append(f"The model does not know {words}.")
+            kept = ", and leaves what it does not know" * self.keeps_unknown_words
+            notes.append(f"The model does not know {words}{kept}.")
         return notes
 
 
@@ -199,7 +200,7 @@ class AutoencoderModel(TransferModel):
                 detected = target if self.chances(part.tokens)[target] > _SURE else 1 - target
                 parts.append(part)
                 styles.append(detected if job.source is None else job.source)
-        z = self.content([self._ids(part) for part in parts], styles)
+        z = self.content([self.encoded(part) for part in parts], styles)
         targets = torch.full((len(z),), target, device=z.device)
         decoded = self.network.decode(z, targets, self.manifest.max_length + 2).tolist()
         rewrites = []
@@ -231,12 +232,12 @@ class EditModel(TransferModel):
     def detect(self, text: str) -> int:
         """By the model's own classifiers, which read negation better than the judge does."""
         parts = split_parts(text, self.manifest.tokenizer, self.manifest.max_length)
-        drafts = [Draft.of(self._ids(part), 1) for part in parts]
+        drafts = [Draft.of(self.encoded(part), 1) for part in parts]
         return int(self.search.margins(drafts).sum() > 0) if drafts else 0
 
     def _rewrite(self, jobs: Sequence[Job], target: int) -> list[list[Rewrite | None]]:
         drafts = {
-            (row, column): Draft.of(self._ids(part), target)
+            (row, column): Draft.of(self.encoded(part), target)
             for row, job in enumerate(jobs)
             for column, part in enumerate(job.parts)
         }
@@ -261,7 +262,7 @@ class EditModel(TransferModel):
         kept = [
             (self.vocabulary.tokens[token] if origin is None else part.tokens[origin], origin)
             for token, origin in zip(draft.ids, draft.origins, strict=True)
-            if origin != len(part.spans)  # the full stop that `_ids` added
+            if origin != len(part.spans)  # the full stop that `encoded` added
         ]
         tokens, origins = [token for token, _ in kept], [origin for _, origin in kept]
         return Rewrite(tokens, splice(part, tokens, origins, self.manifest.tokenizer))

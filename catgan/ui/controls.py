@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import gradio as gr
 
@@ -26,6 +26,8 @@ EVENT: dict[str, Any] = {
 }
 SAMPLING: dict[str, Any] = {"concurrency_id": "sampling", "concurrency_limit": 12}
 """For views whose samples are drawn together when several visitors ask at once."""
+REWRITING: dict[str, Any] = {"concurrency_id": "rewriting", "concurrency_limit": 2}
+"""A long rewrite takes seconds, so rewrites wait only for each other."""
 
 
 def model_choices(names: Sequence[str]) -> list[tuple[str, str]]:
@@ -77,7 +79,7 @@ def follow_corpus(
 ) -> None:
     """Set `outputs` for a model of the corpus that the visitor picks, or that their link names.
 
-    Loading the `page` also offers the models that have been trained since it was built.
+    This is for pages of one's own. Our tabs use an `Address`, which also keeps the choice.
     """
     at_first = offered()
 
@@ -98,23 +100,9 @@ def follow_corpus(
         choices = corpus_choices(catalogue, names)
         return gr.update(choices=choices, value=corpus_of(name)), *open_model(name)
 
-    corpus.input(picked, [corpus, model] if model else [corpus], list(outputs), **EVENT)
+    corpus.select(picked, [corpus, model] if model else [corpus], list(outputs), **EVENT)
     if page:
         page.load(loaded, None, [corpus, *outputs], **EVENT)
-
-
-def offer_new_models(
-    catalogue: Catalogue, corpus: gr.Dropdown, model: gr.Dropdown, tab: gr.Tab
-) -> None:
-    """Opening the tab adds the generators trained since to its pickers, and changes no choice."""
-
-    def opened(name: str) -> tuple[Any, Any]:
-        catalogue.refresh()
-        names = catalogue.names()
-        own = model_choices(beside(names, str(name)))
-        return gr.update(choices=corpus_choices(catalogue, names)), gr.update(choices=own)
-
-    tab.select(opened, model, [corpus, model], **EVENT)
 
 
 def example_picker(examples: Sequence[str], text: gr.Textbox, label: str) -> gr.Radio:
@@ -132,11 +120,18 @@ def new_seed() -> int:
     return secrets.randbelow(100_000)
 
 
+class Opening(Protocol):
+    """A tab, or an `Address`."""
+
+    @property
+    def select(self) -> Any: ...
+
+
 def follow(
     view: Callable[..., Any],
     inputs: Sequence[Any],
     outputs: Sequence[Any],
-    tab: gr.Tab | None = None,
+    tab: Opening | None = None,
     **options: Any,
 ) -> None:
     """Redraw `outputs` when an input changes or the tab opens.

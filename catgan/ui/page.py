@@ -20,10 +20,12 @@ from catgan.study.store import Store
 from catgan.training.jobs import Jobs
 from catgan.ui import api, controls
 from catgan.ui.access import Access, on_a_space
+from catgan.ui.address import Navigator
 from catgan.ui.tabs import (
     compare,
-    evolution,
+    experiments,
     generate,
+    how_it_works,
     playgrounds,
     rate,
     scores,
@@ -36,6 +38,8 @@ from catgan.ui.views import markup
 _HTML = markup.macros("page")
 MAX_QUEUE = 2000
 """Waiting events, from all visitors. Without a number, Gradio allows only one on ZeroGPU."""
+_SESSIONS = 32
+"""Gradio keeps a copy of the layout for each. Our state is in the browser, so few suffice."""
 
 
 @formerly(desk="sessions")
@@ -70,32 +74,38 @@ def build(catalogue: Catalogue | None = None) -> Page:
     os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "100")
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000")
 
-    def linked_tab(request: gr.Request) -> object:
+    def place_of(model: str) -> str:
         catalogue.refresh()
-        rewrites = request.query_params.get("model") in catalogue.names("transfer")
-        return gr.Tabs(selected="transfer") if rewrites else gr.skip()
+        name = catalogue.resolve(model)
+        if name in playgrounds.offered(catalogue):
+            return "experiments"
+        return "transfer" if name in catalogue.names("transfer") else "generate"
 
     with gr.Blocks(title="CatGAN Explorer", analytics_enabled=False) as page:
         controls.html(_HTML.header())
+        navigator = Navigator(place_of)
         with gr.Tabs() as tabs:
-            with gr.Tab("Generate") as tab:
+            with gr.Tab("Generate", id="generate") as tab:
                 generate.build(catalogue, page, tab)
-            with gr.Tab("Temperature") as tab:
+            with gr.Tab("Temperature", id="temperature") as tab:
                 temperature.build(catalogue, page, tab)
-            with gr.Tab("Compare") as tab:
+            with gr.Tab("How it works", id="how") as lessons:
+                part = how_it_works.build(catalogue, page)
+            with gr.Tab("Compare", id="compare") as tab:
                 compare.build(catalogue, page, tab)
-            with gr.Tab("Evolution") as tab:
-                evolution.build(catalogue, page, tab)
-            if set(catalogue.names("transfer")) - set(playgrounds.offered(catalogue)):
+            if transfer.offered(catalogue):
                 with gr.Tab("Transfer", id="transfer") as tab:
                     transfer.build(catalogue, page, tab)
-                page.load(linked_tab, None, tabs, **controls.EVENT)
-            with gr.Tab("Rate") as tab:
+            with gr.Tab("Experiments", id="experiments") as tab:
+                experiments.build(tab)
+                playgrounds.build(catalogue, tab)
+            with gr.Tab("Rate", id="rate") as tab:
                 rate.build(sessions, tab)
-            with gr.Tab("Human scores") as tab:
+            with gr.Tab("Human scores", id="scores") as tab:
                 scores.build(sessions, tab, catalogue)
-            with gr.Tab("Train", visible=not on_a_space()) as tab:
+            with gr.Tab("Train", id="train", visible=not on_a_space()) as tab:
                 train.build(catalogue, jobs, access, tab)
+        navigator.steer(tabs, part, lessons)
         controls.html(_HTML.footer())
         api.build(catalogue)
     page.queue(max_size=MAX_QUEUE)
@@ -118,6 +128,7 @@ def start(page: Page, host: str | None = None, port: int | None = None, share: b
         footer_links=["api", "settings"],
         run_history=False,
         ssr_mode=False,
+        state_session_capacity=_SESSIONS,
         max_file_size=MAX_FILE_BYTES if page.access.local else 1,
         blocked_paths=[str(paths.home())],
         app_kwargs={"routes": rate.routes(page.sessions)},

@@ -1,14 +1,15 @@
 """How a tab comes to show a pretrained model, and samples it in its own way."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator
 from typing import Any
 
 import gradio as gr
 
-from catgan.errors import CatGANError
-from catgan.models.catalogue import Catalogue, corpus_of
+from catgan.models.catalogue import Catalogue
 from catgan.ui import controls, truncation
+from catgan.ui.address import Address
+from catgan.ui.link import Link
 from catgan.ui.views import markup
 
 LOADING = markup.note("The pretrained model is loading.")
@@ -18,22 +19,15 @@ _WAITING: dict[str, Any] = {"concurrency_id": "waiting", "concurrency_limit": 6}
 def _banner(catalogue: Catalogue, name: str) -> str:
     if name in catalogue.preloader.pending:
         why = catalogue.obstacle(name) or "The pretrained model is loading."
-        return markup.note(f"{why} The page will switch to it by itself.")
+        return markup.note(f"{why} Unless you choose otherwise, the page will switch to it.")
     problem = catalogue.obstacle(name) or catalogue.preloader.problems.get(name)
     return markup.note(problem) if problem else ""
 
 
-def open_on_best(
-    catalogue: Catalogue,
-    page: gr.Blocks,
-    watched: Sequence[Any],
-    open_model: Callable[[str], Sequence[Any]],
-    outputs: Sequence[Any],
-    banner: gr.HTML,
-) -> None:
-    """Switch to the pretrained model once it is ready, unless a link or the visitor has chosen."""
-    name, untouched = catalogue.best_first(), [control.value or None for control in watched]
-    if name == catalogue.names()[0]:
+def announce(catalogue: Catalogue, page: gr.Blocks, address: Address, banner: gr.HTML) -> None:
+    """Say that the pretrained model is coming. A view that nobody has touched then opens on it."""
+    name = catalogue.best_first()
+    if name not in catalogue.bases():
         return
 
     async def wait() -> AsyncIterator[str]:
@@ -44,42 +38,14 @@ def open_on_best(
             await asyncio.sleep(0.2)
         yield _banner(catalogue, name)
 
-    def switch(request: gr.Request, *values: Any) -> Any:
-        chosen = "model" in request.query_params or [one or None for one in values] != untouched
-        ready = name in catalogue.preloader.ready
-        return tuple(open_model(name)) if ready and not chosen else gr.skip()
-
-    page.load(wait, None, banner, **controls.EVENT | _WAITING).then(
-        switch, list(watched), list(outputs), **controls.EVENT | controls.SAMPLING
-    )
+    address.refresh_after(page.load(wait, None, banner, **controls.EVENT | _WAITING))
 
 
-def opening_rule(catalogue: Catalogue, name: str) -> Any:
-    """The update of the truncation picker when a model of another corpus opens."""
-    cut = catalogue.defaults(name).truncation
-    return truncation.offer(cut) if cut.rules else gr.skip()
-
-
-def follow_model(
-    catalogue: Catalogue, model: gr.Dropdown, temperature: gr.Slider, rule: gr.Dropdown
-) -> None:
-    """Picking a model brings its own defaults, if the controls still hold another model's."""
-
-    def picked(name: str, at: object, value: object) -> Any:
-        if name not in catalogue.names():
-            return gr.skip()
-        try:
-            now = (at, truncation.of_value(value))
-        except CatGANError:
-            return gr.skip()
-        own, *others = map(catalogue.defaults, [name, *catalogue.names(corpus=corpus_of(name))])
-        if now not in [(one.temperature, one.truncation) for one in others]:
-            return gr.skip()
-        return own.temperature, truncation.offer(own.truncation)
-
-    model.select(
-        picked,
-        [model, temperature, rule],
-        [temperature, rule],
-        **controls.EVENT | controls.SAMPLING,
-    )
+def linked(catalogue: Catalogue, link: Link) -> str:
+    """Read the model, and the temperature and truncation, whose defaults are the model's own."""
+    catalogue.refresh()
+    name = link.model(catalogue, catalogue.names())
+    defaults = catalogue.defaults(name)
+    link.number("t", *controls.TEMPERATURES, defaults.temperature)
+    truncation.linked(link, defaults.truncation)
+    return name

@@ -1,13 +1,13 @@
-"""The picker of a truncation rule. Its value is written as in a link: `min_p=0.05`."""
+"""The picker of a truncation rule. Its value is a query string: `min_p=0.05`."""
 
 from collections.abc import Mapping
-from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 import gradio as gr
 
 from catgan.errors import CatGANError
 from catgan.models.decoding.truncation import LABELS, NONE, Truncation
+from catgan.ui.link import Link
 
 _OFFERED = {"min_p": (0.02, 0.05, 0.1), "top_p": (0.95, 0.9, 0.8), "epsilon": (0.003, 0.01, 0.03)}
 
@@ -39,6 +39,7 @@ def picker(first: Truncation = NONE) -> gr.Dropdown:
     )
 
 
-def offer(truncation: Truncation) -> Any:
-    """The update that makes the picker show any truncation."""
-    return gr.update(choices=_choices(truncation), value=urlencode(truncation.rules))
+def linked(link: Link, default: Truncation) -> None:
+    """The picker shows any truncation that the link's `cut` asks for."""
+    value = link.read("cut", urlencode(default.rules), lambda text: urlencode(of_value(text).rules))
+    link.updates["cut"]["choices"] = _choices(default, of_value(value))

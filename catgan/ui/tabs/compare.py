@@ -1,6 +1,7 @@
 """The Compare tab: quality against diversity, from stored evaluations."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -13,12 +14,15 @@ from catgan.evaluation.results import Evaluation
 from catgan.metrics.glossary import DIVERSITY, METRICS, PRETRAINED, QUALITY
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.ui import controls
-from catgan.ui.tabs import experiments
+from catgan.ui.address import Address
+from catgan.ui.link import Link
 from catgan.ui.views import curves, markup, plots, tables
 from catgan.ui.views.labels import model_label
 
 _ALL = ""
 _RIVALS = ("sentigan", "csgan", "seqgan", "rankgan", "leakgan", "relgan")
+_COMMON_TEMPERATURE = 1.0
+"""Every model is measured at it, with every measure."""
 _UNREAD = "Not measured with --pretrained. Choose a BLEU as the quality to see it."
 _HEADLINED = ("catgan", "fluent")
 """The first is always set against the control, and the second whenever it is chosen."""
@@ -54,11 +58,9 @@ def _verdicts(catalogue: Catalogue, chosen: dict[str, Evaluation], *axes: Any) -
     corpus = corpus_of(next(iter(chosen)))
     baselines = {model_label(name): one for name, one in controls_of(catalogue, corpus).items()}
     always = [name for name in catalogue.names(corpus=corpus) if method_of(name) == _HEADLINED[0]]
-    subjects = evaluations_of(catalogue, always) | {
-        name: one
-        for name, one in chosen.items()
-        if method_of(name) in _HEADLINED or name.endswith(YOURS)
-    }
+    subjects = {name: one for name, one in chosen.items() if name.endswith(YOURS)}
+    subjects |= evaluations_of(catalogue, always)
+    subjects |= {name: one for name, one in chosen.items() if method_of(name) in _HEADLINED}
     quality, diversity, category = axes
     if subjects and any(one.curve(diversity, quality, category) for one in baselines.values()):
         return [
@@ -84,9 +86,9 @@ def plots_view(
     unread = [
         model_label(n) for n, e in evaluations.items() if quality in PRETRAINED and not e.real.read
     ]
+    verdicts = _verdicts(catalogue, evaluations, quality, diversity, one)
     return (
-        "".join(map(markup.finding, _verdicts(catalogue, evaluations, quality, diversity, one)))
-        + str(tables.HTML.axes(quality, diversity))
+        str(tables.HTML.verdict(verdicts[0], verdicts[1:], quality, diversity))
         + (markup.notice(f"{', '.join(unread)}: {_UNREAD}") if unread else "")
         + (markup.notice(f"{', '.join(missing)}: {curves.UNMEASURED}") if missing else ""),
         curves.against_temperature(evaluations, quality, one),
@@ -98,8 +100,16 @@ def plots_view(
 def tables_view(catalogue: Catalogue, models: list[str], category: str, temperature: float) -> str:
     evaluations, one = _chosen(catalogue, models, category)
     temperature = number("The temperature", temperature, *controls.TEMPERATURES)
+    measured = [{result.temperature or 0 for result in e.sweep} for e in evaluations.values()]
+    shared = set.intersection(*measured)
+    used = min(sorted(shared), key=lambda at: abs(at - temperature), default=temperature)
+    moved = f"T = {used:g} is the nearest temperature at which all these models were measured."
+    apart = "These models share no measured temperature, so each stands at its own nearest."
+    notice = markup.notice(moved if shared else apart) * (not shared or used != temperature)
+    temperature = used
     return (
-        tables.samples(evaluations, temperature, one)
+        notice
+        + tables.samples(evaluations, temperature, one)
         + tables.figures(evaluations, temperature, one)
         + tables.reported(evaluations, temperature)
     )
@@ -129,6 +139,17 @@ def _metric_choices(keys: Sequence[str]) -> list[tuple[str, str]]:
     return [(METRICS[key].label, key) for key in keys]
 
 
+def _settle(catalogue: Catalogue, link: Link) -> None:
+    catalogue.refresh()
+    corpus = link.corpus(catalogue, catalogue.names())
+    names, categories, qualities, opening = _options(catalogue, corpus)
+    link.several("models", controls.model_choices(names), _ticked(names), catalogue.resolve)
+    link.choice("category", categories)
+    link.choice("quality", qualities, opening)
+    link.choice("diversity", _metric_choices(DIVERSITY), "distinct4")
+    link.number("t", *controls.TEMPERATURES, _COMMON_TEMPERATURE)
+
+
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     corpora = catalogue.corpora()
     names, categories, qualities, opening = _options(catalogue, corpora[0])
@@ -138,45 +159,26 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
             "the better model has more quality at the same diversity."
         )
     )
+    address = Address("compare", tab, partial(_settle, catalogue))
     with gr.Row():
         corpus = controls.corpus_picker(catalogue, catalogue.names())
         category = controls.dropdown("Category", categories, _ALL)
         quality = controls.dropdown("Quality", qualities, opening)
         diversity = controls.dropdown("Diversity", _metric_choices(DIVERSITY), "distinct4")
-    models = gr.CheckboxGroup(controls.model_choices(names), value=_ticked(names), label="Models")
     sentence = controls.html(elem_id="finding")
     with gr.Row():
         by_temperature = [controls.plot("quality-plot"), controls.plot("diversity-plot")]
+    models = gr.CheckboxGroup(controls.model_choices(names), value=_ticked(names), label="Models")
     trade_off = controls.plot("trade-off-plot")
-    controls.html(markup.heading("At one temperature"))
-    temperature = controls.temperature_slider(catalogue.about[corpora[0]].temperature)
-    details = controls.html(elem_id="details")
-    experiments.build(tab)
+    with gr.Accordion("Samples and tables at one temperature", open=False):
+        temperature = controls.temperature_slider(_COMMON_TEMPERATURE)
+        details = controls.html(elem_id="details")
 
-    def offered() -> list[str]:
-        return [*catalogue.names(), *(n for c in catalogue.corpora() for n in yours(catalogue, c))]
-
-    def open_model(name: str) -> tuple[Any, ...]:
-        chosen = corpus_of(name)
-        names, categories, qualities, opening = _options(catalogue, chosen)
-        return (
-            gr.update(choices=controls.model_choices(names), value=_ticked(names)),
-            gr.update(choices=categories, value=_ALL),
-            gr.update(choices=qualities, value=opening),
-            catalogue.about[chosen].temperature,
-        )
-
-    controls.follow(
-        lambda *values: plots_view(catalogue, *values),
-        [models, category, quality, diversity],
-        [sentence, *by_temperature, trade_off],
-        tab,
-    )
-    controls.follow(
-        lambda *values: tables_view(catalogue, *values),
-        [models, category, temperature],
-        [details],
-        tab,
-    )
-    outputs = [models, category, quality, temperature]
-    controls.follow_corpus(catalogue, offered, corpus, open_model, outputs, page)
+    plotted = [sentence, *by_temperature, trade_off]
+    axes = [models, category, quality, diversity]
+    controls.follow(partial(plots_view, catalogue), axes, plotted, address)
+    listed = [models, category, temperature]
+    controls.follow(partial(tables_view, catalogue), listed, [details], address)
+    fields = {"corpus": corpus, "models": models, "category": category, "quality": quality}
+    resets = {"corpus": ["models", "category", "quality"]}
+    address.keep(fields | {"diversity": diversity, "t": temperature}, resets)

@@ -1,6 +1,7 @@
-"""The Evolution tab: a training run, from its own log."""
+"""How evolution works: a training run, played back from its own log."""
 
 from collections import Counter
+from functools import partial
 from typing import Any
 
 import gradio as gr
@@ -8,10 +9,12 @@ import gradio as gr
 from catgan.data.text.detokenize import render
 from catgan.errors import one_of, whole_number
 from catgan.evaluation.history import History, has_competed
-from catgan.models.catalogue import Catalogue, method_of
+from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.models.store.checkpoint import Manifest
 from catgan.ui import controls
-from catgan.ui.views import markup, run_plots
+from catgan.ui.address import IN_BROWSER, Address
+from catgan.ui.link import Link
+from catgan.ui.views import colours, markup, run_plots
 from catgan.ui.views.bracket import DIRECTIONS, HTML, bracket
 from catgan.ui.views.labels import model_label
 
@@ -28,29 +31,28 @@ _RIVALS = {
     "csgan": "Each word is rewarded if its completions look both real and of the right category. "
     "We could not obtain its paper's equations, so this is our reading of it.",
 }
+_SECONDS = 1.5
+"""For each iteration, while the run plays."""
+_SLIDER = "document.querySelector('#iteration input[type=range]')"
 
 
-def samples_view(history: History, manifest: Manifest) -> str:
-    early, late = history.pretraining, history.checks[1:]
-    moments = [
-        *(("Pre-training step", early[i]) for i in _spread(len(early))),
-        *(("Iteration", late[i]) for i in _spread(len(late))),
-    ]
-    categories = manifest.learned[:2]
+def samples_view(history: History, manifest: Manifest, iteration: int | None = None) -> str:
+    """Early in pre-training, at its end, and at the latest check up to `iteration`."""
+    reached = [e for e in history.checks if iteration is None or e["step"] <= iteration]
+    moments = {f"Pre-training step {e['step']:,}": e for e in history.pretraining[:1]}
+    moments |= {f"Iteration {e['step']:,}": e for e in [*reached[:1], *reached[-1:]]}
+    count = 2 if len(manifest.learned) <= 2 else 1
     rows = [
         [
-            f"{label} {entry['step']:,}",
+            markup.readable(name),
             *(
-                HTML.paragraphs(
-                    render(tokens, manifest.tokenizer) for tokens in entry["samples"][name][:2]
-                )
-                for name in categories
+                HTML.paragraphs(render(t, manifest.tokenizer) for t in e["samples"][name][:count])
+                for e in moments.values()
             ),
         ]
-        for label, entry in moments
+        for name in manifest.learned
     ]
-    header = ["When", *map(markup.readable, categories)]
-    return str(markup.parts.table(header, rows, "moments"))
+    return str(markup.parts.table(["Category", *moments], rows, "moments"))
 
 
 def contest_note(run: History) -> str:
@@ -60,7 +62,7 @@ def contest_note(run: History) -> str:
         return (
             "Children are one small step apart and write with the same noise, so they often write "
             "the very same sentences. They then tie, and the scheduled τ goes on: that happened "
-            f"in {ties:,} of this run's {count:,} iterations. The tab opens on "
+            f"in {ties:,} of this run's {count:,} iterations. The page opens on "
             f"iteration {run.widest_contest():,}, where the most children differ."
         )
     kinds = Counter((child["objective"], child["direction"]) for child in run.survivors())
@@ -72,70 +74,97 @@ def contest_note(run: History) -> str:
     )
 
 
-def _spread(count: int) -> list[int]:
-    """The first, a middle and the last of `count` things."""
-    return sorted({0, (count - 1) // 2, count - 1}) if count else []
+def _evolved(catalogue: Catalogue) -> list[str]:
+    """The lessons' runs come first, since their logs have the children's sentences."""
+    lessons = [n for n in catalogue.checkpoints if catalogue.about[corpus_of(n)].lesson]
+    return [n for n in [*lessons, *catalogue.names()] if has_competed(catalogue.checkpoints[n])]
 
 
-def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
-    def evolved() -> list[str]:
-        return [name for name in catalogue.names() if has_competed(catalogue.checkpoints[name])]
+def _settle(catalogue: Catalogue, link: Link) -> None:
+    catalogue.refresh()
+    run = catalogue.derived(link.model(catalogue, _evolved(catalogue)), History.of)
+    last = max(len(run.iterations), 2, *(check["step"] for check in run.checks))
+    link.number(
+        "iteration", 1, last, run.widest_contest() if run.iterations else last, maximum=last
+    )
 
-    names = evolved()
+
+def _player(iteration: gr.Slider) -> None:
+    """Buttons that move the slider. They work in the browser, so no late reply can move it back."""
+    with gr.Row():
+        back, play, on = (
+            gr.Button(name, min_width=80) for name in ("Step back", "Play", "Step on")
+        )
+    timer = gr.Timer(_SECONDS, active=False)
+
+    def move(trigger: Any, value: str, playing: str, inputs: list[Any]) -> None:
+        script = f"""(at, label) => {{
+            const last = Number({_SLIDER}.max), active = {playing};
+            const value = Math.max(1, Math.min(last, {value}));
+            return [value, active ? "Pause" : "Play", {{ __type__: "update", active }}];
+        }}"""
+        trigger(None, inputs, [iteration, play, timer], js=script, **IN_BROWSER)
+
+    move(back.click, "at - 1", "false", [iteration])
+    move(on.click, "at + 1", "false", [iteration])
+    move(play.click, "active && at >= last ? 1 : at", "label === 'Play'", [iteration, play])
+    move(timer.tick, "at + 1", f"at + 1 < last && !!{_SLIDER}.offsetParent", [iteration])
+
+
+def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab | None = None) -> None:
+    names = _evolved(catalogue)
     controls.html(HTML.introduction())
     if not names:
         controls.html(markup.notice("None of these models was trained against a discriminator."))
         return
 
     def history(name: object) -> History:
-        return catalogue.derived(one_of("model", name, evolved()), History.of)
+        return catalogue.derived(one_of("model", name, _evolved(catalogue)), History.of)
 
+    address = Address("evolution", tab, partial(_settle, catalogue))
     with gr.Row():
         corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
         first = history(names[0])
         last, opening = max(len(first.iterations), 2), first.widest_contest()
-        iteration = gr.Slider(1, last, opening, step=1, label="Iteration", scale=2, buttons=[])
+        iteration = gr.Slider(
+            1, last, opening, step=1, label="Iteration", scale=2, buttons=[], elem_id="iteration"
+        )
+    _player(iteration)
     children = controls.html(elem_id="children")
+    controls.html(markup.heading("The same noise, along the run", "Unedited samples at T = 1."))
+    samples = controls.html(elem_id="moments")
+    controls.html(HTML.effect())
+    with gr.Row():
+        curves = [controls.plot("run-quality-plot"), controls.plot("run-diversity-plot")]
     with gr.Column() as selection:
         controls.html(markup.heading("What evolution chose"))
         with gr.Row():
             choices = [controls.plot("tau-plot"), controls.plot("wins-plot")]
-    controls.html(HTML.effect())
-    with gr.Row():
-        curves = [controls.plot("run-quality-plot"), controls.plot("run-diversity-plot")]
-    controls.html(markup.heading("The same noise, along the run", "Unedited samples at T = 1."))
-    samples = controls.html(elem_id="moments")
 
-    def show_iteration(name: str, step: int) -> str:
-        run = history(name)
-        count = len(run.iterations)
-        if not count:
-            how = _RIVALS.get(catalogue.checkpoints[name].manifest.method, "")
-            return markup.finding(f"{model_label(name)} trains without evolution. {how}")
-        entry = run.iterations[min(whole_number("The iteration", step, 1, 10**9), count) - 1]
-        return bracket(entry) + markup.note(contest_note(run))
+    def show_iteration(name: str, step: int) -> tuple[Any, ...]:
+        name = one_of("model", name, _evolved(catalogue))
+        run, manifest = history(name), catalogue.checkpoints[name].manifest
+        step = whole_number("The iteration", step, 1, 10**9)
+        if run.iterations:
+            step = min(step, len(run.iterations))
+            contest = bracket(run.iterations[step - 1], manifest.tokenizer)
+            contest += markup.note(contest_note(run))
+        else:
+            how = _RIVALS.get(manifest.method, "")
+            contest = markup.finding(f"{model_label(name)} trains without evolution. {how}")
+        marker = {"color": colours.model_look(method_of(name)).colour, "width": 2}
+        drawn = (run_plots.over_training(run, key, method_of(name)) for key in ("bleu4", "nll_div"))
+        marked = (figure.add_vline(step, line=marker) for figure in drawn)
+        return contest, samples_view(run, manifest, step), *marked
 
     def show_run(name: str) -> tuple[Any, ...]:
-        name = one_of("model", name, evolved())
         run = history(name)
-        return (
-            samples_view(run, catalogue.checkpoints[name].manifest),
-            gr.update(visible=bool(run.iterations)),
-            run_plots.chosen_tau(run) if run.iterations else gr.skip(),
-            run_plots.objective_wins(run) if run.iterations else gr.skip(),
-            run_plots.over_training(run, "bleu4", method_of(name)),
-            run_plots.over_training(run, "nll_div", method_of(name)),
-        )
+        if not run.iterations:
+            return gr.update(visible=False), gr.skip(), gr.skip()
+        return gr.update(visible=True), run_plots.chosen_tau(run), run_plots.objective_wins(run)
 
-    def open_run(name: str) -> Any:
-        run = history(name)
-        last = max(len(run.iterations), 2)
-        return gr.update(maximum=last, value=run.widest_contest(), visible=bool(run.iterations))
-
-    def open_model(name: str) -> tuple[Any, ...]:
-        return controls.offer_model(evolved(), name), open_run(name)
-
-    controls.follow(show_iteration, [model, iteration], [children], tab)
-    controls.follow(show_run, [model], [samples, selection, *choices, *curves], tab)
-    model.input(open_run, model, iteration, **controls.EVENT)
-    controls.follow_corpus(catalogue, evolved, corpus, open_model, [model, iteration], page, model)
+    controls.follow(show_iteration, [model, iteration], [children, samples, *curves], address)
+    controls.follow(show_run, [model], [selection, *choices], address)
+    fields = {"corpus": corpus, "model": model, "iteration": iteration}
+    resets = {"corpus": ["model", "iteration"], "model": ["iteration"]}
+    address.keep(fields, resets, redraws=False, passing=["iteration"], follows=False)

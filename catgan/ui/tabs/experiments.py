@@ -1,4 +1,4 @@
-"""The Compare tab's last part: the paper's experiments as run here, and how its claims fared."""
+"""The Experiments tab's first part: CatGAN's experiments as run here, and how its claims fared."""
 
 from collections import Counter
 from functools import cache
@@ -14,6 +14,7 @@ from catgan.evaluation.papers.claims import FAILED, HELD, NOISE, Finding
 from catgan.evaluation.papers.results import Results, shipped
 from catgan.evaluation.papers.tables import Cell, Table, table_of
 from catgan.ui import controls
+from catgan.ui.address import Address
 from catgan.ui.views import colours, markup, plots
 from catgan.ui.views.markup import parts
 
@@ -95,17 +96,25 @@ def curves(results: Results, key: str) -> go.Figure:
 def _view(name: str) -> tuple[Any, ...]:
     results, paper = _results()[name], claims.reported(name)
     tables = {case: table_of(results, case) for case in results.cases}
-    html = listed(claims.findings(results))
-    html += markup.notice(f"{paper.place}. {paper.comparability}") if paper else ""
+    html = markup.notice(f"{paper.place}. {paper.comparability}") if paper else ""
+    html += markup.note(
+        "The small figures are the score before adversarial training, and the paper's."
+    )
     for case, table in tables.items():
         html += str(_HTML.case(case)) if case else ""
         html += _table(table, results.methods)
     download = parts.csv_link(results.summary(), f"{name}.csv", "Download this experiment")
     first, synthetic = results.cases[0], "nll_oracle" in tables[results.cases[0]].cells
-    html += str(parts.actions([download])) + markup.note(
-        f"Quality and diversity during adversarial training{f', at {first}' if first else ''}. "
-        "The dotted line is the end of pre-training. These checks use fewer samples than the table"
-        + ("." if synthetic else ", and the few validation sentences as references.")
+    html = markup.folded("The tables", html + str(parts.actions([download])))
+    html = (
+        listed(claims.findings(results))
+        + html
+        + markup.note(
+            f"Quality and diversity during adversarial training{f', at {first}' if first else ''}. "
+            "The dotted line is the end of pre-training. These checks use fewer samples than "
+            "the table"
+            + ("." if synthetic else ", and the few validation sentences as references.")
+        )
     )
     return html, curves(results, "nll_oracle" if synthetic else "bleu4"), curves(results, "nll_div")
 
@@ -126,17 +135,18 @@ def build(tab: gr.Tab) -> None:
         return
     controls.html(
         markup.heading(
-            "The paper's experiments, run again",
+            "CatGAN's experiments, run again",
             "Every system was trained here at a small size, with the paper's kind of "
-            "discriminator, and sampled at T = 1. The small figures are the score before "
-            "adversarial training, and the paper's.",
+            "discriminator, and sampled at T = 1.",
         )
     )
-    total = controls.html(elem_id="tally")
     choices = [(results.title, name) for name, results in _results().items()]
+    address = Address("experiments", tab, lambda link: link.choice("experiment", choices))
+    total = controls.html(elem_id="tally")
     chosen = controls.dropdown("Experiment", choices, choices[0][1])
     output = controls.html(elem_id="experiment")
     with gr.Row():
         figures = [controls.plot(f"experiment-{kind}-plot") for kind in ("quality", "diversity")]
-    controls.follow(_finding, [], [total], tab)
-    controls.follow(view, [chosen], [output, *figures], tab)
+    controls.follow(_finding, [], [total], address)
+    controls.follow(view, [chosen], [output, *figures], address)
+    address.keep({"experiment": chosen}, redraws=False)

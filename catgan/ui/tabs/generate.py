@@ -1,18 +1,20 @@
 """The Generate tab: the categories side by side."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from functools import partial
 from typing import Any
+from urllib.parse import urlencode
 
 import gradio as gr
 import pandas as pd
 
-from catgan.errors import CatGANError, number, one_of, whole_number
+from catgan.errors import number, one_of, whole_number
 from catgan.models.catalogue import Catalogue, corpus_of
-from catgan.models.decoding.truncation import LABELS, NONE
 from catgan.models.text_generator import MAX_PREFIX_CHARACTERS, Explained, Sampling
 from catgan.seeds import MAX_SEED
 from catgan.ui import controls, live, pretrained, truncation
+from catgan.ui.address import Address
+from catgan.ui.link import Link
 from catgan.ui.views import markup, sentences
 
 MAX_COUNT = 20
@@ -50,13 +52,14 @@ def _begin(
     fitting = min(count, max(1, MAX_SENTENCES // len(model.categories)))
     cut = truncation.of_value(rule)
     query = {"model": name, "n": count, "t": temperature, "seed": seed, "prefix": prefix}
+    query["cut"] = urlencode(cut.rules)
 
     def below(found: Sequence[Explained]) -> str:
         share = ""
         if found:
             frame = pd.DataFrame([one.sample for one in found])[["category", "text", "copied"]]
             frame = frame.assign(model=name, temperature=temperature, seed=seed, **cut.rules)
-            share = str(sentences.HTML.share(frame, query | cut.rules))
+            share = str(sentences.HTML.share(frame, query))
         return (
             markup.note(f"The page shows at most {MAX_SENTENCES} sentences.") * (fitting < count)
             + share
@@ -67,24 +70,20 @@ def _begin(
     return sentences.begin(model, fitting, how, below)
 
 
+def _settle(catalogue: Catalogue, link: Link) -> None:
+    about = catalogue.about[corpus_of(pretrained.linked(catalogue, link))]
+    link.number("n", 1, MAX_COUNT, _COUNT)
+    link.number("seed", 0, MAX_SEED, controls.FIRST_SEED)
+    link.text("prefix", placeholder=_suggestion(about.opening))
+
+
 def linked_values(catalogue: Catalogue, query: Mapping[str, str]) -> dict[str, Any]:
     """The controls that a link sets. One with a bad value keeps its default."""
-    values: dict[str, Any] = {"prefix": query.get("prefix", "")[:MAX_PREFIX_CHARACTERS]}
-    with suppress(KeyError, ValueError):
-        values["n"] = whole_number("n", int(query["n"]), 1, MAX_COUNT)
-    with suppress(KeyError, ValueError):
-        values["t"] = number("t", float(query["t"]), *controls.TEMPERATURES)
-    with suppress(KeyError, ValueError):
-        values["seed"] = whole_number("seed", int(query["seed"]), 0, MAX_SEED)
-    with suppress(CatGANError):
-        values["truncation"] = truncation.of_query(query)
-    values["model"] = one_of("model", catalogue.resolve(query["model"]), catalogue.names())
-    if "t" not in values:
-        defaults = catalogue.defaults(values["model"])
-        values["t"] = defaults.temperature
-        if not LABELS.keys() & query.keys():
-            values["truncation"] = defaults.truncation
-    return values
+    one_of("model", catalogue.resolve(query["model"]), catalogue.names())
+    _settle(catalogue, link := Link(query))
+    usable = [key for key in ("n", "seed") if key in query and key not in link.refused]
+    values = {key: link.updates[key]["value"] for key in ("prefix", *usable, "model", "t")}
+    return values | {"prefix": values["prefix"][:MAX_PREFIX_CHARACTERS]}
 
 
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab | None = None) -> None:
@@ -93,10 +92,11 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab | None = None) -> N
     slow = names[0] in catalogue.bases()
     controls.html(
         markup.lead(
-            "One small network wrote every sentence below, told only which category to write. "
+            "The chosen model wrote every sentence below, told only which category to write. "
             "Nothing is filtered or picked."
         )
     )
+    address = Address("generate", tab, partial(_settle, catalogue))
     with gr.Row():
         corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
         temperature = controls.temperature_slider(defaults.temperature)
@@ -124,50 +124,13 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab | None = None) -> N
     def redraw(*values: Any) -> list[Any]:
         return [_begin(catalogue, *values)]
 
-    def open_model(name: str) -> tuple[Any, ...]:
-        about = catalogue.about[corpus_of(name)]
-        opening = gr.update(value="", placeholder=_suggestion(about.opening))
-        picker, at = controls.offer_model(catalogue.names(), name), catalogue.defaults(name)
-        return picker, at.temperature, pretrained.opening_rule(catalogue, name), opening
-
-    def open_link(request: gr.Request) -> Any:
-        catalogue.refresh()
-        query = dict(request.query_params)
-        if query.get("model") in catalogue.names("transfer"):  # The Transfer tab opens on it.
-            query = {}
-        if "model" not in query and catalogue.names() == names:
-            return gr.skip()
-        query.setdefault("model", catalogue.names()[0])
-        try:
-            values = linked_values(catalogue, query)
-        except CatGANError as error:
-            return {output: markup.notice(f"This link cannot be shown. {error}") + first}
-        chosen = corpus_of(values["model"])
-        choices = controls.corpus_choices(catalogue, catalogue.names())
-        waits = values["model"] in catalogue.bases() and values["model"] != names[0]
-        return {
-            output: pretrained.LOADING if waits else gr.skip(),
-            corpus: gr.update(choices=choices, value=chosen),
-            model: controls.offer_model(catalogue.names(), values["model"]),
-            count: values.get("n", _COUNT),
-            temperature: values["t"],
-            rule: truncation.offer(values.get("truncation", NONE)),
-            seed: values.get("seed", controls.FIRST_SEED),
-            prefix: gr.update(
-                value=values["prefix"], placeholder=_suggestion(catalogue.about[chosen].opening)
-            ),
-        }
-
-    inputs = [model, count, temperature, seed, prefix, rule]
-    live.follow(redraw, inputs, [output], *[page.load] * slow)
-    opened = [model, temperature, rule, prefix]
-    pretrained.follow_model(catalogue, model, temperature, rule)
-    pretrained.open_on_best(catalogue, page, inputs, open_model, opened, banner)
-    controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, None, model)
-    if tab:
-        controls.offer_new_models(catalogue, corpus, model, tab)
+    fields = {"model": model, "n": count, "t": temperature, "seed": seed, "prefix": prefix}
+    fields["cut"] = rule
+    live.follow(redraw, list(fields.values()), [output], address.select, banner.change)
+    resets = {"corpus": ["model", "t", "cut", "prefix"], "model": []}
+    address.keep({"corpus": corpus, **fields}, resets, redraws=False)
+    pretrained.announce(catalogue, page, address, banner)
     more.click(controls.new_seed, None, seed, **controls.EVENT)
-    page.load(open_link, None, [corpus, output, *inputs], **controls.EVENT)
 
 
 def _suggestion(opening: str) -> str:

@@ -1,4 +1,4 @@
-"""The Transfer tab's last part: a cipher and a shuffle to play with, and how each method scores."""
+"""The Experiments tab's second part: Shen et al.'s puzzles, how each method scores, and a try."""
 
 from functools import cache, partial
 from random import Random
@@ -7,8 +7,9 @@ from typing import Any
 import gradio as gr
 import plotly.graph_objects as go
 
+from catgan.data.text.detokenize import word
 from catgan.data.text.user_text import is_word
-from catgan.errors import CatGANError, one_of
+from catgan.errors import CatGANError, check_characters, one_of
 from catgan.evaluation.papers import claims
 from catgan.evaluation.papers.results import Results, shipped
 from catgan.evaluation.papers.tables import puzzle_table
@@ -17,6 +18,7 @@ from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.models.puzzle_model import PuzzleModel
 from catgan.seeds import derive
 from catgan.ui import controls
+from catgan.ui.address import IN_BROWSER, Address
 from catgan.ui.tabs import experiments
 from catgan.ui.views import colours, markup, plots, tables
 from catgan.ui.views.markup import parts
@@ -42,7 +44,7 @@ def _check(text: object) -> str:
         raise CatGANError("Type a short sentence, or pick an example.")
     if len(text) > MAX_CHARACTERS:
         raise CatGANError(f"The limit here is {MAX_CHARACTERS} characters.")
-    return text
+    return check_characters(text)
 
 
 def _attempt(model: PuzzleModel, text: str) -> list[str]:
@@ -51,20 +53,28 @@ def _attempt(model: PuzzleModel, text: str) -> list[str]:
         return [parts.notice(f"This model reads 1 to {limit} words, counting punctuation.")]
     if is_word(plain[-1]) and len(plain) < limit and "." in model.vocabulary:
         plain.append(".")
-    scrambled = puzzle.scramble(plain, Random(derive(*plain)))
+    rng = Random(derive(*plain))
+    scrambled = puzzle.scramble(plain, rng)
+    while puzzle.task == "shuffle" and scrambled == plain and len(set(plain)) > 1:
+        scrambled = puzzle.scramble(plain, rng)
     (found,) = model.solve([scrambled])
     right = right_words(found, plain)
     kind, mark = ("agrees", "✓ ") if found == plain else ("", "")
     score = parts.term(
-        f"{mark}{sum(right)} of {len(plain)} right",
-        "Your words and punctuation that came back, in your order. The rest are underlined.",
+        f"{mark}{sum(right)} of {max(len(plain), len(found))} right",
+        "Your words and punctuation that came back, in your order. The rest are "
+        "underlined, and a word too many counts against it.",
     )
     rows = [
-        _HTML.words("Given", scrambled, ["coded" * (token in puzzle.key) for token in plain]),
-        _HTML.words("Recovered", found, ["right" if ok else "wrong" for ok in right])
+        _HTML.words(
+            "Given", map(word, scrambled), ["coded" * (token in puzzle.key) for token in plain]
+        ),
+        _HTML.words("Recovered", map(word, found), ["right" if ok else "wrong" for ok in right])
         + parts.badge(score, kind),
     ]
-    if unknown := [f"“{token}”" for token in dict.fromkeys(plain) if token not in model.vocabulary]:
+    if unknown := [
+        f"“{word(token)}”" for token in dict.fromkeys(plain) if token not in model.vocabulary
+    ]:
         rows.append(parts.note(f"The model does not know {', '.join(unknown)}."))
     return rows
 
@@ -116,42 +126,45 @@ def scores() -> tuple[Any, ...]:
     papers = filter(None, (claims.reported(results.name) for results in _results()[:1]))
     notes = [*table.notes, *(f"The paper's {p.place}. {p.comparability}" for p in papers)]
     findings = [finding for results in _results() for finding in claims.findings(results)]
-    html = markup.text_table(header, rows) + markup.note(" ".join(notes))
-    title = f"The paper's {len(findings)} claims, as tested here: {experiments.counted(findings)}"
-    html += str(parts.folded(title, tables.HTML.claims(findings)))
+    title = f"The paper's {len(findings)} claims, as tested here: {experiments.counted(findings)}."
+    html = markup.finding(title) + experiments.listed(findings)
+    html += markup.folded(
+        "The table", markup.text_table(header, rows) + markup.note(" ".join(notes))
+    )
     ciphers = [against_rate(results) for results in _results() if results.name == "decipherment"]
     return html, *(ciphers or [plots.message("Decipherment has not been run.")])
 
 
 def build(catalogue: Catalogue, tab: gr.Tab) -> None:
-    if names := offered(catalogue):
-        controls.html(
-            markup.heading(
-                "Puzzles with one right answer",
-                "Here the second style is scrambled text. These models learned from plain "
-                "sentences and other, scrambled ones, and never saw a sentence with its answer.",
-            ),
-            "puzzles",
-        )
-        examples = [line for name in names for line in catalogue.about[corpus_of(name)].examples]
-        examples = list(dict.fromkeys(examples))
-        text = gr.Textbox(next(iter(examples), ""), label="A sentence to scramble", max_lines=1)
-        example = controls.example_picker(examples, text, "Sentences to try")
-        example.input(str, example, text, **controls.EVENT)
-        output = controls.html(elem_id="playgrounds")
-        controls.follow(partial(views, catalogue), [text], [output], tab)
+    names = offered(catalogue)
+    if not names and not _results():
+        return
+    lines = (line for name in names for line in catalogue.about[corpus_of(name)].examples)
+    examples = list(dict.fromkeys(lines))
+    first = next(iter(examples), "")
+    controls.html(
+        markup.heading(
+            "Cross-alignment's puzzles, run again",
+            "Here the second style is scrambled text, so there is one right answer. The models "
+            "learned from plain sentences and other, scrambled ones, and never saw a sentence "
+            "with its answer.",
+        ),
+        "puzzles",
+    )
+    address = Address("experiments", tab, lambda link: link.text("text", first), "puzzles")
     if _results():
+        table, figure = controls.html(elem_id="puzzle-table"), controls.plot("rate-plot")
         controls.html(
-            markup.heading(
-                "Who solves them",
+            markup.note(
                 "100 is perfect. The matching rules only count words. Every network starts from "
                 "neighbour matching's counts, and Autoencoder shows how far that goes with no "
-                "alignment. Parallel pairs was shown the answers, so it is the networks' ceiling.",
+                "alignment. Parallel pairs was shown the answers, so it is the networks' ceiling."
             )
         )
-        with gr.Row():
-            with gr.Column(min_width=320):
-                figure = controls.plot("rate-plot")
-            with gr.Column(min_width=540):
-                table = controls.html(elem_id="puzzle-table")
-        controls.follow(scores, [], [table, figure], tab)
+        controls.follow(scores, [], [table, figure], address)
+    text = gr.Textbox(first, label="A sentence to scramble", max_lines=1, visible=bool(names))
+    example = controls.example_picker(examples, text, "Sentences to try")
+    example.input(None, example, text, js="(chosen) => chosen", **IN_BROWSER)
+    output = controls.html(elem_id="playgrounds")
+    controls.follow(partial(views, catalogue), [text], [output], address, **controls.REWRITING)
+    address.keep({"text": text}, redraws=False)

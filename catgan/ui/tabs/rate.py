@@ -22,6 +22,7 @@ from catgan.study.limits import TooFast
 from catgan.study.registry import Registry
 from catgan.study.sessions import NotReady, Sessions, Stale
 from catgan.ui import controls, visitor
+from catgan.ui.address import Address
 from catgan.ui.views import markup
 
 HTML = markup.macros("rate")
@@ -72,27 +73,24 @@ def _title(registry: Registry, study: Study) -> str:
     return f"{name} ({', '.join(filter(None, marks))})"
 
 
-def study_picker(registry: Registry, tab: gr.Tab) -> gr.Dropdown:
-    """The chosen study is kept in the address, so that other tabs and a reload show it too.
+def addressed_picker(registry: Registry, place: str, tab: gr.Tab) -> tuple[gr.Dropdown, Address]:
+    """The chosen study is `rating` in the address, so the other tab and a reload show it too.
 
     Opening the tab also offers the studies made since the page started.
     """
 
-    def offer(wanted: object = None) -> dict[str, Any]:
-        ids = registry.ids()
-        value = wanted if wanted in ids else registry.default().id if ids else None
-        return {"choices": [(_title(registry, registry.get(i)), i) for i in ids], "value": value}
+    def offer() -> tuple[list[tuple[str, str]], str | None]:
+        choices = [(_title(registry, registry.get(one)), one) for one in registry.ids()]
+        return choices, registry.default().id if choices else None
 
-    picker = controls.dropdown("Study", **offer())
-    picker.input(None, picker, js="(id) => catganStudy.choose(id)", api_visibility="private")
-    tab.select(
-        lambda wanted: gr.update(**offer(wanted)),
-        picker,
-        picker,
-        js="() => catganStudy.chosen()",
-        **controls.EVENT | STUDY_EVENT,
-    )
-    return picker
+    address = Address(place, tab, lambda link: link.choice("rating", *offer()))
+    picker = controls.dropdown("Study", *offer())
+    address.keep({"rating": picker}, shared=["rating"])
+    return picker, address
+
+
+def study_picker(registry: Registry, tab: gr.Tab) -> gr.Dropdown:
+    return addressed_picker(registry, str(tab.id or tab.label), tab)[0]
 
 
 def link(study: str, text: str) -> str:
@@ -113,5 +111,5 @@ def build(sessions: Sessions, tab: gr.Tab) -> None:
         return str(HTML.form(sessions.study(name).id if sessions.mirror.ready else ""))
 
     place = controls.html(elem_id="rating")
-    picker = study_picker(sessions.registry, tab)
-    controls.follow(form, [picker], [place], tab, **STUDY_EVENT)
+    picker, address = addressed_picker(sessions.registry, "rate", tab)
+    controls.follow(form, [picker], [place], address, **STUDY_EVENT)

@@ -98,7 +98,7 @@ def build(sessions: Sessions, tab: gr.Tab, catalogue: Catalogue | None = None) -
             "Trust a difference only if its interval leaves out zero."
         )
     )
-    picker = rate.study_picker(registry, tab)
+    picker, address = rate.addressed_picker(registry, "scores", tab)
     opening = controls.html(elem_id="scores-state")
     plot = controls.plot("scores-plot")
     rest = controls.html(elem_id="scores")
@@ -126,4 +126,4 @@ def build(sessions: Sessions, tab: gr.Tab, catalogue: Catalogue | None = None) -
         text = markup.finding(reason or report_text.NO_RATINGS)
         return text + invitation * (not state.closed) + status, gr.update(visible=False), ""
 
-    controls.follow(view, [picker], [opening, plot, rest], tab, **rate.STUDY_EVENT)
+    controls.follow(view, [picker], [opening, plot, rest], address, **rate.STUDY_EVENT)

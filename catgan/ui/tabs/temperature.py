@@ -9,7 +9,10 @@ from catgan.errors import number, one_of
 from catgan.models.catalogue import Catalogue, corpus_of
 from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.text_generator import MAX_PREFIX_CHARACTERS, Sampling
+from catgan.seeds import MAX_SEED
 from catgan.ui import controls, live, pretrained, truncation
+from catgan.ui.address import Address
+from catgan.ui.link import Link
 from catgan.ui.views import curves, markup, sentences
 from catgan.ui.views.colours import category_colour
 
@@ -60,6 +63,15 @@ def _colour(categories: list[str], category: str) -> str:
     return category_colour(categories.index(one_of("category", category, categories)))
 
 
+def _settle(catalogue: Catalogue, link: Link) -> None:
+    name = pretrained.linked(catalogue, link)
+    categories = catalogue.checkpoints[name].manifest.learned
+    link.number("seed", 0, MAX_SEED, controls.FIRST_SEED)
+    link.choice("category", controls.category_choices(categories), categories[-1])
+    link.text("prefix", catalogue.about[corpus_of(name)].opening)
+    link.number("tau", *_TAUS, 1)
+
+
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     names = catalogue.names()
     about, defaults = catalogue.about[corpus_of(names[0])], catalogue.defaults(names[0])
@@ -70,6 +82,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
             "the random noise is held fixed, so every change is the temperature's doing."
         )
     )
+    address = Address("temperature", tab, partial(_settle, catalogue))
     with gr.Row():
         corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
         temperature = controls.temperature_slider(defaults.temperature, step=0.01)
@@ -123,22 +136,14 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
             curves.with_marker(catalogue, name, None if cut.rules else at),
         )
 
-    def open_model(name: str) -> tuple[Any, ...]:
-        about = catalogue.about[corpus_of(name)]
-        offered = catalogue.checkpoints[name].manifest.learned
-        update = gr.update(choices=controls.category_choices(offered), value=offered[-1])
-        picker = controls.offer_model(catalogue.names(), name)
-        at, cut = catalogue.defaults(name).temperature, pretrained.opening_rule(catalogue, name)
-        return picker, at, cut, update, about.opening
-
     place = [seed, category, prefix]
     shown = [samples, bars, curve]
     inputs = [model, temperature, rule, *place]
-    live.follow(at_temperature, inputs, shown, tab.select)
+    live.follow(at_temperature, inputs, shown, address.select, banner.change)
     soften = partial(tau_view, catalogue)
-    controls.follow(soften, [model, tau, *place], [soft], tab, **controls.SAMPLING)
-    opened = [model, temperature, rule, category, prefix]
-    pretrained.follow_model(catalogue, model, temperature, rule)
-    pretrained.open_on_best(catalogue, page, inputs, open_model, opened, banner)
-    controls.follow_corpus(catalogue, catalogue.names, corpus, open_model, opened, page, model)
+    controls.follow(soften, [model, tau, *place], [soft], address, **controls.SAMPLING)
+    fields = {"corpus": corpus, "model": model, "t": temperature, "cut": rule, "seed": seed}
+    resets = {"corpus": ["model", "t", "cut", "category", "prefix"], "model": []}
+    address.keep(fields | {"category": category, "prefix": prefix, "tau": tau}, resets)
+    pretrained.announce(catalogue, page, address, banner)
     more.click(controls.new_seed, None, seed, **controls.EVENT)

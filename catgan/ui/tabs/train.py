@@ -18,6 +18,7 @@ from catgan.models.store.checkpoint import MANIFEST, Checkpoint, read_log
 from catgan.training.jobs import Jobs, inspect
 from catgan.ui import controls
 from catgan.ui.access import Access
+from catgan.ui.address import Address
 from catgan.ui.scratch import Scratch
 from catgan.ui.views import markup, training
 from catgan.ui.views.labels import model_label
@@ -233,7 +234,10 @@ class _Form:
             gr.on(triggers, outputs=targets, js=f"() => {values}", **_IN_BROWSER)
 
         reset([self.file.upload], list(self.options.values()))
-        reset([self.options[o].input for o in _CHANGE_COLUMNS], [self.options[o] for o in _COLUMNS])
+        deciding = [self.options[option] for option in _CHANGE_COLUMNS]
+        # A dropdown reports input whenever it loses the focus, but `select` only on a choice.
+        chosen = [one.select if isinstance(one, gr.Dropdown) else one.input for one in deciding]
+        reset(chosen, [self.options[option] for option in _COLUMNS])
         tunes = f"{json.dumps(_FINE_TUNING)}.includes(method)"
         update = f"{{__type__: 'update', interactive: {tunes}, value: {tunes} ? start : ''}}"
         inputs = [self.method, self.start]
@@ -331,6 +335,8 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
             "With under a few thousand English sentences, choose the pretrained method."
         )
     )
+    # Only `opened` checks the run's name, since it knows whether this visitor may see the runs.
+    address = Address("train", tab, lambda link: link.read("run", None, lambda run: run or None))
     message = controls.html(elem_id="train-message")
     scratch = Scratch(message.GRADIO_CACHE)
     with gr.Column(visible=False) as column:
@@ -380,11 +386,12 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
     shown = [*form.messages, form.inspection, form.refusal, form.more]
     shown += [form.options[option] for option in _COLUMNS]
     gr.on([control.change for control in form.inputs], look, form.inputs, shown, **_EVENT)
-    on(tab.select, opened, [runs.run], message, **_EVENT)
+    address.keep({"run": runs.run}, passing=["run"])
+    on(address.select, opened, [runs.run], message, **_EVENT)
     choices = [form.method, form.start, form.minutes]
     on(form.go.click, begin, [*choices, *form.inputs], form.refusal, **_CLICK)
     on(runs.timer.tick, of_run(runs.watch), [runs.run], runs.refusal, **_EVENT)
-    on(runs.run.input, of_run(runs.show), [runs.run], runs.refusal, **_EVENT)
+    on(runs.run.select, of_run(runs.show), [runs.run], runs.refusal, **_EVENT)
     buttons = (runs.stop, runs.resume, runs.remove, runs.confirm)
     for button, action in zip(buttons, (runs.halt, runs.go_on, runs.ask, runs.delete), strict=True):
         on(button.click, of_run(action), [runs.run], runs.refusal, **_CLICK)

@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from functools import partial
 from typing import Any
 
 import gradio as gr
 
 from catgan.data.text.tokens import Tokenizer
 from catgan.data.text.user_text import as_ordinary_text
-from catgan.errors import CatGANError, one_of
+from catgan.errors import CatGANError, check_characters, one_of
 from catgan.evaluation.transfer.comparison import with_yours
 from catgan.evaluation.transfer.results import fullest
 from catgan.metrics.transfer import words_kept
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
-from catgan.models.transfer_model import TransferModel
+from catgan.models.transfer_model import Transfer, TransferModel
 from catgan.ui import controls
+from catgan.ui.address import IN_BROWSER, Address
+from catgan.ui.link import Link
 from catgan.ui.tabs import playgrounds
 from catgan.ui.views import markup, transfer_plots
 from catgan.ui.views.colours import model_look
@@ -43,7 +46,7 @@ def check_text(text: object) -> str:
             f"The limit here is {MAX_CHARACTERS:,} characters on {MAX_LINES} lines. "
             "For more, use the command catgan transfer."
         )
-    return text
+    return check_characters(text)
 
 
 def marked(source: str, rewrite: str, tokenizer: Tokenizer) -> str:
@@ -66,28 +69,41 @@ def _changes(source: str, rewrite: str, tokenizer: Tokenizer) -> Iterator[tuple[
     yield "equal", rewrite[done:]
 
 
-def _verdict(model: TransferModel, tokens: list[str]) -> tuple[int, str]:
-    chances = model.chances(tokens)
-    style = chances.index(max(chances))
-    return style, f"{model.categories[style]} ({chances[style]:.0%})"
+def _verdict(model: TransferModel, before: list[str], after: list[str], source: int) -> str:
+    """A tick needs the judge to read the rewrite in the new style, and the source in the old."""
+    target = model.categories[1 - source]
+    was, now = (model.chances(tokens)[1 - source] for tokens in (before, after))
+    if after == before:
+        label, tip = "✗ unchanged", "The model changed nothing."
+    else:
+        tip = (
+            f"The judge, a separate classifier, gave your text a {was:.0%} chance of being "
+            f"{target}, and gives the rewrite {now:.0%}."
+        )
+        if now <= 0.5:
+            label = f"✗ still {model.categories[source]}"
+        else:
+            label = f"✓ now {target}" if was <= 0.5 else "? the judge cannot tell"
+    kind = {"✓": "agrees", "✗": "disagrees"}.get(label[0], "")
+    return parts.badge(parts.term(label, tip), kind)
 
 
-def _card(name: str, model: TransferModel, text: str, source: int, stated: bool) -> str:
+def _notes(records: list[Transfer]) -> Iterator[str]:
+    for line, record in enumerate(records, 1):
+        place = f"Line {line}: " * (len(records) > 1)
+        yield from (place + note for note in record["notes"] if record["source"].strip())
+
+
+def _card(name: str, model: TransferModel, text: str, source: int) -> str:
     tokenizer, styles = model.manifest.tokenizer, model.categories
-    records = model.transfer(text, styles[1 - source], styles[source] if stated else None)
-    records = [record for record in records if record["source"].strip()]
+    lines = model.transfer(text, styles[1 - source], styles[source])
+    records = [record for record in lines if record["source"].strip()]
     before, after = tokenizer.tokenize(text), [t for record in records for t in record["tokens"]]
-    style, verdict = _verdict(model, after)
-    kind, mark = ("disagrees", "✗") if style == source else ("agrees", "✓")
-    judged = parts.term(
-        f"{mark} {_verdict(model, before)[1]} → {verdict}",
-        "The verdict of the judge, a separate classifier, before and after.",
-    )
     kept = parts.term(f"{words_kept(before, after):.0%} kept", "The share of your words kept.")
     rows = [
         _HTML.rewrite(_changes(r["source"], r["text"], tokenizer) for r in records),
-        parts.badge(judged, kind) + parts.badge(kept),
-        *map(parts.note, dict.fromkeys(note for record in records for note in record["notes"])),
+        _verdict(model, before, after, source) + parts.badge(kept),
+        *map(parts.note, _notes(lines)),
     ]
     if method_of(name) == "cross-aligned":
         again = " ".join(r["text"] for r in model.transfer(text, styles[source], styles[source]))
@@ -107,7 +123,7 @@ def view(
     first = catalogue.transfer(names[0])
     source = first.style(style) if style else first.detect(text)
     styles = first.categories
-    cards = (_card(name, catalogue.transfer(name), text, source, bool(style)) for name in names)
+    cards = (_card(name, catalogue.transfer(name), text, source) for name in names)
     return str(_HTML.rewrites(bool(style), styles[source], styles[1 - source], cards))
 
 
@@ -116,23 +132,33 @@ def _leading(names: list[str]) -> list[str]:
     return sorted(names, key=lambda n: order.index(method_of(n)) if method_of(n) in order else 99)
 
 
+def offered(catalogue: Catalogue) -> list[str]:
+    return [n for n in catalogue.names("transfer") if n not in playgrounds.offered(catalogue)]
+
+
+def _options(catalogue: Catalogue, corpus: str) -> tuple[list[tuple[str, str]], list[str]]:
+    styles = catalogue.checkpoints[catalogue.names("transfer", corpus)[0]].manifest.categories
+    choices = [("Detect", _DETECT), *controls.category_choices(styles)]
+    return choices, list(catalogue.about[corpus].examples)
+
+
+def _settle(catalogue: Catalogue, link: Link) -> None:
+    catalogue.refresh()
+    styles, examples = _options(catalogue, link.corpus(catalogue, offered(catalogue)))
+    link.text("text", next(iter(examples), ""))
+    link.choice("style", styles)
+    link.flag("all")
+
+
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
-    def offered() -> list[str]:
-        return [n for n in catalogue.names("transfer") if n not in playgrounds.offered(catalogue)]
-
-    def options(chosen: str) -> tuple[list[tuple[str, str]], list[str]]:
-        styles = catalogue.checkpoints[catalogue.names("transfer", chosen)[0]].manifest.categories
-        choices = [("Detect", _DETECT), *controls.category_choices(styles)]
-        return choices, list(catalogue.about[chosen].examples)
-
-    styles, examples = options(corpus_of(offered()[0]))
+    styles, examples = _options(catalogue, corpus_of(offered(catalogue)[0]))
     controls.html(
         markup.lead(
             "Type a sentence and see each model flip its sentiment: "
             "a good rewrite changes the verdict and keeps the rest."
         )
-        + str(_HTML.to_puzzles()) * bool(playgrounds.offered(catalogue))
     )
+    address = Address("transfer", tab, partial(_settle, catalogue))
     with gr.Row(equal_height=True):
         text = gr.Textbox(
             examples[0] if examples else "",
@@ -143,7 +169,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
             min_width=300,
         )
         style = gr.Radio(styles, value=_DETECT, label="Its style", scale=2, min_width=300)
-        corpus = controls.corpus_picker(catalogue, offered())
+        corpus = controls.corpus_picker(catalogue, offered(catalogue))
     example = controls.example_picker(examples, text, "Examples")
     output = controls.html(elem_id="rewrites")
     every = gr.Checkbox(label="Show the other models too", container=False)
@@ -169,29 +195,23 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
             )
             maps = controls.plot("content-plot")
     table = controls.html(elem_id="transfer-table")
-    playgrounds.build(catalogue, tab)
 
     def show_results(chosen: str) -> tuple[Any, ...]:
         names = _leading(catalogue.names("transfer", one_of("corpus", chosen, catalogue.about)))
         found = with_yours(
             {name: one for name in names if (one := catalogue.derived(name, fullest))}
         )
+        examples = list(catalogue.about[chosen].examples)
         return (
-            transfer_plots.table(found),
+            markup.folded("The table, with the published systems", transfer_plots.table(found)),
             transfer_plots.accuracy_against_content(found),
             transfer_plots.content_maps(found),
-        )
-
-    def open_model(name: str) -> tuple[Any, ...]:
-        styles, examples = options(corpus_of(name))
-        return (
-            gr.update(choices=styles, value=_DETECT),
             gr.update(choices=examples, value=None, visible=bool(examples)),
-            examples[0] if examples else "",
         )
 
     inputs = [corpus, text, style, every]
-    controls.follow(lambda *values: view(catalogue, *values), inputs, [output], tab)
-    controls.follow(show_results, [corpus], [table, scores, maps], tab)
-    controls.follow_corpus(catalogue, offered, corpus, open_model, [style, example, text], page)
-    example.input(lambda chosen: (str(chosen), _DETECT), example, [text, style], **controls.EVENT)
+    controls.follow(partial(view, catalogue), inputs, [output], address, **controls.REWRITING)
+    controls.follow(show_results, [corpus], [table, scores, maps, example], address)
+    example.input(None, example, [text, style], js="(chosen) => [chosen, '']", **IN_BROWSER)
+    fields = {"corpus": corpus, "text": text, "style": style, "all": every}
+    address.keep(fields, {"corpus": ["text", "style"]})

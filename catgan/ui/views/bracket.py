@@ -1,6 +1,8 @@
 """One evolutionary iteration as a knock-out: the children, and who survived each stage."""
 
-from catgan.evaluation.history import Entry
+from catgan.data.text.detokenize import render
+from catgan.data.text.tokens import Tokenizer
+from catgan.evaluation.history import DECIMALS, Entry, fitness
 from catgan.ui.views import colours, markup
 
 _OBJECTIVES = {
@@ -17,7 +19,8 @@ _F_TEMP = markup.parts.term(
 _F_OBJ = markup.parts.term("F_obj ↑", "F_temp plus a small bonus for diversity, λ × NLL_div.")
 
 
-def bracket(entry: Entry) -> str:
+def bracket(entry: Entry, tokenizer: Tokenizer | None = None) -> str:
+    """With a `tokenizer`, each child's sentence is shown too, if the log has them."""
     children = entry["children"]
     families: dict[tuple[int, str], list[int]] = {}
     for index, child in enumerate(children):
@@ -28,6 +31,17 @@ def bracket(entry: Entry) -> str:
         child = children[index]
         return child["objective"] + (f", parent {child['parent'] + 1}" if several else "")
 
+    def outcome(index: int, rivals: list[int], winners: list[int], key: str, prize: str) -> str:
+        best = {fitness(children[i], key) for i in rivals if i in winners}
+        level = [i for i in rivals if fitness(children[i], key) in best]
+        tied = index in level and any(i not in winners for i in level)
+        return HTML.outcome(index in winners, prize, tied)
+
+    def titled(index: int, title: str) -> str:
+        if not (tokenizer and "sentences" in entry):
+            return title
+        return HTML.child(title, render(entry["sentences"]["tokens"][index], tokenizer))
+
     first_stage = [
         HTML.group(
             f"Trained with {family(members[0])}",
@@ -36,9 +50,11 @@ def bracket(entry: Entry) -> str:
             ["Child", _F_TEMP, ""],
             [
                 [
-                    f"τ {children[i]['tau']:.2f}, {DIRECTIONS[children[i]['direction']]}",
-                    f"{children[i]['f_temp']:.5f}",
-                    HTML.outcome(i in entry["first_stage"], "goes on"),
+                    titled(
+                        i, f"τ {children[i]['tau']:.2f}, {DIRECTIONS[children[i]['direction']]}"
+                    ),
+                    f"{children[i]['f_temp']:.{DECIMALS}f}",
+                    outcome(i, members, entry["first_stage"], "f_temp", "goes on"),
                 ]
                 for i in members
             ],
@@ -52,12 +68,12 @@ def bracket(entry: Entry) -> str:
         ["Child", markup.parts.metric("nll_div"), _F_OBJ, ""],
         [
             [
-                f"{family(i)}, τ {children[i]['tau']:.2f}",
+                titled(i, f"{family(i)}, τ {children[i]['tau']:.2f}"),
                 f"{children[i]['nll_div']:.3f}",
-                f"{children[i]['f_obj']:.5f}",
-                HTML.outcome(i in entry["survivors"], "survives"),
+                f"{children[i]['f_obj']:.{DECIMALS}f}",
+                outcome(i, entry["first_stage"], entry["survivors"], "f_obj", "survives"),
             ]
             for i in entry["first_stage"]
         ],
     )
-    return str(HTML.bracket(first_stage, final))
+    return str(HTML.bracket(first_stage, final, entry.get("sentences") if tokenizer else None))

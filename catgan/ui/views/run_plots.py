@@ -1,4 +1,4 @@
-"""The Evolution tab's plots, drawn from a run's log."""
+"""The plots of an adversarial run, drawn from its log."""
 
 import plotly.graph_objects as go
 

@@ -31,6 +31,8 @@ LEGEND = str(HTML.legend(_TINTS))
 Badge = tuple[str, str, str]
 """Its kind, label and explanation."""
 _COPIED = ("copied", "training sentence", "This sentence is in the training text, word for word.")
+_CUT = ("copied", "cut short", "The model reached its length limit before it ended this sentence.")
+_ENDINGS = frozenset(".!?。！？")
 
 
 def token_label(token: str) -> str:
@@ -146,6 +148,10 @@ def _words(model: TextGenerator, one: Explained, given: int) -> Iterator[tuple[s
 
 def _badges(model: TextGenerator, samples: Sequence[Sample]) -> list[list[Badge]]:
     badges: list[list[Badge]] = [[_COPIED] if sample["copied"] else [] for sample in samples]
+    for own, sample in zip(badges, samples, strict=True):
+        tokens = sample["tokens"]
+        if len(tokens) >= model.manifest.max_length and tokens[-1][-1:] not in _ENDINGS:
+            own.append(_CUT)
     judge = model.checkpoint.judge
     if judge and len(judge.categories) > 1:
         chances = judge.probabilities([sample["tokens"] for sample in samples]).tolist()

@@ -97,7 +97,7 @@ def reported(evaluations: Evaluations, temperature: float) -> str:
             "reviews and news."
         )
     header = [parts.titled(system, "reported") for system in paper["systems"]]
-    # The rivals stand beside the paper's figures in the experiments, further down.
+    # The rivals stand beside the paper's figures in the Experiments tab.
     evaluations = {n: e for n, e in evaluations.items() if method_of(n) in ("catgan", "mle")}
     header += ["Our " + _heading(n, e, temperature) for n, e in evaluations.items()]
     rows = [

@@ -1,0 +1,57 @@
+"""One sentence through a cross-aligned autoencoder and its two discriminators."""
+
+from typing import NamedTuple
+
+import torch
+from torch import nn
+
+from catgan.data.batches import pad
+from catgan.data.text.user_text import split_parts
+from catgan.data.vocabulary import PAD
+from catgan.errors import CatGANError
+from catgan.models.discriminators.states import StateCritic
+from catgan.models.store.checkpoint import DISCRIMINATOR, Checkpoint, load_network
+from catgan.models.transfer_model import AutoencoderModel
+
+
+class Passage(NamedTuple):
+    tokens: list[str]
+    """As the encoder reads them."""
+    content: list[float]
+    decodings: list[list[str]]
+    """One for each style."""
+    scores: list[list[float]]
+    """For each decoding, each discriminator's belief that it is real text of its own style."""
+
+
+class CrossAlignmentTrace:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.model, self.manifest = AutoencoderModel(checkpoint, "cpu"), checkpoint.manifest
+        network, settings = self.model.network, self.manifest.settings
+        size = network.words.embedding_dim if settings["through_output"] else network.size
+
+        def build() -> nn.ModuleList:
+            shape = size, settings["widest"], settings["filters"]
+            return nn.ModuleList(StateCritic(*shape) for _ in range(2))
+
+        self.critics = load_network(checkpoint, build, "cpu", DISCRIMINATOR)
+
+    @torch.no_grad()
+    def passage(self, text: str, style: str) -> Passage:
+        """The discriminators read the decoder's states as it writes each decoding."""
+        model, network, limit = self.model, self.model.network, self.manifest.max_length
+        parts = split_parts(text, self.manifest.tokenizer, limit)
+        if len(parts) != 1:
+            raise CatGANError(f"Type one sentence of at most {limit} words and marks.")
+        read, styles = model.encoded(parts[0]), torch.arange(2)
+        z = model.content([read], [model.style(style)]).expand(2, -1)
+        decodings = list(map(model.vocabulary.decode, network.decode(z, styles, limit).tolist()))
+        ids = pad([model.vocabulary.encode(tokens) for tokens in decodings], limit + 1)
+        states = network.teacher_forced(network.first_state(z, styles), ids)
+        within = nn.functional.pad(ids != PAD, (1, 0), value=True)[..., None]
+        if self.manifest.settings["through_output"]:
+            words, within = torch.arange(len(model.vocabulary)), within[:, 1:]
+            states = network.expected_words(states[:, 1:], words, styles[:, None])
+        scores = torch.stack([critic(states * within) for critic in self.critics], 1).sigmoid()
+        tokens = [model.vocabulary.tokens[index] for index in read]
+        return Passage(tokens, z[0].tolist(), decodings, scores.tolist())

@@ -1,0 +1,106 @@
+"""What an address asks of a view, read one control at a time.
+
+A value that cannot be used gives way to the control's default, and the visitor is told.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from catgan.errors import CatGANError, number, whole_number
+from catgan.models.catalogue import Catalogue, corpus_of, method_of
+from catgan.ui import controls
+
+Choices = Sequence[tuple[str, str]]
+_SHOWN = 40
+"""Characters of a refused value that its notice repeats."""
+
+
+def as_text(value: object) -> str:
+    """A control's value as it stands in an address."""
+    if isinstance(value, list):
+        return ",".join(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.15g}" if isinstance(value, float) else str("" if value is None else value)
+
+
+class Link:
+    """Each method returns a control's value, and records the update that will show it."""
+
+    def __init__(self, asked: Mapping[str, str]) -> None:
+        self.asked = asked
+        self.updates: dict[str, dict[str, Any]] = {}
+        self.defaults: dict[str, str] = {}
+        self.refused: dict[str, str] = {}
+        """The notice for each value that could not be used."""
+
+    def read(self, key: str, default: Any, parse: Callable[[str], Any], **properties: Any) -> Any:
+        value = default
+        if key in self.asked:
+            try:
+                value = parse(self.asked[key])
+            except CatGANError as error:
+                self.refused[key] = (
+                    f"The link asks for {key}={self.asked[key][:_SHOWN]}. {error} "
+                    f"The page shows {as_text(default) or 'the default'} instead."
+                )
+        self.updates[key], self.defaults[key] = {"value": value, **properties}, as_text(default)
+        return value
+
+    def choice(self, key: str, choices: Choices, default: str | None = None) -> str:
+        values = [value for _, value in choices]
+        first = next(iter(values), None) if default is None else default
+        return self.read(key, first, lambda text: _among(text, values), choices=list(choices))
+
+    def several(
+        self, key: str, choices: Choices, default: list[str], spell: Callable[[str], str] = str
+    ) -> list[str]:
+        def parse(text: str) -> list[str]:
+            return [_among(spell(one), [v for _, v in choices]) for one in text.split(",") if one]
+
+        return self.read(key, default, parse, choices=list(choices))
+
+    def number(self, key: str, low: float, high: float, default: float, **properties: Any) -> Any:
+        """A whole number, if both limits are."""
+        whole = isinstance(low, int) and isinstance(high, int)
+        check: Callable[..., float] = whole_number if whole else number
+
+        def parse(text: str) -> float:
+            try:
+                return check("It", (int if whole else float)(text), low, high)
+            except ValueError:
+                kind = "whole number" if whole else "number"
+                raise CatGANError(f"It must be a {kind} from {low:,} to {high:,}.") from None
+
+        return self.read(key, default, parse, **properties)
+
+    def text(self, key: str, default: str = "", **properties: Any) -> str:
+        """The view that reads the text refuses one that is too long."""
+        return self.read(key, default, str, **properties)
+
+    def flag(self, key: str) -> bool:
+        return self.read(key, False, lambda text: _among(text, ["true", "false"]) == "true")
+
+    def corpus(self, catalogue: Catalogue, names: Sequence[str]) -> str:
+        """One that has a model among `names`: by default, that of the model chosen before."""
+        choices = controls.corpus_choices(catalogue, names)
+        like = corpus_of(catalogue.resolve(self.asked.get("like", "")))
+        return self.choice("corpus", choices, like if like in map(corpus_of, names) else None)
+
+    def model(self, catalogue: Catalogue, names: Sequence[str]) -> str:
+        """Sets the corpus too. Without a choice, it is the nearest to the model chosen before."""
+        own = controls.beside(names, self.corpus(catalogue, names))
+        method = method_of(catalogue.resolve(self.asked.get("like", "")))
+        first = next((n for n in own if method_of(n) == method), catalogue.best_ready(own))
+        name = self.read("model", first, lambda text: _among(catalogue.resolve(text), names))
+        self.updates["model"]["choices"] = controls.model_choices(controls.beside(names, name))
+        self.updates["corpus"]["value"] = corpus_of(name)
+        return name
+
+
+def _among(text: str, values: Sequence[str]) -> str:
+    """In any letter case, unless that is what tells two values apart."""
+    alike = (value for value in values if value.casefold() == text.strip().casefold())
+    if (found := text if text in values else next(alike, None)) is None:
+        raise CatGANError("There is no such choice here.")
+    return found
