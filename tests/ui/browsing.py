@@ -7,6 +7,19 @@ def open_tab(page, name):
     page.get_by_role("tab", name=name, exact=True).click()
 
 
+def open_lesson(page, name):
+    open_tab(page, "How it works")
+    page.locator("#topic").get_by_text(name, exact=True).click()
+
+
+def field(page, label):
+    return page.get_by_label(label).filter(visible=True)
+
+
+def unfold(page, title):
+    page.get_by_text(title, exact=True).filter(visible=True).click()
+
+
 def choose(page, label, option):
     page.get_by_label(label, exact=True).filter(visible=True).click()
     page.get_by_role("option", name=option, exact=True).click()

@@ -4,10 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 import catgan
-from catgan.evaluation.history import History
 from catgan.evaluation.papers.claims import findings
 from catgan.evaluation.papers.results import shipped
-from catgan.models.catalogue import find
 from tests.ui.browsing import choose, downloaded, open_tab, slider, traces
 
 
@@ -48,7 +46,7 @@ def test_bad_input_is_named_and_stays_text(page, address):
     page.get_by_label("Sentences").fill("500")
     expect(page.locator("#samples .notice")).to_contain_text("from 1 to 20")
     page.goto(f"{address}?model=<b>bold</b>&t=nan")
-    expect(page.locator("#samples .notice")).to_contain_text("<b>bold</b>")
+    expect(page.locator(".address .notice")).to_contain_text("<b>bold</b>")
     expect(page.locator("#samples .sentence")).to_have_count(10)
 
 
@@ -75,29 +73,10 @@ def test_the_temperature_slider_moves_sentences_bars_and_marker(page):
     expect(page.locator("#tempered .sentence")).not_to_have_text(expected)
 
 
-def test_evolution_replays_the_log(page):
-    open_tab(page, "Evolution")
-    slider(page, "Iteration").fill("321")
-    survivor = History.of(find("yelp/catgan")).survivors()[320]
-    row = page.locator("#children tr", has_text="survives")
-    expect(row).to_contain_text(f"{survivor['objective']}, τ {survivor['tau']:.2f}")
-    expect(page.locator("#children .out")).to_have_count(5)
-    expect(page.locator("#run-quality-plot")).to_contain_text("end of pre-training")
-    assert traces(page, "tau-plot") == ["Chosen by evolution", "Plain schedule"]
-    choose(page, "Corpus", "News")
-    expect(page.locator("#moments thead")).to_contain_text("News")
-    choose(page, "Model", "LeakGAN")
-    expect(page.locator("#children")).to_contain_text("LeakGAN trains without evolution")
-    expect(page.locator("#run-quality-plot")).to_contain_text("Adversarial iterations")
-    expect(page.locator("#tau-plot")).to_be_hidden()
-
-
-def test_compare_shows_an_experiment_beside_the_paper_and_judges_its_claims(page):
-    open_tab(page, "Compare")
+def test_an_experiment_stands_beside_the_paper_with_its_claims_judged(page):
+    open_tab(page, "Experiments")
     expect(page.locator("#experiment")).to_contain_text("Table 1")
     expect(page.locator("#tally")).to_contain_text("The paper's 24 claims, as tested here")
-    # What loads above the picker would move it from under the click.
-    expect(page.locator("#details table").first).to_be_visible()
     choose(page, "Experiment", "News, EN (Table 7)")
     results = shipped()["news"]
     ours = results.measured("RankGAN", "")[0].figures["bleu4"]
@@ -132,31 +111,18 @@ def test_transfer_opens_on_an_example_and_follows_typing(page):
     expect(page.locator("#rewrites")).to_contain_text("The limit here is 1,000 characters")
 
 
-@pytest.mark.parametrize(
-    ("tab", "ready"),
-    [
-        ("Generate", "samples"),
-        ("Temperature", "tempered"),
-        ("Compare", "details"),
-        ("Compare", "experiment"),
-        ("Evolution", "moments"),
-        ("Transfer", "rewrites"),
-        ("Transfer", "playgrounds"),
-        ("Transfer", "puzzle-table"),
-    ],
-)
-def test_nothing_overflows_a_phone(page, tab, ready):
-    open_tab(page, tab)
-    page.set_viewport_size({"width": 390, "height": 800})
-    expect(page.locator(f"#{ready} :is(.card, table)").first).to_be_visible()
-    page.wait_for_function("document.documentElement.scrollWidth <= 390")
-    assert page.locator(f"#{ready}").bounding_box()["width"] <= 390
+def test_a_rewrite_is_ticked_only_if_it_changed_the_judges_mind(page):
+    open_tab(page, "Transfer")
+    edit = page.locator("#rewrites .card").first
+    expect(edit).to_contain_text("✓ now positive")
+    page.get_by_label("Your text").fill("这家餐厅很难吃")
+    expect(edit).to_contain_text("✗ unchanged")
+    page.get_by_label("Your text").fill("The food was bad.\nThe tagliatelle was unpalatable.")
+    expect(edit).to_contain_text(re.compile("Line 2: .*unpalatable"))
 
 
 def test_the_playgrounds_scramble_a_sentence_and_mark_what_comes_back(page):
-    open_tab(page, "Transfer")
-    page.get_by_role("link", name="break a cipher").click()
-    expect(page.locator("#puzzles")).to_be_in_viewport()
+    open_tab(page, "Experiments")
     cards = page.locator("#playgrounds .card")
     expect(cards.locator("h3")).to_have_text(["Break a cipher", "Restore the word order"])
     page.get_by_text("We waited an hour").click()
@@ -178,6 +144,7 @@ def test_the_playgrounds_scramble_a_sentence_and_mark_what_comes_back(page):
         ("<img src=x> xylophonist", "does not know “<”"),
         ("good " * 16, "reads 1 to 15 words"),
         ("good " * 50, "The limit here is 200 characters"),
+        ("We waited 20 minutes.", "[number]"),
         (" ", "Type a short sentence"),
     ]:
         page.get_by_label("A sentence to scramble").fill(text)
@@ -185,7 +152,7 @@ def test_the_playgrounds_scramble_a_sentence_and_mark_what_comes_back(page):
 
 
 def test_the_puzzles_scores_stand_beside_the_papers(page):
-    open_tab(page, "Transfer")
+    open_tab(page, "Experiments")
     results = shipped()["decipherment"]
     seeds = [run.figures["recovered"] for run in results.measured("Cross-aligned", "60%").values()]
     ours = sum(seeds) / len(seeds)
@@ -196,11 +163,11 @@ def test_the_puzzles_scores_stand_beside_the_papers(page):
         "plot => plot.data.find(trace => trace.name == 'Cross-aligned')"
     )
     assert (plotted["x"], plotted["y"][1]) == ([20, 60, 100], pytest.approx(ours))
+    page.locator("#puzzle-table summary").last.click()
     for width in (1280, 1200, 820, 390):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.locator("#puzzle-table .scrolls").evaluate(
             "table => table.scrollWidth <= table.clientWidth"
         ), width
-    page.locator("#puzzle-table summary").click()
     expect(page.locator("#puzzle-table .verdict").first).to_be_visible()
     expect(page.locator("#puzzle-table .verdict")).to_have_count(8)

@@ -14,7 +14,7 @@ from catgan.evaluation.outside.saved import System
 from catgan.evaluation.results import widest, widest_truncated
 from catgan.evaluation.transfer.results import fullest
 from catgan.models.catalogue import find
-from tests.ui.browsing import choose, downloaded, open_tab, slider, traces
+from tests.ui.browsing import choose, downloaded, open_tab, slider, traces, unfold
 
 
 def test_compare_shows_the_stored_figures(page):
@@ -36,6 +36,8 @@ def test_compare_shows_the_stored_figures(page):
     expect(page.locator("#quality-plot")).to_contain_text("BLEU-4")
     page.locator("#quality-plot .point").nth(5).hover(force=True)
     expect(page.locator("#quality-plot .hoverlayer")).to_contain_text("T = ")
+    expect(page.locator("#details")).to_be_hidden()
+    unfold(page, "Samples and tables at one temperature")
     choose(page, "Corpus", "Movie reviews")
     expect(page.locator("#details")).to_contain_text("SentiGAN reported")
     choose(page, "Category", "Positive")
@@ -54,14 +56,14 @@ def test_compare_shows_the_stored_figures(page):
 
 def test_truncation_reaches_the_samples_and_the_link(page, address):
     model = catgan.load("yelp/catgan")
-    page.goto(f"{address}?model=yelp/catgan-compact&t=1.5&epsilon=0.02")
+    page.goto(f"{address}?model=yelp/catgan-compact&t=1.5&cut=epsilon=0.02")
     expected = [sample["text"] for sample in model.sample(None, 5, 1.5, 0, epsilon=0.02)]
     expect(page.locator("#samples .sentence")).to_have_text(expected)
     choose(page, "Unlikely words", "Cut by min-p 0.1")
     expected = [sample["text"] for sample in model.sample(None, 5, 1.5, 0, min_p=0.1)]
     expect(page.locator("#samples .sentence")).to_have_text(expected)
     expect(page.get_by_role("link", name="Copy link")).to_have_attribute(
-        "href", re.compile("min_p=0.1$")
+        "href", re.compile("min_p%3D0.1$")
     )
 
 
@@ -91,6 +93,7 @@ def test_saved_systems_stand_beside_ours_without_a_restart(page, saved):
         re.compile(r"A & B \(yours\) is [^.]* MLE .*BLEU-4")
     )
     expect(page.locator("#trade-off-plot")).to_contain_text("A & B (yours)")
+    unfold(page, "Samples and tables at one temperature")
     expect(page.locator("#details")).to_contain_text("A & B (yours), as given")
     open_tab(page, "Transfer")
     expect(page.locator("#transfer-plot")).to_contain_text("Flip (yours)")

@@ -88,9 +88,10 @@ class CatGANTrace:
             [Candidate(self.vocabulary.tokens[i], *columns[i].tolist()) for i in top.tolist()]
             for top in (by.topk(min(count, len(by) - END)).indices for by in (logs, logs + noise))
         )
-        sentence = opening
-        if leading[0].token != self.vocabulary.tokens[END]:
-            (sentence,) = self.samples(index, 1, seed, [*opening, leading[0].token])
+        ended = leading[0].token == self.vocabulary.tokens[END]
+        sentence = opening if ended else [*opening, leading[0].token]
+        if not ended and len(sentence) < self.manifest.max_length:
+            (sentence,) = self.samples(index, 1, seed, sentence)
         embedding = network.categories.weight[index].tolist()
         return Step(embedding, opening, memories.tolist(), likeliest, leading, sentence)
 
@@ -111,8 +112,7 @@ class CatGANTrace:
 
     @torch.no_grad()
     def _logits(self, sentences: Sequence[Sequence[str]], category: int) -> Tensor:
-        ids = pad(
-            [self.vocabulary.encode(tokens) for tokens in sentences], self.manifest.max_length
-        )
+        width = self.manifest.max_length + 1
+        ids = pad([self.vocabulary.encode(tokens) for tokens in sentences], width)
         asked = torch.full((len(ids),), category)
         return self.discriminator(self.discriminator.embed(ids), asked).mean(1)

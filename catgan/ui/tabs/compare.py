@@ -17,10 +17,9 @@ from catgan.ui import controls
 from catgan.ui.address import Address
 from catgan.ui.link import Link
 from catgan.ui.views import curves, markup, plots, tables
-from catgan.ui.views.labels import model_label
+from catgan.ui.views.labels import RIVALS, model_label
 
 _ALL = ""
-_RIVALS = ("sentigan", "csgan", "seqgan", "rankgan", "leakgan", "relgan")
 _COMMON_TEMPERATURE = 1.0
 """Every model is measured at it, with every measure."""
 _UNREAD = "Not measured with --pretrained. Choose a BLEU as the quality to see it."
@@ -132,7 +131,7 @@ def _options(catalogue: Catalogue, corpus: str) -> tuple[list[str], list[Any], l
 
 def _ticked(names: Sequence[str]) -> list[str]:
     """The rivals wait to be asked for, or the legends would crowd the curves out."""
-    return [name for name in names if method_of(name) not in _RIVALS] or list(names)
+    return [name for name in names if method_of(name) not in RIVALS] or list(names)
 
 
 def _metric_choices(keys: Sequence[str]) -> list[tuple[str, str]]:

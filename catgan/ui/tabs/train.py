@@ -21,12 +21,11 @@ from catgan.ui.access import Access
 from catgan.ui.address import Address
 from catgan.ui.scratch import Scratch
 from catgan.ui.views import markup, training
-from catgan.ui.views.labels import model_label
+from catgan.ui.views.labels import RIVALS, model_label
 from catgan.ui.views.options import CHOICES, LABELS, NO_LABELS, PRETRAINED, in_page_words
 
 MAX_MINUTES = 600
 _AUTO, _NO_LABELS = "", " "
-_RIVALS = ("sentigan", "csgan", "seqgan", "rankgan", "leakgan", "relgan")
 _TRANSFER = {
     "edit": "Transfer by editing (two categories)",
     "cross-aligned": "Cross-aligned transfer (two categories)",
@@ -36,7 +35,7 @@ _METHODS = {
     "catgan": "CatGAN",
     "mle-lm": PRETRAINED,
     "mle": "Likelihood only (faster)",
-    **{method: model_label(method) for method in _RIVALS},
+    **{method: model_label(method) for method in RIVALS},
     **_TRANSFER,
 }
 _FINE_TUNING = ("catgan", "mle", "relgan")

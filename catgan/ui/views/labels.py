@@ -20,6 +20,7 @@ _METHODS = {
     "vae": "VAE",
     "autoencoder": "Autoencoder (control)",
 }
+RIVALS = ("sentigan", "csgan", "seqgan", "rankgan", "leakgan", "relgan")
 
 
 def model_label(name: str) -> str:
