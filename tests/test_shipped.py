@@ -62,7 +62,8 @@ def test_a_name_and_a_recorded_command_say_how_the_model_was_made(name):
     manifest = find(name).manifest
     pairs = list(pairwise(shlex.split(manifest.command)))
     flags, origin = dict(pairs), manifest.training["from"]
-    assert name.removesuffix("-lm") == f"{manifest.corpus}/{flags['--method']}"
+    plain = name.removesuffix("-lm").replace("-lesson/", "/")
+    assert plain == f"{manifest.corpus}/{flags['--method']}"
     assert (flags["--method"], flags["--seed"]) == (manifest.method, str(manifest.seed))
     preset = METHODS[manifest.method].presets[flags["--preset"]]
     changes = dict(value.split("=", 1) for flag, value in pairs if flag == "--set")

@@ -21,11 +21,12 @@ def _temperature(move: int) -> float:
 
 
 def moves(server: Server, numbers: range, visitor: int) -> tuple[list[float], str]:
-    """The seconds that each move took, and the last one's sentences."""
+    """The seconds that each move took, and the last one's sentences. Each is a new session."""
     seconds, shown = [], ""
     for move in numbers:
         began = time.perf_counter()
-        shown = server.slide(f"visitor{visitor}", MODEL, _temperature(move + visitor), visitor)
+        session = f"visitor{visitor}-{move}"
+        shown = server.slide(session, MODEL, _temperature(move + visitor), visitor)
         seconds.append(time.perf_counter() - began)
     return seconds, shown
 

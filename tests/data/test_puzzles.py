@@ -117,3 +117,8 @@ def test_neighbours_break_a_cipher_that_leaves_no_word_in_common():
 
 def test_an_extra_word_is_the_only_wrong_one():
     assert right_words(list("axbc"), list("abc")) == [True, False, True, True]
+
+
+def test_the_longest_common_subsequence_counts_and_a_repeat_counts_once():
+    assert sum(right_words("very it was good .".split(), "it was very good .".split())) == 4
+    assert sum(right_words("great great service .".split(), "great service .".split())) == 3

@@ -1,4 +1,4 @@
-from catgan.evaluation.history import History
+from catgan.evaluation.history import TIE, History
 
 
 def iteration(*fitness):
@@ -14,3 +14,15 @@ def test_ties_are_counted_within_an_objective_and_the_widest_contest_is_found():
     history = History([], [], [iteration(*fitness) for fitness in runs])
     assert history.temperature_ties() == 2
     assert history.widest_contest() == 3
+
+
+def test_finalists_that_agree_in_every_decimal_shown_are_a_tie():
+    def final(*fitness):
+        children = [
+            {"objective": name, "f_obj": value}
+            for name, value in zip(("CatRa", "CatRS"), fitness, strict=True)
+        ]
+        return {"children": children, "first_stage": [0, 1], "survivors": [1]}
+
+    history = History([], [], [final(0.5, 0.500001), final(0.5, 0.5001)])
+    assert history.wins() == {TIE: 1, "CatRS": 1}

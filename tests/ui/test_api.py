@@ -1,7 +1,10 @@
+import json
+import re
 import subprocess
 import sys
 from urllib.parse import unquote
 
+import httpx2
 import pandas as pd
 import pytest
 from gradio_client import Client
@@ -52,6 +55,21 @@ def test_transfer_returns_the_librarys_records(client):
 def test_the_server_checks_its_arguments(client, route, arguments, message):
     with pytest.raises(AppError, match=message):
         client.predict(*arguments, api_name=route)
+
+
+@pytest.mark.parametrize(
+    ("route", "data"),
+    [
+        ("transfer", ["yelp/edit", "bad \ud83d", "positive"]),
+        ("transfer", ["yelp/edit", "bad", "\ud83d"]),
+        ("sample", ["\ud83d", "", 1, 1, 0]),
+    ],
+)
+def test_half_a_character_is_refused_in_words(address, route, data):
+    asked = f"{address}gradio_api/call/{route}"
+    headers = {"content-type": "application/json"}
+    event = httpx2.post(asked, content=json.dumps({"data": data}), headers=headers).json()
+    assert re.search("character|Unknown", httpx2.get(f"{asked}/{event['event_id']}").text)
 
 
 def test_a_download_holds_no_formula():

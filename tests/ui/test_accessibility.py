@@ -1,0 +1,49 @@
+"""Every place on the page: at phone width, under axe-core, and by keyboard."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+READY = {
+    "generate": "#samples .card",
+    "temperature": "#tempered .card",
+    "catgan": "#discriminated table",
+    "evolution": "#moments table",
+    "cross-alignment": "#alignment-diagram table",
+    "compare": "#trade-off-plot .js-plotly-plot",
+    "transfer": "#rewrites .card",
+    "experiments": "#playgrounds .card",
+    "rate": "#rate button",
+    "scores": "#scores p",
+    "train": "button:has-text('Start training')",
+}
+OURS = {"include": [[".html-container"]]}
+
+
+@pytest.mark.parametrize("place", READY)
+def test_a_place_fits_a_phone_and_has_no_serious_fault_in_either_theme(page, address, place):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{address}?tab={place}")
+    expect(page.locator(READY[place]).filter(visible=True).first).to_be_visible()
+    expect(page.locator(".pending")).to_have_count(0)
+    page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
+    page.wait_for_function("document.documentElement.scrollWidth <= 390")
+    page.add_style_tag(content="* { transition: none !important }")
+    for _ in ("light", "dark"):
+        found = Axe().run(page, OURS).response["violations"]
+        assert not [
+            (one["id"], node["html"][:200], node["failureSummary"])
+            for one in found
+            for node in one["nodes"][:2]
+            if one["impact"] in ("serious", "critical")
+        ]
+        page.evaluate("document.body.classList.add('dark')")
+
+
+def test_a_words_alternatives_are_reached_by_keyboard(page):
+    page.get_by_role("button", name="Write new sentences").focus()
+    page.keyboard.press("Tab")
+    page.keyboard.press("ArrowRight")
+    second = page.locator("#samples .word").nth(1)
+    expect(second).to_be_focused()
+    expect(page.locator("#tip .chosen.name")).to_contain_text(second.inner_text(), ignore_case=True)
