@@ -13,7 +13,7 @@ from catgan.models.catalogue import Catalogue
 from catgan.models.decoding.background import MAX_WAITING
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import Sampling
-from catgan.ui.controls import EVENT
+from catgan.ui.controls import EVENT, REWRITING
 from catgan.ui.tabs.transfer import check_text
 
 MAX_COUNT = 200
@@ -36,11 +36,22 @@ def build(catalogue: Catalogue) -> None:
         count: int = 5,
         temperature: float = 1.0,
         seed: int | None = None,
+    ) -> list[dict[str, Any]]:
+        """Write `count` sentences (1 to 200) for the category, or for each if it is empty."""
+        return sample_truncated(model, category, count, temperature, seed)
+
+    # Plain HTTP callers must send every argument, so a route can never gain one.
+    def sample_truncated(
+        model: str = "yelp/catgan",
+        category: str | None = None,
+        count: int = 5,
+        temperature: float = 1.0,
+        seed: int | None = None,
         min_p: float = 0.0,
         top_p: float = 1.0,
         epsilon: float = 0.0,
     ) -> list[dict[str, Any]]:
-        """Write `count` sentences (1 to 200) for the category, or for each if it is empty."""
+        """Like /sample, but unlikely words are cut by min-p, top-p or epsilon."""
         with _refusing():
             count = whole_number("The count", count, 1, MAX_COUNT)
             generator = catalogue.generator(model)
@@ -62,10 +73,10 @@ def build(catalogue: Catalogue) -> None:
 
     # Calls that wait for a pretrained model leave room for those that do not.
     limit = MAX_WAITING + EVENT["concurrency_limit"]
-    gr.events.api(sample, api_name="sample", concurrency_id="api", concurrency_limit=limit)
+    for route in (sample, sample_truncated):
+        gr.events.api(route, api_name=route.__name__, concurrency_id="api", concurrency_limit=limit)
     gr.events.api(
         transfer,
         api_name="transfer",
-        concurrency_id=EVENT["concurrency_id"],
-        concurrency_limit=EVENT["concurrency_limit"],
+        **REWRITING,
     )

@@ -13,9 +13,9 @@ READY = {
     "compare": "#trade-off-plot .js-plotly-plot",
     "transfer": "#rewrites .card",
     "experiments": "#playgrounds .card",
-    "rate": "#rate button",
-    "scores": "#scores p",
-    "train": "button:has-text('Start training')",
+    "rate": "#rating button",
+    "scores": "#scores-state p",
+    "train": "button:has-text('Upload')",
 }
 OURS = {"include": [[".html-container"]]}
 

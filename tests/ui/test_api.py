@@ -23,13 +23,17 @@ def client(address):
 
 
 def test_only_the_documented_routes_are_public(client):
-    assert set(client.view_api(return_format="dict")["named_endpoints"]) == {"/sample", "/transfer"}
+    routes = client.view_api(return_format="dict")["named_endpoints"]
+    arguments = {name: len(route["parameters"]) for name, route in routes.items()}
+    assert arguments == {"/sample": 5, "/sample_truncated": 8, "/transfer": 3}
 
 
 def test_sample_returns_the_librarys_records(client):
     records = client.predict("yelp/catgan", "positive", 3, 0.8, 7, api_name="/sample")
     assert records == catgan.load("yelp/catgan").sample("positive", 3, 0.8, 7)
     assert len(client.predict(model="clinc/mle", count=1, api_name="/sample")) == 10
+    records = client.predict("yelp/mle", "", 2, 1.5, 7, 0.1, api_name="/sample_truncated")
+    assert records == catgan.load("yelp/mle").sample(None, 2, 1.5, 7, min_p=0.1)
 
 
 def test_transfer_returns_the_librarys_records(client):

@@ -91,9 +91,9 @@ def test_an_experiment_stands_beside_the_paper_with_its_claims_judged(page):
 
 def test_transfer_opens_on_an_example_and_follows_typing(page):
     open_tab(page, "Transfer")
-    expect(page.locator("#rewrites .card h3")).to_have_text(["Edit", "Cross-aligned"])
+    expect(page.locator("#rewrites .card h3")).to_have_text(["Edit (ours)", "Cross-aligned"])
     page.get_by_label("Show the other models too").check()
-    every = ["Edit", "Cross-aligned", "Controlled", "Aligned", "VAE"]
+    every = ["Edit (ours)", "Cross-aligned", "Controlled", "Aligned", "VAE"]
     expect(page.locator("#rewrites .card h3")).to_have_text(every)
     expect(page.locator("#rewrites")).to_contain_text("Detected as negative")
     expect(page.locator("#rewrites")).to_contain_text("Reconstruction, not a transfer")
