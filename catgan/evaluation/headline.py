@@ -99,7 +99,7 @@ def headline(
     against = [
         f"{'ahead' if found.sign > 0 else 'behind'} "
         + (f"on {METRICS[key].label}" if at == diversity else f"at equal {METRICS[at].label}")
-        + f" ({found.figures})"
+        + f" ({found.figures}{f' for {found.control}' * (found.control != main.control)})"
         for (key, at), found in others.items()
         if found.sign not in (0, main.sign)
     ]

@@ -113,7 +113,9 @@ def example_picker(examples: Sequence[str], text: gr.Textbox, label: str) -> gr.
 
 
 def temperature_slider(value: float, step: float = 0.05) -> gr.Slider:
-    return gr.Slider(*TEMPERATURES, value, step=step, label="Temperature", scale=2, buttons=[])
+    return gr.Slider(
+        *TEMPERATURES, value, step=step, label="Temperature", scale=2, min_width=260, buttons=[]
+    )
 
 
 def new_seed() -> int:

@@ -4,6 +4,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.ui.browsing import slider
+
 READY = {
     "generate": "#samples .card",
     "temperature": "#tempered .card",
@@ -47,3 +49,11 @@ def test_a_words_alternatives_are_reached_by_keyboard(page):
     second = page.locator("#samples .word").nth(1)
     expect(second).to_be_focused()
     expect(page.locator("#tip .chosen.name")).to_contain_text(second.inner_text(), ignore_case=True)
+
+
+def test_the_slider_stays_in_sight_of_the_curve_on_a_phone(page, address):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{address}?tab=temperature&model=clinc/mle")
+    expect(page.locator("#tempered .card")).to_have_count(10)
+    page.locator("#temperature-curve .js-plotly-plot").scroll_into_view_if_needed()
+    expect(slider(page, "Temperature")).to_be_in_viewport()

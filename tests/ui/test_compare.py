@@ -24,6 +24,7 @@ def test_compare_shows_the_stored_figures(page):
         re.compile("CatGAN is .* MLE .*Detector AUC")
     )
     rule = widest_truncated(find("yelp/mle")).conditions.truncation
+    expect(page.locator("#finding .finding").first).to_contain_text(f"for MLE (control), {rule})")
     drawn = [name.replace("<br>", " ") for name in traces(page, "trade-off-plot")]
     assert drawn[:3] == ["CatGAN", "MLE (control)", f"MLE (control), {rule}"]
     assert {"Fluent (ours)", "Real text"} < set(drawn)

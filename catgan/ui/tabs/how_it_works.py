@@ -38,7 +38,7 @@ def _reliability(catalogue: Catalogue, name: str) -> str:
     kept = [check for check in catalogue.derived(name, History.of).checks if check["kept"]]
     accuracy = kept[-1]["figures"]["discriminator"]
     return (
-        f"A score of 50% is that of the average among {REFERENCE_SAMPLES} generated sentences. "
+        f"Above 50% means more real than the average of {REFERENCE_SAMPLES} generated sentences. "
         f"Given one real and one generated sentence, this discriminator scores the real one "
         f"higher {accuracy:.0%} of the time, and guessing would manage 50%."
     )

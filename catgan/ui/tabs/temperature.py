@@ -85,8 +85,9 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     address = Address("temperature", tab, partial(_settle, catalogue))
     with gr.Row():
         corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
-        temperature = controls.temperature_slider(defaults.temperature, step=0.01)
         rule = truncation.picker(defaults.truncation)
+    with gr.Row(elem_classes="in-sight"):
+        temperature = controls.temperature_slider(defaults.temperature, step=0.01)
     banner, samples = controls.html(elem_id="tempered-base"), controls.html(elem_id="tempered")
     seed = gr.Number(controls.FIRST_SEED, precision=0, visible="hidden")
     more = gr.Button("Draw new noise")

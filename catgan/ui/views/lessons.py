@@ -35,9 +35,9 @@ def catgan(trace: CatGANTrace, category: str, prefix: str, tau: float, seed: int
     race = [
         [
             label(one.token),
-            f"{one.log_chance:.1f}",
-            f"{one.noise:+.1f}",
-            f"{one.log_chance + one.noise:.1f}",
+            f"{one.log_chance:.2f}",
+            f"{one.noise:+.2f}",
+            f"{round(one.log_chance, 2) + round(one.noise, 2):.2f}",
         ]
         for one in step.leading
     ]
