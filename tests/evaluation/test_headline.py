@@ -36,7 +36,7 @@ def test_each_measure_meets_the_control_that_is_best_on_it():
     assert said("bleu4", bleu4=0.70, detector_auc=0.78) == (
         "At equal diversity (Distinct-4 of 0.80), Ours is ahead of cut: BLEU-4 0.700 against "
         "0.670, with a margin of 0.007. "
-        "But it is behind on Detector AUC (0.780 against 0.750)."
+        "But it is behind on Detector AUC (0.780 against 0.750 for plain)."
     )
 
 
