@@ -100,6 +100,8 @@ window.catganAddress ??= (() => {
   }
 
   addEventListener("popstate", () => navigator && arrive());
+  // While it sets the tabs up, Gradio reports selections that nobody made.
+  for (const kind of ["click", "keydown"]) addEventListener(kind, (event) => (arriving &&= !event.isTrusted), true);
   addEventListener("online", () => here().forEach((view) => view.waiting || view.trigger("select")));
 
   return {
@@ -108,7 +110,6 @@ window.catganAddress ??= (() => {
       arrive();
     },
     selection: () => ({ tab: navigator.tabs[place], place }),
-    arrived: () => void (arriving = false),
 
     attach(settings, host) {
       const view = { ...settings, ...host, link: {}, defaults: {}, turn: 0, edited: new Set() };
@@ -120,6 +121,7 @@ window.catganAddress ??= (() => {
 
     go(next) {
       if (arriving || next === place) return;
+      if (navigator) navigator.turn++;
       flush();
       const left = here();
       place = next;

@@ -145,9 +145,7 @@ class Navigator:
             const part = {json.dumps(parts)}.includes(place) ? {{ value: place }} : {{}};
             return [{{ selected: tab }}, part].map((one) => ({{ __type__: "update", ...one }}));
         }}"""
-        host.apply(None, None, [tabs, part], js=select, **IN_BROWSER).then(
-            None, js="() => catganAddress.arrived()", **IN_BROWSER
-        )
+        host.apply(None, None, [tabs, part], js=select, **IN_BROWSER)
         gr.on(
             [owner.select, part.input],
             None,

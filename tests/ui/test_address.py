@@ -32,6 +32,13 @@ def test_a_released_link_opens_and_passing_a_list_resets_nothing(page, address):
     shows(page, "amazon/sentigan", 3, 1.15, 1, prefix="I really")
 
 
+def test_a_selection_that_gradio_reports_while_loading_loses_nothing(page, address):
+    page.goto(f"{address}?tab=temperature&t=1.5")
+    expect(slider(page, "Temperature")).to_have_value("1.5")
+    page.evaluate("catganAddress.go('generate')")  # It does so in Firefox.
+    expect(page).to_have_url(re.compile("tab=temperature.*t=1.5"))
+
+
 def test_back_and_forward_retrace_changes_and_tabs(page):
     field(page, "Seed").fill("7")
     shows(page, "yelp/catgan", 5, 0.7, 7)
