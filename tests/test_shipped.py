@@ -50,7 +50,7 @@ def test_fresh_samples_reach_the_floors_and_bear_out_the_stored_figures(name):
 def test_fresh_rewrites_bear_out_the_stored_figures(method):
     """On a generator's samples, since the test's sentences are not in the repository."""
     writer, model = (catgan.load(f"yelp/{name}", "cpu") for name in ("mle", method))
-    sources = {c: [s["tokens"] for s in writer.sample(c, 30, 0.8, 0)] for c in writer.categories}
+    sources = {c: [s["tokens"] for s in writer.sample(c, 60, 1.0, 0)] for c in writer.categories}
     fresh = evaluate(model, TransferTest("samples", "test", sources, [], {})).figures
     stored = fullest(model.checkpoint).figures
     assert fresh["judge_accuracy"] == pytest.approx(stored["judge_accuracy"], abs=18)

@@ -57,7 +57,7 @@ class PretrainedModel(TextGenerator):
 
     def _opening_text(self, text: object) -> str:
         """On one line, and with the capital that its training sentences had."""
-        words = check_opening(text).encode(errors="replace").decode().split()
+        words = check_opening(text).split()
         if words and words[0].islower() and not self.manifest.tokenizer.characters:
             words[0] = words[0][0].upper() + words[0][1:]
         return " ".join(words)

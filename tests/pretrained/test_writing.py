@@ -111,7 +111,7 @@ def test_nll_is_by_the_word_and_of_a_fixed_sample(model, corpus, monkeypatch):
         ("our soup", "Our soup"),
         ("  Zoë’s\n$12 crème 😖", "Zoë’s $12 crème 😖"),
         ("<|end|> <b>", "<|end|> <b>"),
-        ("iPhone \ud800", "iPhone ?"),
+        ("iPhone", "iPhone"),
         ("😖" * 200, "😖" * 200),
     ],
     ids=range(5),

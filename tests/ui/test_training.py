@@ -20,7 +20,7 @@ from catgan.training import jobs
 from catgan.ui.access import Access
 from catgan.ui.scratch import Scratch
 from catgan.ui.tabs import train
-from tests.ui.browsing import choose, open_tab
+from tests.ui.browsing import choose, open_tab, unfold
 
 
 @pytest.mark.parametrize(
@@ -79,6 +79,7 @@ def test_upload_train_stop_resume_download_and_use(page, home, corpus, tmp_path)
     page.get_by_role("link", name="Use it in the other tabs").click()
     expect(page.locator("#samples .card h3")).to_have_text(["<b>negative", "<b>positive"])
     open_tab(page, "Compare")
+    unfold(page, "Samples and tables at one temperature")
     expect(page.locator("#details")).to_contain_text("of moods")
     (home / "models/moods/mle/model.json").unlink()
 

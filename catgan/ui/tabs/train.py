@@ -286,6 +286,7 @@ class _Runs:
 
     def watch(self, name: str) -> Updates:
         folder = self.jobs.folder(name)
+        busy = bool(self.jobs.running)  # Read first, so that a run's end is always shown.
         state, detail = self.jobs.status(name)
         log, ready = read_log(folder), state != "running" and (folder / MANIFEST).exists()
         use, archive, more = "", None, state in ("stopped", "failed")
@@ -303,7 +304,7 @@ class _Runs:
             self.resume: gr.update(interactive=more),
             self.remove: gr.update(interactive=state != "running"),
             self.download: gr.update(value=archive, visible=ready),
-            self.timer: gr.Timer(active=bool(self.jobs.running)),
+            self.timer: gr.Timer(active=busy),
         }
 
     def halt(self, name: str) -> Updates:
