@@ -17,7 +17,7 @@ from tests import toy
 
 
 def test_the_manuals_example_runs(corpus, tmp_path, monkeypatch, capsys):
-    manual = (Path(__file__).parents[1] / "docs" / "library.md").read_text("utf-8")
+    manual = (Path(__file__).parents[1] / "docs" / "usage.md").read_text("utf-8")
     example = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
     rows = (f"{' '.join(row)},{name}\n" for name, own in corpus.train.items() for row in own)
     monkeypatch.chdir(tmp_path)

@@ -17,6 +17,7 @@ from catgan.data.loading import load_corpus, load_transfer_test
 from catgan.data.public import building, fetching, manifest
 from catgan.data.public.manifest import Manifest
 from catgan.errors import CatGANError
+from catgan.models.catalogue import scan
 
 ROOT = "maker/texts/abc123"
 SOURCES = {
@@ -307,7 +308,6 @@ def test_a_shipped_manifest_is_pinned_and_complete(name):
 
 
 def test_every_shipped_models_corpus_can_be_built_from_small_files():
-    trained = {path.name for path in paths.CHECKPOINTS.iterdir() if path.is_dir()}
-    puzzles = {name for name in trained if name.startswith(("yelp-cipher", "yelp-shuffled"))}
-    assert trained - puzzles <= set(manifest.names())
+    made = [checkpoint.manifest for checkpoint in scan(paths.CHECKPOINTS).values()]
+    assert {one.corpus for one in made if not one.solves_puzzle} <= set(manifest.names())
     assert sum(path.stat().st_size for path in manifest.FOLDER.iterdir()) < 1_500_000

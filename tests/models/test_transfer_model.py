@@ -24,7 +24,8 @@ def test_edit_hands_back_what_it_did_not_change():
     record = one("yelp/edit", "Zoë’s $12.50  CRÈME brûlée was awful 😖👨‍👩‍👧")
     assert re.fullmatch(r"Zoë’s \$12\.50  CRÈME brûlée was [a-z ]+ 😖👨‍👩‍👧", record["text"])
     assert "awful" not in record["text"]
-    assert record["notes"] == []
+    assert "“Zoë" in record["notes"][0]
+    assert one("yelp/edit", "The soup was awful.")["notes"] == []
 
 
 def test_edit_flips_each_clause_and_sentence_and_spares_a_neutral_one():
@@ -69,8 +70,7 @@ def test_awkward_input_gets_a_helpful_answer(name):
     long = one(name, "the food was bad and the service was slow, " * 4 + "so we left")
     assert any("in parts" in note for note in long["notes"])
     assert len(long["tokens"]) > 25
-    named = any("“Zoë”" in note for note in one(name, "Zoë was rude.")["notes"])
-    assert named == (name != "yelp/edit")
+    assert any("“Zoë”" in note for note in one(name, "Zoë was rude.")["notes"])
 
 
 def test_a_stated_source_overrides_detection():

@@ -14,7 +14,7 @@ import catgan
 from catgan.errors import CatGANError
 from catgan.methods import METHODS
 from catgan.methods.base import Check
-from catgan.methods.catgan.method import Evolution
+from catgan.methods.catgan.method import CatGAN
 from catgan.methods.mle import Likelihood
 from catgan.models.store import files
 from catgan.models.store.checkpoint import Checkpoint
@@ -87,10 +87,10 @@ def test_a_process_killed_by_a_signal_resumes_between_checks(data, corpus, tmp_p
     script = """
 import os, signal, sys
 from catgan.cli import main
-from catgan.methods.catgan import Evolution
+from catgan.methods.catgan.method import CatGAN
 from catgan.training import loop
-loop.SAVE_SECONDS, step = 0, Evolution.step
-Evolution.step = lambda s, n, p: os.kill(os.getpid(), signal.SIGKILL) if n == 4 else step(s, n, p)
+loop.SAVE_SECONDS, step = 0, CatGAN.step
+CatGAN.step = lambda s, n, p: os.kill(os.getpid(), signal.SIGKILL) if n == 4 else step(s, n, p)
 main(sys.argv[1:])
 """
     arguments = ["train", data, "--out", tmp_path / "a", "--threads=1", "--device=cpu"]
@@ -166,7 +166,7 @@ def test_training_stops_on_validation_loss_and_keeps_the_best(corpus, tmp_path, 
 def test_a_ruined_generator_never_replaces_the_last_good_one(
     trained, corpus, tmp_path, monkeypatch, bias, message
 ):
-    step = Evolution.step
+    step = CatGAN.step
 
     def ruin(phase, number, progress):
         if number == 2:
@@ -174,7 +174,7 @@ def test_a_ruined_generator_never_replaces_the_last_good_one(
             phase.start()
         return step(phase, number, progress)
 
-    monkeypatch.setattr(Evolution, "step", ruin)
+    monkeypatch.setattr(CatGAN, "step", ruin)
     for _ in range(2):
         with pytest.raises(CatGANError, match=f"{message}.*last good model"):
             train(corpus, tmp_path, start=trained("mle"))
