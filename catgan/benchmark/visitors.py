@@ -20,12 +20,14 @@ def _temperature(move: int) -> float:
     return round(0.3 + move * 37 % 121 / 100, 2)
 
 
-def moves(server: Server, numbers: range, visitor: int) -> tuple[list[float], str]:
-    """The seconds that each move took, and the last one's sentences. Each is a new session."""
+def moves(
+    server: Server, numbers: range, visitor: int, fresh: bool = False
+) -> tuple[list[float], str]:
+    """Each move's seconds, and the last one's sentences. If `fresh`, each is a new session."""
     seconds, shown = [], ""
     for move in numbers:
         began = time.perf_counter()
-        session = f"visitor{visitor}-{move}"
+        session = f"visitor{visitor}" + f"-{move}" * fresh
         shown = server.slide(session, MODEL, _temperature(move + visitor), visitor)
         seconds.append(time.perf_counter() - began)
     return seconds, shown
@@ -95,7 +97,7 @@ def load() -> dict[str, float]:
         server.settle()
         for stage in range(_STAGES):
             numbers = range(stage * each, (stage + 1) * each)
-            results = list(pool.map(partial(moves, server, numbers), range(VISITORS)))
+            results = list(pool.map(partial(moves, server, numbers, fresh=True), range(VISITORS)))
             for visitor, (taken, shown) in enumerate(results):
                 own = samples_view(catalogue, MODEL, _temperature(numbers[-1] + visitor), visitor)
                 seconds += taken
