@@ -30,7 +30,7 @@ def bench(
         Option(min=1, max=1024, help="For the parts that use several. Default: all."),
     ] = None,
 ) -> None:
-    """Measure speed and memory on this computer (Linux or macOS). All parts take 20 minutes."""
+    """Measure speed and memory on this computer (Linux or macOS). All parts take 40 minutes."""
     from catgan.benchmark import commands, pretrained, raters, visitors, workloads
     from catgan.benchmark.workloads import isolated
     from catgan.models.device import tune_process
