@@ -66,10 +66,12 @@ window.catganAddress ??= (() => {
   async function ask(view, redraw, quietly = false) {
     view.waiting = true;
     view.redraw ||= redraw;
+    view.tells ||= !quietly; // A quiet question that overtakes another must give its notice.
     const reply = await call(view, () => ((view.edited = new Set()), view.link));
     if (!reply) return;
     view.reply = reply;
-    if (!quietly) view.props.value = reply.notice;
+    if (view.tells) view.props.value = reply.notice;
+    view.tells = false;
     view.trigger("apply");
   }
 

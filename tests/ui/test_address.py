@@ -98,6 +98,14 @@ def test_values_that_cannot_be_used_are_named_and_the_rest_are_used(page, addres
     expect(page).to_have_url(re.compile("__theme=dark"))
 
 
+def test_a_notice_outlasts_a_refresh_that_overtakes_it(page, address):
+    page.route("**/component_server**", lambda route: None, times=1)
+    with page.expect_request("**/component_server**"):
+        page.goto(f"{address}?t=2")
+    page.evaluate("catganAddress.refresh('generate')")
+    expect(page.locator(".address .notice")).to_contain_text("t=2")
+
+
 def test_a_late_reply_never_overwrites_a_newer_one(page):
     held = []
     page.route("**/component_server**", lambda route: held.append(route), times=1)
