@@ -231,10 +231,9 @@ class Catalogue:
             and not self.about[corpus_of(name)].lesson
         ]
 
-    def with_discriminator(self, *methods: str) -> list[str]:
-        """The models of these methods that were stored with their discriminators."""
-        known = self.checkpoints.items()
-        return [name for name, c in known if c.manifest.method in methods and c.has_discriminator]
+    def lessons(self) -> list[str]:
+        """The short runs that `names` leaves out."""
+        return [name for name in self.checkpoints if self.about[corpus_of(name)].lesson]
 
     def corpora(self) -> list[str]:
         return list(dict.fromkeys(map(corpus_of, self.names())))

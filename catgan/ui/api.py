@@ -75,8 +75,4 @@ def build(catalogue: Catalogue) -> None:
     limit = MAX_WAITING + EVENT["concurrency_limit"]
     for route in (sample, sample_truncated):
         gr.events.api(route, api_name=route.__name__, concurrency_id="api", concurrency_limit=limit)
-    gr.events.api(
-        transfer,
-        api_name="transfer",
-        **REWRITING,
-    )
+    gr.events.api(transfer, api_name="transfer", **REWRITING)

@@ -12,6 +12,7 @@ from catgan.ui.views import markup
 from catgan.ui.views.labels import model_label
 
 TEMPERATURES = (0.3, 1.5)
+TAUS = (0.5, 10.0)
 FIRST_SEED = 0
 
 # Handlers check their own arguments, which Gradio does only in part. Its checks would also raise

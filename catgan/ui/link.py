@@ -6,7 +6,7 @@ A value that cannot be used gives way to the control's default, and the visitor 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from catgan.errors import CatGANError, number, whole_number
+from catgan.errors import CatGANError, number, one_of, whole_number
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.ui import controls
 
@@ -99,8 +99,8 @@ class Link:
 
 
 def _among(text: str, values: Sequence[str]) -> str:
-    """In any letter case, unless that is what tells two values apart."""
-    alike = (value for value in values if value.casefold() == text.strip().casefold())
-    if (found := text if text in values else next(alike, None)) is None:
-        raise CatGANError("There is no such choice here.")
-    return found
+    """`one_of`, with a message short enough for a notice."""
+    try:
+        return one_of("choice", text, values)
+    except CatGANError:
+        raise CatGANError("There is no such choice here.") from None

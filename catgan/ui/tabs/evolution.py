@@ -9,7 +9,7 @@ import gradio as gr
 from catgan.data.text.detokenize import render
 from catgan.errors import one_of, whole_number
 from catgan.evaluation.history import History, has_competed
-from catgan.models.catalogue import Catalogue, corpus_of, method_of
+from catgan.models.catalogue import Catalogue, method_of
 from catgan.models.store.checkpoint import Manifest
 from catgan.ui import controls
 from catgan.ui.address import IN_BROWSER, Address
@@ -76,8 +76,8 @@ def contest_note(run: History) -> str:
 
 def _evolved(catalogue: Catalogue) -> list[str]:
     """The lessons' runs come first, since their logs have the children's sentences."""
-    lessons = [n for n in catalogue.checkpoints if catalogue.about[corpus_of(n)].lesson]
-    return [n for n in [*lessons, *catalogue.names()] if has_competed(catalogue.checkpoints[n])]
+    names = [*catalogue.lessons(), *catalogue.names()]
+    return [name for name in names if has_competed(catalogue.checkpoints[name])]
 
 
 def _settle(catalogue: Catalogue, link: Link) -> None:

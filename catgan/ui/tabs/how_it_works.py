@@ -18,7 +18,6 @@ from catgan.ui.tabs import evolution
 from catgan.ui.views import lessons, markup
 
 MAX_CHARACTERS = 200
-_TAUS = (0.5, 10.0)
 _PARTS = {"catgan": "CatGAN", "evolution": "Evolution", "cross-alignment": "Cross-alignment"}
 _ABSENT = markup.notice("No model here was stored with its discriminator.")
 
@@ -30,8 +29,11 @@ def _sentence(text: object) -> str:
 
 
 def _lesson(catalogue: Catalogue, method: str) -> str | None:
-    names = catalogue.with_discriminator(method)
-    return next((name for name in names if catalogue.about[corpus_of(name)].lesson), None)
+    for name in catalogue.lessons():
+        checkpoint = catalogue.checkpoints[name]
+        if checkpoint.manifest.method == method and checkpoint.has_discriminator:
+            return name
+    return None
 
 
 def _reliability(catalogue: Catalogue, name: str) -> str:
@@ -52,7 +54,7 @@ def _catgan(catalogue: Catalogue, name: str) -> None:
     def settle(link: Link) -> None:
         link.choice("category", choices, categories[-1])
         link.text("prefix", about.opening)
-        link.number("tau", *_TAUS, 1)
+        link.number("tau", *controls.TAUS, 1)
         link.number("seed", 0, MAX_SEED, controls.FIRST_SEED)
         link.text("text", typed)
 
@@ -68,7 +70,7 @@ def _catgan(catalogue: Catalogue, name: str) -> None:
         prefix = gr.Textbox(
             about.opening, label="The words so far", max_length=MAX_PREFIX_CHARACTERS, max_lines=1
         )
-        tau = gr.Slider(*_TAUS, 1, step=0.1, label="Sharpness τ", buttons=[], min_width=220)
+        tau = gr.Slider(*controls.TAUS, 1, step=0.1, label="Sharpness τ", buttons=[], min_width=220)
     seed = gr.Number(controls.FIRST_SEED, precision=0, visible="hidden")
     more = gr.Button("Draw new noise")
     diagram = controls.html(elem_id="catgan-diagram")
@@ -79,7 +81,9 @@ def _catgan(catalogue: Catalogue, name: str) -> None:
 
     def draw(chosen: str, words: str | None, sharpness: float, noise: int) -> str:
         trace = catalogue.derived(name, CatGANTrace)
-        return lessons.catgan(trace, chosen, words or "", number("τ", sharpness, *_TAUS), noise)
+        return lessons.catgan(
+            trace, chosen, words or "", number("τ", sharpness, *controls.TAUS), noise
+        )
 
     def score(sentence: object, noise: object) -> str:
         trace, key = (

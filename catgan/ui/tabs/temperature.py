@@ -17,7 +17,6 @@ from catgan.ui.views import curves, markup, sentences
 from catgan.ui.views.colours import category_colour
 
 _SENTENCES = 8
-_TAUS = (0.5, 10.0)
 
 
 def samples_view(
@@ -52,7 +51,7 @@ def tau_view(
     catalogue: Catalogue, name: str, tau: float, seed: int, category: str, prefix: str | None
 ) -> str:
     model = catalogue.generator(name)
-    shares = model.soft_token(category, prefix or "", number("τ", tau, *_TAUS), seed, 4)
+    shares = model.soft_token(category, prefix or "", number("τ", tau, *controls.TAUS), seed, 4)
     return sentences.bars(shares, _colour(model.categories, category)) + markup.note(
         f"With this noise the word after “{prefix or ''}…” is "
         f"“{sentences.token_label(shares[0][0])}” at every τ."
@@ -69,7 +68,7 @@ def _settle(catalogue: Catalogue, link: Link) -> None:
     link.number("seed", 0, MAX_SEED, controls.FIRST_SEED)
     link.choice("category", controls.category_choices(categories), categories[-1])
     link.text("prefix", catalogue.about[corpus_of(name)].opening)
-    link.number("tau", *_TAUS, 1)
+    link.number("tau", *controls.TAUS, 1)
 
 
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
@@ -122,7 +121,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     )
     with gr.Row():
         tau = gr.Slider(
-            *_TAUS, 1, step=0.1, label="Training temperature τ", buttons=[], min_width=320
+            *controls.TAUS, 1, step=0.1, label="Training temperature τ", buttons=[], min_width=320
         )
         with gr.Column(min_width=320):
             soft = controls.html(elem_id="soft-token")
