@@ -3,7 +3,7 @@
 import logging
 import random
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
@@ -17,7 +17,7 @@ from catgan.data.public.building import cached
 from catgan.data.puzzles import Puzzle, is_puzzle
 from catgan.data.reading import MAX_CATEGORIES, MAX_LENGTH, Reading
 from catgan.data.segmenting import choose_tokenizer, earlier_rules, length_limit, segmenter
-from catgan.data.sources import FileAccount, Source, read_source
+from catgan.data.sources import FileAccount, Row, Source, read_source
 from catgan.data.tables import read_lines
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError, one_of
@@ -134,6 +134,22 @@ def _from_source(source: Source, reading: Reading, known: Tokenizer | None) -> L
     return Loaded(corpus, rows, dropped, source.columns, account)
 
 
+def load_rows(data: str | Path, reading: Reading) -> tuple[dict[str, list[Row]], list[str]]:
+    """Each split's labelled rows as they were typed, with none held out; and notes on reading."""
+    source = read_source(data, reading)
+    names, dropped = _categories(source, reading), source.dropped.copy()
+    splits = {
+        split: [
+            (" ".join(text.split()), names[label])
+            for text, label in rows
+            if text.strip() and label in names
+        ]
+        for split, rows in source.splits.items()
+    }
+    dropped["rows with no text or no category"] = len(source.splits["train"]) - len(splits["train"])
+    return splits, [*source.notes, *(f"Dropped {n:,} {why}." for why, n in dropped.items() if n)]
+
+
 def _sizes(split: Mapping[str, Sized]) -> dict[str, int]:
     return {name: len(rows) for name, rows in split.items()}
 
@@ -214,7 +230,7 @@ def load_transfer_test(
     """A corpus's held-out text, or a folder that has `SPLIT/STYLE.txt` and no training text.
 
     Such a folder's test split may come with `references/N/STYLE.txt` and
-    `published/SYSTEM/STYLE.txt`.
+    `published/SYSTEM/STYLE.txt`. If its sentences are as people write them, all are split alike.
     """
     split = one_of("split", split, ("test", "valid"))
     path = cached(data) or Path(data).expanduser()
@@ -225,12 +241,16 @@ def load_transfer_test(
     trains = any(part.split == "train" for part in parts)
     if not files or (trains and not (path / "references").is_dir()):
         return TransferTest.of(load_corpus(data, reading, tokenizer), split)
-    sources = {style: list(filter(None, _tokens(read_lines(f)))) for style, f in files.items()}
+    lines = {style: list(read_lines(file)) for style, file in files.items()}
+    every = [line for own in lines.values() for line in own]
+    splitter = choose_tokenizer(every, reading or Reading(), tokenizer or Tokenizer())
+    tokens = splitter.tokenize if splitter else str.split
+    sources = {style: list(filter(None, map(tokens, own))) for style, own in lines.items()}
 
     def parallel(folder: Path) -> Split:
         rewrites = {}
         for style, file in files.items():
-            rewrites[style] = rows = _tokens(read_lines(folder / file.name))
+            rewrites[style] = rows = list(map(tokens, read_lines(folder / file.name)))
             while len(rows) > len(sources[style]) and not rows[-1]:
                 rows.pop()
             if len(rows) != len(sources[style]):
@@ -245,7 +265,3 @@ def load_transfer_test(
         for name in ("references", "published")
     )
     return TransferTest(path.resolve().name, split, sources, list(references.values()), systems)
-
-
-def _tokens(lines: Iterable[str]) -> list[Sentence]:
-    return [line.split() for line in lines]

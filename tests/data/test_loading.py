@@ -77,3 +77,11 @@ def test_a_word_spelled_like_a_mark_is_only_unknown(corpus):
     counts = corpus.counts.copy()
     counts.update(["</s>", "<pad>"] * 1000)
     assert Vocabulary.build(counts, 1).encode([".", "</s>", "<pad>"]) == [4, UNKNOWN, UNKNOWN]
+
+
+def test_a_transfer_test_in_ordinary_text_is_split_as_the_rewrites_are(tmp_path):
+    files = {"test/neg.txt": "It wasn't Fun, sadly.", "references/0/neg.txt": "It was Fun!"}
+    files |= {"test/pos.txt": "Great, really.", "references/0/pos.txt": "Dull, really."}
+    test = load_transfer_test(folder_with(tmp_path, files))
+    assert test.sources["neg"] == [["it", "was", "n't", "fun", ",", "sadly", "."]]
+    assert test.references[0]["neg"] == [["it", "was", "fun", "!"]]
