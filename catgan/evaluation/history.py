@@ -6,6 +6,9 @@ from typing import Any
 
 from catgan.models.store.checkpoint import Checkpoint
 
+ALIGNMENT = "alignment"
+"""In a check of cross-alignment: the map of what its discriminators are shown."""
+
 Entry = dict[str, Any]
 TIE = "tie"
 DECIMALS = 5
@@ -85,3 +88,9 @@ def has_competed(checkpoint: Checkpoint) -> bool:
     """Whether it has had adversarial training of any kind."""
     phases = checkpoint.manifest.training.get("phases", {})
     return has_evolved(checkpoint) or bool(phases.get("adversarial", {}).get("steps"))
+
+
+def alignment_maps(checkpoint: Checkpoint) -> list[dict[str, Any]]:
+    """The maps from before its cross-alignment began and of the weights that it kept, or none."""
+    maps = [entry[ALIGNMENT] for entry in checkpoint.log() if ALIGNMENT in entry and entry["kept"]]
+    return [maps[0], maps[-1]] if len(maps) > 1 else []

@@ -50,6 +50,8 @@ class Check:
     samples: dict[str, list[list[str]]] = field(default_factory=dict)
     loss: float = 0.0
     """On validation text. A phase that keeps its best model goes by this."""
+    details: dict[str, Any] = field(default_factory=dict)
+    """Anything else for the log."""
 
 
 class Phase(ABC):

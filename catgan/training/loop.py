@@ -127,8 +127,10 @@ class Loop:
             at.misses += 1
         total, count = at.recent_loss
         at.recent_loss = (0.0, 0)
-        entry = {"loss": total / count if count else None, "kept": kept, "collapse": problem}
-        self._log("check", phase, at, {**entry, "figures": check.figures, "samples": check.samples})
+        loss = total / count if count else None
+        entry: dict[str, Any] = {"loss": loss, "kept": kept, "collapse": problem}
+        entry |= {"figures": check.figures, "samples": check.samples, **check.details}
+        self._log("check", phase, at, entry)
         logger.info("%s %d: %s", phase.name, at.steps, _summary(check))
         if problem:
             message = f"The generator collapsed at {phase.name} step {at.steps}: {problem}."

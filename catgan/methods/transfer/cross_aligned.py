@@ -5,14 +5,18 @@ states of that style's sentences; its fakes are the free-running states of the o
 sentences, decoded towards this one.
 """
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from catgan.data.batches import Encoded
 from catgan.data.vocabulary import PAD
-from catgan.methods.base import Plan, Task
+from catgan.evaluation.history import ALIGNMENT
+from catgan.methods.base import Check, Plan, Task
 from catgan.methods.transfer import autoencoder
+from catgan.methods.transfer.alignment_map import FEWEST, SENTENCES, alignment_map
 from catgan.methods.transfer.autoencoder import Alignment, AlignmentSettings, discriminator_loss
 from catgan.models.decoding.gumbel_softmax import gumbel
 from catgan.models.discriminators.states import StateCritic
@@ -47,7 +51,8 @@ class CrossAligned(Alignment):
         super().__init__(network, task, settings, self.by_style)
         self.cross, self.stored_discriminator = settings, self.by_style
 
-    def adversarial(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+    def shown(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        """What the discriminators read of each sentence, and of its transfer to the other style."""
         network, styles, width = self.autoencoder, batch.categories, batch.ids.shape[1]
         vocabulary = len(network.word_bias)
         # Departure: the soft words come from a sample of the vocabulary, unless `shortlist` is 0.
@@ -62,7 +67,10 @@ class CrossAligned(Alignment):
             within = within[:, 1:]
             forced = network.expected_words(forced[:, 1:], words, styles[:, None]).detach()
             moved = network.expected_words(moved[:, 1:], words, 1 - styles[:, None])
-        forced, moved = forced * within, moved * within
+        return forced * within, moved * within
+
+    def adversarial(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        (forced, moved), styles = self.shown(batch, z, states), batch.categories
         d_loss, fooling = [], []
         for style, critic in enumerate(self.by_style):
             real, fake = critic(forced[styles == style]), critic(moved[styles != style])
@@ -71,6 +79,23 @@ class CrossAligned(Alignment):
                 fake = torch.cat([fake, critic(forced[styles != style])])
             d_loss.append(discriminator_loss(real, fake))
         return torch.stack(d_loss), torch.stack(fooling).sum()
+
+    @torch.no_grad()
+    def check(self) -> Check:
+        """Its log gains a map, of the same validation sentences and noise at every check."""
+        check, network, valid = super().check(), self.autoencoder, self.task.valid
+        places = [(valid.categories == style).nonzero()[:SENTENCES, 0] for style in (0, 1)]
+        if self.task.corpus.puzzle or min(map(len, places)) < FEWEST:
+            return check
+        torch.manual_seed(self.task.seed)
+        batch = valid[torch.cat(places)]
+        z = network.encode(batch.ids, batch.categories)
+        states = network.teacher_forced(network.first_state(z, batch.categories), batch.ids)
+        real, moved = (
+            [part.numpy() for part in means.cpu().split(list(map(len, places)))]
+            for means in (s.sum(1) / batch.lengths[:, None] for s in self.shown(batch, z, states))
+        )
+        return replace(check, details={ALIGNMENT: alignment_map(real, moved[::-1])})
 
 
 def plan(task: Task, settings: CrossAlignmentSettings) -> Plan:
