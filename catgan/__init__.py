@@ -9,11 +9,11 @@ from catgan import moved
 from catgan.errors import CatGANError
 
 if TYPE_CHECKING:
-    from catgan.library import evaluate, load_corpus, train
+    from catgan.library import augment, evaluate, load_corpus, train
     from catgan.models.text_generator import TextGenerator
     from catgan.models.transfer_model import TransferModel
 
-__all__ = ["CatGANError", "evaluate", "load", "load_corpus", "train"]
+__all__ = ["CatGANError", "augment", "evaluate", "load", "load_corpus", "train"]
 __version__ = "0.1.0"
 
 sys.meta_path.append(moved.Finder())

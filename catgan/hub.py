@@ -1,10 +1,11 @@
 """The Hugging Face Hub: addresses, a client with time-outs, and its refusals in plain words."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import httpx2
 from huggingface_hub import HfApi, get_session, hf_hub_url, set_client_factory
@@ -14,6 +15,7 @@ from huggingface_hub.utils import (  # type: ignore[attr-defined]
     hf_raise_for_status,
     http_backoff,
     parse_ratelimit_headers,
+    tqdm,
 )
 
 from catgan.errors import CatGANError
@@ -57,6 +59,22 @@ def repo_of(address: str | Path, prefix: str = "") -> str | None:
 
 def client(token: str | None = None, endpoint: str | None = None) -> HfApi:
     return HfApi(endpoint=endpoint, token=token, library_name="catgan")
+
+
+def reporting(progress: Callable[[int, int], None]) -> type:
+    """A download's usual progress bar, which also tells `progress`, even if it is not drawn."""
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            self.done, self.size = options.get("initial", 0), options.get("total") or 0
+            super().__init__(**options)  # type: ignore[no-untyped-call]
+
+        def update(self, n: float = 1) -> bool | None:
+            self.done += int(n)
+            progress(self.done, self.size)
+            return super().update(n)
+
+    return Bar
 
 
 def _limit_waiting(request: httpx2.Request) -> None:

@@ -1,4 +1,4 @@
-"""The work of the commands `train` and `evaluate`, for Python. `catgan` exports these."""
+"""The commands `train`, `augment` and `evaluate`, for Python. `catgan` exports these."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import catgan
+from catgan.augmenting.command import augment as augment  # noqa: PLC0414
 from catgan.data import loading
 from catgan.data.corpus import Corpus, TransferTest
 from catgan.data.reading import Reading

@@ -1,11 +1,13 @@
 import os
 import tempfile
+from pathlib import Path
 
 _SCRATCH = tempfile.TemporaryDirectory()
 for _name in ("HF_TOKEN", "SPACE_ID", "CATGAN_MIRROR", "CATGAN_SPACE_TOKEN"):
     os.environ.pop(_name, None)
 os.environ |= {
     "CATGAN_HOME": f"{_SCRATCH.name}/home",
+    "CATGAN_BASES": f"{_SCRATCH.name}/bases",
     "HF_HUB_OFFLINE": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_TOKEN_PATH": f"{_SCRATCH.name}/token",
@@ -27,6 +29,8 @@ from tests.stand_in_hub import StandInHub
 settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 torch.set_num_threads(1)
+# An empty folder hides the rewriter's large base from every test that does not ask for it.
+Path(os.environ["CATGAN_BASES"], "flan-t5-base").mkdir(parents=True)
 
 
 @pytest.fixture(autouse=True)

@@ -43,10 +43,11 @@ def bleu() -> dict[str, float]:
 
 
 def transfer() -> dict[str, float]:
-    """1,000 sentences with each model, and single sentences with all of them in turn."""
+    """1,000 sentences with each small model, and single sentences with all of them in turn."""
     catalogue, found = Catalogue(), {}
     lines = [s["text"] for s in catalogue.generator("yelp/mle").sample("negative", 1000, 1.0, 0)]
-    models = {name: catalogue.transfer(name) for name in catalogue.names("transfer", "yelp")}
+    small = [n for n in catalogue.names("transfer", "yelp") if n not in catalogue.bases("transfer")]
+    models = {name: catalogue.transfer(name) for name in small}
     for name, model in models.items():
         began = time.perf_counter()
         list(model.stream(lines, "positive", "negative"))

@@ -10,6 +10,7 @@ import sys
 import typer
 
 from catgan.cli import (
+    augment,
     bench,
     compare,
     data,
@@ -41,6 +42,7 @@ app.command()(transfer.transfer)
 app.command()(data.data)
 app.command()(inspect.inspect)
 app.command()(train.train)
+app.command()(augment.augment)
 app.command()(evaluate.evaluate)
 app.command()(score.score)
 app.command()(compare.compare)

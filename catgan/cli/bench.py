@@ -17,8 +17,8 @@ def bench(
         Argument(
             metavar="[PART]...",
             help="machine, sampling, epoch, compact, fluent, categories, paper, evaluation, page, "
-            "load, pretrained, rounding, watching, raters, report, bleu, transfer or corpus. "
-            "Default: all.",
+            "load, pretrained, rounding, watching, rewrite, rewriting, raters, report, bleu, "
+            "transfer or corpus. Default: all.",
         ),
     ] = None,
     json: Json = False,
@@ -31,7 +31,7 @@ def bench(
     ] = None,
 ) -> None:
     """Measure speed and memory on this computer (Linux or macOS). All parts take 40 minutes."""
-    from catgan.benchmark import commands, pretrained, raters, visitors, workloads
+    from catgan.benchmark import commands, pretrained, raters, rewriting, visitors, workloads
     from catgan.benchmark.workloads import isolated
     from catgan.models.device import tune_process
 
@@ -50,6 +50,8 @@ def bench(
         "pretrained": partial(isolated, pretrained.speed, cores),
         "rounding": partial(isolated, pretrained.rounding, cores),
         "watching": visitors.watching,
+        "rewrite": partial(isolated, rewriting.speed, cores),
+        "rewriting": rewriting.page,
         "raters": raters.run,
         "report": commands.report,
         "bleu": commands.bleu,

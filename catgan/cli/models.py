@@ -64,8 +64,8 @@ def fetch(
     from catgan.models.catalogue import Catalogue, find
     from catgan.models.pretrained.base import base_of
 
-    bases = map(base_of, map(find, models)) if models else Catalogue().bases().values()
-    for base in dict.fromkeys(filter(None, bases)):
+    checkpoints = map(find, models) if models else Catalogue().checkpoints.values()
+    for base in dict.fromkeys(filter(None, map(base_of, checkpoints))):
         print(base.fetch())
 
 

@@ -28,7 +28,8 @@ def train(
         Option(
             help="Generators: catgan, mle, fluent, sentigan, csgan, seqgan, rankgan, leakgan, "
             "relgan, and the pre-trainings lstm-mle, sentigan-mle and leakgan-mle. "
-            "Transfer: edit, cross-aligned, aligned, controlled, vae, autoencoder, and parallel. "
+            "Transfer: rewrite (pretrained), edit, cross-aligned, aligned, controlled, vae, "
+            "autoencoder, and parallel. "
             "Default: catgan, or mle with --preset pretrained."
         ),
     ] = None,
@@ -59,7 +60,7 @@ def train(
         Option(
             metavar="ID",
             help="For --preset pretrained: a causal language model on the Hub, or a folder. "
-            "Default: HuggingFaceTB/SmolLM2-135M.",
+            "Default: HuggingFaceTB/SmolLM2-135M. For rewrite: a T5, by default flan-t5-base.",
         ),
     ] = None,
 ) -> None:

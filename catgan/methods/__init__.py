@@ -4,7 +4,7 @@ from typing import Any
 
 from catgan.methods import mle, mle_lm
 from catgan.methods.base import Method, Plan, Task
-from catgan.methods.catgan import method
+from catgan.methods.catgan import method, reading
 from catgan.methods.rivals import (
     csgan,
     fluent,
@@ -22,6 +22,7 @@ from catgan.methods.transfer import (
     cross_aligned,
     edit,
     parallel,
+    rewrite,
     vae,
 )
 
@@ -34,7 +35,7 @@ def _catgan_or_fluent(task: Task, settings: Any) -> Plan:
 CATGAN = Method({**method.METHOD.presets, "fluent": fluent.FluentSettings()}, _catgan_or_fluent)
 METHODS: dict[str, Method] = {
     "mle": mle.METHOD.including(mle_lm.METHOD),
-    "catgan": CATGAN,
+    "catgan": CATGAN.including(reading.SMALL).including(reading.ADAPTER),
     "fluent": fluent.METHOD,
     "sentigan": sentigan.METHOD,
     "csgan": csgan.METHOD,
@@ -52,4 +53,5 @@ METHODS: dict[str, Method] = {
     "controlled": controlled.METHOD,
     "parallel": parallel.METHOD,
     "edit": edit.METHOD,
+    "rewrite": rewrite.METHOD,
 }

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -52,14 +53,14 @@ class PretrainedSettings:
 
 class AdapterLikelihood(Supervised):
     name = "likelihood"
+    pretraining = True
 
     def __init__(
         self, generator: TrainableGenerator, text: Encoded, task: Task, settings: PretrainedSettings
     ) -> None:
         super().__init__(generator.adapter, task, settings.likelihood, text)
         self.generator, self.settings = generator, settings
-        self.steps = min(self.steps, settings.max_steps)
-        self.check_every = max(1, math.ceil(self.steps / self.schedule.checks))
+        self.limit(settings.max_steps)
         self.batch_tokens = self.schedule.batch * float(text.lengths.float().mean())
 
     def loss(self, batch: Encoded) -> Tensor:
@@ -76,7 +77,10 @@ class AdapterLikelihood(Supervised):
         return check_samples(Samples.of([written], count), valid, task)
 
 
-def plan(task: Task, settings: PretrainedSettings) -> Plan:
+def likelihood(
+    task: Task, settings: PretrainedSettings
+) -> tuple[AdapterLikelihood, dict[str, Any]]:
+    """The phase, with a new generator, and the facts of its plan."""
     corpus = task.corpus
     if corpus.oracle or corpus.puzzle:
         raise CatGANError("A pretrained model needs real text, and this corpus is synthetic.")
@@ -98,8 +102,12 @@ def plan(task: Task, settings: PretrainedSettings) -> Plan:
     ids = pad([[index + len(RESERVED) for index in row] for row in rows])
     text = Encoded(ids, torch.tensor(labels(corpus.train)))
     phase = AdapterLikelihood(generator, text, task, settings)
-    facts = {"base": asdict(found), "max_subwords": max_subwords}
-    return Plan(generator.adapter, [phase], facts=facts)
+    return phase, {"base": asdict(found), "max_subwords": max_subwords}
+
+
+def plan(task: Task, settings: PretrainedSettings) -> Plan:
+    phase, facts = likelihood(task, settings)
+    return Plan(phase.network, [phase], facts=facts)
 
 
 METHOD = Method.of(ARCHITECTURE, {PRETRAINED: PretrainedSettings()}, plan)

@@ -18,6 +18,8 @@ from catgan.models.pretrained.base import Base, base_of
 from catgan.models.pretrained.preloading import Preloader
 from catgan.models.pretrained_model import PretrainedModel
 from catgan.models.puzzle_model import PuzzleModel
+from catgan.models.rewrite_model import RewriteModel
+from catgan.models.rewriters import rewrite_search
 from catgan.models.store import files
 from catgan.models.store.checkpoint import (
     DISCRIMINATOR,
@@ -40,6 +42,7 @@ ARCHITECTURES: dict[str, Callable[[Checkpoint, str], TextGenerator | TransferMod
     "autoencoder": AutoencoderModel,
     "variational-autoencoder": AutoencoderModel,
     "editor": EditModel,
+    rewrite_search.ARCHITECTURE: RewriteModel,
 }
 logger = logging.getLogger(__name__)
 
@@ -71,7 +74,7 @@ class About:
     """Sentences to suggest in the Transfer tab."""
     order: int = 100
     lesson: bool = False
-    """Its models are short runs that only the page's diagrams use."""
+    """Its models are extra runs that only the page's diagrams use."""
     pretrained: Defaults = Defaults()
     """For its pretrained models, in place of `temperature` and `description`."""
 
@@ -185,6 +188,7 @@ class Catalogue:
         if self._stamps.setdefault(name, stamp) == stamp:
             return checkpoint
         self._derived.pop(name, None)
+        self.preloader.problems.pop(name, None)
         try:
             checkpoint = Checkpoint.open(checkpoint.folder)
         except CatGANError as error:
@@ -232,7 +236,7 @@ class Catalogue:
         ]
 
     def lessons(self) -> list[str]:
-        """The short runs that `names` leaves out."""
+        """The extra runs that `names` leaves out."""
         return [name for name in self.checkpoints if self.about[corpus_of(name)].lesson]
 
     def corpora(self) -> list[str]:
@@ -245,9 +249,9 @@ class Catalogue:
             raise CatGANError(why)
         return self.derived(name, _CPU_GENERATOR)
 
-    def bases(self) -> dict[str, Base]:
+    def bases(self, kind: str = "generator") -> dict[str, Base]:
         """Of each model that is an adapter."""
-        found = {name: self.derived(name, base_of) for name in self.names()}
+        found = {name: self.derived(name, base_of) for name in self.names(kind)}
         return {name: base for name, base in found.items() if base}
 
     def obstacle(self, name: str) -> str | None:
@@ -264,6 +268,14 @@ class Catalogue:
         }
         self.preloader.expect(bases, fetch)
         return partial(self.preloader.start, self._warm_up)
+
+    def request(self, name: str) -> str | None:
+        """Start getting a pretrained rewriter ready, on its first use, or say why not."""
+        return self.preloader.request(name, self.bases("transfer")[name], self._warm_up_rewriter)
+
+    def _warm_up_rewriter(self, name: str) -> None:
+        model = self.transfer(name)
+        model.transfer("A first try.", *model.categories)
 
     def _warm_up(self, name: str) -> None:
         """The first pass prepares the processor's kernels, and reads the judge."""

@@ -1,5 +1,6 @@
 """Trained transfer models as their users see them: typed lines in, records out."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -51,10 +52,15 @@ class Rewrite(NamedTuple):
 
 class TransferModel(ABC):
     keeps_unknown_words: bool
+    slow = False
+    classifier = "the judge, a small classifier of words and word pairs"
+    """What `style_logits` is, in words."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.manifest = checkpoint, checkpoint.manifest
         self.categories, self.vocabulary = self.manifest.categories, checkpoint.vocabulary
+        self.tokenizer, self.max_length = self.manifest.tokenizer, self.manifest.max_length
+        """Of the parts that it reads."""
 
     @abstractmethod
     def _rewrite(self, jobs: Sequence[Job], target: int) -> list[list[Rewrite | None]]:
@@ -97,8 +103,25 @@ class TransferModel(ABC):
 
     def detect(self, text: str) -> int:
         """The index of the style that the text has."""
-        chances = self.chances(self.manifest.tokenizer.tokenize(text))
-        return chances.index(max(chances))
+        return int(self.style_logits([text])[0] > 0)
+
+    def style_logits(self, texts: Sequence[str]) -> list[float]:
+        """For each text, the logit of the second style, by the best classifier that it has."""
+        chances = torch.tensor([self.chances(self.tokenizer.tokenize(text))[1] for text in texts])
+        return chances.logit(1e-6).tolist()
+
+    def unknown_words(self, text: str) -> list[str]:
+        """As they were typed."""
+        spans = (span for span in self.tokenizer.spans(text) if is_word(span.token))
+        return [text[span.start : span.end] for span in spans if not self._known(span.token)]
+
+    def _knowledge(self) -> str:
+        return f"It knows only the words of its training text ({self.manifest.corpus})."
+
+    def _already(self, parts: Sequence[Part], changed: bool, target: int) -> bool:
+        """Whether a line had the target style to begin with."""
+        logit = self.style_logits([parts[0].line])[0] * (2 * target - 1)
+        return logit > (math.log(_SURE / (1 - _SURE)) if changed else 0)
 
     def _known(self, token: str) -> bool:
         return self.vocabulary.spelling(token) is not None
@@ -112,8 +135,8 @@ class TransferModel(ABC):
         return is_word(part.tokens[-1]) and "." in self.vocabulary.words[:10]
 
     def _block(self, lines: list[str], target: int, source: int | None) -> Iterator[Transfer]:
-        tokenizer = self.manifest.tokenizer
-        every = [split_parts(line, tokenizer, self.manifest.max_length) for line in lines]
+        tokenizer = self.tokenizer
+        every = [split_parts(line, tokenizer, self.max_length) for line in lines]
         readable = [
             [
                 p
@@ -143,12 +166,11 @@ class TransferModel(ABC):
             return ["There is nothing to rewrite. Type a sentence."]
         if not parts:
             return [
-                "The model knows none of these words, so the text is unchanged. It knows only the "
-                f"words of its training text ({self.manifest.corpus})."
+                "The model knows none of these words, so the text is unchanged. "
+                + self._knowledge()
             ]
-        notes, tokens = [], [token for part in parts for token in part.tokens]
-        sure = self.chances(tokens)[target] > _SURE
-        if source == target or (source is None and (sure or not changed)):
+        notes = []
+        if source == target or (source is None and self._already(parts, changed, target)):
             other = self.categories[1 - target]
             notes.append(
                 f"This already reads as {self.categories[target]}"
@@ -158,7 +180,7 @@ class TransferModel(ABC):
             notes.append("The model found no word to change.")
         if not all(part.opens for part in parts):
             notes.append(
-                f"The model learned from sentences of at most {self.manifest.max_length} words, "
+                f"The model reads sentences of at most {self.max_length} words, "
                 "so a longer one was rewritten in parts."
             )
         unknown = [
@@ -202,7 +224,7 @@ class AutoencoderModel(TransferModel):
                 styles.append(detected if job.source is None else job.source)
         z = self.content([self.encoded(part) for part in parts], styles)
         targets = torch.full((len(z),), target, device=z.device)
-        decoded = self.network.decode(z, targets, self.manifest.max_length + 2).tolist()
+        decoded = self.network.decode(z, targets, self.max_length + 2).tolist()
         rewrites = []
         for part, ids in zip(parts, decoded, strict=True):
             tokens = self.vocabulary.decode(ids)
@@ -215,6 +237,7 @@ class AutoencoderModel(TransferModel):
 
 class EditModel(TransferModel):
     keeps_unknown_words = True
+    classifier = "the small classifier inside Edit"
 
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
         super().__init__(checkpoint)
@@ -229,11 +252,12 @@ class EditModel(TransferModel):
             settings = parse(SearchSettings, values["search"])
         self.search = EditSearch(self.network, self.vocabulary, settings)
 
-    def detect(self, text: str) -> int:
+    def style_logits(self, texts: Sequence[str]) -> list[float]:
         """By the model's own classifiers, which read negation better than the judge does."""
-        parts = split_parts(text, self.manifest.tokenizer, self.manifest.max_length)
-        drafts = [Draft.of(self.encoded(part), 1) for part in parts]
-        return int(self.search.margins(drafts).sum() > 0) if drafts else 0
+        every = [split_parts(text, self.tokenizer, self.max_length) for text in texts]
+        drafts = [Draft.of(self.encoded(part), 1) for parts in every for part in parts]
+        margins = iter(self.search.margins(drafts).tolist() if drafts else [])
+        return [sum(islice(margins, len(parts)), 0.0) for parts in every]
 
     def _rewrite(self, jobs: Sequence[Job], target: int) -> list[list[Rewrite | None]]:
         drafts = {

@@ -80,7 +80,7 @@ def train(
             loaded = _as_begun(data, reading, known, folder)
         _announce(loaded, show)
         corpus = loaded.corpus
-    if preset == PRETRAINED:
+    if run.has_base(method, preset):
         minutes = budget.for_adapter(evaluate)
     else:
         minutes = budget.for_training(corpus, not method.endswith("mle"), evaluate)

@@ -24,7 +24,7 @@ EXIT_FORMAT = "catgan-job-exit"
 _JOB, _EXIT, _OUTPUT, _TEXT = "job.json", "exit.json", "output.txt", "text"
 
 
-def _catgan(*arguments: object) -> dict[str, Any]:
+def command_line(*arguments: object) -> dict[str, Any]:
     """The arguments of `subprocess` that run this very package, even from a checkout."""
     search = os.pathsep.join(filter(None, [str(paths.PACKAGE.parent), os.getenv("PYTHONPATH")]))
     return {
@@ -34,9 +34,21 @@ def _catgan(*arguments: object) -> dict[str, Any]:
     }
 
 
+def page_threads() -> str:
+    """The flag that leaves one core to the page."""
+    return f"--threads={max(1, (os.cpu_count() or 1) - 1)}"
+
+
+def safe_name(file: Path) -> tuple[str, str]:
+    """An upload's name as a plain stem, and the ending that says how to read it."""
+    endings = re.fullmatch(r"(.+?)((?:\.\w+)?(?:\.gz)?)", file.name, re.IGNORECASE | re.DOTALL)
+    stem, suffix = endings.groups() if endings else ("", "")
+    return re.sub(r"[^\w-]+", "-", stem).strip("-")[:40] or "text", suffix.lower()
+
+
 def inspect(file: Path, flags: Sequence[str]) -> dict[str, Any]:
     """What `catgan inspect --json` prints, or else `error` and perhaps `columns`."""
-    done = subprocess.run(**_catgan("inspect", file, *flags, "--json"), capture_output=True)
+    done = subprocess.run(**command_line("inspect", file, *flags, "--json"), capture_output=True)
     if done.stdout.strip():
         return json.loads(done.stdout)
     return {"error": f"The file could not be read (exit code {done.returncode})."}
@@ -67,14 +79,10 @@ class Jobs:
         """Keep a copy of the file beside the run, so that it can be resumed after a restart."""
         with self._lock:
             self._check_idle()
-            endings = re.fullmatch(
-                r"(.+?)((?:\.\w+)?(?:\.gz)?)", file.name, re.IGNORECASE | re.DOTALL
-            )
-            stem, suffix = endings.groups() if endings else ("", "")
-            stem = re.sub(r"[^\w-]+", "-", stem).strip("-")[:40] or "text"
+            stem, suffix = safe_name(file)
             names = (f"{stem}{f'-{n}' * (n > 1)}/{method}" for n in count(1))
             name = next(name for name in names if not (paths.user_models() / name).exists())
-            folder, kept = paths.user_models() / name, f"{_TEXT}/{stem}{suffix.lower()}"
+            folder, kept = paths.user_models() / name, f"{_TEXT}/{stem}{suffix}"
             job = {"file": kept, "flags": [f"--method={method}", *flags]}
             try:
                 (folder / _TEXT).mkdir(parents=True)
@@ -93,9 +101,8 @@ class Jobs:
             folder = self.folder(name)
             job = files.read_json(folder / _JOB)
             files.check_format(folder / _JOB, job, FORMAT, VERSION)
-            threads = f"--threads={max(1, (os.cpu_count() or 1) - 1)}"  # One core is the page's.
-            words = ("train", folder / job["file"], "--out", folder, threads, *job["flags"])
-            self._running = _Process(name, folder, _catgan(*words, "--json"))
+            words = ("train", folder / job["file"], "--out", folder, page_threads(), *job["flags"])
+            self._running = _Process(name, folder, command_line(*words, "--json"))
             self._running.start()
 
     def stop(self) -> None:

@@ -47,14 +47,20 @@ def choose(method: str | None, preset: str) -> tuple[str, str]:
     method, preset = true_method(method, preset)
     presets = METHODS[one_of("method", method, METHODS)].presets
     if preset == PRETRAINED and preset not in presets:
-        raise CatGANError(f"The method {method} cannot train a pretrained model. Use mle.")
+        raise CatGANError(
+            f"The method {method} cannot train a pretrained model. Use mle or catgan."
+        )
     return method, one_of("preset", preset, presets)
+
+
+def has_base(method: str, preset: str) -> bool:
+    return hasattr(METHODS[method].presets[preset], "base")
 
 
 def with_base(
     changes: Mapping[str, Any] | None, preset: str, method: str | None, base: str | Path | None
 ) -> dict[str, Any]:
-    if base is not None and choose(method, preset)[1] != PRETRAINED:
+    if base is not None and not has_base(*choose(method, preset)):
         raise CatGANError("A base goes only with the preset pretrained. Add: --preset pretrained")
     return {**(changes or {}), **({} if base is None else {"base": str(base)})}
 

@@ -58,7 +58,7 @@ class RunState:
         files.check_format(path, header, FORMAT, VERSION)
         with files.reading(path):
             phases = {name: PhaseState(**values) for name, values in header["phases"].items()}
-            if "evolution.anchor_weight" in header["identity"]:  # It may be filed under `catgan`.
+            if "evolution.fake_temperature" in header["identity"]:  # It may be filed as `catgan`.
                 header["identity"]["method"] = "fluent"
             return cls(header["identity"], phases, header["log_bytes"], header["problem"]), tensors
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import gradio as gr
 
-from catgan.errors import CatGANError, whole_number
+from catgan.errors import CatGANError, one_of, whole_number
 from catgan.models.catalogue import Catalogue
 from catgan.models.decoding.background import MAX_WAITING
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import Sampling
+from catgan.ui import rewriting
 from catgan.ui.controls import EVENT, REWRITING
 from catgan.ui.tabs.transfer import check_text
 
@@ -29,6 +30,7 @@ def _refusing() -> Iterator[None]:
 
 def build(catalogue: Catalogue) -> None:
     turns = threading.Semaphore(EVENT["concurrency_limit"])
+    small_rewrites = threading.Semaphore(REWRITING["concurrency_limit"])
 
     def sample(
         model: str = "yelp/catgan",
@@ -67,12 +69,25 @@ def build(catalogue: Catalogue) -> None:
     def transfer(model: str, text: str, target: str) -> list[dict[str, Any]]:
         """Rewrite up to 1,000 characters on 10 lines in the target style: one record a line."""
         with _refusing():
-            return [
-                dict(one) for one in catalogue.transfer(model).transfer(check_text(text), target)
-            ]
+            name, text = (
+                one_of("transfer model", model, catalogue.names("transfer")),
+                check_text(text),
+            )
+            if name not in catalogue.bases("transfer"):
+                with small_rewrites:
+                    return [dict(one) for one in catalogue.transfer(name).transfer(text, target)]
+            if (
+                why := rewriting.too_long(text)
+                or catalogue.request(name)
+                or catalogue.obstacle(name)
+            ):
+                raise CatGANError(why)
+            found = rewriting.in_turns(catalogue.transfer(name)).transfer(text, target)
+            return [dict(one) for one in found]
 
     # Calls that wait for a pretrained model leave room for those that do not.
     limit = MAX_WAITING + EVENT["concurrency_limit"]
     for route in (sample, sample_truncated):
         gr.events.api(route, api_name=route.__name__, concurrency_id="api", concurrency_limit=limit)
-    gr.events.api(transfer, api_name="transfer", **REWRITING)
+    limit = rewriting.MAX_WAITING + REWRITING["concurrency_limit"]
+    gr.events.api(transfer, api_name="transfer", concurrency_id="transfer", concurrency_limit=limit)

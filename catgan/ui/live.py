@@ -5,9 +5,10 @@ waits for a slow model, and is free to cancel it when the controls change again.
 """
 
 import asyncio
+import threading
 from collections.abc import AsyncIterator, Callable, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, Protocol
 
 import gradio as gr
 
@@ -15,12 +16,32 @@ from catgan.errors import CatGANError
 from catgan.models.decoding.background import MAX_WAITING
 from catgan.ui import controls
 from catgan.ui.views import markup
-from catgan.ui.views.sentences import Writing
 
 _POLL, _FRAME, _SLOWEST_FRAME = 0.02, 0.1, 0.6
 """Seconds. Each visitor's frames come less often when many are watching."""
 _REMEMBERED = 500
 _WATCHING: dict[str, Any] = {"concurrency_id": "watching", "concurrency_limit": MAX_WAITING}
+
+
+class Work(Protocol):
+    @property
+    def done(self) -> threading.Event: ...
+
+    @property
+    def cancelled(self) -> bool: ...
+
+    def cancel(self) -> None: ...
+
+
+class Writing(Protocol):
+    """A view that is still being made."""
+
+    @property
+    def draft(self) -> Work: ...
+
+    def so_far(self) -> str: ...
+
+    def result(self) -> str: ...
 
 
 class Watchers:
@@ -67,6 +88,8 @@ def follow(
     inputs: Sequence[Any],
     outputs: Sequence[Any],
     *triggers: Any,
+    starting: dict[str, Any] = controls.SAMPLING,
+    watching: dict[str, Any] = _WATCHING,
 ) -> None:
     """`controls.follow`, for a view whose first result is HTML or a `Writing`."""
     watchers, tickets = Watchers(), count(1)
@@ -79,7 +102,7 @@ def follow(
             first, *others = view(*values)
         except CatGANError as error:
             return [markup.notice(str(error)), *[gr.skip()] * len(outputs)]
-        if not isinstance(first, Writing):
+        if isinstance(first, str):
             return [first, *others, gr.skip()]
         watchers.add(visitor, first)
         return [gr.skip(), *others, next(tickets)]
@@ -89,5 +112,5 @@ def follow(
             yield frame
 
     changes = [*(control.change for control in inputs), *triggers]
-    gr.on(changes, begin, list(inputs), [*outputs, ticket], **controls.EVENT | controls.SAMPLING)
-    ticket.change(watch, None, outputs[0], **controls.EVENT | _WATCHING)
+    gr.on(changes, begin, list(inputs), [*outputs, ticket], **controls.EVENT | starting)
+    ticket.change(watch, None, outputs[0], **controls.EVENT | watching)

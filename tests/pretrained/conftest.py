@@ -25,3 +25,8 @@ def adapter(corpus, changes, tmp_path_factory):
 @pytest.fixture(scope="session")
 def model(adapter):
     return catgan.load(adapter.folder, "cpu")
+
+
+@pytest.fixture(scope="session")
+def reader(tmp_path_factory):
+    return tiny_base.write_reader(tmp_path_factory.mktemp("bases") / "reader")

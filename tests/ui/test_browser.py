@@ -90,35 +90,45 @@ def test_an_experiment_stands_beside_the_paper_with_its_claims_judged(page):
 
 
 def test_transfer_opens_on_an_example_and_follows_typing(page):
+    every = ["Rewrite (ours, pretrained)", "Edit (ours)", "Cross-aligned", "Controlled"]
+    every += ["Aligned", "VAE"]
     open_tab(page, "Transfer")
-    expect(page.locator("#rewrites .card h3")).to_have_text(["Edit (ours)", "Cross-aligned"])
+    expect(page.locator("#rewrites .card h3")).to_have_text(every[:3])
+    expect(page.locator("#rewrites .card").first).to_contain_text("google/flan-t5-base (990 MB)")
     page.get_by_label("Show the other models too").check()
-    every = ["Edit (ours)", "Cross-aligned", "Controlled", "Aligned", "VAE"]
     expect(page.locator("#rewrites .card h3")).to_have_text(every)
-    expect(page.locator("#rewrites")).to_contain_text("Detected as negative")
+    expect(page.locator("#rewrites")).to_contain_text("reads as negative")
     expect(page.locator("#rewrites")).to_contain_text("Reconstruction, not a transfer")
-    expect(page.locator("#content-plot")).to_contain_text("probe")
+    expect(page.locator("#content-plot")).to_contain_text("After the adversarial phase")
+    assert traces(page, "content-plot")[1:3] == ["Real positive", "Made negative"]
+    page.get_by_text("The others' vector z").click()
+    expect(page.locator("#content-plot")).to_contain_text("Aligned")
     assert "Published systems" in traces(page, "transfer-plot")
     page.get_by_text("I love this place").click()
-    expect(page.locator("#rewrites")).to_contain_text("Detected as positive")
+    expect(page.locator("#rewrites")).to_contain_text("reads as positive")
     page.get_by_label("Your text").fill("<b>Zoë</b> was rude")
     edit = page.locator("#rewrites .rewrite").first
     expect(edit).to_contain_text("<b>Zoë</b> was")
     expect(edit.locator("ins")).to_have_count(1)
-    page.get_by_role("radio", name="Positive").check()
-    expect(page.locator("#rewrites")).to_contain_text("Taken as positive")
+    page.get_by_role("radio", name="Negative").check()
+    expect(page.locator("#rewrites")).to_contain_text("You asked for negative")
     page.get_by_label("Your text").fill("bad " * 300)
     expect(page.locator("#rewrites")).to_contain_text("The limit here is 1,000 characters")
 
 
-def test_a_rewrite_is_ticked_only_if_it_changed_the_judges_mind(page):
+def test_a_rewrite_is_ticked_only_if_it_changed_the_style(page):
     open_tab(page, "Transfer")
-    edit = page.locator("#rewrites .card").first
+    edit = page.locator("#rewrites .card").nth(1)
     expect(edit).to_contain_text("✓ now positive")
     page.get_by_label("Your text").fill("这家餐厅很难吃")
     expect(edit).to_contain_text("✗ unchanged")
     page.get_by_label("Your text").fill("The food was bad.\nThe tagliatelle was unpalatable.")
     expect(edit).to_contain_text(re.compile("Line 2: .*unpalatable"))
+    page.get_by_label("Your text").fill("The tagliatelle was unpalatable.")
+    page.get_by_role("radio", name="Positive").check()
+    expect(page.locator("#rewrites")).to_contain_text("You asked for positive")
+    expect(edit).to_contain_text("unpalatable")
+    expect(edit).not_to_contain_text("✓")
 
 
 def test_the_playgrounds_scramble_a_sentence_and_mark_what_comes_back(page):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from catgan.data.text.detokenize import Piece, pieces, spelling
 from catgan.data.text.proper_nouns import capitalised
@@ -86,6 +87,15 @@ def _clauses(spans: list[Span], limit: int) -> Iterator[list[Span]]:
     cut = min(range(1, len(spans)), key=awkwardness)
     yield from _clauses(spans[:cut], limit)
     yield from _clauses(spans[cut:], limit)
+
+
+def clauses(tokens: Sequence[str]) -> list[slice]:
+    """The runs of words between stops, pauses and conjunctions, with no mark at either end."""
+    found, breaks = [], {*_PAUSES, *".!?", *_JOINERS} - {"so", "or", "when"}
+    for between, group in groupby(range(len(tokens)), lambda i: tokens[i].lower() in breaks):
+        if not between and (words := [i for i in group if is_word(tokens[i])]):
+            found.append(slice(words[0], words[-1] + 1))
+    return found
 
 
 def splice(

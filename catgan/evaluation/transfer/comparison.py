@@ -1,11 +1,11 @@
 """The stored evaluations of several transfer models, as one table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from catgan.evaluation.outside import saved
-from catgan.evaluation.transfer.results import Scores, TransferEvaluation
+from catgan.evaluation.transfer.results import Scores, TransferConditions, TransferEvaluation
 
 
 def comparable(
@@ -16,6 +16,17 @@ def comparable(
     alike = {name: found for name, found in evaluations.items() if found.conditions == conditions}
     others = {name: scores for found in alike.values() for name, scores in found.systems.items()}
     return {name: found.figures for name, found in alike.items()}, others
+
+
+def by_test(
+    stored: Mapping[str, Sequence[TransferEvaluation]],
+) -> dict[TransferConditions, dict[str, TransferEvaluation]]:
+    """Each model's evaluations, grouped by their conditions."""
+    found: dict[TransferConditions, dict[str, TransferEvaluation]] = {}
+    for name, own in stored.items():
+        for one in own:
+            found.setdefault(one.conditions, {})[name] = one
+    return found
 
 
 def with_yours(evaluations: Mapping[str, TransferEvaluation]) -> dict[str, TransferEvaluation]:

@@ -8,10 +8,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector
 
-from catgan.methods.base import Task
+from catgan.methods.base import Phase, Task
 from catgan.methods.catgan import fitness, mutation
 from catgan.methods.catgan.mutation import Mutation, schedule
 from catgan.methods.catgan.population import Individual, Population
@@ -36,29 +36,19 @@ class Variation(NamedTuple):
     """A gradient with respect to the weights, added to every child's."""
 
 
-@formerly(judge="fitnesses", brood="stacked")
-class HierarchicalEvolution(Contest):
-    """Variation, two-stage selection, then the discriminator's turn."""
+class Evolution(Phase):
+    """Variation, two-stage selection, then the discriminator's turn, for any generator."""
 
     name = "evolution"
     logs_steps = True
-    generator: RelationalGenerator
+    batched = False
+    """Whether all the children's gradients are taken at once."""
 
-    def __init__(
-        self,
-        generator: RelationalGenerator,
-        task: Task,
-        settings: HierarchySettings,
-        check_samples: int,
-    ) -> None:
-        super().__init__(generator, task, settings.iterations, settings.checks, check_samples)
-        self.settings = settings
-        self.weights = list(generator.parameters())
-        size = sum(weight.numel() for weight in self.weights)
-        self.population = Population(settings.parents, size).to(generator.device)
+    def evolve(self, weights: list[nn.Parameter], settings: HierarchySettings) -> None:
+        self.weights, self.settings = weights, settings
+        size = sum(weight.numel() for weight in weights)
+        self.population = Population(settings.parents, size).to(weights[0].device)
         self.tau, self.rate = settings.tau_start, settings.generator_rate
-        # On a CPU, one child at a time stays in the cache and can drop its finished sentences.
-        self.batched = generator.device.type != "cpu"
 
     @abstractmethod
     def variation(self, mutations: Sequence[Mutation]) -> Variation:
@@ -82,7 +72,6 @@ class HierarchicalEvolution(Contest):
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
         s = self.settings
-        self.generator.eval()
         self.rate = s.generator_rate * (one_cycle(progress) if s.one_cycle else 1)
         mutations = self.mutations(progress)
         parents = self.population.parents()
@@ -97,7 +86,7 @@ class HierarchicalEvolution(Contest):
                 raise FloatingPointError("a child's loss or fitness is not finite")
             parent, place = divmod(index, len(mutations))
             children.append(Child(parent, *mutations[place], f_temp, nll_div, f_obj))
-        first, survivors = select(children, s.parents)
+        first, survivors, remarks = self.selected(children, individuals, step)
         self.population.replace([individuals[i] for i in survivors])
         del offspring, individuals, parents
         taus = [children[i].tau for i in survivors]
@@ -113,15 +102,22 @@ class HierarchicalEvolution(Contest):
             "children": [asdict(child) for child in children],
             "first_stage": first,
             "survivors": survivors,
+            **remarks,
         }
 
+    def selected(
+        self, children: Sequence[Child], individuals: Sequence[Individual], step: int
+    ) -> tuple[list[int], list[int], dict[str, Any]]:
+        """Those that pass each stage, and anything else for the log."""
+        return *select(children, self.settings.parents), {}
+
     def become(self, individual: Individual) -> None:
-        pieces = individual.weights.split([weight.numel() for weight in self.weights])
+        self.take(individual.weights)
+
+    def take(self, flat: Tensor) -> None:
+        pieces = flat.split([weight.numel() for weight in self.weights])
         for weight, piece in zip(self.weights, pieces, strict=True):
             weight.data.copy_(piece.view_as(weight))
-
-    def stacked(self, children: Sequence[Individual]) -> StackedGenerators:
-        return StackedGenerators(self.generator, torch.stack([child.weights for child in children]))
 
     def vary(
         self, parent: Individual, mutations: Sequence[Mutation], step: int
@@ -149,3 +145,29 @@ class HierarchicalEvolution(Contest):
         grad_output = None if grad_output is None else grad_output.to(output.dtype)
         gradients = torch.autograd.grad(output, self.weights, grad_output, retain_graph=True)
         return torch.cat([gradient.flatten() for gradient in gradients])
+
+
+@formerly(judge="fitnesses", brood="stacked")
+class HierarchicalEvolution(Evolution, Contest):
+    """Of the relational memory."""
+
+    generator: RelationalGenerator
+
+    def __init__(
+        self,
+        generator: RelationalGenerator,
+        task: Task,
+        settings: HierarchySettings,
+        check_samples: int,
+    ) -> None:
+        super().__init__(generator, task, settings.iterations, settings.checks, check_samples)
+        self.evolve(list(generator.parameters()), settings)
+        # On a CPU, one child at a time stays in the cache and can drop its finished sentences.
+        self.batched = generator.device.type != "cpu"
+
+    def step(self, step: int, progress: float) -> dict[str, Any]:
+        self.generator.eval()
+        return super().step(step, progress)
+
+    def stacked(self, children: Sequence[Individual]) -> StackedGenerators:
+        return StackedGenerators(self.generator, torch.stack([child.weights for child in children]))

@@ -79,6 +79,13 @@ def differentiable(generator: RelationalGenerator, rollout: Rollout, categories:
     return logits - logits.detach() + rollout.perturbed
 
 
+def perturbed_given(logprobs: Tensor, tokens: Tensor) -> Tensor:
+    """A draw of Eq. 7's o + g, given that these tokens won (Maddison et al. 2014)."""
+    free = logprobs + gumbel(torch.rand_like(logprobs))
+    winning = gumbel(torch.rand_like(logprobs[:, :1]))
+    return torch.logaddexp(-free, -winning).neg_().scatter_(1, tokens[:, None], winning)
+
+
 def endings(vocabulary: Vocabulary) -> list[int]:
     """The end mark, and the punctuation that it usually follows."""
     return [END, *vocabulary.encode([mark for mark in ".!?。！？" if mark in vocabulary])]

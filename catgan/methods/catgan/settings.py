@@ -1,7 +1,10 @@
 """CatGAN's settings and presets. The defaults are `compact`; `PAPER` undoes every departure."""
 
-from catgan.methods import mle
+from typing import Literal
+
+from catgan.methods import mle, mle_lm
 from catgan.models.discriminators.cnn import DiscriminatorSettings
+from catgan.models.pretrained import base
 from catgan.settings import Count, CountOrZero, Positive, Weight, settings
 
 
@@ -60,6 +63,65 @@ class EvolutionSettings(HierarchySettings):
 class CatGANSettings(mle.MLESettings):
     discriminator: DiscriminatorSettings = DiscriminatorSettings()
     evolution: EvolutionSettings = EvolutionSettings()
+
+
+@settings
+class ReadingSettings(HierarchySettings):
+    """Departure: the discriminator is a probe on a frozen pretrained encoder."""
+
+    reader: str = base.DEFAULT
+    """A text encoder or language model on the Hub, or a folder. Only training needs it."""
+    reader_blocks: CountOrZero = 18
+    """Only so many of its blocks are used. 0: all."""
+    gradient: Literal["gumbel", "score"] = "score"
+    """Departure, if `score`: the score function's gradient, in place of Eq. 8's."""
+    anchor_weight: Weight = 0.3
+    """Departure: the generator's loss includes its KL divergence from the one it started as."""
+    real_sentences: Count = 3000
+    recent_samples: Count = 3000
+    """The discriminator's fakes are drawn from this many of the latest samples."""
+    ridge: Weight = 0.3
+    """For the squared length of the probe's weights."""
+    review_every: CountOrZero = 5
+    """This often, each child writes for the log, and the finalists are judged again."""
+    random_survivor: bool = False
+    """A control: fitness is ignored."""
+    iterations: Count = 200
+    tau_start: Positive = 1.0
+    tau_target: Positive = 2.0
+    tau_stride: Count = 200
+    fitness_samples: Count = 64
+    generator_rate: Positive = 6e-4
+    one_cycle: bool = True
+    discriminator_rate: Positive = 2e-3
+    discriminator_steps: Count = 8
+    discriminator_warm_up: Count = 14
+
+
+@settings
+class SmallReadingSettings(mle.MLESettings):
+    evolution: ReadingSettings = ReadingSettings()
+
+
+@settings
+class AdapterReadingSettings(mle_lm.PretrainedSettings):
+    check_samples: Count = 100
+    evolving_blocks: Count = 4
+    """The adapter evolves in this many of the base's last blocks."""
+    evolution: ReadingSettings = ReadingSettings(
+        reader=base.READER,
+        reader_blocks=0,
+        mismatch_weight=1,
+        iterations=60,
+        tau_stride=60,
+        batch=20,
+        fitness_samples=10,
+        generator_rate=1e-3,
+        checks=2,
+        discriminator_warm_up=6,
+        discriminator_steps=12,
+        review_every=10,
+    )
 
 
 PAPER = CatGANSettings(

@@ -46,14 +46,13 @@ def one_cycle(progress: float) -> float:
     return 0.01 + 0.495 * (1 + math.cos(math.pi * (progress - _WARM_UP) / (1 - _WARM_UP)))
 
 
-class Supervised(Phase):
+class Descent(Phase):
+    """The optimiser and its schedule. A subclass makes the batches."""
+
     time_share = 1.0
 
-    def __init__(
-        self, network: nn.Module, task: Task, schedule: Schedule, text: Encoded | None = None
-    ) -> None:
-        """`text` is the training text in other tokens than the task's."""
-        self.network, self.task, self.schedule, self._text = network, task, schedule, text
+    def __init__(self, network: nn.Module, task: Task, schedule: Schedule) -> None:
+        self.network, self.task, self.schedule = network, task, schedule
         s = schedule
         self.epoch_steps = math.ceil(len(task.train) / s.batch)
         self.steps = max(math.ceil(s.epochs * self.epoch_steps), s.min_steps) if s.epochs else 0
@@ -62,12 +61,14 @@ class Supervised(Phase):
         self.patience = s.patience or self.patience
         self.optimiser = self.adam(network.parameters())
         self.parts = {f"{self.name} optimiser": self.optimiser}
-        self._epoch, self._batches = -1, list[Tensor]()
-        self.shortlist = 0
 
     def alone(self) -> Plan:
         """The plan of a method that has no other phase."""
         return Plan(self.network, [self])
+
+    def limit(self, steps: int) -> None:
+        self.steps = min(self.steps, steps)
+        self.check_every = max(1, math.ceil(self.steps / self.schedule.checks))
 
     def adam(self, parameters: Iterable[nn.Parameter]) -> torch.optim.AdamW:
         s, parameters = self.schedule, list(parameters)
@@ -81,6 +82,26 @@ class Supervised(Phase):
     def fast(self) -> torch.autocast:
         return fast_products(self.task.device, self.schedule.bfloat16)
 
+    def descend(self, loss: Tensor, progress: float) -> dict[str, Any]:
+        s = self.schedule
+        for group in self.optimiser.param_groups:
+            group["lr"] = s.rate * (one_cycle(progress) if s.one_cycle else 1)
+        self.optimiser.zero_grad()
+        loss.backward(inputs=list(self.network.parameters()))
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), s.clip)
+        self.optimiser.step()
+        return {"loss": loss.item()}
+
+
+class Supervised(Descent):
+    def __init__(
+        self, network: nn.Module, task: Task, schedule: Schedule, text: Encoded | None = None
+    ) -> None:
+        """`text` is the training text in other tokens than the task's."""
+        super().__init__(network, task, schedule)
+        self._text, self._epoch, self._batches = text, -1, list[Tensor]()
+        self.shortlist = 0
+
     @abstractmethod
     def loss(self, batch: Encoded) -> Tensor: ...
 
@@ -93,13 +114,6 @@ class Supervised(Phase):
                 text.shuffled(s.batch, derive(self.task.seed, epoch)),
             )
         batch = text[self._batches[index]]
-        for group in self.optimiser.param_groups:
-            group["lr"] = s.rate * (one_cycle(progress) if s.one_cycle else 1)
         self.shortlist = s.shortlist if progress < _EXACT_FROM else 0
         self.network.train()
-        loss = self.loss(Encoded(trim(batch.ids), batch.categories))
-        self.optimiser.zero_grad()
-        loss.backward(inputs=list(self.network.parameters()))
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), s.clip)
-        self.optimiser.step()
-        return {"loss": loss.item()}
+        return self.descend(self.loss(Encoded(trim(batch.ids), batch.categories)), progress)

@@ -104,6 +104,10 @@ class SubwordBatch:
             self.step()
         return self.written(range(len(self._ids)))
 
+    def columns(self) -> list[list[int]]:
+        """Of each sentence so far, with its end if it has one."""
+        return [[column for column in row if column >= 0] for row in self._ids.tolist()]
+
     def _read_opening(self, states: Tensor) -> None:
         """A given token keeps its chance, even one that the model may not write."""
         generator, head = self.generator, self.generator.model.get_output_embeddings()

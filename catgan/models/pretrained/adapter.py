@@ -19,11 +19,15 @@ WRITABLE = "writable"
 
 
 @settings
-class AdapterSettings:
+class LoraSettings:
     rank: Count = 16
     alpha: Positive = 32
     layers: Annotated[float, Field(gt=0, le=1)] = 0.67
     """The upper share of the base's blocks that is adapted. Gradients stop below them."""
+
+
+@settings
+class AdapterSettings(LoraSettings):
     closed_below: Share = 0.015
     """Write only the training text's tokens, if further text would have fewer new ones."""
 
@@ -44,6 +48,26 @@ def _targets(model: Any, share: float) -> list[str]:
     return found
 
 
+def inject(model: Any, shape: LoraSettings) -> nn.Module:
+    """Give the base an adapter. The result holds its weights alone, under peft's own names."""
+    import peft  # noqa: PLC0415 - takes seconds
+
+    targets, adapter = _targets(model, shape.layers), nn.Module()
+    config = peft.LoraConfig(
+        r=shape.rank,
+        lora_alpha=shape.alpha,  # type: ignore[arg-type]
+        target_modules=targets,
+        fan_in_fan_out=not isinstance(model.base_model.get_submodule(targets[0]), nn.Linear),
+    )
+    peft.inject_adapter_in_model(config, model.base_model)
+    for name in targets:
+        layer = model.base_model.get_submodule(name)
+        layer.cast_input_dtype_enabled = False
+        for part in ("lora_A", "lora_B"):
+            _attach(adapter, f"{name}.{part}", getattr(layer, part)["default"].float())
+    return adapter
+
+
 class TrainableGenerator(PretrainedGenerator):
     def __init__(
         self,
@@ -56,8 +80,6 @@ class TrainableGenerator(PretrainedGenerator):
         shape: AdapterSettings,
         bfloat16: bool,
     ) -> None:
-        import peft  # noqa: PLC0415 - takes seconds
-
         super().__init__(model, subwords, categories, tokenizer, writable, max_subwords)
         with fast_products(self.device, bfloat16):
             self.bfloat16 = torch.is_autocast_enabled(self.device.type)
@@ -70,22 +92,9 @@ class TrainableGenerator(PretrainedGenerator):
         for module in model.base_model.modules():  # Only products are rounded, as in serving.
             for parameter in module.parameters(recurse=False):
                 parameter.data = parameter.to(dtype if module in layers.values() else torch.float32)
-        targets = _targets(model, shape.layers)
-        config = peft.LoraConfig(
-            r=shape.rank,
-            lora_alpha=shape.alpha,  # type: ignore[arg-type]
-            target_modules=targets,
-            fan_in_fan_out=not isinstance(layers[targets[0]], nn.Linear),
-        )
-        peft.inject_adapter_in_model(config, model.base_model)
-        self.adapter = nn.Module()
-        """All that a checkpoint stores, under peft's own names."""
+        self.adapter = inject(model, shape)
+        """All that a checkpoint stores."""
         self.adapter.register_buffer(WRITABLE, (self.columns >= 0).float())
-        for name in targets:
-            layer = model.base_model.get_submodule(name)
-            layer.cast_input_dtype_enabled = False
-            for part in ("lora_A", "lora_B"):
-                _attach(self.adapter, f"{name}.{part}", getattr(layer, part)["default"].float())
 
     def states(self, ids: Tensor, cache: Any = None) -> Tensor:
         with fast_products(self.device, self.bfloat16):

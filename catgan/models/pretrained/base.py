@@ -3,9 +3,10 @@
 import hashlib
 import importlib
 import os
+from collections.abc import Callable
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from tokenizers import Tokenizer
@@ -16,7 +17,14 @@ from catgan.models.store.checkpoint import MANIFEST, Checkpoint
 from catgan.settings import parse, settings
 
 DEFAULT = "HuggingFaceTB/SmolLM2-135M"
-_PINNED = {DEFAULT: "93efa2f097d58c2a74874c7e644dbc9b0cee75a2"}
+REWRITER = "google/flan-t5-base"
+READER = "sentence-transformers/all-MiniLM-L6-v2"
+_PINNED = {
+    DEFAULT: "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
+    REWRITER: "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
+    READER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+}
+MEGABYTES = {DEFAULT: 270, REWRITER: 990, READER: 90}
 _CONFIG, _WEIGHTS, _INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
 _TOKENIZERS = ("tokenizer.json", "tokenizer.model")
 _FILES = [
@@ -26,6 +34,24 @@ _FILES = [
 _USUAL = [_CONFIG, _WEIGHTS, "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
 _NEVER = {"transformers_weights", "attn_implementation", "quantization_config"}
 """Settings by which a model could have transformers read a pickle, or fetch kernels to run."""
+
+
+class Kind(NamedTuple):
+    """Of base: what transformers loads it with, and what it must be."""
+
+    loader: str
+    name: str
+    fits: Callable[[Any], bool]
+    """Given its configuration."""
+
+
+CAUSAL = Kind(
+    "AutoModelForCausalLM", "causal language model", lambda c: getattr(c, "is_decoder", True)
+)
+SEQ2SEQ = Kind("AutoModelForSeq2SeqLM", "T5 model", lambda c: c.model_type in ("t5", "mt5"))
+ENCODER = Kind("AutoModel", "text encoder", lambda c: not c.is_encoder_decoder)
+Progress = Callable[[int, int], None]
+"""Told the bytes so far of a file, and its size."""
 
 
 @settings
@@ -62,7 +88,7 @@ class Base:
         folder = Path(config).parent if isinstance(config, str) else None
         return folder if folder and _is_whole(folder) else None
 
-    def fetch(self) -> Path:
+    def fetch(self, progress: Progress | None = None) -> Path:
         """`folder`, after a download with a progress bar if need be."""
         if found := self.folder():
             return found
@@ -70,7 +96,7 @@ class Base:
             from catgan import hub  # noqa: PLC0415 - slow to import
 
             with hub.explained(f"download the base model {self.name}"):
-                folder = self._download(hub.client())
+                folder = self._download(hub.client(), progress and hub.reporting(progress))
         if not _is_whole(folder):
             raise CatGANError(
                 f"The base model {self.name} needs a {_CONFIG}, a tokenizer and weights in "
@@ -84,11 +110,11 @@ class Base:
         names = [path.name for path in folder.iterdir()] if folder else _USUAL
         return sorted(name for name in names if name == _CONFIG or _is_needed(name))
 
-    def _download(self, api: Any) -> Path:
+    def _download(self, api: Any, bar: type | None) -> Path:
         """A file at a time in this thread, as Ctrl-C would have to wait for a pool of others."""
         listed = api.model_info(self.name, revision=self.revision).siblings or []
         for name in filter(_is_needed, (one.rfilename for one in listed)):
-            api.hf_hub_download(self.name, name, revision=self.revision)
+            api.hf_hub_download(self.name, name, revision=self.revision, tqdm_class=bar)
         # It comes last, so that a folder that has it has everything.
         return Path(api.hf_hub_download(self.name, _CONFIG, revision=self.revision)).parent
 
@@ -134,7 +160,7 @@ def _is_whole(folder: Path) -> bool:
     )
 
 
-def load(base: Base) -> tuple[Any, Tokenizer, Base]:
+def load(base: Base, kind: Kind = CAUSAL) -> tuple[Any, Tokenizer, Base]:
     """The frozen model in its stored precision, its tokenizer, and exactly which base they are."""
     folder = base.fetch()
     with files.reading(folder / _CONFIG):
@@ -145,24 +171,29 @@ def load(base: Base) -> tuple[Any, Tokenizer, Base]:
         )
     transformers: Any = importlib.import_module("transformers")  # It takes seconds.
     transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()  # What matters in its report is checked below.
     safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
     try:
-        model, report = transformers.AutoModelForCausalLM.from_pretrained(
+        model, report = getattr(transformers, kind.loader).from_pretrained(
             folder, use_safetensors=True, dtype="auto", output_loading_info=True, **safely
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely).backend_tokenizer
     except Exception as error:  # A foreign folder fails in any number of ways.
         said = str(error).split("\n")[0]
         reason = "It needs code of its own, which is never run." if "custom code" in said else said
-        raise CatGANError(
-            f"Could not load {base.name} as a causal language model. {reason}"
-        ) from None
-    if report["missing_keys"] or not getattr(model.config, "is_decoder", True):
-        raise CatGANError(f"{base.name} is not a whole causal language model.")
+        raise CatGANError(f"Could not load {base.name} as a {kind.name}. {reason}") from None
+    if report["missing_keys"] or not kind.fits(model.config):
+        raise CatGANError(f"{base.name} is not a whole {kind.name}.")
     model.requires_grad_(False).eval()
     revision = folder.name if folder.parent.name == "snapshots" and base.on_hub else base.revision
     found = Base(name=base.name, revision=revision, fingerprint=_fingerprint(model, tokenizer))
     return model, tokenizer, found
+
+
+def blocks(model: Any) -> torch.nn.ModuleList:
+    """A Transformer's blocks, whatever its architecture calls them."""
+    lists = (module for module in model.modules() if isinstance(module, torch.nn.ModuleList))
+    return next(one for one in lists if len(one) == model.config.num_hidden_layers)
 
 
 def _fingerprint(model: torch.nn.Module, tokenizer: Tokenizer) -> str:

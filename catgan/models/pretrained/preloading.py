@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Mapping
 
 from catgan.errors import CatGANError
-from catgan.models.pretrained.base import Base
+from catgan.models.pretrained.base import MEGABYTES, Base
 
 logger = logging.getLogger(__name__)
 
@@ -20,19 +20,38 @@ class Preloader:
         self._bases: Mapping[str, Base] = {}
         self._unfetched: dict[Base, str] = {}
         self._fetching: set[Base] = set()
+        self._may_fetch, self._lock = False, threading.Lock()
+        self.downloads: dict[Base, tuple[int, int]] = {}
+        """Of each one under way: the bytes so far of its largest file, and that file's size."""
 
     def expect(self, bases: Mapping[str, Base], fetch: bool) -> None:
         """`bases` are by the names of their models. Call it before the first visitor can come."""
-        self._bases, self.pending = bases, set(bases)
+        self._bases, self.pending, self._may_fetch = bases, set(bases), fetch
         self._fetching = {base for base in set(bases.values()) if fetch and not base.folder()}
 
     def start(self, load: Callable[[str], object]) -> threading.Thread:
-        thread = threading.Thread(target=self._work, args=(load,), daemon=True)
+        return self._start(self._bases, load)
+
+    def request(self, name: str, base: Base, load: Callable[[str], object]) -> str | None:
+        """Start on a model that was not expected, once. The result is why it will not be ready."""
+        with self._lock:
+            if name not in {*self.pending, *self.ready, *self.problems}:
+                if not base.folder():
+                    if base in self._unfetched or not (self._may_fetch and base.on_hub):
+                        return self._lacking(base)
+                    self._fetching.add(base)
+                self.pending.add(name)
+                self._start({name: base}, load)
+            problem = self.problems.get(name)
+            return self._lacking(base) if problem and not base.folder() else problem
+
+    def _start(self, bases: Mapping[str, Base], load: Callable[[str], object]) -> threading.Thread:
+        thread = threading.Thread(target=self._work, args=(bases, load), daemon=True)
         thread.start()
         return thread
 
-    def _work(self, load: Callable[[str], object]) -> None:
-        for name, base in self._bases.items():
+    def _work(self, bases: Mapping[str, Base], load: Callable[[str], object]) -> None:
+        for name, base in bases.items():
             try:
                 if base in self._fetching:
                     self._fetch(base)
@@ -46,22 +65,30 @@ class Preloader:
 
     def _fetch(self, base: Base) -> None:
         logger.info("Fetching %s for the pretrained models. The small ones are ready.", base.name)
+
+        def note(done: int, total: int) -> None:
+            if (total, done) > self.downloads.get(base, (0, 0))[::-1]:
+                self.downloads[base] = done, total
+
         try:
-            base.fetch()
+            base.fetch(note)
         except CatGANError as error:
             self._unfetched[base] = f" {str(error).rstrip('.')}."
         finally:
             self._fetching.discard(base)
+            self.downloads.pop(base, None)
 
     def obstacle(self, base: Base) -> str | None:
         """Why a visitor cannot use this base now, and what to do about it."""
         if base in self._fetching:
             return f"The pretrained models' base, {base.name}, is being downloaded."
-        if base.folder():
-            return None
+        return None if base.folder() else self._lacking(base)
+
+    def _lacking(self, base: Base) -> str:
         cure = "run “catgan fetch”" if base.on_hub else "set CATGAN_BASES to the folder above it"
+        size = f" ({MEGABYTES[base.name]} MB)" if base.name in MEGABYTES else ""
         return (
-            f"The pretrained models write far better than the small ones, and need {base.name}, "
-            f"which is not on this machine.{self._unfetched.get(base, '')} To get them, {cure} "
-            "and start the page again."
+            f"The pretrained models write far better than the small ones, and need {base.name}"
+            f"{size}, which is not on this machine.{self._unfetched.get(base, '')} To get them, "
+            f"{cure} and start the page again."
         )

@@ -1,10 +1,11 @@
 """The generator in use. A process holds each base once, and adapters take turns on it."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -12,17 +13,23 @@ from torch import Tensor, nn
 from catgan.data.text.tokens import Tokenizer
 from catgan.models.generators.pretrained import PretrainedGenerator
 from catgan.models.pretrained import base
-from catgan.models.pretrained.adapter import WRITABLE, AdapterSettings
+from catgan.models.pretrained.adapter import WRITABLE, AdapterSettings, LoraSettings
 from catgan.models.pretrained.linear import Product, fastest, linear_layers, matrix
 from catgan.models.pretrained.subwords import Subwords
 
-_ADAPTER: ContextVar[Mapping[str, Callable[[Tensor], Tensor]]] = ContextVar("adapter")
-_LOADED: dict[tuple[str, torch.device, Product], "SharedBase"] = {}
+Layers = Mapping[str, Callable[[Tensor], Tensor]]
+"""By name, the products that an adapter has changed."""
+Shared = TypeVar("Shared", bound="SharedModel")
+_ADAPTER: ContextVar[Layers] = ContextVar("adapter")
+_LOADED: dict[tuple[type, str, torch.device, Product], Any] = {}
 _LOADING = threading.Lock()
 
 
 class _SharedLinear(nn.Module):
     """A layer of the base, as changed by whichever adapter this thread is running."""
+
+    weight = None
+    """T5 looks at it, to learn what precision the layer wants."""
 
     def __init__(self, name: str, layer: Any, product: Product) -> None:
         super().__init__()
@@ -33,27 +40,61 @@ class _SharedLinear(nn.Module):
         return _ADAPTER.get().get(self.name, self.product)(x)
 
 
-class SharedBase:
+class SharedModel:
     """All that lies between its products is in float32."""
 
+    kind = base.CAUSAL
+
     def __init__(self, wanted: base.Base, device: torch.device, product: Product) -> None:
-        model, tokenizer, self.identity = base.load(wanted)
-        self.model, self.subwords, self.product = model.to(device), Subwords(tokenizer), product
-        head, body = model.get_output_embeddings(), model.base_model
-        self.head = product(head.weight.data, head.bias)
+        model, self.tokenizer, self.identity = base.load(wanted, self.kind)
+        self.model, self.product, body = model.to(device), product, model.base_model
         self.layers = {name: _SharedLinear(name, old, product) for name, old in linear_layers(body)}
         for name, layer in self.layers.items():
             body.set_submodule(name, layer)
-        model.float()
+
+    def adapted(self, weights: Mapping[str, Tensor], shape: LoraSettings) -> Layers:
+        """Weights that are not an adapter for this base raise `KeyError` or `ValueError`."""
+        found, device = {}, self.model.device
+        for name in {key.rsplit(".", 2)[0] for key in weights if "." in key}:
+            a, b = (weights[f"{name}.lora_{part}.weight"].to(device).float() for part in "AB")
+            outputs, inputs = self.layers[name].shape
+            if (a.shape, b.shape) != ((shape.rank, inputs), (outputs, shape.rank)):
+                raise ValueError(f"{name} has the wrong shape")
+            found[name] = self.layers[name].product.adapted(a, b * (shape.alpha / shape.rank))
+        return found
+
+
+class SharedBase(SharedModel):
+    """A causal language model."""
+
+    def __init__(self, wanted: base.Base, device: torch.device, product: Product) -> None:
+        super().__init__(wanted, device, product)
+        self.subwords, head = Subwords(self.tokenizer), self.model.get_output_embeddings()
+        self.head = product(head.weight.data, head.bias)
+        self.model.float()
+
+
+def load_once(kind: type[Shared], wanted: base.Base, device: torch.device) -> Shared:
+    key = (kind, str(wanted.fetch()), device, fastest(device))
+    with _LOADING:
+        if key not in _LOADED:
+            _LOADED[key] = kind(replace(wanted, fingerprint=None), *key[2:])
+    wanted.check(_LOADED[key].identity)
+    return _LOADED[key]
 
 
 def shared_base(wanted: base.Base, device: torch.device) -> SharedBase:
-    key = (str(wanted.fetch()), device, fastest(device))
-    with _LOADING:
-        if key not in _LOADED:
-            _LOADED[key] = SharedBase(replace(wanted, fingerprint=None), *key[1:])
-    wanted.check(_LOADED[key].identity)
-    return _LOADED[key]
+    return load_once(SharedBase, wanted, device)
+
+
+@contextmanager
+def running(layers: Layers) -> Iterator[None]:
+    """Within it, this thread's passes through a shared base have these layers."""
+    before = _ADAPTER.set(layers)
+    try:
+        yield
+    finally:
+        _ADAPTER.reset(before)
 
 
 class ServedGenerator(PretrainedGenerator):
@@ -73,14 +114,7 @@ class ServedGenerator(PretrainedGenerator):
         super().__init__(
             shared.model, shared.subwords, categories, tokenizer, writable, max_subwords
         )
-        self.precision, self._layers = shared.product.precision, {}
-        for name in {key.rsplit(".", 2)[0] for key in weights if key != WRITABLE}:
-            a, b = (weights[f"{name}.lora_{part}.weight"].to(self.device).float() for part in "AB")
-            outputs, inputs = shared.layers[name].shape
-            if (a.shape, b.shape) != ((shape.rank, inputs), (outputs, shape.rank)):
-                raise ValueError(f"{name} has the wrong shape")
-            b *= shape.alpha / shape.rank
-            self._layers[name] = shared.layers[name].product.adapted(a, b)
+        self.precision, self._layers = shared.product.precision, shared.adapted(weights, shape)
         head = self.model.get_output_embeddings()
         self._head, self._cut = shared.head, 2 * len(writable) < len(head.weight)
         if self._cut:
@@ -89,13 +123,10 @@ class ServedGenerator(PretrainedGenerator):
 
     @torch.inference_mode()
     def states(self, ids: Tensor, cache: Any = None) -> Tensor:
-        before = _ADAPTER.set(self._layers)
-        try:
+        with running(self._layers):
             return self.model.base_model(
                 input_ids=ids, cache=cache, use_cache=cache is not None
             ).last_hidden_state
-        finally:
-            _ADAPTER.reset(before)
 
     def logits(self, states: Tensor) -> Tensor:
         logits = self._head(states.contiguous())

@@ -39,11 +39,14 @@ _SPELLINGS = {
     ("catgan", "fluent"): ("fluent", "compact"),
     ("mle-lm", "compact"): ("mle", PRETRAINED),
     ("mle-lm", PRETRAINED): ("mle", PRETRAINED),
+    ("catgan-lm", "compact"): ("catgan", PRETRAINED),
+    ("catgan-lm", PRETRAINED): ("catgan", PRETRAINED),
+    ("rewrite", PRETRAINED): ("rewrite", "compact"),
 }
 
 
 def true_method(method: str, preset: str) -> tuple[str, str]:
-    """`fluent` may be spelled as a preset, and `mle`'s preset `pretrained` as a method."""
+    """`fluent` may be spelled as a preset, and a preset `pretrained` as a method."""
     return _SPELLINGS.get((method, preset), (method, preset))
 
 

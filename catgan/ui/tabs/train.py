@@ -20,6 +20,7 @@ from catgan.ui import controls
 from catgan.ui.access import Access
 from catgan.ui.address import Address
 from catgan.ui.scratch import Scratch
+from catgan.ui.tabs.augment import Augmenting
 from catgan.ui.views import markup, training
 from catgan.ui.views.labels import RIVALS, model_label
 from catgan.ui.views.options import CHOICES, LABELS, NO_LABELS, PRETRAINED, in_page_words
@@ -27,6 +28,7 @@ from catgan.ui.views.options import CHOICES, LABELS, NO_LABELS, PRETRAINED, in_p
 MAX_MINUTES = 600
 _AUTO, _NO_LABELS = "", " "
 _TRANSFER = {
+    "rewrite": "Transfer, pretrained (two categories)",
     "edit": "Transfer by editing (two categories)",
     "cross-aligned": "Cross-aligned transfer (two categories)",
     "controlled": "Controlled generation (two categories)",
@@ -332,7 +334,8 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
         markup.lead(
             "Train a model on your own labelled text, watch it learn, "
             "and then use it in the other tabs. Your text never leaves this computer. "
-            "With under a few thousand English sentences, choose the pretrained method."
+            "With under a few thousand English sentences, choose the pretrained method, "
+            "or have more rows written for you."
         )
     )
     # Only `opened` checks the run's name, since it knows whether this visitor may see the runs.
@@ -342,11 +345,17 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
     with gr.Column(visible=False) as column:
         form = _Form(catalogue, scratch)
     runs = _Runs(catalogue, jobs, scratch)
+    with gr.Column(visible=False) as below:
+        more = Augmenting()
 
     def opened(_: gr.Request, name: str | None) -> Updates:
         offered = runs.offer(name)
         starts = gr.update(choices=form.starts())
-        return {column: gr.update(visible=True), form.start: starts, **offered}
+        visible = {part: gr.update(visible=True) for part in (column, below)}
+        return {**visible, form.start: starts, **offered, **more.show()}
+
+    def write(request: gr.Request, count: object, *values: Any) -> Updates:
+        return more.start(*form.read(request, *values), count)
 
     def begin(request: gr.Request, *values: Any) -> Updates:
         name = jobs.start(*form.command(request, *values))
@@ -376,7 +385,7 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
             except CatGANError as error:
                 return {place: markup.notice(in_page_words(str(error))[1])}
 
-        outputs = [message, column, form.start, form.refusal, *runs.outputs]
+        outputs = [message, column, below, form.start, form.refusal, *runs.outputs, *more.outputs]
         trigger(guarded, inputs, outputs, **how)
 
     def of_run(action: Callable[[str], Updates]) -> Callable[..., Updates]:
@@ -390,6 +399,9 @@ def build(catalogue: Catalogue, jobs: Jobs, access: Access, tab: gr.Tab) -> None
     on(address.select, opened, [runs.run], message, **_EVENT)
     choices = [form.method, form.start, form.minutes]
     on(form.go.click, begin, [*choices, *form.inputs], form.refusal, **_CLICK)
+    on(more.go.click, write, [more.count, *form.inputs], more.refusal, **_CLICK)
+    on(more.stop.click, lambda _: more.halt(), [], more.refusal, **_CLICK)
+    on(more.timer.tick, lambda _: more.show(), [], more.refusal, **_EVENT)
     on(runs.timer.tick, of_run(runs.watch), [runs.run], runs.refusal, **_EVENT)
     on(runs.run.select, of_run(runs.show), [runs.run], runs.refusal, **_EVENT)
     buttons = (runs.stop, runs.resume, runs.remove, runs.confirm)

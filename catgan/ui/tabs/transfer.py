@@ -1,41 +1,44 @@
 """The Transfer tab: type a sentence, and see each model flip its style."""
 
-from collections.abc import Iterator
-from difflib import SequenceMatcher
 from functools import partial
 from typing import Any
 
 import gradio as gr
 
-from catgan.data.text.tokens import Tokenizer
-from catgan.data.text.user_text import as_ordinary_text
 from catgan.errors import CatGANError, check_characters, one_of
-from catgan.evaluation.transfer.comparison import with_yours
-from catgan.evaluation.transfer.results import fullest
-from catgan.metrics.transfer import words_kept
+from catgan.evaluation.history import alignment_maps
+from catgan.evaluation.transfer.comparison import by_test, with_yours
+from catgan.evaluation.transfer.results import fullest, stored
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
-from catgan.models.transfer_model import Transfer, TransferModel
-from catgan.ui import controls
+from catgan.ui import controls, live
 from catgan.ui.address import IN_BROWSER, Address
 from catgan.ui.link import Link
+from catgan.ui.rewriting import MAX_WAITING, Rewriting
 from catgan.ui.tabs import playgrounds
-from catgan.ui.views import markup, transfer_plots
-from catgan.ui.views.colours import model_look
-from catgan.ui.views.labels import model_label
-from catgan.ui.views.markup import parts
+from catgan.ui.views import markup, rewrites, transfer_plots
 
 MAX_CHARACTERS, MAX_LINES = 1000, 10
-_DETECT = ""
-_ABOUT = {
-    "edit": "Changes only the words that carry the style.",
-    "cross-aligned": "After the paper. Squeezes the sentence into one vector and writes it anew.",
-    "controlled": "After Hu et al. A VAE whose decoder must convince a classifier of the style.",
-    "aligned": "The paper's simpler model, which only hides the style in that vector.",
-    "vae": "The paper's baseline. Both styles' vectors are pulled towards one prior.",
-}
-_HTML = markup.macros("transfer")
+_OPPOSITE = ""
 _LEADING = 2
-"""Models that are shown until the visitor asks for the rest."""
+"""Small models that are shown until the visitor asks for the rest."""
+_ALIGNED = "What is aligned"
+_MAPS = {
+    "cross-aligned": (
+        "Cross-alignment",
+        "Each mark is a sentence, as the discriminators are shown it. Training should move the "
+        "transferred ones (hollow) in among the real ones of their colour, until a probe tells "
+        "them apart only half of the time.",
+    ),
+    "z": (
+        "The others' vector z",
+        "Each mark is a sentence's content vector z. If z held no style, the colours would mix, "
+        "and a probe guessing the style would be right half of the time.",
+    ),
+}
+_MAP_CHOICES = [(title, key) for key, (title, _) in _MAPS.items()]
+_WATCHING: dict[str, Any] = {"concurrency_id": "rewrites", "concurrency_limit": MAX_WAITING}
+
+marked = rewrites.marked
 
 
 def check_text(text: object) -> str:
@@ -49,87 +52,47 @@ def check_text(text: object) -> str:
     return check_characters(text)
 
 
-def marked(source: str, rewrite: str, tokenizer: Tokenizer) -> str:
-    """The rewrite, with new words highlighted and those it merely dropped struck out."""
-    return str(_HTML.marked(_changes(source, rewrite, tokenizer)))
-
-
-def _changes(source: str, rewrite: str, tokenizer: Tokenizer) -> Iterator[tuple[str, str]]:
-    source = as_ordinary_text(source)
-    old, new = tokenizer.spans(source), tokenizer.spans(rewrite)
-    matcher = SequenceMatcher(None, [s.token for s in old], [s.token for s in new], autojunk=False)
-    done = 0
-    for kind, old_start, old_end, start, end in matcher.get_opcodes():
-        if kind == "delete":
-            yield kind, source[old[old_start].start : old[old_end - 1].end]
-            continue
-        yield "equal", rewrite[done : new[start].start]
-        yield kind, rewrite[new[start].start : new[end - 1].end]
-        done = new[end - 1].end
-    yield "equal", rewrite[done:]
-
-
-def _verdict(model: TransferModel, before: list[str], after: list[str], source: int) -> str:
-    """A tick needs the judge to read the rewrite in the new style, and the source in the old."""
-    target = model.categories[1 - source]
-    was, now = (model.chances(tokens)[1 - source] for tokens in (before, after))
-    if after == before:
-        label, tip = "✗ unchanged", "The model changed nothing."
-    else:
-        tip = (
-            f"The judge, a separate classifier, gave your text a {was:.0%} chance of being "
-            f"{target}, and gives the rewrite {now:.0%}."
-        )
-        if now <= 0.5:
-            label = f"✗ still {model.categories[source]}"
-        else:
-            label = f"✓ now {target}" if was <= 0.5 else "? the judge cannot tell"
-    kind = {"✓": "agrees", "✗": "disagrees"}.get(label[0], "")
-    return parts.badge(parts.term(label, tip), kind)
-
-
-def _notes(records: list[Transfer]) -> Iterator[str]:
-    for line, record in enumerate(records, 1):
-        place = f"Line {line}: " * (len(records) > 1)
-        yield from (place + note for note in record["notes"] if record["source"].strip())
-
-
-def _card(name: str, model: TransferModel, text: str, source: int) -> str:
-    tokenizer, styles = model.manifest.tokenizer, model.categories
-    lines = model.transfer(text, styles[1 - source], styles[source])
-    records = [record for record in lines if record["source"].strip()]
-    before, after = tokenizer.tokenize(text), [t for record in records for t in record["tokens"]]
-    kept = parts.term(f"{words_kept(before, after):.0%} kept", "The share of your words kept.")
-    rows = [
-        _HTML.rewrite(_changes(r["source"], r["text"], tokenizer) for r in records),
-        _verdict(model, before, after, source) + parts.badge(kept),
-        *map(parts.note, _notes(lines)),
-    ]
-    if method_of(name) == "cross-aligned":
-        again = " ".join(r["text"] for r in model.transfer(text, styles[source], styles[source]))
-        rows.append(_HTML.reconstruction(again))
-    colour = model_look(method_of(name)).colour
-    return parts.card(model_label(name), colour, rows, _ABOUT.get(method_of(name), ""))
+def begin(
+    catalogue: Catalogue, corpus: str, text: str | None, target: str | None, every: bool = True
+) -> Rewriting | str:
+    names = _leading(catalogue.names("transfer", one_of("corpus", corpus, catalogue.about)))
+    later = [name for name in names if name not in catalogue.bases("transfer")][_LEADING:]
+    text = check_text(text or "")
+    if not text.strip() or not names:
+        raise CatGANError("Type a sentence, or pick an example.")
+    if target:
+        one_of("style", target, _styles(catalogue, corpus))
+    return Rewriting(catalogue, [n for n in names if every or n not in later], text, target).begin()
 
 
 def view(
     catalogue: Catalogue, corpus: str, text: str | None, style: str | None, every: bool = True
 ) -> str:
-    names = _leading(catalogue.names("transfer", one_of("corpus", corpus, catalogue.about)))
-    names = names if every else names[:_LEADING]
-    text = check_text(text or "")
-    if not text.strip() or not names:
-        raise CatGANError("Type a sentence, or pick an example.")
-    first = catalogue.transfer(names[0])
-    source = first.style(style) if style else first.detect(text)
-    styles = first.categories
-    cards = (_card(name, catalogue.transfer(name), text, source) for name in names)
-    return str(_HTML.rewrites(bool(style), styles[source], styles[1 - source], cards))
+    """The finished cards. `style` is the one that the text is to be taken for."""
+    styles = _styles(
+        catalogue,
+        one_of("corpus", corpus, [corpus_of(name) for name in catalogue.names("transfer")]),
+    )
+    target = styles[1 - styles.index(one_of("style", style, styles))] if style else None
+    begun = begin(catalogue, corpus, text, target, every)
+    return begun if isinstance(begun, str) else begun.result()
 
 
 def _leading(names: list[str]) -> list[str]:
-    order = list(_ABOUT)
+    order = list(rewrites.ABOUT)
     return sorted(names, key=lambda n: order.index(method_of(n)) if method_of(n) in order else 99)
+
+
+def _styles(catalogue: Catalogue, corpus: str) -> list[str]:
+    return catalogue.checkpoints[catalogue.names("transfer", corpus)[0]].manifest.categories
+
+
+def _mapped(catalogue: Catalogue, corpus: str) -> str | None:
+    """A cross-aligned model of this corpus whose log has the map."""
+    lessons = (n for n in catalogue.lessons() if catalogue.checkpoints[n].manifest.corpus == corpus)
+    names = [*catalogue.names("transfer", corpus), *lessons]
+    own = (n for n in names if catalogue.checkpoints[n].manifest.method == "cross-aligned")
+    return next((name for name in own if catalogue.derived(name, alignment_maps)), None)
 
 
 def offered(catalogue: Catalogue) -> list[str]:
@@ -137,8 +100,7 @@ def offered(catalogue: Catalogue) -> list[str]:
 
 
 def _options(catalogue: Catalogue, corpus: str) -> tuple[list[tuple[str, str]], list[str]]:
-    styles = catalogue.checkpoints[catalogue.names("transfer", corpus)[0]].manifest.categories
-    choices = [("Detect", _DETECT), *controls.category_choices(styles)]
+    choices = [("The opposite", _OPPOSITE), *controls.category_choices(_styles(catalogue, corpus))]
     return choices, list(catalogue.about[corpus].examples)
 
 
@@ -146,7 +108,8 @@ def _settle(catalogue: Catalogue, link: Link) -> None:
     catalogue.refresh()
     styles, examples = _options(catalogue, link.corpus(catalogue, offered(catalogue)))
     link.text("text", next(iter(examples), ""))
-    link.choice("style", styles)
+    link.choice("to", styles)
+    link.choice("map", _MAP_CHOICES)
     link.flag("all")
 
 
@@ -168,7 +131,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
             scale=3,
             min_width=300,
         )
-        style = gr.Radio(styles, value=_DETECT, label="Its style", scale=2, min_width=300)
+        target = gr.Radio(styles, value=_OPPOSITE, label="Make it", scale=2, min_width=300)
         corpus = controls.corpus_picker(catalogue, offered(catalogue))
     example = controls.example_picker(examples, text, "Examples")
     output = controls.html(elem_id="rewrites")
@@ -185,33 +148,50 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
             )
             scores = controls.plot("transfer-plot")
         with gr.Column(min_width=320):
-            controls.html(
-                markup.heading(
-                    "What alignment means",
-                    "Each dot is a sentence's content vector z. If z held no style, the colours "
-                    "would mix, and a probe guessing the style would be right half of the time. "
-                    "Aligned is trained to mix them; cross-aligned is judged on what it writes.",
-                )
-            )
+            caption = controls.html()
+            aligned = gr.Radio(_MAP_CHOICES, value="cross-aligned", label="Map", container=False)
             maps = controls.plot("content-plot")
     table = controls.html(elem_id="transfer-table")
 
-    def show_results(chosen: str) -> tuple[Any, ...]:
+    def measured(chosen: str) -> dict[str, Any]:
         names = _leading(catalogue.names("transfer", one_of("corpus", chosen, catalogue.about)))
-        found = with_yours(
-            {name: one for name in names if (one := catalogue.derived(name, fullest))}
-        )
-        examples = list(catalogue.about[chosen].examples)
+        return {name: one for name in names if (one := catalogue.derived(name, fullest))}
+
+    def show_results(chosen: str) -> tuple[Any, ...]:
+        found, examples = with_yours(measured(chosen)), list(catalogue.about[chosen].examples)
+        tests = by_test({name: catalogue.derived(name, stored) for name in measured(chosen)})
+        plotted = {one.conditions.corpus for one in found.values()}
+        tables = {"The table, with the published systems": found} | {
+            f"The same models on other text: {test.corpus}": own
+            for test, own in tests.items()
+            if test.corpus not in plotted
+        }
         return (
-            markup.folded("The table, with the published systems", transfer_plots.table(found)),
+            "".join(
+                markup.folded(title, transfer_plots.table(own)) for title, own in tables.items()
+            ),
             transfer_plots.accuracy_against_content(found),
-            transfer_plots.content_maps(found),
             gr.update(choices=examples, value=None, visible=bool(examples)),
         )
 
-    inputs = [corpus, text, style, every]
-    controls.follow(partial(view, catalogue), inputs, [output], address, **controls.REWRITING)
-    controls.follow(show_results, [corpus], [table, scores, maps, example], address)
-    example.input(None, example, [text, style], js="(chosen) => [chosen, '']", **IN_BROWSER)
-    fields = {"corpus": corpus, "text": text, "style": style, "all": every}
-    address.keep(fields, {"corpus": ["text", "style"]})
+    def show_map(chosen: str, kind: str) -> tuple[Any, ...]:
+        about = _MAPS[one_of("map", kind, _MAPS)][1]
+        others = {n: one for n, one in measured(chosen).items() if method_of(n) != "cross-aligned"}
+        if kind == "z":
+            return markup.heading(_ALIGNED, about), transfer_plots.content_maps(others)
+        name = _mapped(catalogue, chosen)
+        about += " This is an extra run with the same settings." * (name in catalogue.lessons())
+        found = catalogue.derived(name, alignment_maps) if name else []
+        figure = transfer_plots.before_and_after(found, _styles(catalogue, chosen))
+        return markup.heading(_ALIGNED, about), figure
+
+    def show(*values: Any) -> list[Rewriting | str]:
+        return [begin(catalogue, *values)]
+
+    queues = {"starting": controls.REWRITING, "watching": _WATCHING}
+    live.follow(show, [corpus, text, target, every], [output], address.select, **queues)
+    controls.follow(show_results, [corpus], [table, scores, example], address)
+    controls.follow(show_map, [corpus, aligned], [caption, maps], address)
+    example.input(None, example, [text, target], js="(chosen) => [chosen, '']", **IN_BROWSER)
+    fields = {"corpus": corpus, "text": text, "to": target, "all": every, "map": aligned}
+    address.keep(fields, {"corpus": ["text", "to"]})

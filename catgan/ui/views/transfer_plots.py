@@ -1,6 +1,7 @@
 """The Transfer tab's plots and table, from stored evaluations."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import plotly.graph_objects as go
 
@@ -89,6 +90,41 @@ def content_maps(evaluations: Evaluations) -> go.Figure:
     return figure.update_xaxes(title="Style direction", row=rows)
 
 
+def before_and_after(maps: Sequence[Mapping[str, Any]], styles: Sequence[str]) -> go.Figure:
+    """Two of `alignment_map`'s maps. A transferred sentence has the colour of its target."""
+    if not maps:
+        return plots.message("No cross-aligned model here has recorded this map.", 420)
+    legend = {"orientation": "h", "x": 0, "y": 1.12, "yanchor": "bottom"}
+    figure = plots.figure("", "", 420, margin={"l": 16, "r": 16, "t": 76, "b": 60}, legend=legend)
+    titles = [
+        f"{when} the adversarial phase<br>{found['crossed']:.0f}% cross over; "
+        f"probe {found['told_apart']:.0f}% right"
+        for when, found in zip(("Before", "After"), maps, strict=True)
+    ]
+    figure.set_subplots(2, 1, shared_xaxes="all", subplot_titles=titles, vertical_spacing=0.2)
+    for row, found in enumerate(maps, 1):
+        for kind, label, hollow in (("real", "Real", ""), ("transferred", "Made", "-open")):
+            for index, points in enumerate(found[kind]):
+                name = plots.wrapped(f"{label} {styles[index].replace('_', ' ')}")
+                figure.add_scatter(
+                    x=[x for x, _ in points],
+                    y=[y for _, y in points],
+                    name=name,
+                    legendgroup=name,
+                    showlegend=row == 1,
+                    mode="markers",
+                    marker={"color": colours.category_colour(index), "size": 7 if hollow else 5}
+                    | {"symbol": ("diamond", "circle")[index] + hollow}
+                    | {"opacity": 1 if hollow else 0.45},
+                    hoverinfo="skip",
+                    row=row,
+                    col=1,
+                )
+    figure.update_annotations(font_size=12)
+    figure.update_xaxes(plots.AXIS).update_yaxes(plots.AXIS, showticklabels=False)
+    return figure.update_xaxes(title=plots.wrapped(f"← {styles[0]} · {styles[1]} →"), row=2)
+
+
 def table(evaluations: Evaluations) -> str:
     if not evaluations:
         return ""
@@ -103,7 +139,8 @@ def table(evaluations: Evaluations) -> str:
         for label, own in cells.items()
     ]
     conditions = next(iter(evaluations.values())).conditions.describe()
-    published = " The published systems' own outputs were scored by this code." * bool(others)
+    published = " The published systems' own outputs were scored by this code."
+    published *= any(name not in (COPY, HUMAN) for name in others)
     header = ["System", *(markup.parts.term(*column) for column in _COLUMNS.values())]
     return markup.text_table(header, rows) + markup.note(
         f"{conditions}{published} ± is half of a 95% interval."

@@ -1,0 +1,67 @@
+"""The user's rows, dealt into folds so that each can be tested by sentences that never saw it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from catgan.data.sources import Row
+from catgan.errors import CatGANError
+
+MIN_ROWS, MAX_ROWS, MAX_CATEGORIES = 5, 20_000, 100
+_FOLDS = 10
+_WORD = re.compile(r"\w+")
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    """What must differ for two sentences to count as different."""
+    return tuple(_WORD.findall(text.casefold().replace("'", "").replace("’", "")))
+
+
+class Candidate(NamedTuple):
+    text: str
+    category: int
+    seen: frozenset[int] = frozenset()
+    """The folds of the rows that its writer was shown."""
+    finished: bool = True
+
+
+@dataclass(frozen=True)
+class Examples:
+    categories: list[str]
+    texts: list[str]
+    labels: NDArray[np.int64]
+    folds: NDArray[np.int64]
+    too_small: dict[str, int]
+    """The categories that were left out, with their numbers of different rows."""
+
+    @classmethod
+    def of(cls, rows: Sequence[Row], seed: int) -> "Examples":
+        if len(rows) > MAX_ROWS:
+            raise CatGANError(
+                f"The limit here is {MAX_ROWS:,} rows, and there are {len(rows):,}. "
+                "Take a sample with --max-rows."
+            )
+        different = {words_of(text): (text, label) for text, label in reversed(rows)}
+        different.pop((), None)
+        counts = Counter(dict.fromkeys(sorted({label for _, label in rows}), 0))
+        counts.update(label for _, label in different.values())
+        names = [name for name, count in counts.items() if count >= MIN_ROWS]
+        if not names:
+            raise CatGANError(
+                f"There are too few rows. A category needs at least {MIN_ROWS} different ones, and "
+                f"the largest has {max(counts.values(), default=0)}."
+            )
+        if len(names) > MAX_CATEGORIES:
+            raise CatGANError(f"The limit here is {MAX_CATEGORIES} categories, not {len(names)}.")
+        kept = sorted(row for row in different.values() if counts[row[1]] >= MIN_ROWS)
+        Random(seed).shuffle(kept)
+        kept.sort(key=lambda row: names.index(row[1]))
+        labels = np.array([names.index(label) for _, label in kept])
+        small = {name: count for name, count in counts.items() if count < MIN_ROWS}
+        return cls(names, [text for text, _ in kept], labels, np.arange(len(kept)) % _FOLDS, small)

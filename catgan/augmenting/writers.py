@@ -1,0 +1,124 @@
+"""Where candidate sentences come from: a base that is shown examples, or a trained model."""
+
+import math
+import re
+from collections.abc import Sequence
+from itertools import chain
+from random import Random
+from typing import Protocol
+
+import numpy as np
+import torch
+
+from catgan.augmenting.examples import Candidate, Examples
+from catgan.data.names import name_key
+from catgan.data.text.tokens import Tokenizer
+from catgan.errors import CatGANError
+from catgan.models.decoding.subword_batch import Manner, SubwordBatch
+from catgan.models.decoding.truncation import Truncation
+from catgan.models.device import choose_device
+from catgan.models.pretrained.adapter import WRITABLE, AdapterSettings
+from catgan.models.pretrained.base import Base
+from catgan.models.pretrained.serving import ServedGenerator, shared_base
+from catgan.models.text_generator import Sampling, TextGenerator
+from catgan.seeds import derive
+
+BATCH = 48
+"""Sentences at a time."""
+TEMPERATURE, TRUNCATION = 1.0, Truncation(min_p=0.03)
+_PROMPTS = 4
+"""In a batch. Reading one costs as much as writing several sentences."""
+_SHOWN, _PROMPT_TOKENS, _LONGEST = 6, 160, 48
+_SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
+
+
+class Writer(Protocol):
+    def write(self, category: int, turn: int) -> list[Candidate]:
+        """`BATCH` sentences, which differ from turn to turn."""
+
+    def has_seen(self, texts: Sequence[str]) -> list[bool]:
+        """Whether it was trained on each."""
+
+
+class FewShot:
+    """The untrained base continues a list of a category's rows."""
+
+    def __init__(self, examples: Examples, base: str, seed: int, device: str) -> None:
+        shared = shared_base(Base.named(base), choose_device(device))
+        self.examples, self.seed, self.subwords = examples, seed, shared.subwords
+        self.rows = list(map(self._opening, examples.texts))
+        longest = math.ceil(1.5 * np.percentile(list(map(len, self.rows)), 90)) + 2
+        writable = torch.zeros(shared.subwords.tokenizer.get_vocab_size())
+        writable[shared.subwords.writable(self.rows, 0)] = 1
+        self.generator = ServedGenerator(
+            shared, {WRITABLE: writable}, AdapterSettings(), [""], Tokenizer(), longest
+        )
+
+    def _opening(self, text: str) -> list[int]:
+        """A long row is shown by as many of its first sentences as fit."""
+        first, *others = self.subwords.encode(_SENTENCE_END.split(text[: 10 * _LONGEST]))
+        while others and len(first) + len(others[0]) <= _LONGEST:
+            first += others.pop(0)
+        return first[:_LONGEST]
+
+    def _prompt(self, category: int, rng: Random) -> tuple[list[int], frozenset[int]]:
+        """Its rows come from few folds, which leaves the others free to test its sentences."""
+        examples = self.examples
+        places = np.flatnonzero(examples.labels == category).tolist()
+        order = rng.sample(range(examples.folds.max() + 1), examples.folds.max() + 1)
+        rng.shuffle(places)
+        places.sort(key=lambda place: order[examples.folds[place]])
+        chosen = places[: min(_SHOWN, len(places) * 2 // 3)]
+        while len(chosen) > 2 and sum(len(self.rows[p]) for p in chosen) > _PROMPT_TOKENS:
+            chosen.pop()
+        rng.shuffle(chosen)
+        name, end = examples.categories[category].replace("_", " ")[:60], self.subwords.end
+        title, bullet = self.subwords.encode([f'Examples of "{name}":', "-"])
+        lines = chain.from_iterable([end, *bullet, *self.rows[place]] for place in chosen)
+        return [end, *title, *lines, end, *bullet], frozenset(examples.folds[chosen].tolist())
+
+    def write(self, category: int, turn: int) -> list[Candidate]:
+        seed, generator = derive(self.seed, category, turn), self.generator
+        rng = Random(seed)
+        prompts, seen = zip(*(self._prompt(category, rng) for _ in range(_PROMPTS)), strict=True)
+        width, end = max(map(len, prompts)), self.subwords.end
+        generator.prompts = torch.tensor([[end] * (width - len(row)) + row for row in prompts])
+        keys = [(seed, row % _PROMPTS, row) for row in range(BATCH)]
+        batch = SubwordBatch(Manner(generator, truncation=TRUNCATION), keys, [TEMPERATURE] * BATCH)
+        batch.finished()
+        return [
+            Candidate(
+                "".join(self.subwords.spell(generator.writable[line].tolist())).strip(),
+                category,
+                seen[prompt],
+                finished=line[-1] == generator.end,
+            )
+            for line, (_, prompt, _) in zip(batch.columns(), keys, strict=True)
+        ]
+
+    def has_seen(self, texts: Sequence[str]) -> list[bool]:
+        return [False] * len(texts)
+
+
+class Trained:
+    def __init__(self, examples: Examples, model: TextGenerator, seed: int) -> None:
+        own = {name_key(name): name for name in model.categories}
+        if lacking := [name for name in examples.categories if name_key(name) not in own]:
+            raise CatGANError(
+                f"The model has no category {lacking[0]!r}. It has: {', '.join(model.categories)}."
+            )
+        self.model, self.seed = model, seed
+        self.names = [own[name_key(name)] for name in examples.categories]
+
+    def write(self, category: int, turn: int) -> list[Candidate]:
+        how = Sampling(TEMPERATURE, derive(self.seed, turn) % 2**31, truncation=TRUNCATION)
+        found = self.model.generate(self.names[category], BATCH, how)
+        return [Candidate(one.sample["text"], category) for one in found]
+
+    def has_seen(self, texts: Sequence[str]) -> list[bool]:
+        """A row of several sentences counts if any one does. With no judge, all might."""
+        judge, split = self.model.checkpoint.judge, self.model.manifest.tokenizer.tokenize
+        return [
+            not judge or any(judge.copied(list(map(split, [text, *_SENTENCE_END.split(text)]))))
+            for text in texts
+        ]

@@ -1,0 +1,60 @@
+"""`catgan augment`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from catgan.cli.options import Data, Device, Json, Threads, print_json, reads_data
+from catgan.data.reading import Reading
+from catgan.errors import CatGANError
+
+
+@reads_data
+def augment(
+    data: Data,
+    reading: Reading,
+    out: Annotated[Path, Option(metavar="FILE", help="For the new rows: a .csv or .jsonl file.")],
+    n: Annotated[int, Option("-n", "--count", help="New sentences for each category.")] = 100,
+    model: Annotated[
+        str | None,
+        Option(
+            "--model",
+            metavar="MODEL",
+            help="A generator with the same categories. Default: the base, shown your rows.",
+        ),
+    ] = None,
+    base: Annotated[
+        str | None, Option(metavar="ID", help="Another causal language model, as for train.")
+    ] = None,
+    reader: Annotated[
+        str | None,
+        Option(metavar="ID", help="The encoder that checks labels. Default: all-MiniLM-L6-v2."),
+    ] = None,
+    seed: int = 0,
+    json: Json = False,
+    device: Device = "auto",
+    threads: Threads = None,
+) -> None:
+    """Write more labelled sentences from a few, and test whether a classifier gains from them."""
+    from catgan.augmenting import command
+    from catgan.models.device import tune_process
+    from catgan.models.pretrained.base import READER
+
+    tune_process(threads)
+    try:
+        found = command.augment(
+            data, out, n, model=model, seed=seed, base=base, reader=reader or READER,
+            reading=reading, device=device,
+        )  # fmt: skip
+    except (CatGANError, OSError) as error:
+        if json:
+            print_json({"error": str(error)})
+        raise
+    if json:
+        print_json({"file": str(out), **found.as_json()})
+    else:
+        print(f"{found}\n\nThe new sentences are in {out}.", flush=True)
+    for warning in found.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)

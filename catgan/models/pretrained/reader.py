@@ -1,0 +1,83 @@
+"""A frozen pretrained text encoder, for a discriminator or a classifier to read with."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
+
+from catgan.models.pretrained import base
+
+_ROWS, _LONGEST = 32, 128
+
+
+class Reader:
+    def __init__(self, name: str, device: torch.device, depth: int = 0) -> None:
+        """It may be a causal language model. Only its first `depth` blocks are used, unless 0."""
+        model, self.tokenizer, self.identity = base.load(base.Base.named(name), base.ENCODER)
+        if depth:
+            del base.blocks(model)[depth:]
+        self.model, self.device = model.float().to(device), device
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(_LONGEST)
+        self.tokenizer.encode_special_tokens = True  # A typed "[SEP]" is only text.
+        self.size: int = 2 * model.config.hidden_size
+        # A causal model parks its attention on the first token, whose state then says nothing.
+        self._opening = "" if self.tokenizer.encode("").ids else "\n"
+
+    def _pooled(self, embedded: Tensor, mask: Tensor) -> Tensor:
+        asked = {"inputs_embeds": embedded, "attention_mask": mask.long(), "use_cache": False}
+        layers = self.model(**asked, output_hidden_states=True).hidden_states
+        states, first = torch.cat([layers[len(layers) * 3 // 4], layers[-1]], 2), len(self._opening)
+        mask = mask[:, first:, None]
+        return (states[:, first:] * mask).sum(1) / mask.sum(1).clamp(min=1)
+
+    def _embedded(self, encodings: Sequence[Any]) -> tuple[Tensor, Tensor]:
+        ids = pad_sequence([torch.tensor(one.ids) for one in encodings], True, -1).to(self.device)
+        return self.model.get_input_embeddings()(ids.clamp(min=0)), ids >= 0
+
+    def _batches(self, encodings: Sequence[Any]) -> list[list[int]]:
+        order = sorted(range(len(encodings)), key=lambda index: len(encodings[index].ids))
+        return [order[start : start + _ROWS] for start in range(0, len(order), _ROWS)]
+
+    @torch.no_grad()
+    def features(self, texts: Sequence[str]) -> Tensor:
+        """Each text's mean state three quarters of the way up, and at the last layer."""
+        encodings = self.tokenizer.encode_batch_fast([self._opening + text for text in texts])
+        found = torch.zeros(len(texts), self.size, device=self.device)
+        for rows in self._batches(encodings):
+            found[rows] = self._pooled(*self._embedded([encodings[row] for row in rows]))
+        return found
+
+    def meanings(self, texts: Sequence[str]) -> Tensor:
+        """The usual sentence embeddings: the last layer's means, of length one."""
+        return F.normalize(self.features(texts)[:, self.size // 2 :])
+
+    def table(self, spellings: Sequence[str]) -> Tensor:
+        """For each of another model's tokens, the mean embedding of the pieces that spell it."""
+        rows = [one.ids for one in self.tokenizer.encode_batch_fast(list(spellings), False, False)]
+        ids = torch.tensor([index for row in rows for index in row], device=self.device)
+        starts = torch.tensor([0, *accumulate(map(len, rows))][:-1], device=self.device)
+        return F.embedding_bag(ids, self.model.get_input_embeddings().weight, starts)
+
+    def slopes(self, lines: Sequence[Sequence[str]], directions: Tensor) -> tuple[Tensor, Tensor]:
+        """The features of lines that are spelled in another model's tokens; and for every token,
+        the gradient of features · direction with respect to its row of `table`.
+        """
+        encodings = self.tokenizer.encode_batch(["".join([self._opening, *line]) for line in lines])
+        features, found = torch.zeros_like(directions), [torch.empty(0)] * len(lines)
+        for rows in self._batches(encodings):
+            embedded, mask = self._embedded([encodings[row] for row in rows])
+            pooled = self._pooled(embedded.requires_grad_(), mask)
+            (gradients,) = torch.autograd.grad(pooled, embedded, directions[rows])
+            features[rows] = pooled.detach()
+            for row, gradient in zip(rows, gradients, strict=True):
+                edges = torch.tensor([*accumulate(map(len, [self._opening, *lines[row]]))])[:, None]
+                starts, ends = torch.tensor(encodings[row].offsets).T
+                shared = (edges[1:].minimum(ends) - edges[:-1].maximum(starts)).clamp(min=0)
+                shares = (shared / (ends - starts).clamp(min=1)).to(self.device)
+                found[row] = shares @ gradient[: len(starts)]
+        return features, torch.cat(found)

@@ -1,0 +1,35 @@
+"""How far `catgan augment` has come, and then what it made."""
+
+import pandas as pd
+from markupsafe import Markup
+
+from catgan.augmenting.job import AugmentJob
+from catgan.augmenting.report import accuracy_rows, headline
+from catgan.ui.views import markup
+from catgan.ui.views.markup import parts
+from catgan.ui.views.options import in_page_words
+
+_HTML = markup.macros("train")
+_SHOWN, _CATEGORIES = 2, 10
+
+
+def status(job: AugmentJob) -> str:
+    if (record := job.record) is None:
+        return str(_HTML.writing(*job.progress()))
+    if "error" in record:
+        return markup.notice(in_page_words(record["error"])[1])
+    shown = [parts.notice(warning) for warning in record["warnings"]]
+    if found := record["usefulness"]:
+        header = ["Classifier", "Accuracy", "Gain (95% interval)"]
+        shown += [parts.finding(found["verdict"]), parts.table(header, accuracy_rows(found))]
+        shown.append(parts.note(f"On {found['rows']:,} rows, {found['method']}."))
+    shown.append(parts.note(headline(record)))
+    if job.out.is_file():
+        table = pd.read_csv(job.out, dtype=str, keep_default_na=False)
+        first = table.groupby("label").head(_SHOWN).head(_SHOWN * _CATEGORIES)
+        shown += [
+            parts.actions([_HTML.download(job.out.read_text(encoding="utf-8"), job.out.name)]),
+            parts.note(f"They are also saved as {job.out}. These are the first of each category."),
+            _HTML.rows(["Category", "New sentence"], first[["label", "text"]].to_numpy().tolist()),
+        ]
+    return str(Markup().join(shown))

@@ -1,0 +1,113 @@
+"""CatGAN against a discriminator that reads, with a tiny reader."""
+
+import pytest
+import torch
+from torch.nn.utils import parameters_to_vector
+
+import catgan
+from catgan.data.vocabulary import Vocabulary
+from catgan.evaluation.history import History
+from catgan.methods import METHODS
+from catgan.methods.base import Task
+from catgan.methods.catgan.gumbel import perturbed_given
+from catgan.models.pretrained.reader import Reader
+from catgan.models.store import files
+from catgan.models.store.judge import Judge
+from catgan.settings import override
+from catgan.training.run import train
+from tests import toy
+
+EVOLUTION = {
+    "iterations": 4,
+    "tau_stride": 2,
+    "batch": 8,
+    "fitness_samples": 8,
+    "discriminator_warm_up": 3,
+    "real_sentences": 100,
+    "recent_samples": 200,
+    "review_every": 2,
+    "checks": 1,
+}
+
+
+def evolving(reader, **changes):
+    return {f"evolution.{k}": v for k, v in (EVOLUTION | {"reader": str(reader)} | changes).items()}
+
+
+def run(corpus, folder, preset, start, changes):
+    options = {"changes": changes, "start": start, "progress": False, "device": "cpu"}
+    return train(corpus, folder, "catgan", preset, **options)
+
+
+def test_noise_drawn_after_the_fact_is_gumbel_noise():
+    logprobs = torch.tensor([0.6, 0.3, 0.1]).log().expand(40_000, 3)
+    tokens = logprobs.exp().multinomial(1)[:, 0]
+    perturbed = perturbed_given(logprobs, tokens)
+    assert torch.equal(perturbed.argmax(1), tokens)
+    noise = perturbed - logprobs
+    assert noise.mean(0).tolist() == pytest.approx([0.5772] * 3, abs=0.03)
+    assert noise.T.cov().flatten().tolist() == pytest.approx(
+        (1.645 * torch.eye(3)).flatten().tolist(), abs=0.08
+    )
+
+
+def test_a_tokens_slope_is_the_gradient_of_the_logit_along_its_embedding(reader):
+    reading = Reader(str(reader), torch.device("cpu"))
+    line, direction = [" The", " so", "up", " was", " bad", ".", ""], torch.randn(1, reading.size)
+    features, slopes = reading.slopes([line], direction)
+    assert torch.allclose(features, reading.features(["The soup was bad."]), atol=1e-5)
+    assert torch.allclose(slopes[1], slopes[2])
+    assert not slopes[-1].any()
+    step = reading.table([" bad", " good"]).diff(dim=0)[0]
+    reading.model.get_input_embeddings().weight[reading.tokenizer.token_to_id("bad")] += step / 200
+    change = (reading.features(["The soup was bad."]) - features) @ direction[0]
+    assert 200 * change.item() == pytest.approx((slopes[4] @ step).item(), rel=0.05)
+
+
+@pytest.mark.parametrize("gradient", ["gumbel", "score"])
+def test_it_teaches_a_generator_the_categories_that_it_ignored(corpus, reader, tmp_path, gradient):
+    few = {"iterations": 60, "review_every": 0, "batch": 24, "discriminator_warm_up": 10}
+    few |= {"temperature_mutation": False, "objective_mutation": False, "gradient": gradient}
+    few |= {"generator_rate": 0.01, "anchor_weight": 0.05, "discriminator_rate": 0.02}
+    changes = toy.GENERATOR | {"likelihood.min_steps": 45} | evolving(reader, **few)
+    checks = [e for e in run(corpus, tmp_path, "reader", None, changes).log() if "figures" in e]
+    before, after = (e["figures"]["accuracy"] for e in checks if e["phase"] == "evolution")
+    assert after >= before + 0.2
+
+
+def test_the_log_has_each_childs_sentence_and_a_second_judgement(corpus, trained, reader, tmp_path):
+    found = run(corpus, tmp_path, "reader", trained("mle"), evolving(reader))
+    steps = [entry for entry in found.log() if entry["event"] == "step"]
+    assert ["wins_again" in entry for entry in steps] == [False, True] * 2
+    assert len(steps[1]["sentences"]["tokens"]) == 6
+    assert len({child["f_temp"] for child in steps[1]["children"]}) == 6
+    assert len(History.of(found).iterations) == 4
+    assert found.has_discriminator
+    assert catgan.load(tmp_path).sample(n=1)
+
+
+def test_an_adapter_evolves_only_in_its_last_blocks(corpus, adapter, reader, tmp_path):
+    changes = evolving(reader) | {"evolving_blocks": 1, "check_samples": 20}
+    found = run(corpus, tmp_path, "pretrained", adapter, changes)
+    before, after = (
+        files.read_tensors(c.folder / "weights.safetensors")[0] for c in (adapter, found)
+    )
+    changed = {name.split(".")[1] for name in before if not torch.equal(before[name], after[name])}
+    assert (changed, found.manifest.name) == ({"1"}, "catgan-lm")
+    assert catgan.load(tmp_path).sample(n=1)
+
+
+def test_children_that_share_the_lower_blocks_score_as_a_whole_pass_does(corpus, changes, reader):
+    method = METHODS["catgan"].for_preset("pretrained")
+    asked = changes | evolving(reader) | {"evolving_blocks": 1}
+    task = Task(
+        corpus, Vocabulary.build(corpus.counts, 99), Judge.fit(corpus), 0, torch.device("cpu")
+    )
+    phase = method.plan(task, override(method.presets["pretrained"], asked)).phases[-1]
+    player, categories = phase.player, phase.player.categories(3)
+    lines = player.write(categories, 0)
+    score = player.scorer(lines, categories)
+    first, weights = score(), parameters_to_vector(phase.weights).detach()
+    phase.take(weights + 0.05 * torch.randn_like(weights))
+    assert not torch.allclose(score(), first, atol=1e-3)
+    assert torch.allclose(score(), player.scorer(lines, categories)(), atol=1e-5)
