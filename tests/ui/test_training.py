@@ -11,15 +11,18 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
+from catgan.augmenting import job
 from catgan.data import inspection
 from catgan.data.loading import load
 from catgan.data.reading import Reading
 from catgan.errors import CatGANError
 from catgan.settings import parse
 from catgan.training import jobs
+from catgan.training.jobs import command_line
 from catgan.ui.access import Access
 from catgan.ui.scratch import Scratch
 from catgan.ui.tabs import train
+from tests import tiny_base
 from tests.ui.browsing import choose, open_tab, unfold
 
 
@@ -209,3 +212,26 @@ def test_a_model_is_zipped_once_and_nothing_outlasts_the_page(trained, tmp_path)
     assert Path(scratch.archive("toy/mle", folder)).stat().st_mtime_ns == made
     del scratch
     assert not list(tmp_path.iterdir())
+
+
+def test_more_rows_are_written_from_an_upload_and_outlast_a_reload(
+    page, home, corpus, trained, tmp_path, monkeypatch
+):
+    small = ["--model", trained("mle").folder, "--reader", tiny_base.write_reader(tmp_path / "r")]
+    monkeypatch.setattr(job, "command_line", lambda *words: command_line(*words, *small))
+    rows = [f"{' '.join(row)},{name}" for name, rows in corpus.valid.items() for row in rows[:12]]
+    (tmp_path / "moods.csv").write_text("\n".join(["text,label", *rows]))
+    open_tab(page, "Train")
+    page.get_by_role("button", name="Write more rows").click()
+    expect(page.locator("#augment-refusal")).to_contain_text("Upload a file first")
+    page.locator("input[type=file]").set_input_files(tmp_path / "moods.csv")
+    expect(page.locator("#inspection")).to_contain_text("moods.csv")
+    page.get_by_label("New sentences a category").fill("2")
+    page.get_by_role("button", name="Write more rows").click()
+    expect(page.get_by_role("button", name="Stop writing")).to_be_visible()
+    page.reload()
+    expect(page.locator("#augmented")).to_contain_text("Kept 4 of", timeout=120_000)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the new rows").click()
+    saved = (home / "augmented" / "moods-new.csv").read_text()
+    assert download.value.path().read_text(encoding="utf-8-sig") == saved

@@ -100,7 +100,7 @@ def offered(catalogue: Catalogue) -> list[str]:
 
 
 def _options(catalogue: Catalogue, corpus: str) -> tuple[list[tuple[str, str]], list[str]]:
-    choices = [("The opposite", _OPPOSITE), *controls.category_choices(_styles(catalogue, corpus))]
+    choices = [("Opposite", _OPPOSITE), *controls.category_choices(_styles(catalogue, corpus))]
     return choices, list(catalogue.about[corpus].examples)
 
 

@@ -94,7 +94,7 @@ def before_and_after(maps: Sequence[Mapping[str, Any]], styles: Sequence[str]) -
     """Two of `alignment_map`'s maps. A transferred sentence has the colour of its target."""
     if not maps:
         return plots.message("No cross-aligned model here has recorded this map.", 420)
-    legend = {"orientation": "h", "x": 0, "y": 1.12, "yanchor": "bottom"}
+    legend = {"orientation": "h", "x": 0, "y": 1.17, "yanchor": "bottom"}
     figure = plots.figure("", "", 420, margin={"l": 16, "r": 16, "t": 76, "b": 60}, legend=legend)
     titles = [
         f"{when} the adversarial phase<br>{found['crossed']:.0f}% cross over; "
