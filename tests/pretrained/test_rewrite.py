@@ -4,13 +4,13 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from gradio_client import Client
 from playwright.sync_api import expect
 
 import catgan
-from catgan import paths
 from catgan.errors import CatGANError
 from catgan.evaluation.transfer import results
 from catgan.models.catalogue import Catalogue, find
@@ -191,7 +191,7 @@ def test_the_shipped_model_beats_edit_outside_its_domain():
 def test_the_shipped_model_flips_typed_sentences(pretrained, monkeypatch):
     monkeypatch.delenv("CATGAN_BASES")
     model = pretrained(lambda: catgan.load("yelp/rewrite", "cpu"))
-    lines = (paths.ASSETS / "typed-sentences.tsv").read_text(encoding="utf-8").splitlines()
+    lines = Path(__file__).with_name("typed-sentences.tsv").read_text(encoding="utf-8").splitlines()
     styles, texts = zip(*(line.split("\t")[1:] for line in lines[1:13:2]), strict=True)
     assert [model.categories[model.detect(text)] for text in texts] == list(styles)
     found = model.transfer("There were cockroaches in the bathroom 🤢", "positive")

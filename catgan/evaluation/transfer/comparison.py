@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import mode
 from typing import Any
 
 from catgan.evaluation.outside import saved
@@ -11,8 +12,8 @@ from catgan.evaluation.transfer.results import Scores, TransferConditions, Trans
 def comparable(
     evaluations: Mapping[str, TransferEvaluation],
 ) -> tuple[dict[str, Scores], dict[str, Scores]]:
-    """Our models' figures and the other systems', as far as they share the first's conditions."""
-    conditions = next(iter(evaluations.values())).conditions
+    """Our models' figures and the other systems', under the conditions that most of them share."""
+    conditions = mode(found.conditions for found in evaluations.values())
     alike = {name: found for name, found in evaluations.items() if found.conditions == conditions}
     others = {name: scores for found in alike.values() for name, scores in found.systems.items()}
     return {name: found.figures for name, found in alike.items()}, others

@@ -36,6 +36,7 @@ class Variation(NamedTuple):
     """A gradient with respect to the weights, added to every child's."""
 
 
+@formerly(judge="fitnesses")
 class Evolution(Phase):
     """Variation, two-stage selection, then the discriminator's turn, for any generator."""
 
@@ -44,7 +45,7 @@ class Evolution(Phase):
     batched = False
     """Whether all the children's gradients are taken at once."""
 
-    def evolve(self, weights: list[nn.Parameter], settings: HierarchySettings) -> None:
+    def __init__(self, weights: list[nn.Parameter], settings: HierarchySettings) -> None:
         self.weights, self.settings = weights, settings
         size = sum(weight.numel() for weight in weights)
         self.population = Population(settings.parents, size).to(weights[0].device)
@@ -147,7 +148,7 @@ class Evolution(Phase):
         return torch.cat([gradient.flatten() for gradient in gradients])
 
 
-@formerly(judge="fitnesses", brood="stacked")
+@formerly(brood="stacked")
 class HierarchicalEvolution(Evolution, Contest):
     """Of the relational memory."""
 
@@ -160,8 +161,8 @@ class HierarchicalEvolution(Evolution, Contest):
         settings: HierarchySettings,
         check_samples: int,
     ) -> None:
-        super().__init__(generator, task, settings.iterations, settings.checks, check_samples)
-        self.evolve(list(generator.parameters()), settings)
+        Contest.__init__(self, generator, task, settings.iterations, settings.checks, check_samples)
+        Evolution.__init__(self, list(generator.parameters()), settings)
         # On a CPU, one child at a time stays in the cache and can drop its finished sentences.
         self.batched = generator.device.type != "cpu"
 

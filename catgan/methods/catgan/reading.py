@@ -45,7 +45,7 @@ class ReadingCatGAN(Evolution):
 
     def __init__(self, environment: ReadingEnvironment) -> None:
         self.environment, self.player, s = environment, environment.player, environment.settings
-        self.evolve(self.player.weights, s)
+        super().__init__(self.player.weights, s)
         self.steps, self.check_every = s.iterations, math.ceil(s.iterations / s.checks)
         self.origin = nn.Module()
         self.origin.register_buffer("weights", torch.zeros_like(self.population.members[0, 0]))

@@ -138,7 +138,7 @@ def table(evaluations: Evaluations) -> str:
         [label, *(figure(shown(own.get(key), 1)) for key in _COLUMNS)]
         for label, own in cells.items()
     ]
-    conditions = next(iter(evaluations.values())).conditions.describe()
+    conditions = evaluations[next(iter(ours))].conditions.describe()
     published = " The published systems' own outputs were scored by this code."
     published *= any(name not in (COPY, HUMAN) for name in others)
     header = ["System", *(markup.parts.term(*column) for column in _COLUMNS.values())]
