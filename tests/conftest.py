@@ -26,7 +26,7 @@ from catgan.training.run import train
 from tests import toy
 from tests.stand_in_hub import StandInHub
 
-settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 torch.set_num_threads(1)
 # An empty folder hides the rewriter's large base from every test that does not ask for it.

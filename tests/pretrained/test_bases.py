@@ -161,7 +161,7 @@ def test_a_space_preloads_each_base_once(shipped, published, tmp_path):
     bundle.write(tmp_path / "space", "cpu", [shipped.checkpoints["toy/mle-lm"]])
     lines = metadata_load(tmp_path / "space" / "README.md")["preload_from_hub"]
     found = {name: (set(names.split(",")), at) for name, names, at in map(str.split, lines)}
-    assert len(lines) == 2
+    assert len(lines) == len(found) == 3
     assert found["some/tiny"] == (
         {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"},
         published.sha,

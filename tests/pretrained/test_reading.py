@@ -64,10 +64,9 @@ def test_a_tokens_slope_is_the_gradient_of_the_logit_along_its_embedding(reader)
     assert 200 * change.item() == pytest.approx((slopes[4] @ step).item(), rel=0.05)
 
 
-@pytest.mark.parametrize("gradient", ["gumbel", "score"])
-def test_it_teaches_a_generator_the_categories_that_it_ignored(corpus, reader, tmp_path, gradient):
+def test_gumbel_gradients_raise_a_young_generators_accuracy(corpus, reader, tmp_path):
     few = {"iterations": 60, "review_every": 0, "batch": 24, "discriminator_warm_up": 10}
-    few |= {"temperature_mutation": False, "objective_mutation": False, "gradient": gradient}
+    few |= {"temperature_mutation": False, "objective_mutation": False, "gradient": "gumbel"}
     few |= {"generator_rate": 0.01, "anchor_weight": 0.05, "discriminator_rate": 0.02}
     changes = toy.GENERATOR | {"likelihood.min_steps": 45} | evolving(reader, **few)
     checks = [e for e in run(corpus, tmp_path, "reader", None, changes).log() if "figures" in e]

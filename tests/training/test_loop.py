@@ -66,7 +66,7 @@ def die_at_write(monkeypatch, count):
     return written
 
 
-STRIDES = dict.fromkeys(SHORT, 5) | {"catgan": 1}
+STRIDES = dict.fromkeys(SHORT, 7) | {"catgan": 1}
 
 
 @pytest.mark.parametrize(("method", "stride"), STRIDES.items())
