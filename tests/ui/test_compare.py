@@ -100,4 +100,5 @@ def test_saved_systems_stand_beside_ours_without_a_restart(page, saved):
     expect(page.locator("#transfer-plot")).to_contain_text("Flip (yours)")
     expect(page.locator("#transfer-table")).to_contain_text("Accuracy is by our judge")
     accuracy = fullest(find("yelp/edit")).figures["judge_accuracy"]
-    expect(page.locator("#transfer-table tr", has_text="Edit")).to_contain_text(f"{accuracy:.1f}")
+    edit = page.locator("#transfer-table tr", has_text="Edit").first
+    expect(edit).to_contain_text(f"{accuracy:.1f}")
