@@ -158,7 +158,7 @@ def test_slow_replies_undo_nothing_and_refusals_stand_by_their_controls(page, ho
 
 def test_a_failed_run_says_why_and_can_be_removed(page, home, gate, tmp_path, monkeypatch, served):
     script = 'print(\'{"error": "It broke. Raise --minutes."}\'); raise SystemExit(1)'
-    monkeypatch.setattr(jobs, "_catgan", lambda *_: {"args": [sys.executable, "-c", script]})
+    monkeypatch.setattr(jobs, "command_line", lambda *_: {"args": [sys.executable, "-c", script]})
     cache, name = Path(served.blocks.GRADIO_CACHE), f"{uuid.uuid4().hex}.csv"
     open_tab(page, "Train")
     upload(page, tmp_path / name, TABLE)
@@ -190,7 +190,7 @@ def test_a_jobs_state_is_its_exit_code_and_outlasts_an_idle_resume(
     home, tmp_path, monkeypatch, first, state
 ):
     scripts = iter([first, "import time; time.sleep(60)"])
-    monkeypatch.setattr(jobs, "_catgan", lambda *_: {"args": [sys.executable, "-c", next(scripts)]})
+    monkeypatch.setattr(jobs, "command_line", lambda *_: {"args": [sys.executable, "-c", next(scripts)]})
     (tmp_path / "a.b.csv.gz").write_text("")
     runs = jobs.Jobs()
     name = runs.start(tmp_path / "a.b.csv.gz", "mle", [])
