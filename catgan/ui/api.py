@@ -73,17 +73,10 @@ def build(catalogue: Catalogue) -> None:
                 one_of("transfer model", model, catalogue.names("transfer")),
                 check_text(text),
             )
-            if name not in catalogue.bases("transfer"):
-                with small_rewrites:
-                    return [dict(one) for one in catalogue.transfer(name).transfer(text, target)]
-            if (
-                why := rewriting.too_long(text)
-                or catalogue.request(name)
-                or catalogue.obstacle(name)
-            ):
-                raise CatGANError(why)
-            found = rewriting.in_turns(catalogue.transfer(name)).transfer(text, target)
-            return [dict(one) for one in found]
+            if name in catalogue.bases("transfer"):
+                return [dict(one) for one in rewriting.rewritten(catalogue, name, text, target)]
+            with small_rewrites:
+                return [dict(one) for one in catalogue.transfer(name).transfer(text, target)]
 
     # Calls that wait for a pretrained model leave room for those that do not.
     limit = MAX_WAITING + EVENT["concurrency_limit"]

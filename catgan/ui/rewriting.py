@@ -1,5 +1,6 @@
 """A visitor's rewrites: the small models' at once, and a pretrained model's when its turn comes."""
 
+import logging
 import threading
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -10,7 +11,7 @@ from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
 from catgan.models.rewrite_model import MAX_LENGTH, RewriteModel
 from catgan.models.rewriters.verdicts import ENGLISH
-from catgan.models.transfer_model import EditModel, TransferModel
+from catgan.models.transfer_model import EditModel, Transfer, TransferModel
 from catgan.ui.views import rewrites
 from catgan.ui.views.markup import parts
 
@@ -20,7 +21,9 @@ MAX_WAITING = 12
 _TURNS = ThreadPoolExecutor(1, "rewriting")
 _PLACES = threading.Semaphore(MAX_WAITING)
 _BUSY = "Too many people are rewriting just now. Try again in a moment."
+_FAILED = "This model failed on your text. The server's log says why."
 _POLL = 0.2
+logger = logging.getLogger(__name__)
 
 
 def too_long(text: str) -> str | None:
@@ -46,6 +49,23 @@ def in_turns(model: TransferModel, job: "Rewriting | None" = None) -> TransferMo
     return model.taking_turns(turn) if isinstance(model, RewriteModel) else model
 
 
+def _refusal(catalogue: Catalogue, name: str, text: str) -> str | None:
+    """Why a pretrained model will not rewrite this. If it will, it starts to get ready."""
+    return too_long(text) or catalogue.request(name)
+
+
+def rewritten(catalogue: Catalogue, name: str, text: str, target: str) -> list[Transfer]:
+    """By a pretrained model, for a caller who waits for a turn but not for a download."""
+    if why := _refusal(catalogue, name, text) or catalogue.obstacle(name):
+        raise CatGANError(why)
+    if not _PLACES.acquire(blocking=False):
+        raise CatGANError(_BUSY)
+    try:
+        return in_turns(catalogue.transfer(name)).transfer(text, target)
+    finally:
+        _PLACES.release()
+
+
 class Rewriting:
     """The cards of `names`. Once begun, `done` is set when the pretrained ones are there too."""
 
@@ -53,15 +73,21 @@ class Rewriting:
         self, catalogue: Catalogue, names: Sequence[str], text: str, target: str | None
     ) -> None:
         self.catalogue, self.names, self.text, self.target = catalogue, names, text, target
-        self.draft, self.done, self.cancelled = self, threading.Event(), False
-        self._slow = [name for name in names if name in catalogue.bases("transfer")]
+        self.done, self.cancelled = threading.Event(), False
+        self._bases = catalogue.bases("transfer")
+        self._slow = [name for name in names if name in self._bases]
         self._cards, self._shown = dict.fromkeys(names, ""), ""
         self._opinion: rewrites.Opinion | None = None
         for name in list(self._slow):
-            if why := too_long(text) or catalogue.request(name):
+            if why := _refusal(catalogue, name, text):
                 self._give_up(name, why)
         self._judge_small()
         self._show_waiting()
+
+    @property
+    def draft(self) -> "Rewriting":
+        """It is both the view and the work behind it."""
+        return self
 
     def begin(self) -> "Rewriting | str":
         """The finished cards, if there is nothing to wait for."""
@@ -93,7 +119,7 @@ class Rewriting:
 
     def _judge_small(self) -> None:
         """By the best classifier that is at hand. Nothing changes unless that is a new one."""
-        catalogue, bases = self.catalogue, self.catalogue.bases("transfer")
+        catalogue, bases = self.catalogue, self._bases
         small = {name: catalogue.transfer(name) for name in self.names if name not in bases}
         ready = [catalogue.transfer(n) for n in self._slow if n in catalogue.preloader.ready]
         readers = [*ready, *sorted(small.values(), key=lambda m: not isinstance(m, EditModel))]
@@ -102,7 +128,7 @@ class Rewriting:
             self._opinion, self._cards = opinion, self._cards | opinion.cards(small)
 
     def _show_waiting(self) -> None:
-        preloader, bases = self.catalogue.preloader, self.catalogue.bases("transfer")
+        preloader, bases = self.catalogue.preloader, self._bases
         for name in self._slow:
             if progress := preloader.downloads.get(bases[name]):
                 row = rewrites.HTML.waiting(f"Downloading {bases[name].name}, once:", *progress)
@@ -126,9 +152,11 @@ class Rewriting:
                 self._cards |= self._opinion.cards(models) if self._opinion else {}
         except CancelledError:
             pass
-        except CatGANError as error:
+        except Exception as error:  # Whatever it is, no card may go on saying "Writing…".
+            if not (known := isinstance(error, CatGANError)):
+                logger.exception("A rewrite failed.")
             for name in list(self._slow):
-                self._give_up(name, str(error))
+                self._give_up(name, str(error) if known else _FAILED)
         finally:
             _PLACES.release()
             self.done.set()

@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 import pytest
 
 import catgan
@@ -30,3 +32,19 @@ def model(adapter):
 @pytest.fixture(scope="session")
 def reader(tmp_path_factory):
     return tiny_base.write_reader(tmp_path_factory.mktemp("bases") / "reader")
+
+
+@contextmanager
+def interrupted(kind, at):
+    """Training within it is interrupted as a phase of this kind begins its step `at`."""
+    step = kind.step
+
+    def stepping(phase, number, progress):
+        if number == at:
+            raise KeyboardInterrupt
+        return step(phase, number, progress)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(kind, "step", stepping)
+        with pytest.raises(KeyboardInterrupt):
+            yield

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch.nn import functional as F
 from torch.nn.utils import parameters_to_vector
 
 import catgan
@@ -10,12 +11,14 @@ from catgan.evaluation.history import History
 from catgan.methods import METHODS
 from catgan.methods.base import Task
 from catgan.methods.catgan.gumbel import perturbed_given
+from catgan.methods.catgan.reading import ReadingCatGAN
 from catgan.models.pretrained.reader import Reader
 from catgan.models.store import files
 from catgan.models.store.judge import Judge
 from catgan.settings import override
 from catgan.training.run import train
 from tests import toy
+from tests.pretrained.conftest import interrupted
 
 EVOLUTION = {
     "iterations": 4,
@@ -27,6 +30,7 @@ EVOLUTION = {
     "recent_samples": 200,
     "review_every": 2,
     "checks": 1,
+    "bfloat16": False,
 }
 
 
@@ -37,6 +41,13 @@ def evolving(reader, **changes):
 def run(corpus, folder, preset, start, changes):
     options = {"changes": changes, "start": start, "progress": False, "device": "cpu"}
     return train(corpus, folder, "catgan", preset, **options)
+
+
+def evolution(corpus, preset, changes):
+    method = METHODS["catgan"].for_preset(preset)
+    vocabulary = Vocabulary.build(corpus.counts, 99)
+    task = Task(corpus, vocabulary, Judge.fit(corpus), 0, torch.device("cpu"))
+    return method.plan(task, override(method.presets[preset], changes)).phases[-1]
 
 
 def test_noise_drawn_after_the_fact_is_gumbel_noise():
@@ -68,6 +79,7 @@ def test_gumbel_gradients_raise_a_young_generators_accuracy(corpus, reader, tmp_
     few = {"iterations": 60, "review_every": 0, "batch": 24, "discriminator_warm_up": 10}
     few |= {"temperature_mutation": False, "objective_mutation": False, "gradient": "gumbel"}
     few |= {"generator_rate": 0.01, "anchor_weight": 0.05, "discriminator_rate": 0.02}
+    few |= {"mismatch_weight": 0.5}
     changes = toy.GENERATOR | {"likelihood.min_steps": 45} | evolving(reader, **few)
     checks = [e for e in run(corpus, tmp_path, "reader", None, changes).log() if "figures" in e]
     before, after = (e["figures"]["accuracy"] for e in checks if e["phase"] == "evolution")
@@ -97,12 +109,7 @@ def test_an_adapter_evolves_only_in_its_last_blocks(corpus, adapter, reader, tmp
 
 
 def test_children_that_share_the_lower_blocks_score_as_a_whole_pass_does(corpus, changes, reader):
-    method = METHODS["catgan"].for_preset("pretrained")
-    asked = changes | evolving(reader) | {"evolving_blocks": 1}
-    task = Task(
-        corpus, Vocabulary.build(corpus.counts, 99), Judge.fit(corpus), 0, torch.device("cpu")
-    )
-    phase = method.plan(task, override(method.presets["pretrained"], asked)).phases[-1]
+    phase = evolution(corpus, "pretrained", changes | evolving(reader) | {"evolving_blocks": 1})
     player, categories = phase.player, phase.player.categories(3)
     lines = player.write(categories, 0)
     score = player.scorer(lines, categories)
@@ -110,3 +117,54 @@ def test_children_that_share_the_lower_blocks_score_as_a_whole_pass_does(corpus,
     phase.take(weights + 0.05 * torch.randn_like(weights))
     assert not torch.allclose(score(), first, atol=1e-3)
     assert torch.allclose(score(), player.scorer(lines, categories)(), atol=1e-5)
+
+
+def test_sentences_of_any_length_are_scored_in_their_own_order(corpus, changes, reader):
+    player = evolution(corpus, "pretrained", changes | evolving(reader)).player
+    categories, generator = player.categories(25), player.generator
+    lines = [[*line[: 1 + row % 7], generator.end] for row, line in enumerate([[5, 6, 7] * 3] * 50)]
+    tokens = torch.tensor([token for line in lines for token in line])
+    found = player.logprobs(player.scorer(lines, categories)()).gather(1, tokens[:, None])[:, 0]
+    rows = [generator.writable[line[:-1]].tolist() for line in lines]
+    assert torch.allclose(-found, generator.nats(categories, rows), atol=1e-4)
+
+
+def test_the_score_gradient_and_the_anchor_are_those_of_the_plain_loss(corpus, reader):
+    phase = evolution(corpus, "reader", toy.GENERATOR | evolving(reader, batch=30))
+    environment, player = phase.environment, phase.player
+    environment.start()
+    environment.probe.shared.data.normal_(std=0.2)
+    environment.real_batch = lambda count: environment.real[:, :count]
+    phase.start()
+    lines, categories = environment.latest.lines, player.categories(30)
+    score = player.scorer(lines, categories)
+    origin = player.logprobs(score()).detach()
+    phase.take(parameters_to_vector(phase.weights).detach() * 1.1)
+    states, found, _ = phase.variation([("CatRa", 0, 1.0)])
+    ours = phase.gradient(states, next(found)[0])
+
+    real = environment.logits(environment.real[:, :30])[..., 0].detach()
+    fake = environment.logits(environment.latest.features)[..., 0].detach()
+    costs = -2 * F.logsigmoid(fake - real.mean(1, keepdim=True)) - F.logsigmoid(fake - real.mean())
+    logprobs = player.logprobs(score())
+    own = logprobs[range(len(logprobs)), [token for line in lines for token in line]]
+    sentences = torch.stack([part.sum() for part in own.split(list(map(len, lines)))]).view(2, 30)
+    divergence = F.kl_div(origin, logprobs, reduction="sum", log_target=True)
+    loss = ((costs - costs.mean(1, keepdim=True)) * sentences).mean()
+    loss += 3 * phase.settings.anchor_weight * divergence / 60
+    assert torch.allclose(ours, phase.gradient(loss), atol=1e-5)
+    assert ours.abs().max() > 1e-3
+
+
+@pytest.mark.parametrize("preset", ["reader", "pretrained"])
+def test_an_interrupted_evolution_resumes_to_the_same_weights(
+    corpus, trained, adapter, reader, tmp_path, preset
+):
+    start = trained("mle") if preset == "reader" else adapter
+    changes = evolving(reader, checks=2) | {"check_samples": 20}
+    whole = run(corpus, tmp_path / "whole", preset, start, changes)
+    with interrupted(ReadingCatGAN, 4):
+        run(corpus, tmp_path / "cut", preset, start, changes)
+    assert (
+        run(corpus, tmp_path / "cut", preset, start, changes).weights_digest == whole.weights_digest
+    )

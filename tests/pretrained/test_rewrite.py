@@ -4,6 +4,7 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from playwright.sync_api import expect
 import catgan
 from catgan.errors import CatGANError
 from catgan.evaluation.transfer import results
+from catgan.methods.transfer.rewrite import Restoring
 from catgan.models.catalogue import Catalogue, find
 from catgan.models.pretrained.seq2seq import Seq2Seq
 from catgan.models.store.checkpoint import Checkpoint
@@ -21,6 +23,7 @@ from catgan.ui import rewriting
 from catgan.ui.page import build, start
 from catgan.ui.tabs import transfer
 from tests import tiny_base, toy
+from tests.pretrained.conftest import interrupted
 from tests.stand_in_hub import Repo
 from tests.ui.conftest import browser  # noqa: F401 - a fixture
 
@@ -72,6 +75,14 @@ def test_styles_that_the_base_cannot_name_get_a_fitted_verdict(corpus, t5, tmp_p
     renamed = replace(corpus, train=crossed(corpus.train), valid=crossed(corpus.valid))
     model = catgan.load(trained_on(renamed, tmp_path, t5, max_steps=1).folder, "cpu")
     assert [model.detect(f"The soup was {word}.") for word in ("good", "bad")] == [0, 1]
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(corpus, t5, tmp_path):
+    short = {"max_steps": 6, "restoring.checks": 2, "check_samples": 2}
+    whole = trained_on(corpus, tmp_path / "whole", t5, **short)
+    with interrupted(Restoring, 5):
+        trained_on(corpus, tmp_path / "cut", t5, **short)
+    assert trained_on(corpus, tmp_path / "cut", t5, **short).weights_digest == whole.weights_digest
 
 
 def test_further_text_must_have_the_same_styles(corpus, t5, tmp_path):
@@ -137,8 +148,24 @@ def test_a_long_text_takes_turns_with_a_short_one(rewriter, held, monkeypatch):
             pool.submit(model.transfer, text, "positive", "negative")
             assert queued.acquire(timeout=60)
         held.set()
-    order = dict.fromkeys(n for prompt in held.asked for n in toy.NOUNS if n in prompt)
-    assert list(order) == ["soup", "cake", "room"]
+    typed = [f"The {noun} was bad." for noun in ("soup", "cake", "room")]
+    assert (
+        list(dict.fromkeys(one for asked in held.asked for one in typed if one in asked)) == typed
+    )
+
+
+def test_a_failure_ends_the_wait_and_a_full_queue_is_refused(root, monkeypatch):
+    catalogue, text = Catalogue(root=root), "The soup was bad."
+    assert rewriting.rewritten(catalogue, "toy/rewrite", text, "positive")[0]["text"] != text
+    view = partial(rewriting.Rewriting, catalogue, ["toy/rewrite"], text, "positive")
+    assert "now positive" in view().begin().result()
+    monkeypatch.setattr(Seq2Seq, "write", lambda *_: 1 / 0)
+    shown = view().begin().result()
+    assert "failed on your text" in shown
+    assert "Writing…" not in shown
+    monkeypatch.setattr(rewriting, "_PLACES", threading.Semaphore(0))
+    with pytest.raises(CatGANError, match="Too many people"):
+        rewriting.rewritten(catalogue, "toy/rewrite", text, "positive")
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
 from catgan.models.decoding import background
 from catgan.models.decoding.subword_batch import SubwordBatch
-from catgan.models.pretrained.linear import FloatProduct, Int8Product
+from catgan.models.pretrained.linear import FloatProduct, Int8Product, fastest
 from catgan.models.pretrained.reference import Reference
 from catgan.models.pretrained.subwords import by_word
 from catgan.models.text_generator import Sampling
@@ -155,6 +155,7 @@ def test_a_placeholder_becomes_a_number_that_suits_it():
     assert stars == set("12345")
 
 
+@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx512_vnni"), reason="needs VNNI")
 def test_int8_products_are_close_and_the_same_in_any_batch():
     weight, bias, x = torch.randn(48, 64), torch.randn(48), torch.randn(100, 64)
     x[:, 0] *= 300
@@ -165,6 +166,15 @@ def test_int8_products_are_close_and_the_same_in_any_batch():
     product = Int8Product(weight, bias).adapted(a, b)
     assert (product(x) - exact).std() < 0.015 * exact.std()
     assert all(torch.equal(product(x[:rows]), product(x)[:rows]) for rows in (1, 7, 40))
+
+
+def test_int8_is_refused_where_its_sums_would_overflow(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
+    monkeypatch.delenv("CATGAN_PRECISION", raising=False)
+    assert fastest(torch.device("cpu")) is FloatProduct
+    monkeypatch.setenv("CATGAN_PRECISION", "int8")
+    with pytest.raises(CatGANError, match="needs a processor"):
+        fastest(torch.device("cpu"))
 
 
 @pytest.fixture

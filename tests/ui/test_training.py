@@ -190,7 +190,9 @@ def test_a_jobs_state_is_its_exit_code_and_outlasts_an_idle_resume(
     home, tmp_path, monkeypatch, first, state
 ):
     scripts = iter([first, "import time; time.sleep(60)"])
-    monkeypatch.setattr(jobs, "command_line", lambda *_: {"args": [sys.executable, "-c", next(scripts)]})
+    monkeypatch.setattr(
+        jobs, "command_line", lambda *_: {"args": [sys.executable, "-c", next(scripts)]}
+    )
     (tmp_path / "a.b.csv.gz").write_text("")
     runs = jobs.Jobs()
     name = runs.start(tmp_path / "a.b.csv.gz", "mle", [])

@@ -14,7 +14,7 @@ from torch.nn.utils import parameters_to_vector
 from catgan.methods.base import Phase, Task
 from catgan.methods.catgan import fitness, mutation
 from catgan.methods.catgan.mutation import Mutation, schedule
-from catgan.methods.catgan.population import Individual, Population
+from catgan.methods.catgan.population import MOMENTUM, Individual, Population
 from catgan.methods.catgan.selection import Child, select
 from catgan.methods.catgan.settings import HierarchySettings
 from catgan.methods.common.adversarial import Contest
@@ -29,7 +29,7 @@ class Variation(NamedTuple):
     """What one parent's children share: a single forward pass."""
 
     logits: Tensor
-    """The generator's output on its own rollout."""
+    """The generator's output on its own rollout, or the input of an output layer that is frozen."""
     grad_logits: Iterator[tuple[Tensor, float]]
     """For each mutation, its loss's gradient with respect to `logits`, and the loss."""
     anchor: Tensor | float = 0.0
@@ -44,6 +44,7 @@ class Evolution(Phase):
     logs_steps = True
     batched = False
     """Whether all the children's gradients are taken at once."""
+    momentum = MOMENTUM
 
     def __init__(self, weights: list[nn.Parameter], settings: HierarchySettings) -> None:
         self.weights, self.settings = weights, settings
@@ -131,7 +132,7 @@ class Evolution(Phase):
             gradient += anchor
             norm = gradient.norm(dim=-1, keepdim=True)
             gradient *= (self.settings.clip / (norm + 1e-6)).clamp(max=1)
-            return parent.stepped(gradient, self.rate, step)
+            return parent.stepped(gradient, self.rate, step, self.momentum)
 
         if not self.batched:
             for grad, loss in grad_logits:

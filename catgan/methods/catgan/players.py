@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from catgan.data.batches import pad
 from catgan.data.text.tokens import NUMBER
@@ -18,12 +19,15 @@ from catgan.methods.mle_lm import AdapterLikelihood
 from catgan.models.decoding.gumbel_softmax import sentence_noise
 from catgan.models.decoding.sampling import draw
 from catgan.models.decoding.subword_batch import Manner, SubwordBatch
+from catgan.models.generators.relational_memory import RelationalGenerator
 from catgan.models.pretrained import base
 from catgan.models.pretrained.subwords import as_written
 
 Lines = list[list[int]]
 """Sentences as columns of the generator's output, each with its end."""
 _STOPS = frozenset(".!?。！？")
+_LIKE_LENGTH = 20
+"""Sentences that are padded together."""
 
 
 class Player(ABC):
@@ -32,8 +36,17 @@ class Player(ABC):
     task: Task
     weights: list[nn.Parameter]
     """Those that evolve."""
+    longest: int
+    """The most tokens in a line."""
     spellings: Sequence[str]
     """Of each column, with any space before it."""
+
+    @property
+    @abstractmethod
+    def head(self) -> tuple[Tensor, Tensor | None]:
+        """The output layer's weight and bias. They do not evolve: a rare word gets too few verdicts
+        to learn from, and Adam would blow their noise up.
+        """
 
     @property
     def endings(self) -> list[int]:
@@ -54,6 +67,13 @@ class Player(ABC):
         """In the corpus's words."""
         return self.task.corpus.tokenizer.tokenize(self.texts([line])[0])
 
+    def logprobs(self, states: Tensor) -> Tensor:
+        weight, bias = self.head
+        return F.linear(states.to(weight.dtype), weight, bias).float().log_softmax(1)
+
+    def grad_states(self, grad_logits: Tensor) -> Tensor:
+        return (grad_logits.to(self.head[0].dtype) @ self.head[0]).float()
+
     @abstractmethod
     def write(self, categories: Tensor, seed: int) -> Lines:
         """The same seed gives any weights the same noise."""
@@ -64,7 +84,7 @@ class Player(ABC):
 
     @abstractmethod
     def scorer(self, lines: Lines, categories: Tensor) -> Callable[[], Tensor]:
-        """Gives the logits before every token, (tokens, columns), under the weights of the time."""
+        """Gives the output layer's input before every token, under the weights of the time."""
 
     @abstractmethod
     def check(self) -> Check: ...
@@ -72,11 +92,24 @@ class Player(ABC):
 
 class SmallPlayer(Player):
     def __init__(self, likelihood: Likelihood) -> None:
-        self.generator, self.task, self._check = likelihood.generator, likelihood.task, likelihood
-        self.weights, self._real = list(self.generator.parameters()), RealText(self.task)
+        generator = likelihood.generator.eval()
+        assert isinstance(generator, RelationalGenerator)
+        self.generator, self.task, self._check = generator, likelihood.task, likelihood
+        self._real = RealText(self.task)
+        frozen = {generator.words.weight, generator.word_bias, self._output_layer()[0]}
+        self.weights = [weight for weight in generator.parameters() if weight not in frozen]
         words = ("7" if word == NUMBER else word for word in self.task.vocabulary.words)
+        self.longest = self.task.corpus.max_length + 1
         space = "" if self.task.corpus.tokenizer.characters else " "
         self.spellings = [*[""] * (END + 1), *(space + word for word in words)]
+
+    def _output_layer(self) -> tuple[Tensor, Tensor]:
+        return self.generator.output_layer(self.generator.initial(0))[1:]
+
+    @property
+    def head(self) -> tuple[Tensor, Tensor | None]:
+        weight, bias = self._output_layer()
+        return weight.detach(), bias.detach()
 
     def tokens(self, line: list[int]) -> list[str]:
         return self.task.vocabulary.decode(line)
@@ -94,7 +127,7 @@ class SmallPlayer(Player):
 
     def scorer(self, lines: Lines, categories: Tensor) -> Callable[[], Tensor]:
         ids, generator = pad([line[:-1] for line in lines]).to(self.task.device), self.generator
-        return lambda: generator.logits(generator.eval().memories(ids, categories))
+        return lambda: generator.features(generator.eval().memories(ids, categories))[0]
 
     def check(self) -> Check:
         return self._check.check()
@@ -106,8 +139,13 @@ class AdapterPlayer(Player):
     def __init__(self, likelihood: AdapterLikelihood, blocks: int) -> None:
         self.generator, self.task, self._check = likelihood.generator, likelihood.task, likelihood
         stack, self.spellings = base.blocks(self.generator.model), self.generator.spellings
+        self.longest = self.generator.max_subwords
         self._lower, own = list(stack[:-blocks]), set(self.generator.adapter.parameters())
         self.weights = [weight for weight in stack[-blocks:].parameters() if weight in own]
+
+    @property
+    def head(self) -> tuple[Tensor, Tensor | None]:
+        return self.generator.head
 
     def write(self, categories: Tensor, seed: int) -> Lines:
         keys = [(seed, category, row) for row, category in enumerate(categories.tolist())]
@@ -122,12 +160,22 @@ class AdapterPlayer(Player):
         return [f" {as_written(row, corpus.tokenizer)}\n" for row in rows]
 
     def scorer(self, lines: Lines, categories: Tensor) -> Callable[[], Tensor]:
+        lengths = torch.tensor(list(map(len, lines)))
+        order = lengths.argsort(stable=True)
+        parts = [
+            self._scorer([lines[row] for row in rows], categories[rows])
+            for rows in order.split(_LIKE_LENGTH)
+        ]
+        places = order.repeat_interleave(lengths[order]).argsort(stable=True)
+        return lambda: torch.cat([part() for part in parts])[places]
+
+    def _scorer(self, lines: Lines, categories: Tensor) -> Callable[[], Tensor]:
         generator = self.generator
         ids = nn.utils.rnn.pad_sequence([generator.writable[line] for line in lines], True, -1)
         fed = torch.cat([generator.prompts[categories.cpu()], ids[:, :-1].clamp(min=0)], 1)
         remembered = [_Remembered(block.forward) for block in self._lower]
 
-        def logits() -> Tensor:
+        def score() -> Tensor:
             try:
                 for block, forward in zip(self._lower, remembered, strict=True):
                     block.forward = forward
@@ -135,9 +183,9 @@ class AdapterPlayer(Player):
             finally:
                 for block in self._lower:
                     del block.forward
-            return generator.logits(states[:, -ids.shape[1] :][ids >= 0])
+            return states[:, -ids.shape[1] :][ids >= 0]
 
-        return logits
+        return score
 
     def check(self) -> Check:
         return self._check.check()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-_BETAS, _EPSILON = (0.9, 0.999), 1e-8
+MOMENTUM, _DECAY, _EPSILON = 0.9, 0.999, 1e-8
 
 
 class Individual(NamedTuple):
@@ -16,12 +16,14 @@ class Individual(NamedTuple):
     mean: Tensor
     square: Tensor
 
-    def stepped(self, gradient: Tensor, rate: float, step: int) -> "Individual":
+    def stepped(
+        self, gradient: Tensor, rate: float, step: int, momentum: float = MOMENTUM
+    ) -> "Individual":
         """The child that one Adam step makes, or one for each row of `gradient`."""
-        mean = self.mean.lerp(gradient, 1 - _BETAS[0])
-        square = gradient.square().lerp_(self.square, _BETAS[1])
-        scale = (square / (1 - _BETAS[1] ** step)).sqrt_().add_(_EPSILON)
-        size = -rate / (1 - _BETAS[0] ** step)
+        mean = self.mean.lerp(gradient, 1 - momentum)
+        square = gradient.square().lerp_(self.square, _DECAY)
+        scale = (square / (1 - _DECAY**step)).sqrt_().add_(_EPSILON)
+        size = -rate / (1 - momentum**step)
         weights = torch.addcdiv(self.weights, mean, scale, value=size, out=scale)
         return Individual(weights, mean, square)
 

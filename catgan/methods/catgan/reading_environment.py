@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from catgan.methods.catgan.losses import discriminator_loss
-from catgan.methods.catgan.players import Player
+from catgan.methods.catgan.players import Lines, Player
 from catgan.methods.catgan.settings import ReadingSettings
 from catgan.methods.common.batches import new_seed
 from catgan.models.discriminators.probe import Probe
@@ -33,21 +33,46 @@ class Recent(nn.Module):
         self.count.add_(new.shape[1]).clamp_(max=room)
 
 
+class Sample(nn.Module):
+    """Sentences that have been read, and that the discriminator has yet to learn from."""
+
+    tokens: Tensor
+    features: Tensor
+
+    def __init__(self, count: int, longest: int, size: int) -> None:
+        super().__init__()
+        self.register_buffer("tokens", torch.full((count, longest), -1))
+        self.register_buffer("features", torch.zeros(count, size))
+
+    @property
+    def lines(self) -> Lines:
+        return [[token for token in row if token >= 0] for row in self.tokens.tolist()]
+
+    def replace(self, lines: Lines, features: Tensor) -> None:
+        rows = [line + [-1] * (self.tokens.shape[1] - len(line)) for line in lines]
+        self.tokens.copy_(torch.tensor(rows))
+        self.features.copy_(features)
+
+
 class ReadingEnvironment:
     def __init__(self, player: Player, settings: ReadingSettings) -> None:
         self.player, self.settings, task = player, settings, player.task
-        self.reader = Reader(settings.reader, task.device, settings.reader_blocks)
+        self.reader = Reader(
+            settings.reader, task.device, settings.reader_blocks, settings.bfloat16
+        )
         self.k = len(task.corpus.categories)
         self.probe = Probe(self.reader.size, self.k).to(task.device)
         self.batch = settings.per_category(settings.batch, self.k)
         each = max(self.batch, settings.recent_samples // self.k)
         self.recent = Recent(self.k, each, self.reader.size).to(task.device)
+        self.latest = Sample(self.k * self.batch, player.longest, self.reader.size).to(task.device)
         rate = settings.discriminator_rate
         self.optimiser = torch.optim.Adam(self.probe.parameters(), rate)
         self.parts: dict[str, nn.Module | torch.optim.Optimizer] = {
             "discriminator": self.probe,
             "its optimiser": self.optimiser,
             "recent samples": self.recent,
+            "latest sample": self.latest,
         }
 
     def _read_real(self, count: int, held_out: bool) -> Tensor:
@@ -94,17 +119,17 @@ class ReadingEnvironment:
         self.optimiser.step()
         return loss.item()
 
-    def sample(self, count: int) -> Tensor:
-        """The features of fresh sentences."""
+    def sample(self, count: int) -> tuple[Lines, Tensor]:
+        """`count` fresh sentences of each category, and their features."""
         lines = self.player.write(self.player.categories(count), new_seed())
-        return self.reader.features(self.player.texts(lines))
+        return lines, self.reader.features(self.player.texts(lines))
 
     def warm_up_step(self) -> float:
-        self.recent.add(self.sample(2 * self.batch))
+        self.recent.add(self.sample(self.batch)[1])
         return [self.step() for _ in range(self.settings.discriminator_steps * 2)][-1]
 
     @torch.no_grad()
     def warm_up_accuracy(self) -> float:
         """How often a held-out sentence looks more real than a fresh sample of its category."""
-        real, fake = self.logits(self.held_out), self.logits(self.sample(4 * self.batch))
+        real, fake = self.logits(self.held_out), self.logits(self.sample(self.batch)[1])
         return (real > fake.transpose(1, 2)).float().mean().item()

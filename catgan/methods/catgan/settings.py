@@ -71,31 +71,34 @@ class ReadingSettings(HierarchySettings):
 
     reader: str = base.DEFAULT
     """A text encoder or language model on the Hub, or a folder. Only training needs it."""
-    reader_blocks: CountOrZero = 18
+    reader_blocks: CountOrZero = 16
     """Only so many of its blocks are used. 0: all."""
     gradient: Literal["gumbel", "score"] = "score"
     """Departure, if `score`: the score function's gradient, in place of Eq. 8's."""
-    anchor_weight: Weight = 0.3
+    anchor_weight: Weight = 0.1
     """Departure: the generator's loss includes its KL divergence from the one it started as."""
-    real_sentences: Count = 3000
+    real_sentences: Count = 6000
     recent_samples: Count = 3000
     """The discriminator's fakes are drawn from this many of the latest samples."""
-    ridge: Weight = 0.3
+    ridge: Weight = 0.1
     """For the squared length of the probe's weights."""
     review_every: CountOrZero = 5
     """This often, each child writes for the log, and the finalists are judged again."""
     random_survivor: bool = False
     """A control: fitness is ignored."""
-    iterations: Count = 200
+    iterations: Count = 60
     tau_start: Positive = 1.0
     tau_target: Positive = 2.0
-    tau_stride: Count = 200
-    fitness_samples: Count = 64
-    generator_rate: Positive = 6e-4
+    tau_stride: Count = 60
+    batch: Count = 128
+    fitness_samples: Count = 128
+    generator_rate: Positive = 1e-3
     one_cycle: bool = True
     discriminator_rate: Positive = 2e-3
-    discriminator_steps: Count = 8
-    discriminator_warm_up: Count = 14
+    discriminator_steps: Count = 16
+    discriminator_warm_up: Count = 8
+    mismatch_weight: Weight = 0.0
+    checks: Count = 2
 
 
 @settings
@@ -106,20 +109,22 @@ class SmallReadingSettings(mle.MLESettings):
 @settings
 class AdapterReadingSettings(mle_lm.PretrainedSettings):
     check_samples: Count = 100
-    evolving_blocks: Count = 4
+    evolving_blocks: Count = 5
     """The adapter evolves in this many of the base's last blocks."""
     evolution: ReadingSettings = ReadingSettings(
         reader=base.READER,
         reader_blocks=0,
-        mismatch_weight=1,
-        iterations=60,
-        tau_stride=60,
-        batch=20,
-        fitness_samples=10,
-        generator_rate=1e-3,
-        checks=2,
+        gradient="gumbel",
+        mismatch_weight=4,
+        ridge=0.03,
+        generator_rate=2e-3,
+        real_sentences=3000,
+        iterations=50,
+        tau_stride=50,
+        batch=50,
+        fitness_samples=20,
+        checks=1,
         discriminator_warm_up=6,
-        discriminator_steps=12,
         review_every=10,
     )
 

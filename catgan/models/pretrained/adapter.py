@@ -87,7 +87,7 @@ class TrainableGenerator(PretrainedGenerator):
         model.set_attn_implementation("eager")  # On short lines its backward pass is far faster.
         head = model.get_output_embeddings()
         bias = None if head.bias is None else head.bias[writable].to(dtype)
-        self._head = head.weight[writable].to(dtype), bias
+        self.head = head.weight[writable].to(dtype), bias
         layers = dict(linear_layers(model.base_model))
         for module in model.base_model.modules():  # Only products are rounded, as in serving.
             for parameter in module.parameters(recurse=False):
@@ -103,7 +103,7 @@ class TrainableGenerator(PretrainedGenerator):
             ).last_hidden_state
 
     def logits(self, states: Tensor) -> Tensor:
-        weight, bias = self._head
+        weight, bias = self.head
         return nn.functional.linear(states.to(weight.dtype), weight, bias).float()
 
 

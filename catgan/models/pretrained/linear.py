@@ -12,11 +12,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from catgan.errors import one_of
+from catgan.errors import CatGANError, one_of
 
 _LARGEST = 127 * 256
 """Of a number in two signed bytes."""
-_ROWS = 16
+_MIDDLE = 128 * 256
+"""Added to make it positive, as oneDNN is fast only on unsigned inputs."""
+_ROWS = 4
 """Rows come in multiples of this, because oneDNN compiles a kernel for every shape."""
 
 
@@ -69,18 +71,19 @@ class Int8Product:
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         self.original, self.bias = weight, bias if bias is None else bias.float()
-        self.scale = weight.abs().amax(1).float().clamp_(min=1e-20) / 127
-        self.weight = (weight / self.scale[:, None]).round_().to(torch.int8).contiguous()
+        scale = weight.abs().amax(1).float().clamp_(min=1e-20) / 127
+        whole = (weight / scale[:, None]).round_().to(torch.int8).contiguous()
+        packed = torch.ops.onednn.qlinear_prepack(whole, None)
+        # Both bytes' sums get this, so the joined sum gets it 257 times, which undoes `_MIDDLE`.
+        shift = whole.sum(1) * scale * (-_MIDDLE / 257)
+        zeros = torch.zeros(len(scale), dtype=torch.long)
+        unscaled, output, no_further_step = (1.0, 0), (1.0, 0, torch.float32), ("none", (), "")
+        self._given = (*unscaled, packed, scale, zeros, shift, *output, *no_further_step)
 
     def __call__(self, x: Tensor) -> Tensor:
         digits, scale = _digits(x)
-        rows = len(scale)
-        if len(digits) <= 4 * _ROWS:  # This way round, the weights are read as they lie.
-            sums = torch._int_mm(self.weight, digits.T).T
-        else:
-            sums = torch._int_mm(digits, self.weight.T)
-        sums = sums[: 2 * rows].to(torch.float32, memory_format=torch.contiguous_format)
-        y = torch.add(sums[rows:], sums[:rows], alpha=256).mul_(self.scale).mul_(scale)
+        sums, rows = torch.ops.onednn.qlinear_pointwise.default(digits, *self._given), len(scale)
+        y = torch.add(sums[rows : 2 * rows], sums[:rows], alpha=256).mul_(scale)
         return (y if self.bias is None else y.add_(self.bias)).view(*x.shape[:-1], -1)
 
     def adapted(self, a: Tensor, b: Tensor) -> Callable[[Tensor], Tensor]:
@@ -100,10 +103,10 @@ def _digits(x: Tensor) -> tuple[Tensor, Tensor]:
     if getattr(_latest, "x", None) is not x:
         flat = x.reshape(-1, x.shape[-1])
         rows, scale = len(flat), flat.abs().amax(1, keepdim=True).div_(_LARGEST).add_(1e-30)
-        whole = (flat / scale).round_().to(torch.int16)
-        digits = whole.new_empty(-(-2 * rows // _ROWS) * _ROWS, flat.shape[1], dtype=torch.int8)
+        whole = (flat / scale).add_(_MIDDLE + 0.5).to(torch.int32)
+        digits = whole.new_empty(-(-2 * rows // _ROWS) * _ROWS, flat.shape[1], dtype=torch.uint8)
         digits[rows : 2 * rows] = whole
-        digits[:rows] = whole.add_(128).bitwise_right_shift_(8)
+        digits[:rows] = whole.bitwise_right_shift_(8)
         _latest.x, _latest.answer = x, (digits, scale)
     return _latest.answer
 
@@ -114,5 +117,9 @@ Product = type[FloatProduct] | type[Int8Product]
 def fastest(device: torch.device) -> Product:
     """int8 on a processor with instructions for it, unless `CATGAN_PRECISION` says otherwise."""
     kinds: dict[str, Product] = {"float32": FloatProduct, "int8": Int8Product}
-    kinds["auto"] = Int8Product if _has(device, "avx512_vnni") else FloatProduct
-    return kinds[one_of("CATGAN_PRECISION", os.getenv("CATGAN_PRECISION") or "auto", kinds)]
+    exact = _has(device, "avx512_vnni")  # Without it, oneDNN's sums of bytes overflow.
+    kinds["auto"] = Int8Product if exact else FloatProduct
+    kind = kinds[one_of("CATGAN_PRECISION", os.getenv("CATGAN_PRECISION") or "auto", kinds)]
+    if kind is Int8Product and not exact:
+        raise CatGANError("int8 needs a processor with AVX-512 VNNI, and this is not one.")
+    return kind

@@ -9,18 +9,23 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
+from catgan.models.device import fast_products
 from catgan.models.pretrained import base
 
 _ROWS, _LONGEST = 32, 128
 
 
 class Reader:
-    def __init__(self, name: str, device: torch.device, depth: int = 0) -> None:
+    def __init__(
+        self, name: str, device: torch.device, depth: int = 0, bfloat16: bool = False
+    ) -> None:
         """It may be a causal language model. Only its first `depth` blocks are used, unless 0."""
         model, self.tokenizer, self.identity = base.load(base.Base.named(name), base.ENCODER)
         if depth:
             del base.blocks(model)[depth:]
-        self.model, self.device = model.float().to(device), device
+        with fast_products(device, bfloat16):
+            dtype = torch.bfloat16 if torch.is_autocast_enabled(device.type) else torch.float32
+        self.model, self.device = model.to(device, dtype), device
         self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(_LONGEST)
         self.tokenizer.encode_special_tokens = True  # A typed "[SEP]" is only text.
@@ -33,7 +38,7 @@ class Reader:
         layers = self.model(**asked, output_hidden_states=True).hidden_states
         states, first = torch.cat([layers[len(layers) * 3 // 4], layers[-1]], 2), len(self._opening)
         mask = mask[:, first:, None]
-        return (states[:, first:] * mask).sum(1) / mask.sum(1).clamp(min=1)
+        return (states[:, first:].float() * mask).sum(1) / mask.sum(1).clamp(min=1)
 
     def _embedded(self, encodings: Sequence[Any]) -> tuple[Tensor, Tensor]:
         ids = pad_sequence([torch.tensor(one.ids) for one in encodings], True, -1).to(self.device)
@@ -79,5 +84,5 @@ class Reader:
                 starts, ends = torch.tensor(encodings[row].offsets).T
                 shared = (edges[1:].minimum(ends) - edges[:-1].maximum(starts)).clamp(min=0)
                 shares = (shared / (ends - starts).clamp(min=1)).to(self.device)
-                found[row] = shares @ gradient[: len(starts)]
+                found[row] = shares @ gradient[: len(starts)].float()
         return features, torch.cat(found)

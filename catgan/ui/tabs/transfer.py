@@ -158,8 +158,9 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         return {name: one for name in names if (one := catalogue.derived(name, fullest))}
 
     def show_results(chosen: str) -> tuple[Any, ...]:
-        found, examples = with_yours(measured(chosen)), list(catalogue.about[chosen].examples)
-        tests = by_test({name: catalogue.derived(name, stored) for name in measured(chosen)})
+        ours, examples = measured(chosen), list(catalogue.about[chosen].examples)
+        found = with_yours(ours)
+        tests = by_test({name: catalogue.derived(name, stored) for name in ours})
         plotted = {one.conditions.corpus for one in found.values()}
         tables = {"The table, with the published systems": found} | {
             f"The same models on other text: {test.corpus}": own
