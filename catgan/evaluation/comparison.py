@@ -39,15 +39,20 @@ def evaluations_of(catalogue: Catalogue, names: Sequence[str]) -> dict[str, Eval
     return {name: found for name in names if (found := catalogue.derived(name, _PLAIN))}
 
 
-def controls_of(catalogue: Catalogue, corpus: str) -> dict[str, Evaluation]:
+def controls_of(catalogue: Catalogue, corpus: str, control: str = CONTROL) -> dict[str, Evaluation]:
     """The corpus's `mle`, and the same under truncation as `CORPUS/mle:RULE`."""
-    name = f"{corpus}/{CONTROL}"
+    name = f"{corpus}/{control}"
     if name not in catalogue.checkpoints:
         return {}
     cut = catalogue.derived(name, _TRUNCATED)
     return evaluations_of(catalogue, [name]) | (
         {f"{name}:{cut.conditions.truncation}": cut} if cut else {}
     )
+
+
+def control_for(name: str) -> str:
+    """A pretrained model must beat the pretrained control."""
+    return f"{CONTROL}-lm" if name.endswith("-lm") else CONTROL
 
 
 def yours(catalogue: Catalogue, corpus: str) -> dict[str, Evaluation]:

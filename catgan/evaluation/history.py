@@ -66,6 +66,10 @@ class History:
             for entry in self.iterations
         )
 
+    def second_judgements(self) -> list[bool]:
+        """Wherever the finalists were judged again on fresh noise: whether the same one won."""
+        return [entry["wins_again"] for entry in self.iterations if "wins_again" in entry]
+
     def wins(self) -> Counter[str]:
         """How often each objective won the second stage outright, and how often it was a tie."""
         wins = Counter[str]()

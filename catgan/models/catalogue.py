@@ -35,7 +35,11 @@ from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferMo
 from catgan.settings import Positive, Share, T, parse, settings
 
 ABOUT = "about.json"
-_FORMER_NAMES = {"/catgan-compact": "/catgan", "/catgan": "/fluent"}
+_FORMER_NAMES = (
+    ("/catgan-compact", "/catgan-cnn"),
+    ("/catgan-compact", "/catgan"),
+    ("/catgan", "/fluent"),
+)
 ARCHITECTURES: dict[str, Callable[[Checkpoint, str], TextGenerator | TransferModel]] = {
     **dict.fromkeys(NETWORKS, GeneratorModel),
     ARCHITECTURE: PretrainedModel,
@@ -202,7 +206,7 @@ class Catalogue:
         typed = str(name)
         spellings = (
             one.replace(former, present)
-            for former, present in (("", ""), *_FORMER_NAMES.items())
+            for former, present in (("", ""), *_FORMER_NAMES)
             for one in (typed, typed.strip().lower())
         )
         return next((one for one in spellings if one in self.checkpoints), typed)
@@ -295,9 +299,10 @@ class Catalogue:
         preferred = (name for name in names if name in self._leading or name in pretrained)
         return next(preferred, names[0])
 
-    def defaults(self, name: str) -> Defaults:
+    def defaults(self, name: str, truncated: bool = True) -> Defaults:
+        """Unless `truncated`, a pretrained model too keeps every word."""
         about = self.about[corpus_of(name)]
-        if self.derived(name, base_of):
+        if truncated and self.derived(name, base_of):
             return about.pretrained
         return Defaults(temperature=about.temperature, min_p=0, description=about.description)
 

@@ -17,7 +17,7 @@ from catgan.models.decoding.background import MAX_WAITING
 from catgan.ui import controls
 from catgan.ui.views import markup
 
-_POLL, _FRAME, _SLOWEST_FRAME = 0.02, 0.1, 0.6
+_POLL, _FRAME, _SLOWEST_FRAME = 0.02, 0.1, 1.0
 """Seconds. Each visitor's frames come less often when many are watching."""
 _REMEMBERED = 500
 _WATCHING: dict[str, Any] = {"concurrency_id": "watching", "concurrency_limit": MAX_WAITING}

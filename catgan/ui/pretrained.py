@@ -41,11 +41,11 @@ def announce(catalogue: Catalogue, page: gr.Blocks, address: Address, banner: gr
     address.refresh_after(page.load(wait, None, banner, **controls.EVENT | _WAITING))
 
 
-def linked(catalogue: Catalogue, link: Link) -> str:
+def linked(catalogue: Catalogue, link: Link, truncated: bool = True) -> str:
     """Read the model, and the temperature and truncation, whose defaults are the model's own."""
     catalogue.refresh()
     name = link.model(catalogue, catalogue.names())
-    defaults = catalogue.defaults(name)
+    defaults = catalogue.defaults(name, truncated)
     link.number("t", *controls.TEMPERATURES, defaults.temperature)
     truncation.linked(link, defaults.truncation)
     return name

@@ -51,8 +51,8 @@ def held(monkeypatch):
     held.going.set()
 
 
-def texts(model, n, temperature):
-    return [one["text"] for one in model.sample(None, n, temperature, 0, min_p=0.05)]
+def texts(model, n, temperature, min_p=0.05):
+    return [one["text"] for one in model.sample(None, n, temperature, 0, min_p=min_p)]
 
 
 def test_it_opens_on_the_pretrained_model_and_says_that_it_truncates(page, model):  # noqa: F811
@@ -61,9 +61,9 @@ def test_it_opens_on_the_pretrained_model_and_says_that_it_truncates(page, model
     page.locator("#samples .word").first.hover()
     expect(page.locator("#tip .chosen.name")).to_have_text(f"▸ {texts(model, 1, 0.9)[0][:3]}")
     open_tab(page, "Temperature")
-    expect(page.locator("#tempered .sentence")).to_have_text(texts(model, 4, 0.9))
+    expect(page.locator("#tempered .sentence")).to_have_text(texts(model, 4, 0.7, min_p=0))
     expect(page.locator("#next-words .name").first).to_have_text(
-        model.next_words("positive", "", 0.9, 1)[0][0]
+        model.next_words("positive", "", 0.7, 1)[0][0]
     )
     open_tab(page, "Generate")
     choose(page, "Model", "MLE (control)")

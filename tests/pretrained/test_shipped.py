@@ -8,7 +8,7 @@ from catgan.evaluation.results import widest, widest_truncated
 from catgan.models.catalogue import Catalogue, corpus_of, find
 from catgan.models.pretrained.reference import Reference
 
-NAMES = [f"{corpus}/mle-lm" for corpus in ("yelp", "mr")]
+NAMES = [f"{corpus}/mle-lm" for corpus in ("yelp", "mr", "clinc", "amazon", "news")]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -20,7 +20,8 @@ def test_the_pages_defaults_keep_diversity_and_the_category(name):
         defaults.truncation,
     )
     assert result.figures["distinct4"] >= 0.8
-    assert result.figures.get("accuracy", 1) >= found.real.figures.get("accuracy", 1) - 0.05
+    real = found.real.figures.get("accuracy")
+    assert result.figures.get("accuracy") == pytest.approx(real, abs=0.05)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -30,11 +31,14 @@ def test_a_detector_finds_it_less_easily_than_the_small_model(name):
 
 
 def test_the_stored_examples_are_the_adapters_samples_on_one_base(pretrained):
-    models, same = [pretrained(lambda name=name: catgan.load(name, "cpu")) for name in NAMES], []
+    models, same = (
+        [pretrained(lambda name=name: catgan.load(name, "cpu")) for name in NAMES[:2]],
+        [],
+    )
     assert len({id(model.network.model) for model in models}) == 1
     for model in models:
-        category, examples = next(iter(widest(model.checkpoint).nearest(0.7).examples.items()))
-        samples = model.sample(category, len(examples), 0.7, 0)
+        category, examples = next(iter(widest(model.checkpoint).nearest(1.0).examples.items()))
+        samples = model.sample(category, len(examples), 1.0, 0)
         same += [one["text"][:12] == text[:12] for one, text in zip(samples, examples, strict=True)]
     assert sum(same) >= 0.7 * len(same)  # Another precision tips some words.
 

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from catgan.errors import CatGANError, number, one_of
-from catgan.evaluation.comparison import controls_of, evaluations_of, finding, yours
+from catgan.evaluation.comparison import control_for, controls_of, evaluations_of, finding, yours
 from catgan.evaluation.headline import headline
 from catgan.evaluation.outside.saved import YOURS
 from catgan.evaluation.results import Evaluation
@@ -23,8 +23,8 @@ _ALL = ""
 _COMMON_TEMPERATURE = 1.0
 """Every model is measured at it, with every measure."""
 _UNREAD = "Not measured with --pretrained. Choose a BLEU as the quality to see it."
-_HEADLINED = ("catgan", "fluent")
-"""The first is always set against the control, and the second whenever it is chosen."""
+_HEADLINED = ("catgan", "catgan-lm", "fluent")
+"""The first is always set against its control, and the others whenever they are chosen."""
 
 
 def _names(catalogue: Catalogue, corpus: str) -> list[str]:
@@ -55,17 +55,22 @@ def _chosen(
 
 def _verdicts(catalogue: Catalogue, chosen: dict[str, Evaluation], *axes: Any) -> list[str]:
     corpus = corpus_of(next(iter(chosen)))
-    baselines = {model_label(name): one for name, one in controls_of(catalogue, corpus).items()}
+
+    def baselines(subject: str) -> dict[str, Evaluation]:
+        found = controls_of(catalogue, corpus, control_for(subject))
+        return {model_label(name): one for name, one in found.items()}
+
     always = [name for name in catalogue.names(corpus=corpus) if method_of(name) == _HEADLINED[0]]
     subjects = {name: one for name, one in chosen.items() if name.endswith(YOURS)}
     subjects |= evaluations_of(catalogue, always)
     subjects |= {name: one for name, one in chosen.items() if method_of(name) in _HEADLINED}
     quality, diversity, category = axes
-    if subjects and any(one.curve(diversity, quality, category) for one in baselines.values()):
-        return [
-            headline(model_label(name), one, baselines, *axes) for name, one in subjects.items()
-        ]
-    return [finding({model_label(name): one for name, one in chosen.items()}, *axes)]
+    verdicts = [
+        headline(model_label(name), one, baselines(name), *axes)
+        for name, one in subjects.items()
+        if any(other.curve(diversity, quality, category) for other in baselines(name).values())
+    ]
+    return verdicts or [finding({model_label(name): one for name, one in chosen.items()}, *axes)]
 
 
 def plots_view(

@@ -67,10 +67,16 @@ def contest_note(run: History) -> str:
         )
     kinds = Counter((child["objective"], child["direction"]) for child in run.survivors())
     (objective, direction), wins = kinds.most_common(1)[0]
+    again = run.second_judgements()
+    repeated = (
+        f" The finalists were judged again on fresh noise {len(again)} times, and the same one "
+        f"won {sum(again)} of them."
+    )
     return (
         f"Children are one small step apart, so the margins are thin. The {DIRECTIONS[direction]} "
         f"{objective} child survived in {wins:,} of this run's {count:,} iterations"
         + (", so here selection did no more than a fixed choice would." if wins == count else ".")
+        + repeated * bool(again)
     )
 
 

@@ -63,7 +63,7 @@ def _colour(categories: list[str], category: str) -> str:
 
 
 def _settle(catalogue: Catalogue, link: Link) -> None:
-    name = pretrained.linked(catalogue, link)
+    name = pretrained.linked(catalogue, link, truncated=False)  # Or no heat would make it wild.
     categories = catalogue.checkpoints[name].manifest.learned
     link.number("seed", 0, MAX_SEED, controls.FIRST_SEED)
     link.choice("category", controls.category_choices(categories), categories[-1])
@@ -73,7 +73,7 @@ def _settle(catalogue: Catalogue, link: Link) -> None:
 
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     names = catalogue.names()
-    about, defaults = catalogue.about[corpus_of(names[0])], catalogue.defaults(names[0])
+    about = catalogue.about[corpus_of(names[0])]
     categories = catalogue.checkpoints[names[0]].manifest.learned
     controls.html(
         markup.lead(
@@ -84,9 +84,9 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     address = Address("temperature", tab, partial(_settle, catalogue))
     with gr.Row():
         corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
-        rule = truncation.picker(defaults.truncation)
+        rule = truncation.picker()
     with gr.Row(elem_classes="in-sight"):
-        temperature = controls.temperature_slider(defaults.temperature, step=0.01)
+        temperature = controls.temperature_slider(about.temperature, step=0.01)
     banner, samples = controls.html(elem_id="tempered-base"), controls.html(elem_id="tempered")
     seed = gr.Number(controls.FIRST_SEED, precision=0, visible="hidden")
     more = gr.Button("Draw new noise")

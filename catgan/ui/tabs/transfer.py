@@ -177,8 +177,8 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
 
     def show_map(chosen: str, kind: str) -> tuple[Any, ...]:
         about = _MAPS[one_of("map", kind, _MAPS)][1]
-        others = {n: one for n, one in measured(chosen).items() if method_of(n) != "cross-aligned"}
         if kind == "z":
+            others = {n: e for n, e in measured(chosen).items() if method_of(n) != "cross-aligned"}
             return markup.heading(_ALIGNED, about), transfer_plots.content_maps(others)
         name = _mapped(catalogue, chosen)
         about += " This is an extra run with the same settings." * (name in catalogue.lessons())

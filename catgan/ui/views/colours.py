@@ -24,6 +24,7 @@ class Look(NamedTuple):
 
 _MODELS = {
     "catgan": Look("#8257e6", "solid", "circle"),
+    "catgan-cnn": Look("#8257e6", "longdash", "circle-open"),
     "fluent": Look("#1f87c9", "dot", "diamond"),
     "mle": Look("#d98a00", "dash", "square"),
     "mle-lm": Look("#b45309", "solid", "star-square"),

@@ -4,6 +4,7 @@ from catgan.models.catalogue import method_of
 
 _METHODS = {
     "catgan": "CatGAN",
+    "catgan-cnn": "CatGAN (CNN discriminator)",
     "fluent": "Fluent (ours)",
     "mle": "MLE (control)",
     "mle-lm": "MLE (control, pretrained)",
