@@ -20,13 +20,13 @@ from catgan.evaluation.transfer.scoring import evaluate
 from catgan.experiments.papers import named
 from catgan.methods import METHODS
 from catgan.metrics.figures import overall
-from catgan.models.catalogue import find, scan
+from catgan.models.catalogue import corpus_of, find, scan
 from catgan.models.text_generator import Sampling
 from catgan.settings import flatten, override, parse
 
 CORPORA = ("yelp", "amazon", "clinc", "news", "mr")
 NAMES = [f"{corpus}/{method}" for corpus in CORPORA for method in ("mle", "catgan")]
-NAMES += [f"{corpus}/fluent" for corpus in ("yelp", "amazon", "news")]
+NAMES += [f"{corpus}/fluent" for corpus in ("yelp", "amazon", "news")] + ["yelp/catgan-cnn"]
 RIVALS = [f"{c}/{method}" for c in ("yelp", "mr", "amazon") for method in ("sentigan", "csgan")]
 RIVALS += [f"news/{method}" for method in ("seqgan", "rankgan", "leakgan", "relgan")]
 
@@ -62,7 +62,7 @@ def test_a_name_and_a_recorded_command_say_how_the_model_was_made(name):
     manifest = find(name).manifest
     pairs = list(pairwise(shlex.split(manifest.command)))
     flags, origin = dict(pairs), manifest.training["from"]
-    plain = name.removesuffix("-lm").replace("-lesson/", "/")
+    plain = name.removesuffix("-lm").removesuffix("-cnn").replace("-lesson/", "/")
     assert plain == f"{manifest.corpus}/{flags['--method']}"
     assert (flags["--method"], flags["--seed"]) == (manifest.method, str(manifest.seed))
     preset = METHODS[manifest.method].presets[flags["--preset"]]
@@ -92,9 +92,9 @@ def test_a_stored_comparison_is_of_the_shipped_weights(path):
 
 
 def test_the_former_names_lead_to_the_papers_method():
-    for corpus in ("yelp", "amazon", "news"):
-        assert find(f"{corpus}/catgan-compact").folder == find(f"{corpus}/catgan").folder
-        assert find(f"{corpus}/catgan").manifest.method == "catgan"
+    for name in ("yelp/catgan-cnn", "amazon/catgan", "news/catgan"):
+        assert find(f"{corpus_of(name)}/catgan-compact").folder == find(name).folder
+        assert find(name).manifest.method == "catgan"
 
 
 @pytest.mark.parametrize("name", NAMES + RIVALS)

@@ -52,9 +52,13 @@ class History:
         return [entry["children"][entry["survivors"][0]] for entry in self.iterations]
 
     def widest_contest(self) -> int:
-        """The first iteration with the most different values of F_temp, counted from 1."""
+        """The first iteration with the most different values of F_temp, counted from 1.
+
+        One whose log has the children's sentences comes before any other.
+        """
         spreads = [
-            len({fitness(c, "f_temp") for c in entry["children"]}) for entry in self.iterations
+            ("sentences" in entry, len({fitness(c, "f_temp") for c in entry["children"]}))
+            for entry in self.iterations
         ]
         return spreads.index(max(spreads)) + 1 if spreads else 1
 

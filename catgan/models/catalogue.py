@@ -81,6 +81,8 @@ class About:
     """Its models are extra runs that only the page's diagrams use."""
     pretrained: Defaults = Defaults()
     """For its pretrained models, in place of `temperature` and `description`."""
+    outdone: tuple[str, ...] = ()
+    """The methods that write worse than their control. The page never opens on one."""
 
 
 def scan(root: Path, pattern: str = "*/*") -> dict[str, Checkpoint]:
@@ -270,7 +272,8 @@ class Catalogue:
             for name, base in self.bases().items()
             if name in self._leading or self.root in self.checkpoints[name].folder.parents
         }
-        self.preloader.expect(bases, fetch)
+        order = sorted(bases, key=self._is_outdone)
+        self.preloader.expect({name: bases[name] for name in order}, fetch)
         return partial(self.preloader.start, self._warm_up)
 
     def request(self, name: str) -> str | None:
@@ -296,8 +299,11 @@ class Catalogue:
         return self._best(names, self.preloader.ready)
 
     def _best(self, names: Sequence[str], pretrained: Container[str]) -> str:
-        preferred = (name for name in names if name in self._leading or name in pretrained)
-        return next(preferred, names[0])
+        good = {name for name in names if name in pretrained and not self._is_outdone(name)}
+        return next((name for name in names if name in self._leading or name in good), names[0])
+
+    def _is_outdone(self, name: str) -> bool:
+        return method_of(name) in self.about[corpus_of(name)].outdone
 
     def defaults(self, name: str, truncated: bool = True) -> Defaults:
         """Unless `truncated`, a pretrained model too keeps every word."""

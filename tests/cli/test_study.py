@@ -186,7 +186,7 @@ def test_a_report_calls_models_by_their_present_names(run, sessions, tmp_path):
     Rater(sessions.handle, study).round(defaultdict(lambda: 4, {CHECK: 1}))
     assert json.loads(run("study", "report", "--json"))["names"] == {
         "yelp/catgan": "yelp/fluent",
-        "yelp/catgan-compact": "yelp/catgan",
+        "yelp/catgan-compact": "yelp/catgan-cnn",
         "yelp/mle": "yelp/mle",
     }
     printed = run("study", "report")

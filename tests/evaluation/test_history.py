@@ -26,3 +26,10 @@ def test_finalists_that_agree_in_every_decimal_shown_are_a_tie():
 
     history = History([], [], [final(0.5, 0.500001), final(0.5, 0.5001)])
     assert history.wins() == {TIE: 1, "CatRS": 1}
+
+
+def test_a_contest_with_sentences_is_preferred_and_second_judgements_are_listed():
+    reviewed = [iteration(1, 1, 1, 2) | {"sentences": {}, "wins_again": w} for w in (True, False)]
+    history = History([], [], [iteration(1, 2, 3, 4), *reviewed])
+    assert history.widest_contest() == 2
+    assert history.second_judgements() == [True, False]

@@ -56,7 +56,7 @@ def test_compare_shows_the_stored_figures(page):
 
 
 def test_truncation_reaches_the_samples_and_the_link(page, address):
-    model = catgan.load("yelp/catgan")
+    model = catgan.load("yelp/catgan-cnn")
     page.goto(f"{address}?model=yelp/catgan-compact&t=1.5&cut=epsilon=0.02")
     expected = [sample["text"] for sample in model.sample(None, 5, 1.5, 0, epsilon=0.02)]
     expect(page.locator("#samples .sentence")).to_have_text(expected)

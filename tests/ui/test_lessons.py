@@ -52,9 +52,15 @@ def test_a_run_plays_pauses_and_steps_with_its_childrens_sentences(page):
 def test_any_shipped_run_is_replayed_from_its_log(page):
     open_lesson(page, "Evolution")
     choose(page, "Corpus", "Yelp reviews")
+    expect(page.locator("#children .written")).to_have_count(8)
+    again = History.of(find("yelp/catgan")).second_judgements()
+    expect(page.locator("#children")).to_contain_text(
+        f"fresh noise {len(again)} times, and the same one won {sum(again)} of them"
+    )
+    choose(page, "Model", "CatGAN (CNN discriminator)")
     expect(slider(page, "Iteration")).to_have_attribute("max", "500")
     slider(page, "Iteration").fill("321")
-    survivor = History.of(find("yelp/catgan")).survivors()[320]
+    survivor = History.of(find("yelp/catgan-cnn")).survivors()[320]
     row = page.locator("#children tr", has_text="survives")
     expect(row).to_contain_text(f"{survivor['objective']}, τ {survivor['tau']:.2f}")
     expect(page.locator("#run-quality-plot")).to_contain_text("end of pre-training")
