@@ -56,7 +56,7 @@ def experiment(
     from catgan.models.device import tune_process
 
     if not names:
-        listed = [[each.name, each.title] for each in papers.every()]
+        listed = [[each.name, each.title] for each in papers.choices()]
         if json:
             print_json([{"name": name, "title": title} for name, title in listed])
         else:

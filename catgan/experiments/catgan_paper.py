@@ -1,8 +1,9 @@
 """The CatGAN paper's tables and its figure of training curves, as grids."""
 
+from dataclasses import replace
 from typing import Any
 
-from catgan.experiments.catgan_sizes import SHORT_EVOLUTION, on_oracle, on_text
+from catgan.experiments.catgan_sizes import SHORT_EVOLUTION, SHORT_READING, on_oracle, on_text
 from catgan.experiments.grid import Arm, Experiment
 
 _BY_CATEGORY = {"SentiGAN": "sentigan", "CSGAN": "csgan", "CatGAN": "catgan"}
@@ -46,13 +47,19 @@ def _variant(system: str, seeds: int, **evolution: Any) -> Arm:
     return Arm(system, "amazon", "catgan", sizes, varied, shipped_seeds=seeds, one_start=True)
 
 
+def _reading(system: str, **evolution: Any) -> Arm:
+    arm = _variant(system, 3, **evolution)
+    return replace(arm, data="yelp", sizes=SHORT_READING, own_preset="reader", detected=True)
+
+
 _LAMBDAS = [_variant(f"λ = {x}", 1, diversity_weight=x) for x in (0, 0.001, 0.01, 0.1, 1)]
-_ABLATIONS = [
-    _variant("CatGAN w/o H", 3, temperature_mutation=False, objective_mutation=False),
-    _variant("CatGAN w/o T", 3, temperature_mutation=False),
-    _variant("CatGAN w/o O", 3, objective_mutation=False),
-    _variant("CatGAN", 3),
-]
+_WITHOUT: dict[str, dict[str, bool]] = {
+    "CatGAN w/o H": {"temperature_mutation": False, "objective_mutation": False},
+    "CatGAN w/o T": {"temperature_mutation": False},
+    "CatGAN w/o O": {"objective_mutation": False},
+    "CatGAN": {},
+}
+_ABLATIONS = [_variant(system, 3, **off) for system, off in _WITHOUT.items()]
 _TEMPERATURES = [
     Arm(
         f"{name}, τ_tar {tau}",
@@ -77,3 +84,11 @@ EXPERIMENTS = [
     Experiment("news", "News, EN (Table 7)", _text_table(_GENERAL, "news")),
     Experiment("yelp", "Yelp reviews (not in the paper)", _text_table(_BY_CATEGORY, "yelp")),
 ]
+WITH_READER = Experiment(
+    "reader-ablations",
+    "Ablations with a pretrained reader (not in the paper)",
+    [
+        _reading("Random survivor", random_survivor=True),
+        *(_reading(system, **off) for system, off in _WITHOUT.items()),
+    ],
+)

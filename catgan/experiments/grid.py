@@ -57,6 +57,8 @@ class Run:
     changes: Changes
     seed: int
     start: "Run | None" = None
+    detected: bool = False
+    """It is also measured by the pretrained detector."""
 
     @cached_property
     def settings(self) -> Any:
@@ -77,7 +79,8 @@ class Run:
 
     @property
     def folder(self) -> str:
-        return f"{self.text.name}-{self.method}-{self.recipe}-{self.seed}"
+        name = f"{self.text.name}-{self.method}{'-detected' * self.detected}"
+        return f"{name}-{self.recipe}-{self.seed}"
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,9 @@ class Arm:
     """Every seed starts from seed 0's pre-training, so seeds vary only what comes after it."""
     puzzles: Mapping[str, Puzzle] = field(default_factory=dict)
     """By preset, what is made of `data`."""
+    own_preset: str = ""
+    """The method's, in place of the campaign's. Its pre-training keeps the campaign's."""
+    detected: bool = False
 
     def run(self, text: Text, preset: str, seed: int, extra: Changes) -> Run:
         """`extra` settings that this method lacks are ignored."""
@@ -105,7 +111,7 @@ class Arm:
         if self.method in RULES:
             return Run(text, self.method, preset, {}, seed)
         method = METHODS[self.method]
-        base = method.presets[preset]
+        base = method.presets[self.own_preset or preset]
         changes = {**(self.sizes if preset == "compact" else {}), **self.varied}
         changes |= {name: value for name, value in extra.items() if name in plain(base)}
         wanted, first = plain(override(base, changes)), _PRETRAINING.get(method.architecture)
@@ -116,8 +122,10 @@ class Arm:
         usual = plain(METHODS[first].presets[preset])
         unusual = {name: wanted[name] for name in usual if wanted[name] != usual[name]}
         own = {n: value for n, value in changes.items() if not n.startswith(PRETRAINING_ONLY)}
-        start = Run(text, first, preset, unusual, 0 if self.one_start else seed)
-        return Run(text, self.method, preset, own, seed, start)
+        start = Run(
+            text, first, preset, unusual, 0 if self.one_start else seed, None, self.detected
+        )
+        return Run(text, self.method, self.own_preset or preset, own, seed, start, self.detected)
 
 
 @dataclass(frozen=True)
@@ -129,7 +137,7 @@ class Experiment:
 
 def check_changes(experiments: Iterable[Experiment], changes: Changes) -> dict[str, Any]:
     """Refuse a setting that no method in these experiments has."""
-    methods = dict.fromkeys(arm.method for experiment in experiments for arm in experiment.arms)
-    presets = (METHODS[method].presets["compact"] for method in methods if method not in RULES)
+    arms = (arm for experiment in experiments for arm in experiment.arms if arm.method not in RULES)
+    presets = (METHODS[arm.method].presets[arm.own_preset or "compact"] for arm in arms)
     known = {name: None for preset in presets for name in plain(preset)}
     return {one_of("setting", name, known): value for name, value in changes.items()}

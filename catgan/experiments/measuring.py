@@ -8,6 +8,7 @@ from catgan.data.corpus import Corpus, Sentence
 from catgan.evaluation import generators, report, results
 from catgan.evaluation.papers import synthetic
 from catgan.evaluation.papers.results import Measured
+from catgan.evaluation.pretrained import Measures
 from catgan.experiments.grid import Run
 from catgan.methods.transfer.cipher_baselines import RULES
 from catgan.metrics.glossary import METRICS
@@ -29,7 +30,7 @@ def of_model(run: Run, folder: Path, corpus: Corpus, device: str) -> Measured:
         scores = _on_puzzle(model.solve, corpus)
     else:
         model = GeneratorModel(checkpoint, device)
-        scores = _on_samples(model, corpus, run.seed)
+        scores = _on_samples(model, corpus, run.seed, Measures() if run.detected else None)
     checks, training = (
         [e for e in checkpoint.log() if e["event"] == "check"],
         checkpoint.manifest.training,
@@ -83,14 +84,16 @@ def _on_puzzle(solve: Callable[[list[Sentence]], list[Sentence]], corpus: Corpus
     return recovery(solve(scrambled), answers), {}, conditions
 
 
-def _on_samples(model: GeneratorModel, corpus: Corpus, seed: int) -> Scores:
+def _on_samples(
+    model: GeneratorModel, corpus: Corpus, seed: int, measures: Measures | None
+) -> Scores:
     if corpus.oracle:
         conditions = (
             f"{corpus.oracle.sequences:,} samples at T = 1 against the oracle of seed "
             f"{corpus.oracle.seed}, in nats a token."
         )
         return *synthetic.benchmark(model, corpus, seed), conditions
-    evaluation = generators.evaluate(model, corpus, seed=seed)
+    evaluation = generators.evaluate(model, corpus, seed=seed, measures=measures)
     results.store(model.checkpoint, evaluation)
     ours, real = (
         {key: estimate for key in METRICS if (estimate := found.estimate(key))}

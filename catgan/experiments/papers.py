@@ -14,8 +14,14 @@ def every(corpus: str = alignment_paper.CORPUS) -> list[Experiment]:
     return [*catgan_paper.EXPERIMENTS, *alignment_paper.experiments(corpus)]
 
 
+def choices(corpus: str = alignment_paper.CORPUS) -> list[Experiment]:
+    """With the one that needs pretrained models, which `all` leaves out."""
+    return [*every(corpus), catgan_paper.WITH_READER]
+
+
 def named(names: Sequence[str], corpus: str = alignment_paper.CORPUS) -> list[Experiment]:
-    known = every(corpus)
-    choices = [*(experiment.name for experiment in known), *_PAPERS_NAMES, "all"]
-    wanted = {_PAPERS_NAMES.get(n, n) for n in (one_of("experiment", n, choices) for n in names)}
-    return [experiment for experiment in known if wanted & {experiment.name, "all"}]
+    known = [*(experiment.name for experiment in choices(corpus)), *_PAPERS_NAMES, "all"]
+    wanted = {_PAPERS_NAMES.get(n, n) for n in (one_of("experiment", n, known) for n in names)}
+    if "all" in wanted:
+        wanted |= {experiment.name for experiment in every(corpus)}
+    return [experiment for experiment in choices(corpus) if experiment.name in wanted]

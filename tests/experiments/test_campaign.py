@@ -13,11 +13,14 @@ from distributed import LocalCluster
 
 from catgan import paths
 from catgan.experiments import alignment_paper, catgan_paper, work
-from catgan.experiments.grid import Arm, Experiment
+from catgan.experiments.grid import Arm, Experiment, Text
+from catgan.experiments.papers import named
 from catgan.experiments.runner import Campaign
 from catgan.experiments.workers import Cluster, Processes, Workers
-from catgan.models.catalogue import ship
+from catgan.methods.mle import MLESettings
+from catgan.models.catalogue import find, ship
 from catgan.models.store.checkpoint import Checkpoint
+from catgan.settings import parse
 from tests import toy
 
 QUICK = {"likelihood.min_steps": 30}
@@ -191,6 +194,19 @@ def test_seeds_can_share_one_start(data, tmp_path):
         ("seqgan", 0),
         ("seqgan", 1),
     ]
+
+
+def test_the_readers_ablations_start_from_the_small_control_and_all_leaves_them_out():
+    (grid,) = named(["reader-ablations"])
+    assert grid not in named(["all"])
+    runs = [arm.run(Text("yelp", "yelp", "digest"), "compact", 2, {}) for arm in grid.arms]
+    assert len({run.folder for run in runs}) == 5
+    assert {(run.preset, run.start.preset, run.start.seed) for run in runs} == {
+        ("reader", "compact", 0)
+    }
+    assert runs[0].start.settings == parse(MLESettings, find("yelp/mle").manifest.settings)
+    # A pre-training that was measured without the detector must not pass for this one.
+    assert replace(runs[0].start, detected=False).folder != runs[0].start.folder
 
 
 def test_a_puzzle_of_any_corpus_has_a_key_for_each_seed(run, data, tmp_path, monkeypatch):

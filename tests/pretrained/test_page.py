@@ -1,5 +1,6 @@
 """A pretrained model on the page, in a browser and through the API."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -69,6 +70,14 @@ def test_it_opens_on_the_pretrained_model_and_says_that_it_truncates(page, model
     choose(page, "Model", "MLE (control)")
     expect(slider(page, "Temperature")).to_have_value("0.7")
     expect(page.locator("#samples")).not_to_contain_text("With min-p")
+
+
+@pytest.mark.parametrize(("outdone", "best"), [([], "catgan-lm"), (["catgan-lm"], "mle-lm")])
+def test_it_never_opens_on_a_model_that_its_control_outdoes(adapter, tmp_path, outdone, best):
+    for name in ("mle-lm", "catgan-lm"):
+        adapter.copy(tmp_path / "toy" / name)
+    (tmp_path / "toy" / "about.json").write_text(json.dumps({"title": "Toy", "outdone": outdone}))
+    assert Catalogue(root=tmp_path).best_first() == f"toy/{best}"
 
 
 def test_words_appear_as_written_and_a_newer_value_cancels_them(page, model, held, address):  # noqa: F811

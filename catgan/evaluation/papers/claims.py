@@ -71,7 +71,8 @@ def published() -> dict[str, Any]:
 
 
 def reported(experiment: str) -> Reported | None:
-    values = (published()["experiments"] | published()["puzzles"]).get(experiment)
+    known = published()["experiments"] | published()["puzzles"] | published()["departures"]
+    values = known.get(experiment)
     if table := published()["corpora"].get(experiment):
         values = {"place": table["table"], "figures": {"": table["systems"]}, **values}
     return parse(Reported, values) if values else None

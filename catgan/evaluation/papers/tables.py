@@ -9,6 +9,7 @@ from catgan.evaluation.papers.results import Measured, Results, Trial
 
 _SYNTHETIC = ("nll_oracle", "nll_gen", "nll_div", "kl_oracle")
 _TEXT = ("bleu2", "bleu3", "bleu4", "bleu5", "nll_gen_paper", "nll_div_paper")
+_DETECTED = ("detector_auc", "mauve")
 _OURS = ("distinct4", "accuracy", "copied")
 
 
@@ -64,7 +65,7 @@ def table_of(results: Results, case: str) -> Table:
         figure = theirs.get(system, {}).get(key)
         return Cell(next(ours), next(ours), "" if figure is None else f"{figure:.3f}")
 
-    wanted = _SYNTHETIC if runs and "nll_oracle" in runs[0].figures else _TEXT + _OURS
+    wanted = _SYNTHETIC if runs and "nll_oracle" in runs[0].figures else _DETECTED + _TEXT + _OURS
     keys = [key for key in wanted if all(key in run.figures for run in runs)]
     return Table(
         systems=systems,

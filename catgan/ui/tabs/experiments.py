@@ -36,7 +36,8 @@ def counted(findings: list[Finding]) -> str:
 
 
 def tally() -> str:
-    findings = [finding for each in _results().values() for finding in claims.findings(each)]
+    own = (each for name, each in _results().items() if name in claims.published()["experiments"])
+    findings = [finding for each in own for finding in claims.findings(each)]
     return f"The paper's {len(findings)} claims, as tested here: {counted(findings)}."
 
 
@@ -136,8 +137,8 @@ def build(tab: gr.Tab) -> None:
     controls.html(
         markup.heading(
             "CatGAN's experiments, run again",
-            "Every system was trained here at a small size, with the paper's kind of "
-            "discriminator, and sampled at T = 1.",
+            "Every system was trained here at a small size, and sampled at T = 1. Unless its title "
+            "says otherwise, an experiment has the paper's kind of discriminator.",
         )
     )
     choices = [(results.title, name) for name, results in _results().items()]
