@@ -63,15 +63,12 @@ SHORT_EVOLUTION = _in(
 """For the ablations and λ: about a third of the iterations, at three times the rate."""
 SHORT_READING = _RELATIONAL["yelp"] | _in(
     "evolution",
-    iterations=32,
-    tau_stride=32,
-    generator_rate=2e-3,
-    batch=64,
+    iterations=30,
+    tau_stride=30,
     fitness_samples=64,
-    real_sentences=3000,
     review_every=0,
 )
-"""For the ablations with a reader: about a quarter of the samples, at twice the rate."""
+"""For the ablations with a reader: half the iterations. Smaller batches made the text worse."""
 
 
 def on_text(method: str, corpus: str) -> Sizes:
