@@ -1,6 +1,5 @@
 """`catgan augment` in a process of its own, for the page. It outlives a reload."""
 
-import json
 import re
 import shutil
 import subprocess
@@ -14,7 +13,7 @@ from typing import Any
 
 from catgan import paths
 from catgan.errors import CatGANError
-from catgan.training.jobs import command_line, page_threads, safe_name
+from catgan.training.jobs import command_line, page_threads, printed_record, safe_name
 
 _PROGRESS = re.compile(rb"Writing:[^\r\n]* (\d+)/(\d+) ")
 
@@ -45,7 +44,7 @@ class AugmentJob:
     def _wait(self) -> None:
         printed, code = self._child.communicate()[0], self._child.returncode
         why = "It was stopped." if self._stopped else f"It ended with exit code {code}."
-        self.record = json.loads(printed) if printed.rstrip().endswith(b"}") else {"error": why}
+        self.record = printed_record(printed) or {"error": why}
         self._scratch.cleanup()
 
     def progress(self) -> tuple[int, int]:

@@ -39,6 +39,11 @@ def page_threads() -> str:
     return f"--threads={max(1, (os.cpu_count() or 1) - 1)}"
 
 
+def printed_record(printed: bytes) -> dict[str, Any]:
+    """What a command printed under `--json`. It is empty if the command was cut short."""
+    return json.loads(printed) if printed.rstrip().endswith(b"}") else {}
+
+
 def safe_name(file: Path) -> tuple[str, str]:
     """An upload's name as a plain stem, and the ending that says how to read it."""
     endings = re.fullmatch(r"(.+?)((?:\.\w+)?(?:\.gz)?)", file.name, re.IGNORECASE | re.DOTALL)
@@ -161,7 +166,7 @@ class _Process(threading.Thread):
         printed, code = self.child.communicate()[0], self.child.returncode
         if code and self.stopped:
             return
-        record = json.loads(printed) if printed.rstrip().endswith(b"}") else {}
+        record = printed_record(printed)
         unexplained = f"It ended with exit code {code}. See {self.folder / _OUTPUT}."
         message = record.get("error", unexplained) if code else " ".join(record.get("warnings", []))
         ended = {"code": code, "message": message, "log_bytes": _log_bytes(self.folder)}

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import gradio as gr
 
-from catgan.errors import CatGANError
+from catgan.errors import CatGANError, check_characters
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.ui.views import markup
 from catgan.ui.views.labels import model_label
@@ -14,6 +14,8 @@ from catgan.ui.views.labels import model_label
 TEMPERATURES = (0.3, 1.5)
 TAUS = (0.5, 10.0)
 FIRST_SEED = 0
+SHORT_TEXT = 200
+"""The most characters of a sentence typed into a diagram or a puzzle."""
 
 # Handlers check their own arguments, which Gradio does only in part. Its checks would also raise
 # an error for a number that is half typed.
@@ -29,6 +31,12 @@ SAMPLING: dict[str, Any] = {"concurrency_id": "sampling", "concurrency_limit": 1
 """For views whose samples are drawn together when several visitors ask at once."""
 REWRITING: dict[str, Any] = {"concurrency_id": "rewriting", "concurrency_limit": 2}
 """A long rewrite takes seconds, so rewrites wait only for each other."""
+
+
+def short_text(text: object) -> str:
+    if not isinstance(text, str | None) or len(text or "") > SHORT_TEXT:
+        raise CatGANError(f"The limit here is {SHORT_TEXT} characters.")
+    return check_characters(text or "")
 
 
 def model_choices(names: Sequence[str]) -> list[tuple[str, str]]:

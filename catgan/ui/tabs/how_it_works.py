@@ -4,7 +4,7 @@ import json
 
 import gradio as gr
 
-from catgan.errors import CatGANError, check_characters, number, whole_number
+from catgan.errors import number, whole_number
 from catgan.evaluation.history import History
 from catgan.models.catalogue import Catalogue, corpus_of
 from catgan.models.text_generator import MAX_PREFIX_CHARACTERS
@@ -17,15 +17,8 @@ from catgan.ui.link import Link
 from catgan.ui.tabs import evolution
 from catgan.ui.views import lessons, markup
 
-MAX_CHARACTERS = 200
 _PARTS = {"catgan": "CatGAN", "evolution": "Evolution", "cross-alignment": "Cross-alignment"}
 _ABSENT = markup.notice("No model here was stored with its discriminator.")
-
-
-def _sentence(text: object) -> str:
-    if not isinstance(text, str | None) or len(text or "") > MAX_CHARACTERS:
-        raise CatGANError(f"The limit here is {MAX_CHARACTERS} characters.")
-    return check_characters(text or "")
 
 
 def _lesson(catalogue: Catalogue, method: str) -> str | None:
@@ -75,7 +68,7 @@ def _catgan(catalogue: Catalogue, name: str) -> None:
     more = gr.Button("Draw new noise")
     diagram = controls.html(elem_id="catgan-diagram")
     controls.html(markup.heading("Try the discriminator", _reliability(catalogue, name)))
-    text = gr.Textbox(typed, label="Your sentence", max_length=MAX_CHARACTERS, max_lines=1)
+    text = gr.Textbox(typed, label="Your sentence", max_length=controls.SHORT_TEXT, max_lines=1)
     scores = controls.html(elem_id="discriminated")
     controls.html(markup.note(about.description))
 
@@ -90,7 +83,7 @@ def _catgan(catalogue: Catalogue, name: str) -> None:
             catalogue.derived(name, CatGANTrace),
             whole_number("The seed", noise, 0, MAX_SEED),
         )
-        return lessons.discriminated(trace, _sentence(sentence), key)
+        return lessons.discriminated(trace, controls.short_text(sentence), key)
 
     controls.follow(draw, [category, prefix, tau, seed], [diagram], address)
     controls.follow(score, [text, seed], [scores], address)
@@ -117,7 +110,7 @@ def _cross_alignment(catalogue: Catalogue, name: str) -> None:
     address = Address("cross-alignment", None, settle)
     with gr.Row(equal_height=True):
         text = gr.Textbox(
-            typed, label="A short sentence", max_length=MAX_CHARACTERS, max_lines=1, scale=2
+            typed, label="A short sentence", max_length=controls.SHORT_TEXT, max_lines=1, scale=2
         )
         style = gr.Radio(choices, value=choices[0][1], label="The style it has", min_width=260)
     diagram = controls.html(elem_id="alignment-diagram")
@@ -125,7 +118,7 @@ def _cross_alignment(catalogue: Catalogue, name: str) -> None:
 
     def draw(sentence: object, chosen: str) -> str:
         trace = catalogue.derived(name, CrossAlignmentTrace)
-        return lessons.cross_alignment(trace, _sentence(sentence), chosen)
+        return lessons.cross_alignment(trace, controls.short_text(sentence), chosen)
 
     controls.follow(draw, [text, style], [diagram], address)
     address.keep({"text": text, "style": style}, redraws=False)

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 
 from catgan.data.text.detokenize import word
 from catgan.data.text.user_text import is_word
-from catgan.errors import CatGANError, check_characters, one_of
+from catgan.errors import CatGANError, one_of
 from catgan.evaluation.papers import claims
 from catgan.evaluation.papers.results import Results, shipped
 from catgan.evaluation.papers.tables import puzzle_table
@@ -23,7 +23,7 @@ from catgan.ui.tabs import experiments
 from catgan.ui.views import colours, markup, plots, tables
 from catgan.ui.views.markup import parts
 
-MAX_CHARACTERS = 200
+MAX_CHARACTERS = controls.SHORT_TEXT
 _HTML = markup.macros("transfer")
 _TITLES = {"cipher": "Break a cipher", "shuffle": "Restore the word order"}
 
@@ -42,9 +42,7 @@ def _model(catalogue: Catalogue, name: str) -> PuzzleModel:
 def _check(text: object) -> str:
     if not isinstance(text, str) or not text.strip():
         raise CatGANError("Type a short sentence, or pick an example.")
-    if len(text) > MAX_CHARACTERS:
-        raise CatGANError(f"The limit here is {MAX_CHARACTERS} characters.")
-    return check_characters(text)
+    return controls.short_text(text)
 
 
 def _attempt(model: PuzzleModel, text: str) -> list[str]:
