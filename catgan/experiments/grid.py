@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -59,6 +59,19 @@ class Run:
     start: "Run | None" = None
     detected: bool = False
     """It is also measured by the pretrained detector."""
+    remeasures: bool = False
+    """It only measures `start` again, with its own seed."""
+
+    @cached_property
+    def before(self) -> "Run | None":
+        """What stands for its start in the results.
+
+        The seed also draws the detector's references, which moves its figure more than training
+        does. So a start that several seeds share is measured with each of them.
+        """
+        if self.start and self.detected and self.start.seed != self.seed and not self.remeasures:
+            return replace(self.start, seed=self.seed, start=self.start, remeasures=True)
+        return self.start
 
     @cached_property
     def settings(self) -> Any:
@@ -73,9 +86,13 @@ class Run:
         return _digest(self.text.digest, self.method, settings, start)
 
     @property
-    def trains(self) -> bool:
+    def has_model(self) -> bool:
         """A rule of `cipher_baselines.py` has no settings and leaves no model."""
         return self.method not in RULES
+
+    @property
+    def trains(self) -> bool:
+        return self.has_model and not self.remeasures
 
     @property
     def folder(self) -> str:

@@ -98,7 +98,8 @@ class Campaign:
     def runs(self) -> list[Run]:
         """Seed by seed, so that an interrupted campaign has whole tables to show."""
         chains = sorted((run for _, _, run in self.trials), key=lambda run: run.seed)
-        return list({r.folder: r for run in chains for r in (run.start, run) if r}.values())
+        each = (one for run in chains for one in (run.start, run.before, run) if one)
+        return list({run.folder: run for run in each}.values())
 
     def finished(self, run: Run) -> bool:
         return (self.folder(run) / work.MEASURED).exists()
@@ -127,7 +128,7 @@ class Campaign:
 
     def forecast(self, workers: int) -> str:
         left = [run for run in self.runs if not self.finished(run)]
-        new = [run for run in left if not self.stand_in(run)]
+        new = [run for run in left if not (run.remeasures or self.stand_in(run))]
         each = {
             recipe: estimate.seconds(run, partial(self.corpus_of, run), self.device)
             for recipe, run in {run.recipe: run for run in new}.items()
@@ -179,7 +180,7 @@ class Campaign:
                 method=arm.method,
                 case=arm.case,
                 seed=run.seed,
-                before=work.measured(self.folder(run.start)) if run.start else None,
+                before=work.measured(self.folder(run.before)) if run.before else None,
                 after=work.measured(self.folder(run)),
                 failure=self.failures.get(run.folder),
             )
@@ -196,7 +197,7 @@ class Campaign:
         for results in found:
             results.save(folder)
         (folder / "logs").mkdir(exist_ok=True)
-        for run in (run for run in self.runs if run.trains and self.finished(run)):
+        for run in (run for run in self.runs if run.has_model and self.finished(run)):
             own = (entry for entry in read_log(self.folder(run)) if not entry.get("inherited"))
             lines = "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in own)
             files.write_atomically(folder / "logs" / f"{run.folder}.jsonl", lines.encode())

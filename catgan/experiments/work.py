@@ -30,7 +30,9 @@ def perform(run: Run, corpus: Corpus, folder: Path, start: Path | None, device: 
         tune_process(1)
         if run.trains and ((folder / STATE).exists() or not (folder / MANIFEST).exists()):
             _train(run, corpus, folder, start, device)
-        found = of_model(run, folder, corpus, device) if run.trains else of_rule(run, corpus)
+        if run.remeasures and start:
+            Checkpoint.open(start).copy(folder)
+        found = of_model(run, folder, corpus, device) if run.has_model else of_rule(run, corpus)
         folder.mkdir(parents=True, exist_ok=True)
         files.write_record(folder / MEASURED, FORMAT, VERSION, found)
 

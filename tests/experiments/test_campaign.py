@@ -12,7 +12,7 @@ import pytest
 from distributed import LocalCluster
 
 from catgan import paths
-from catgan.experiments import alignment_paper, catgan_paper, work
+from catgan.experiments import alignment_paper, catgan_paper, measuring, work
 from catgan.experiments.grid import Arm, Experiment, Text
 from catgan.experiments.papers import named
 from catgan.experiments.runner import Campaign
@@ -207,6 +207,15 @@ def test_the_readers_ablations_start_from_the_small_control_and_all_leaves_them_
     assert runs[0].start.settings == parse(MLESettings, find("yelp/mle").manifest.settings)
     # A pre-training that was measured without the detector must not pass for this one.
     assert replace(runs[0].start, detected=False).folder != runs[0].start.folder
+
+
+def test_a_shared_start_is_trained_once_and_measured_with_each_seed(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(measuring, "Measures", lambda: None)
+    grid = Experiment("shared", "One start", [replace(ARMS[0], one_start=True, detected=True)])
+    first, second = performed(tmp_path, data, Here(), grid, seeds=2).results(grid).trials
+    assert first.before.weights == second.before.weights
+    assert first.before.figures != second.before.figures
+    assert Checkpoint.open(tmp_path / "runs" / second.before.folder).manifest.seed == 0
 
 
 def test_a_puzzle_of_any_corpus_has_a_key_for_each_seed(run, data, tmp_path, monkeypatch):
