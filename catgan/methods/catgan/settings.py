@@ -121,11 +121,11 @@ class AdapterReadingSettings(mle_lm.PretrainedSettings):
         real_sentences=3000,
         iterations=50,
         tau_stride=50,
-        batch=50,
-        fitness_samples=20,
+        batch=100,
+        fitness_samples=100,
+        anchor_weight=0.2,
         checks=1,
         discriminator_warm_up=6,
-        review_every=10,
     )
 
 
