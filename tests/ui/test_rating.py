@@ -181,7 +181,7 @@ def test_the_chosen_study_outlasts_a_reload_and_the_scores_follow_it(page, addre
     expect(alone).to_have_attribute("href", f"{address}rate?study={study.id}&participant=p4")
     open_tab(page, "Human scores")
     models = page.locator("#scores table").first.locator("tbody th")
-    expect(models).to_have_text(["Fluent (ours)", "CatGAN", "MLE (control)"])
+    expect(models).to_have_text(["Fluent (ours)", "CatGAN (CNN discriminator)", "MLE (control)"])
 
 
 @pytest.mark.parametrize(
