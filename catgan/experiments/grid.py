@@ -69,7 +69,7 @@ class Run:
         The seed also draws the detector's references, which moves its figure more than training
         does. So a start that several seeds share is measured with each of them.
         """
-        if self.start and self.detected and self.start.seed != self.seed and not self.remeasures:
+        if self.start and self.detected and self.start.seed != self.seed:
             return replace(self.start, seed=self.seed, start=self.start, remeasures=True)
         return self.start
 

@@ -54,9 +54,8 @@ def safe_name(file: Path) -> tuple[str, str]:
 def inspect(file: Path, flags: Sequence[str]) -> dict[str, Any]:
     """What `catgan inspect --json` prints, or else `error` and perhaps `columns`."""
     done = subprocess.run(**command_line("inspect", file, *flags, "--json"), capture_output=True)
-    if done.stdout.strip():
-        return json.loads(done.stdout)
-    return {"error": f"The file could not be read (exit code {done.returncode})."}
+    unexplained = f"The file could not be read (exit code {done.returncode})."
+    return printed_record(done.stdout) or {"error": unexplained}
 
 
 class Jobs:
