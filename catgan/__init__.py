@@ -1,22 +1,18 @@
 """CatGAN Explorer: text generation by category, with small models that were really trained."""
 
 import importlib
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from catgan import moved
 from catgan.errors import CatGANError
 
 if TYPE_CHECKING:
-    from catgan.library import augment, evaluate, load_corpus, train
+    from catgan.api import augment, evaluate, load_corpus, train
     from catgan.models.text_generator import TextGenerator
     from catgan.models.transfer_model import TransferModel
 
 __all__ = ["CatGANError", "augment", "evaluate", "load", "load_corpus", "train"]
 __version__ = "0.1.0"
-
-sys.meta_path.append(moved.Finder())
 
 
 def load(model: str | Path, device: str = "auto") -> "TextGenerator | TransferModel":
@@ -30,4 +26,4 @@ def __getattr__(name: str) -> object:
     """Training's imports take seconds, so they wait until one of these is asked for."""
     if name not in __all__:
         raise AttributeError(f"module 'catgan' has no attribute {name!r}")
-    return getattr(importlib.import_module("catgan.library"), name)
+    return getattr(importlib.import_module("catgan.api"), name)

@@ -47,7 +47,7 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def run(capsys, monkeypatch):
     """Runs a command, and returns its output, or its errors if it is expected to fail."""
-    monkeypatch.setattr("catgan.models.device.tune_process", lambda threads: None)
+    monkeypatch.setattr("catgan.device.tune_process", lambda threads: None)
 
     def run(*arguments, code=0):
         with pytest.raises(SystemExit) as stop:

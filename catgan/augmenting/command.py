@@ -18,9 +18,9 @@ from catgan.augmenting.writers import BATCH, FewShot, Trained, Writer
 from catgan.data.loading import load_rows
 from catgan.data.reading import Reading
 from catgan.data.sources import Row
+from catgan.device import choose_device
 from catgan.errors import CatGANError, whole_number
 from catgan.models.catalogue import find, open_generator
-from catgan.models.device import choose_device
 from catgan.models.pretrained.base import DEFAULT, READER
 from catgan.models.pretrained.reader import Reader
 from catgan.models.text_generator import TextGenerator

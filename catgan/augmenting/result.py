@@ -11,7 +11,7 @@ from catgan.augmenting.usefulness import Usefulness
 from catgan.data.sources import Row
 from catgan.data.spreadsheet import safe_csv
 from catgan.errors import CatGANError
-from catgan.models.store import files
+from catgan.storage import files
 
 FORMAT, VERSION = "catgan-augmentation", 1
 _ENDINGS = (".csv", ".jsonl")

@@ -13,10 +13,10 @@ import torch
 from catgan.augmenting.examples import Candidate, Examples
 from catgan.data.names import name_key
 from catgan.data.text.tokens import Tokenizer
+from catgan.device import choose_device
 from catgan.errors import CatGANError
 from catgan.models.decoding.subword_batch import Manner, SubwordBatch
 from catgan.models.decoding.truncation import Truncation
-from catgan.models.device import choose_device
 from catgan.models.pretrained.adapter import WRITABLE, AdapterSettings
 from catgan.models.pretrained.base import Base
 from catgan.models.pretrained.serving import ServedGenerator, shared_base

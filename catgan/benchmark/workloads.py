@@ -16,17 +16,17 @@ import torch
 
 from catgan.data.corpus import Corpus, Split
 from catgan.data.vocabulary import END, Vocabulary
+from catgan.device import describe, fast_products, tune_process
 from catgan.evaluation.generators import evaluate
 from catgan.methods import METHODS
 from catgan.methods.base import Plan, Task
 from catgan.methods.catgan.method import CatGAN
 from catgan.methods.catgan.reference import ReferenceEvolution
 from catgan.models.catalogue import Catalogue, find
-from catgan.models.device import describe, fast_products, tune_process
 from catgan.models.generator_model import GeneratorModel
-from catgan.models.store.checkpoint import true_method
-from catgan.models.store.judge import Judge
 from catgan.settings import override
+from catgan.storage.checkpoint import true_method
+from catgan.storage.judge import Judge
 
 Figures = dict[str, Any]
 

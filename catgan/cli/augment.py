@@ -39,7 +39,7 @@ def augment(
 ) -> None:
     """Write more labelled sentences from a few, and test whether a classifier gains from them."""
     from catgan.augmenting import command
-    from catgan.models.device import tune_process
+    from catgan.device import tune_process
     from catgan.models.pretrained.base import READER
 
     tune_process(threads)

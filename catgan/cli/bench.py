@@ -33,7 +33,7 @@ def bench(
     """Measure speed and memory on this computer (Linux or macOS). All parts take 40 minutes."""
     from catgan.benchmark import commands, pretrained, raters, rewriting, visitors, workloads
     from catgan.benchmark.workloads import isolated
-    from catgan.models.device import tune_process
+    from catgan.device import tune_process
 
     cores = threads or os.cpu_count() or 1
     known: dict[str, Callable[[], dict[str, Any]]] = {

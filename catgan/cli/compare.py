@@ -47,11 +47,11 @@ def compare(
 
     A truncation rule adds a second row for each control that is a generator.
     """
+    from catgan.device import tune_process
     from catgan.evaluation import formats, report
     from catgan.evaluation.outside.lineup import Lineup
     from catgan.evaluation.pretrained import Measures
     from catgan.models.decoding.truncation import Truncation
-    from catgan.models.device import tune_process
 
     check_output(form, json)
     tune_process(threads)

@@ -50,9 +50,9 @@ def evaluate(
     form: Format = None,
 ) -> None:
     """Measure a generator's quality and diversity, or a transfer model's accuracy and BLEU."""
+    from catgan.device import tune_process
     from catgan.evaluation import generators, results
     from catgan.evaluation.transfer import results as transfer_results
-    from catgan.models.device import tune_process
 
     check_output(form, json)
     tune_process(threads)

@@ -50,10 +50,10 @@ def experiment(
     device: Device = "auto",
 ) -> None:
     """Reproduce a table or figure of either paper. Run it again to go on where it stopped."""
+    from catgan.device import tune_process
     from catgan.experiments import papers
     from catgan.experiments.runner import Campaign
     from catgan.experiments.workers import Cluster, Processes
-    from catgan.models.device import tune_process
 
     if not names:
         listed = [[each.name, each.title] for each in papers.choices()]

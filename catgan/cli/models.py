@@ -41,9 +41,9 @@ def sample(
     epsilon: Epsilon = 0.0,
 ) -> None:
     """Write sentences, one a line: the category, a tab and the text."""
+    from catgan.device import tune_process
     from catgan.models.catalogue import find, open_generator
     from catgan.models.decoding.truncation import Truncation
-    from catgan.models.device import tune_process
     from catgan.models.text_generator import Sampling
 
     tune_process(threads)

@@ -35,10 +35,10 @@ def score(
 ) -> None:
     """Measure any system's sentences or rewrites, just as evaluate measures a model's."""
     from catgan.data.loading import load_corpus, load_transfer_test
+    from catgan.device import tune_process
     from catgan.evaluation.outside import saved, scoring
     from catgan.evaluation.outside.table import OutputTable
     from catgan.evaluation.pretrained import Measures
-    from catgan.models.device import tune_process
 
     check_output(form, json)
     tune_process(threads)

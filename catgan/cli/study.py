@@ -98,7 +98,7 @@ def create(
 ) -> None:
     """Draw seeded, unfiltered items and freeze them under one id."""
     from catgan.models.decoding.truncation import Truncation
-    from catgan.models.store.files import write_json
+    from catgan.storage.files import write_json
     from catgan.study import materials, sheets
     from catgan.study.create import create
     from catgan.study.owner import completion

@@ -66,8 +66,8 @@ def train(
 ) -> None:
     """Train a model. Run the same command again to resume it."""
     began = time.monotonic()
+    from catgan.device import tune_process
     from catgan.models.catalogue import find
-    from catgan.models.device import tune_process
     from catgan.models.text_generator import TextGenerator
     from catgan.training import command, run
     from catgan.training.budget import Budget

@@ -25,8 +25,8 @@ def transfer(
     """Rewrite text in another style: one output line for each input line."""
     from tqdm import tqdm
 
+    from catgan.device import tune_process
     from catgan.models.catalogue import find, open_transfer
-    from catgan.models.device import tune_process
     from catgan.models.transfer_model import BATCH
 
     tune_process(threads)

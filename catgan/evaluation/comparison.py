@@ -12,7 +12,7 @@ from catgan.evaluation.results import Evaluation, Result, widest, widest_truncat
 from catgan.metrics.curves import difference, quality_at, shared_diversity
 from catgan.metrics.glossary import METRICS, PRETRAINED
 from catgan.models.catalogue import Catalogue
-from catgan.models.store.checkpoint import Checkpoint
+from catgan.storage.checkpoint import Checkpoint
 
 REAL, CONTROL = "real text", "mle"
 logger = logging.getLogger(__name__)

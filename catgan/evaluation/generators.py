@@ -20,13 +20,11 @@ from catgan.evaluation.results import Evaluation
 from catgan.metrics.likelihood import nll, nll_paper
 from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.text_generator import Sampling, TextGenerator, check_temperature
-from catgan.moved import former_names
 
 SWEEP = (0.3, 0.4, 0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0, 1.1, 1.2, 1.3, 1.4, 1.5)
 MAX_SAMPLES = 50_000
 MAX_UNKNOWN = 0.3
 logger = logging.getLogger(__name__)
-__getattr__ = former_names(__name__)
 
 
 def evaluate(

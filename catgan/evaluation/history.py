@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from catgan.models.store.checkpoint import Checkpoint
+from catgan.storage.checkpoint import Checkpoint
 
 ALIGNMENT = "alignment"
 """In a check of cross-alignment: the map of what its discriminators are shown."""

@@ -16,8 +16,8 @@ from catgan.metrics.likelihood import Scored, nll, nll_paper
 from catgan.models.decoding.sampling import draw_categories
 from catgan.models.generator_model import written
 from catgan.models.generators.base import GeneratorNetwork
-from catgan.models.store.judge import Judge
 from catgan.models.text_generator import Sampling, TextGenerator, Written
+from catgan.storage.judge import Judge
 
 Groups = Sequence[Sequence[Sentence]]
 """The sentences of each category."""

@@ -12,8 +12,8 @@ from catgan.evaluation.measure import Groups, judge_terms, oracle_terms
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.results import Conditions, Figures, Result
 from catgan.metrics.figures import Terms, of_category, overall, text_terms
-from catgan.models.store.judge import Judge
 from catgan.seeds import MAX_SEED
+from catgan.storage.judge import Judge
 
 RESAMPLES = 500
 EXAMPLES = 4

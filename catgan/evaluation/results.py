@@ -9,9 +9,9 @@ from catgan.metrics.curves import Curve
 from catgan.metrics.glossary import METRICS
 from catgan.metrics.intervals import Estimate
 from catgan.models.decoding.truncation import NONE, Truncation
-from catgan.models.store import files
-from catgan.models.store.checkpoint import EVALUATION, Checkpoint
 from catgan.settings import T, parse, settings
+from catgan.storage import files
+from catgan.storage.checkpoint import EVALUATION, Checkpoint
 
 FORMAT, VERSION = "catgan-evaluation", 2
 """Version 1 lacks only `truncation` and `read`, and reads as it is."""

@@ -8,12 +8,12 @@ import torch
 
 from catgan.data.corpus import Corpus
 from catgan.data.vocabulary import Vocabulary
+from catgan.device import choose_device
 from catgan.evaluation.papers.results import shipped
 from catgan.experiments.grid import Run
 from catgan.methods import METHODS
 from catgan.methods.base import Task
-from catgan.models.device import choose_device
-from catgan.models.store.judge import Judge
+from catgan.storage.judge import Judge
 
 
 @cache

@@ -16,7 +16,7 @@ from catgan.metrics.intervals import Estimates
 from catgan.metrics.recovery import recovery
 from catgan.models.generator_model import GeneratorModel
 from catgan.models.puzzle_model import PuzzleModel
-from catgan.models.store.checkpoint import Checkpoint
+from catgan.storage.checkpoint import Checkpoint
 
 Scores = tuple[Estimates, Estimates, str]
 """The system's figures, real text's, and the conditions."""

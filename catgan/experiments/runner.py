@@ -19,9 +19,9 @@ from catgan.experiments import estimate, work
 from catgan.experiments.grid import Arm, Changes, Experiment, Run, Text, check_changes
 from catgan.experiments.workers import Workers
 from catgan.models.catalogue import scan
-from catgan.models.store import files
-from catgan.models.store.checkpoint import EVALUATION, MANIFEST, Checkpoint, read_log
 from catgan.settings import parse
+from catgan.storage import files
+from catgan.storage.checkpoint import EVALUATION, MANIFEST, Checkpoint, read_log
 from catgan.training.state import STATE
 
 SEEDS, MAX_SEEDS = 6, 100

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from catgan.data.corpus import Corpus
+from catgan.device import tune_process
 from catgan.errors import CatGANError
 from catgan.evaluation.papers.results import VERSION, Measured
 from catgan.experiments.grid import Run
 from catgan.experiments.measuring import of_model, of_rule
-from catgan.models.device import tune_process
-from catgan.models.store import files
-from catgan.models.store.checkpoint import MANIFEST, Checkpoint
+from catgan.storage import files
+from catgan.storage.checkpoint import MANIFEST, Checkpoint
 from catgan.training.run import train
 from catgan.training.state import STATE
 

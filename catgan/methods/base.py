@@ -12,7 +12,7 @@ from torch import nn
 from catgan.data.batches import Encoded
 from catgan.data.corpus import Corpus, Split
 from catgan.data.vocabulary import Vocabulary
-from catgan.models.store.judge import Judge
+from catgan.storage.judge import Judge
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,8 @@ from catgan.models.generators.pretrained import ARCHITECTURE
 from catgan.models.pretrained import base
 from catgan.models.pretrained.adapter import AdapterSettings, TrainableGenerator
 from catgan.models.pretrained.subwords import Subwords, as_written
-from catgan.models.store.checkpoint import PRETRAINED
 from catgan.settings import Count, settings
+from catgan.storage.checkpoint import PRETRAINED
 
 _SPARE_LENGTH = 1.25
 """A sample is cut off this much beyond the longest training sentence."""

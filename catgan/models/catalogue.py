@@ -20,8 +20,11 @@ from catgan.models.pretrained_model import PretrainedModel
 from catgan.models.puzzle_model import PuzzleModel
 from catgan.models.rewrite_model import RewriteModel
 from catgan.models.rewriters import rewrite_search
-from catgan.models.store import files
-from catgan.models.store.checkpoint import (
+from catgan.models.text_generator import TextGenerator
+from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferModel
+from catgan.settings import Positive, Share, T, parse, settings
+from catgan.storage import files
+from catgan.storage.checkpoint import (
     DISCRIMINATOR,
     EVALUATION,
     LOG,
@@ -30,9 +33,6 @@ from catgan.models.store.checkpoint import (
     WEIGHTS,
     Checkpoint,
 )
-from catgan.models.text_generator import TextGenerator
-from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferModel
-from catgan.settings import Positive, Share, T, parse, settings
 
 ABOUT = "about.json"
 _FORMER_NAMES = (

@@ -17,10 +17,9 @@ from catgan.models.generators.base import GeneratorNetwork
 from catgan.models.generators.leakgan import LeakGenerator, LeakSettings
 from catgan.models.generators.lstm import LSTMGenerator, LSTMSettings, SeparateLSTMs
 from catgan.models.generators.relational_memory import GeneratorSettings, RelationalGenerator
-from catgan.models.store.checkpoint import Checkpoint, load_network
 from catgan.models.text_generator import Sampling, TextGenerator, Written
-from catgan.moved import former_names, formerly
 from catgan.settings import parse
+from catgan.storage.checkpoint import Checkpoint, load_network
 
 NETWORKS: dict[str, tuple[type[Any], Callable[[Any, int, int], GeneratorNetwork]]] = {
     "relational-memory": (GeneratorSettings, RelationalGenerator),
@@ -31,10 +30,6 @@ NETWORKS: dict[str, tuple[type[Any], Callable[[Any, int, int], GeneratorNetwork]
 """Each architecture's settings, and its network for a vocabulary and a number of categories."""
 
 
-__getattr__ = former_names(__name__)
-
-
-@formerly(pool="batcher")
 class GeneratorModel(TextGenerator):
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
         super().__init__(checkpoint)

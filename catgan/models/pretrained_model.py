@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from catgan.data.corpus import Split
+from catgan.device import choose_device
 from catgan.errors import CatGANError
 from catgan.models.decoding.background import WRITER, Request
 from catgan.models.decoding.subword_batch import (
@@ -16,12 +17,9 @@ from catgan.models.decoding.subword_batch import (
     forbid_after_opening,
     token_name,
 )
-from catgan.models.device import choose_device
 from catgan.models.pretrained.adapter import AdapterSettings
 from catgan.models.pretrained.base import base_of
 from catgan.models.pretrained.serving import ServedGenerator, shared_base
-from catgan.models.store import files
-from catgan.models.store.checkpoint import MANIFEST, WEIGHTS, Checkpoint
 from catgan.models.text_generator import (
     Draft,
     Sampling,
@@ -30,6 +28,8 @@ from catgan.models.text_generator import (
     check_opening,
 )
 from catgan.settings import parse
+from catgan.storage import files
+from catgan.storage.checkpoint import MANIFEST, WEIGHTS, Checkpoint
 
 
 class PretrainedModel(TextGenerator):

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import torch
 
 from catgan.data.puzzles import Puzzle
-from catgan.models.store.checkpoint import MANIFEST, Checkpoint
-from catgan.models.store.files import reading
 from catgan.models.transfer_model import AutoencoderModel, Transfer
 from catgan.settings import parse
+from catgan.storage.checkpoint import MANIFEST, Checkpoint
+from catgan.storage.files import reading
 
 _BATCH = 256
 

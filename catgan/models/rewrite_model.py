@@ -7,18 +7,18 @@ from functools import partial
 
 from catgan.data.text.detokenize import word
 from catgan.data.text.user_text import Part, is_word, splice
+from catgan.device import choose_device
 from catgan.errors import CatGANError
-from catgan.models.device import choose_device
 from catgan.models.pretrained.adapter import LoraSettings
 from catgan.models.pretrained.base import base_of
 from catgan.models.pretrained.seq2seq import ServedSeq2Seq, SharedSeq2Seq
 from catgan.models.pretrained.serving import load_once
 from catgan.models.rewriters.rewrite_search import Draft, RewriteSearch, RewriteSearchSettings
 from catgan.models.rewriters.verdicts import ENGLISH
-from catgan.models.store import files
-from catgan.models.store.checkpoint import MANIFEST, WEIGHTS, Checkpoint
 from catgan.models.transfer_model import Job, Rewrite, Transfer, TransferModel
 from catgan.settings import parse
+from catgan.storage import files
+from catgan.storage.checkpoint import MANIFEST, WEIGHTS, Checkpoint
 
 MAX_LENGTH = 24
 _LONGEST_WORD = 40

@@ -17,8 +17,8 @@ from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError, check_characters, number, one_of, whole_number
 from catgan.models.decoding.gumbel_softmax import gumbel, relax
 from catgan.models.decoding.truncation import NONE, Truncation
-from catgan.models.store.checkpoint import Checkpoint
 from catgan.seeds import MAX_SEED
+from catgan.storage.checkpoint import Checkpoint
 
 MAX_SAMPLES = 1_000_000
 MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 3.0

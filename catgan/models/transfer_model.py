@@ -18,9 +18,9 @@ from catgan.models.rewriters.autoencoder import Autoencoder, AutoencoderSettings
 from catgan.models.rewriters.edit_search import Draft, EditSearch, SearchSettings
 from catgan.models.rewriters.editor import Editor, EditorSettings
 from catgan.models.rewriters.variational import VARIATIONAL, VariationalAutoencoder
-from catgan.models.store.checkpoint import MANIFEST, Checkpoint, load_network
-from catgan.models.store.files import reading
 from catgan.settings import parse
+from catgan.storage.checkpoint import MANIFEST, Checkpoint, load_network
+from catgan.storage.files import reading
 
 MAX_CHARACTERS = 1000
 """In one line."""

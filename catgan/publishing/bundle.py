@@ -10,8 +10,8 @@ from catgan import paths
 from catgan.errors import CatGANError, one_of
 from catgan.models.catalogue import ABOUT, Catalogue, corpus_of
 from catgan.models.pretrained.base import Base, base_of
-from catgan.models.store.checkpoint import Checkpoint
 from catgan.publishing.model import check_publishable
+from catgan.storage.checkpoint import Checkpoint
 
 _APP = '''"""Builds the page and launches it."""
 {opening}

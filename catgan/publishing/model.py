@@ -14,8 +14,8 @@ from catgan.evaluation import report, results
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.models.catalogue import open_model
 from catgan.models.pretrained.base import base_of
-from catgan.models.store.checkpoint import DISCRIMINATOR, EVALUATION, Checkpoint
 from catgan.publishing.upload import upload
+from catgan.storage.checkpoint import DISCRIMINATOR, EVALUATION, Checkpoint
 
 
 def card(checkpoint: Checkpoint, repo: str) -> str:

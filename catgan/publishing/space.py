@@ -9,9 +9,9 @@ from huggingface_hub import HfApi, SpaceHardware
 
 from catgan import hub, paths
 from catgan.errors import CatGANError, one_of
-from catgan.models.store.checkpoint import Checkpoint
 from catgan.publishing import bundle
 from catgan.publishing.upload import upload
+from catgan.storage.checkpoint import Checkpoint
 from catgan.study import mirror
 from catgan.study.registry import Registry
 from catgan.study.store import Store

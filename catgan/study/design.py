@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from catgan.errors import CatGANError
-from catgan.models.store import files
 from catgan.settings import Count, parse, settings
+from catgan.storage import files
 
 FORMAT, VERSION = "catgan-study", 2
 SCORES = (1, 2, 3, 4, 5)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from catgan.errors import CatGANError
-from catgan.models.store import files
+from catgan.storage import files
 from catgan.study.store import Record
 
 FORMAT, VERSION = "catgan-ratings", 2

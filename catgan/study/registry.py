@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from catgan import paths
 from catgan.errors import CatGANError
-from catgan.models.store.files import read_json
+from catgan.storage.files import read_json
 from catgan.study.design import Study
 from catgan.study.store import Record, Store
 

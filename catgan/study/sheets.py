@@ -14,7 +14,7 @@ from catgan.data.reading import ENCODING, Reading
 from catgan.data.spreadsheet import safe_csv
 from catgan.data.tables import Table, read_table
 from catgan.errors import CatGANError, one_of
-from catgan.models.store.files import write_atomically
+from catgan.storage.files import write_atomically
 from catgan.study.design import Item
 
 MAX_TEXT = 1000

@@ -14,7 +14,7 @@ from catgan.data.corpus import Corpus, sentences
 from catgan.data.vocabulary import LIMIT
 from catgan.errors import number
 from catgan.evaluation import after_training
-from catgan.models.store.judge import Judge
+from catgan.storage.judge import Judge
 
 _EXIT = 1.0
 """Seconds that Python takes to start and to end, which the command cannot see."""

@@ -19,9 +19,9 @@ from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
 from catgan.evaluation import after_training
 from catgan.models.catalogue import open_model
-from catgan.models.store.checkpoint import PRETRAINED, Checkpoint, model_name
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
+from catgan.storage.checkpoint import PRETRAINED, Checkpoint, model_name
 from catgan.training import outcome, run
 from catgan.training.budget import Budget
 from catgan.training.state import STATE, RunState

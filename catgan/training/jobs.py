@@ -16,8 +16,8 @@ from typing import Any
 
 from catgan import paths
 from catgan.errors import CatGANError, one_of
-from catgan.models.store import files
-from catgan.models.store.checkpoint import EVALUATION, LOG, MANIFEST, Checkpoint, read_log
+from catgan.storage import files
+from catgan.storage.checkpoint import EVALUATION, LOG, MANIFEST, Checkpoint, read_log
 
 FORMAT, VERSION = "catgan-job", 1
 EXIT_FORMAT = "catgan-job-exit"

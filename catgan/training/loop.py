@@ -12,7 +12,8 @@ import torch
 from tqdm import tqdm
 
 from catgan.methods.base import Check, Phase, Plan
-from catgan.models.store.checkpoint import (
+from catgan.seeds import derive
+from catgan.storage.checkpoint import (
     DISCRIMINATOR,
     LOG,
     WEIGHTS,
@@ -20,7 +21,6 @@ from catgan.models.store.checkpoint import (
     load_weights,
     save_weights,
 )
-from catgan.seeds import derive
 from catgan.training.health import collapse
 from catgan.training.state import Parts, PhaseState, RunState
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from catgan.data.corpus import Corpus
 from catgan.models.catalogue import Catalogue
-from catgan.models.store.checkpoint import Checkpoint, model_name
+from catgan.storage.checkpoint import Checkpoint, model_name
 
 
 def origin(start: Checkpoint) -> dict[str, str]:

@@ -14,12 +14,14 @@ from filelock import FileLock, Timeout
 
 from catgan.data.corpus import Corpus
 from catgan.data.vocabulary import Vocabulary
+from catgan.device import choose_device, describe
 from catgan.errors import CatGANError, number, one_of, whole_number
 from catgan.methods import METHODS
 from catgan.methods.base import Plan, Task
-from catgan.models.device import choose_device, describe
-from catgan.models.store import files
-from catgan.models.store.checkpoint import (
+from catgan.seeds import MAX_SEED
+from catgan.settings import flatten, override
+from catgan.storage import files
+from catgan.storage.checkpoint import (
     LOG,
     MANIFEST,
     PRETRAINED,
@@ -30,9 +32,7 @@ from catgan.models.store.checkpoint import (
     load_weights,
     true_method,
 )
-from catgan.models.store.judge import Judge
-from catgan.seeds import MAX_SEED
-from catgan.settings import flatten, override
+from catgan.storage.judge import Judge
 from catgan.training import recorded, starting
 from catgan.training.loop import Loop, parts_of
 from catgan.training.state import STATE, RunState, restore

@@ -13,9 +13,9 @@ from catgan.data.vocabulary import Vocabulary
 from catgan.errors import CatGANError
 from catgan.methods.base import Method, Task
 from catgan.models.catalogue import open_generator, scan
-from catgan.models.store import files
-from catgan.models.store.checkpoint import WEIGHTS, Checkpoint
 from catgan.settings import flatten
+from catgan.storage import files
+from catgan.storage.checkpoint import WEIGHTS, Checkpoint
 from catgan.training.state import STATE, RunState
 
 _FINE_TUNING = {"likelihood.rate": 0.002, "generator.dropout": 0.2}

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from catgan.models.store import files
+from catgan.storage import files
 
 FORMAT, VERSION = "catgan-run", 1
 STATE = "state.safetensors"

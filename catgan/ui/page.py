@@ -9,10 +9,9 @@ import gradio as gr
 
 from catgan import paths
 from catgan.data.reading import MAX_FILE_BYTES
+from catgan.device import tune_process
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
-from catgan.models.device import tune_process
-from catgan.moved import formerly
 from catgan.study import mirror
 from catgan.study.registry import Registry
 from catgan.study.sessions import Sessions
@@ -42,7 +41,6 @@ _SESSIONS = 32
 """Gradio keeps a copy of the layout for each. Our state is in the browser, so few suffice."""
 
 
-@formerly(desk="sessions")
 @dataclass(frozen=True)
 class Page:
     blocks: gr.Blocks

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from catgan.errors import CatGANError
-from catgan.models.store.checkpoint import Checkpoint
+from catgan.storage.checkpoint import Checkpoint
 
 
 class Scratch:

@@ -11,7 +11,7 @@ from catgan.errors import CatGANError
 from catgan.evaluation.detector import Detector
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.results import stored
-from catgan.models.store.checkpoint import Checkpoint
+from catgan.storage.checkpoint import Checkpoint
 from tests import toy
 
 COUNT = 100
@@ -61,7 +61,7 @@ def test_the_measures_see_sense_and_repetition_and_not_formatting(pretrained, mo
 def test_the_figures_are_stored_and_outlast_a_plain_evaluation(
     pretrained, trained, corpus, run, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("catgan.library.Measures", lambda: pretrained(measures))
+    monkeypatch.setattr("catgan.api.Measures", lambda: pretrained(measures))
     monkeypatch.setattr("catgan.evaluation.detector.MIN_SIDE", 40)
     trained("mle").copy(model := tmp_path / "model")
     words = ("evaluate", model, toy.write(corpus, tmp_path / "toy"), "-n", 40)

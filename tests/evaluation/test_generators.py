@@ -14,7 +14,7 @@ from catgan.evaluation.comparison import finding, tidy
 from catgan.evaluation.generators import evaluate
 from catgan.evaluation.history import History
 from catgan.evaluation.results import store, stored, widest
-from catgan.models.store.checkpoint import Checkpoint
+from catgan.storage.checkpoint import Checkpoint
 from tests import toy
 
 

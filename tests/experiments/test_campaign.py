@@ -19,8 +19,8 @@ from catgan.experiments.runner import Campaign
 from catgan.experiments.workers import Cluster, Processes, Workers
 from catgan.methods.mle import MLESettings
 from catgan.models.catalogue import find, ship
-from catgan.models.store.checkpoint import Checkpoint
 from catgan.settings import parse
+from catgan.storage.checkpoint import Checkpoint
 from tests import toy
 
 QUICK = {"likelihood.min_steps": 30}

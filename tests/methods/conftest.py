@@ -4,8 +4,8 @@ import torch
 from catgan.data.vocabulary import Vocabulary
 from catgan.methods import METHODS
 from catgan.methods.base import Task
-from catgan.models.store.judge import Judge
 from catgan.settings import override
+from catgan.storage.judge import Judge
 
 
 @pytest.fixture

@@ -18,8 +18,8 @@ from catgan.methods.catgan.mutation import schedule
 from catgan.methods.catgan.population import Individual
 from catgan.methods.catgan.selection import Child, select
 from catgan.methods.catgan.settings import CatGANSettings
-from catgan.models.store.judge import Judge
 from catgan.settings import override
+from catgan.storage.judge import Judge
 from catgan.training.run import train
 from tests import toy
 

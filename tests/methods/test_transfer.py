@@ -16,8 +16,8 @@ from catgan.methods.transfer.autoencoder import discriminator_loss
 from catgan.methods.transfer.edit import cut
 from catgan.models.rewriters.autoencoder import add_noise
 from catgan.models.rewriters.editor import GAP, Markers
-from catgan.models.store.judge import Judge
 from catgan.settings import override
+from catgan.storage.judge import Judge
 from catgan.training.run import train
 from tests import toy
 

@@ -11,7 +11,7 @@ import catgan
 from catgan.data.corpus import labels, sentences
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue, ship
-from catgan.models.store.judge import Judge
+from catgan.storage.judge import Judge
 from tests import toy
 
 

@@ -13,10 +13,10 @@ import catgan
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
 from catgan.models.pretrained.base import DEFAULT, Base, load
-from catgan.models.store import files
-from catgan.models.store.checkpoint import Checkpoint
 from catgan.publishing import bundle
 from catgan.publishing.model import push
+from catgan.storage import files
+from catgan.storage.checkpoint import Checkpoint
 from tests import tiny_base
 from tests.stand_in_hub import Repo
 

@@ -13,9 +13,9 @@ from catgan.methods.base import Task
 from catgan.methods.catgan.gumbel import perturbed_given
 from catgan.methods.catgan.reading import ReadingCatGAN
 from catgan.models.pretrained.reader import Reader
-from catgan.models.store import files
-from catgan.models.store.judge import Judge
 from catgan.settings import override
+from catgan.storage import files
+from catgan.storage.judge import Judge
 from catgan.training.run import train
 from tests import toy
 from tests.pretrained.conftest import interrupted

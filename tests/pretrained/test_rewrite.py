@@ -17,7 +17,7 @@ from catgan.evaluation.transfer import results
 from catgan.methods.transfer.rewrite import Restoring
 from catgan.models.catalogue import Catalogue, find
 from catgan.models.pretrained.seq2seq import Seq2Seq
-from catgan.models.store.checkpoint import Checkpoint
+from catgan.storage.checkpoint import Checkpoint
 from catgan.training.run import train
 from catgan.ui import rewriting
 from catgan.ui.page import build, start

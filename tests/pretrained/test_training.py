@@ -6,7 +6,7 @@ import catgan
 from catgan.errors import CatGANError
 from catgan.methods.mle_lm import AdapterLikelihood
 from catgan.models.catalogue import Catalogue
-from catgan.models.store import files
+from catgan.storage import files
 from catgan.training.run import train
 from tests import tiny_base, toy
 

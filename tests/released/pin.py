@@ -15,14 +15,13 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from catgan.study.desk import Desk
-
 from catgan.cli import main
 from catgan.experiments import work
 from catgan.experiments.grid import Arm, Experiment
 from catgan.experiments.runner import Campaign
 from catgan.study.mirror import HubMirror, Mirror
 from catgan.study.registry import Registry
+from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 from catgan.training import loop
 from catgan.training.jobs import Jobs
@@ -152,7 +151,7 @@ def job():
 
 def study():
     with patch("catgan.paths.ASSETS", Path("nowhere")):  # The shipped studies are large.
-        desk = Desk(Registry(Store(Path("home"))), Mirror())
+        desk = Sessions(Registry(Store(Path("home"))), Mirror())
         made = raters.study()
         desk.registry.add(made)
         Path("study.json").write_text(json.dumps(made.as_json()))
@@ -197,7 +196,7 @@ def experiment():
 
 
 def comparison():
-    with patch("catgan.evaluation.duel.LEVELS", (0.8, 0.6)):
+    with patch("catgan.evaluation.equal_diversity.LEVELS", (0.8, 0.6)):
         words = ("toy", "toy/catgan", "--control", "toy/mle", "-n", 100, "--draws", 2, "--json")
         Path("compare.json").write_text(catgan("compare", *words))
 

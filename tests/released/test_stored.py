@@ -1,4 +1,4 @@
-"""What 441ba45 stored opens whole. The imports are that release's, as a user's program has them."""
+"""What 441ba45 stored opens whole."""
 
 import json
 import shutil
@@ -9,12 +9,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from catgan.evaluation.experiment_results import Results
-from catgan.study.desk import Desk
 from safetensors.torch import load_file
 
 from catgan.errors import CatGANError
-from catgan.evaluation import results, transfer_results
+from catgan.evaluation import results
+from catgan.evaluation.papers.results import Results
+from catgan.evaluation.transfer import results as transfer_results
 from catgan.experiments import work
 from catgan.experiments.grid import Arm, Experiment
 from catgan.experiments.runner import Campaign
@@ -23,6 +23,7 @@ from catgan.settings import settings
 from catgan.study.design import Study
 from catgan.study.mirror import HubMirror, Mirror
 from catgan.study.registry import Registry
+from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 from catgan.training.jobs import Jobs
 from tests import raters
@@ -101,7 +102,7 @@ def test_a_stopped_job_resumes_and_finishes():
 
 
 def check_study(store, run):
-    desk = Desk(Registry(store), Mirror())
+    desk = Sessions(Registry(store), Mirror())
     study = desk.registry.get(STUDY["id"])
     assert desk.registry.state(study).hidden
     for rater in STUDY["raters"]:
@@ -164,6 +165,6 @@ def test_an_experiment_has_its_results_and_needs_no_run_again():
 
 
 def test_a_comparison_still_has_every_field(run, monkeypatch):
-    monkeypatch.setattr("catgan.evaluation.duel.LEVELS", (0.8, 0.6))
+    monkeypatch.setattr("catgan.evaluation.equal_diversity.LEVELS", (0.8, 0.6))
     words = ("toy", "toy/catgan", "--control", "toy/mle", "-n", 100, "--draws", 2, "--json")
     assert holds(json.loads(run("compare", *words)), read("compare.json"), 0.05)

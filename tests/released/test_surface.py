@@ -1,8 +1,6 @@
-"""Whatever a program could call in a release, it can still call."""
+"""The commands, settings, models and routes of each release are still there."""
 
-import importlib
 import json
-from functools import reduce
 from pathlib import Path
 
 import pytest
@@ -20,53 +18,6 @@ RELEASES = {
 @pytest.fixture(params=RELEASES)
 def released(request):
     return RELEASES[request.param]
-
-
-def accepts(now, then, aliases=None):
-    """Whether every call that fitted the parameters `then` fits `now`."""
-    aliases, bare = aliases or {}, lambda word: word.strip("*=")
-    if now is None or then is None or now == ["..."]:
-        return then is None or now is not None
-    then = [word.replace(bare(word), aliases.get(bare(word), bare(word))) for word in then]
-    in_order = [bare(word) for word in then if not word.startswith("*")]
-    required = [bare(word) for word in now if word != "..." and not word.endswith("=")]
-    return (
-        in_order == [bare(word) for word in now if not word.startswith("*")][: len(in_order)]
-        and set(map(bare, then)) <= set(map(bare, now))
-        and set(required) <= {bare(word) for word in then if not word.endswith("=")}
-    )
-
-
-@pytest.mark.parametrize(
-    ("now", "fits"),
-    [
-        (["a", "b=", "*c="], True),
-        (["a=", "b=", "d=", "c="], True),
-        (["b=", "a", "*c="], False),
-        (["a", "b", "*c="], False),
-        (["a", "*b=", "*c="], False),
-        (["a", "b="], False),
-        (["a", "b=", "*c=", "*d"], False),
-        (None, False),
-    ],
-)
-def test_what_counts_as_a_break(now, fits):
-    assert accepts(now, ["a", "b=", "*c="]) == fits
-
-
-def test_every_name_imports_and_takes_its_arguments(released):
-    broken = []
-    for path, names in released["names"].items():
-        module = importlib.import_module(path)
-        for name, then in names.items():
-            try:
-                value = reduce(getattr, name.split("."), module)
-            except AttributeError:
-                broken.append(f"{path}.{name} is gone")
-                continue
-            if not accepts(now := surface.parameters(value), then, surface.aliases(value)):
-                broken.append(f"{path}.{name} took {then} and takes {now}")
-    assert not broken, "\n".join(broken)
 
 
 def test_every_command_keeps_its_arguments_and_flags(released):

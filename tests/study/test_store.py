@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from catgan.errors import CatGANError
-from catgan.models.store.files import write_json
+from catgan.storage.files import write_json
 from catgan.study.registry import Registry
 from catgan.study.store import FILE, VERSION, Record, Store
 from tests import raters

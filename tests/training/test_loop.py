@@ -16,9 +16,9 @@ from catgan.methods import METHODS
 from catgan.methods.base import Check
 from catgan.methods.catgan.method import CatGAN
 from catgan.methods.mle import Likelihood
-from catgan.models.store import files
-from catgan.models.store.checkpoint import Checkpoint
 from catgan.settings import flatten
+from catgan.storage import files
+from catgan.storage.checkpoint import Checkpoint
 from catgan.training import loop, run
 from catgan.training.health import collapse
 from tests import toy

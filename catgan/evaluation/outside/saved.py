@@ -11,8 +11,8 @@ from catgan.errors import CatGANError
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
 from catgan.evaluation.results import Evaluation
 from catgan.evaluation.transfer.results import TransferEvaluation
-from catgan.models.store import files
 from catgan.settings import settings
+from catgan.storage import files
 
 FORMAT, VERSION = "catgan-scored", 1
 YOURS = " (yours)"

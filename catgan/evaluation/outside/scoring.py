@@ -15,7 +15,7 @@ from catgan.evaluation.results import Evaluation
 from catgan.evaluation.transfer.bootstrap import Scorer
 from catgan.evaluation.transfer.results import fullest
 from catgan.models.catalogue import Catalogue
-from catgan.models.store.judge import Judge
+from catgan.storage.judge import Judge
 
 logger = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from catgan import paths
 from catgan.evaluation.papers.results import Measured, Results
 from catgan.metrics.glossary import GLOSSARY
-from catgan.models.store.files import read_json
 from catgan.settings import parse, settings
+from catgan.storage.files import read_json
 
 HELD, FAILED, NOISE, UNTESTED = "held", "failed", "within the noise", "not tested"
 BEFORE = " before"

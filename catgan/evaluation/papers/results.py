@@ -8,8 +8,8 @@ import pandas as pd
 
 from catgan import paths
 from catgan.data.spreadsheet import safe_csv
-from catgan.models.store import files
 from catgan.settings import settings
+from catgan.storage import files
 
 FORMAT, VERSION = "catgan-experiment", 1
 SHIPPED = paths.ASSETS / "results" / "experiments"

@@ -18,8 +18,8 @@ from catgan.evaluation.transfer.results import (
 )
 from catgan.metrics.intervals import Estimate, Estimates, Floats
 from catgan.metrics.transfer import bleu_counts, bleu_of, words_kept
-from catgan.models.store.judge import Judge
 from catgan.seeds import MAX_SEED
+from catgan.storage.judge import Judge
 
 RESAMPLES = 500
 Replicates = dict[str, Floats]

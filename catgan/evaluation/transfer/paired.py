@@ -11,8 +11,8 @@ from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.transfer.bootstrap import Scorer, estimates, gaps
 from catgan.evaluation.transfer.scoring import judge_of, rewritten
 from catgan.metrics.intervals import as_json
-from catgan.models.store.judge import Judge
 from catgan.models.transfer_model import TransferModel
+from catgan.storage.judge import Judge
 
 FORMAT, VERSION = "catgan-transfer-comparison", 1
 Systems = Mapping[str, TransferModel | Rewrites]

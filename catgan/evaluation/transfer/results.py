@@ -5,8 +5,8 @@ from typing import Any
 
 from catgan.evaluation.results import read_stored, write_stored
 from catgan.metrics.intervals import Estimate
-from catgan.models.store.checkpoint import Checkpoint
 from catgan.settings import settings
+from catgan.storage.checkpoint import Checkpoint
 
 FORMAT, VERSION = "catgan-transfer-evaluation", 2
 """Version 1 lacks only the intervals and the gaps, and reads as it is."""

@@ -19,8 +19,8 @@ from catgan.evaluation.transfer.results import (
     Scores,
     TransferEvaluation,
 )
-from catgan.models.store.judge import Judge
 from catgan.models.transfer_model import AutoencoderModel, TransferModel
+from catgan.storage.judge import Judge
 
 _MIN_PROBE = 10
 

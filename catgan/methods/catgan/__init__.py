@@ -4,7 +4,3 @@ Eq. 1-3 and 11 are in `losses`, 9 and 10 in `mutation`, and 12-14 in `fitness`. 
 `models/generators/relational_memory.py`, and 7 and 8 in `models/decoding/gumbel_softmax.py`.
 Read an iteration in `reference`; `settings` names every departure that can be switched off.
 """
-
-from catgan import moved
-
-__getattr__ = moved.former_names(__name__)

@@ -21,7 +21,6 @@ from catgan.models.decoding.sampling import draw
 from catgan.models.discriminators.cnn import Discriminator
 from catgan.models.generators.relational_memory import RelationalGenerator
 from catgan.models.generators.stacked import StackedGenerators
-from catgan.moved import formerly
 from catgan.seeds import derive
 
 _BLOCK = 128
@@ -88,7 +87,6 @@ class AdversarialBatches(RealText):
         """
         return self.fakes_by(self.generator, count, [tau], seed)[0]
 
-    @formerly(writers="generators")
     def fakes_by(
         self,
         generators: RelationalGenerator | StackedGenerators,
@@ -108,7 +106,6 @@ class AdversarialBatches(RealText):
         blocks = self.categories(count).split(_ROLLOUTS)
         return [(categories, derive(seed, index)) for index, categories in enumerate(blocks)]
 
-    @formerly(writers="generators")
     def block(
         self,
         generators: RelationalGenerator | StackedGenerators,

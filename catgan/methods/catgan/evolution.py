@@ -21,10 +21,8 @@ from catgan.methods.common.adversarial import Contest
 from catgan.methods.common.supervised import one_cycle
 from catgan.models.generators.relational_memory import RelationalGenerator
 from catgan.models.generators.stacked import StackedGenerators
-from catgan.moved import formerly
 
 
-@formerly(pulls="grad_logits")
 class Variation(NamedTuple):
     """What one parent's children share: a single forward pass."""
 
@@ -36,7 +34,6 @@ class Variation(NamedTuple):
     """A gradient with respect to the weights, added to every child's."""
 
 
-@formerly(judge="fitnesses")
 class Evolution(Phase):
     """Variation, two-stage selection, then the discriminator's turn, for any generator."""
 
@@ -142,14 +139,12 @@ class Evolution(Phase):
         gradients = torch.func.vmap(partial(self.gradient, logits))(torch.stack(together))
         yield from zip(map(Individual, *stepped(gradients)), losses, strict=True)
 
-    @formerly(pull="grad_output")
     def gradient(self, output: Tensor, grad_output: Tensor | None = None) -> Tensor:
         grad_output = None if grad_output is None else grad_output.to(output.dtype)
         gradients = torch.autograd.grad(output, self.weights, grad_output, retain_graph=True)
         return torch.cat([gradient.flatten() for gradient in gradients])
 
 
-@formerly(brood="stacked")
 class HierarchicalEvolution(Evolution, Contest):
     """Of the relational memory."""
 

@@ -14,7 +14,6 @@ from catgan.models.decoding.gumbel_softmax import gumbel, hard_token
 from catgan.models.decoding.sampling import unroll
 from catgan.models.generators.relational_memory import RelationalGenerator
 from catgan.models.generators.stacked import StackedGenerators
-from catgan.moved import formerly
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,6 @@ def endings(vocabulary: Vocabulary) -> list[int]:
     return [END, *vocabulary.encode([mark for mark in ".!?。！？" if mark in vocabulary])]
 
 
-@formerly(pull="grad_soft")
 def neutral_about(marks: Tensor, grad_soft: Tensor, tokens: Tensor) -> Tensor:
     """`grad_soft`, a gradient for each token's row of Eq. 8, with no wish to add or remove `marks`.
 

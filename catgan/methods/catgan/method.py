@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
 
 from catgan.data.vocabulary import END, PAD
+from catgan.device import fast_products
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.catgan import fitness
 from catgan.methods.catgan.batches import AdversarialBatches
@@ -23,12 +24,9 @@ from catgan.methods.common.batches import new_seed
 from catgan.methods.common.warm_up import WarmUp
 from catgan.methods.mle import Likelihood, new_generator
 from catgan.models.decoding.gumbel_softmax import relax
-from catgan.models.device import fast_products
 from catgan.models.discriminators.cnn import Discriminator
-from catgan.moved import formerly
 
 
-@formerly(arena="batches")
 class Environment:
     """The discriminator in training: what the generators evolve against."""
 
@@ -85,7 +83,6 @@ class Environment:
         return self.accuracy(self.settings.tau_start)
 
 
-@formerly(arena="batches", pulls="grad_logits", pull="grad_soft")
 class CatGAN(HierarchicalEvolution):
     """Children learn through Eq. 8's soft tokens, and are judged on sentences of their own."""
 

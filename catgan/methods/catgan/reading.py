@@ -32,7 +32,7 @@ from catgan.methods.common.warm_up import WarmUp
 from catgan.methods.mle import Likelihood, new_generator
 from catgan.models.decoding.gumbel_softmax import relax
 from catgan.models.generators.pretrained import ARCHITECTURE
-from catgan.models.store.checkpoint import PRETRAINED
+from catgan.storage.checkpoint import PRETRAINED
 
 _SHOWN = 8
 """Sentences that each child writes for the log."""

@@ -22,12 +22,10 @@ from catgan.methods.catgan.selection import Child, select
 from catgan.methods.common.batches import new_seed
 from catgan.models.decoding.gumbel_softmax import hard_token, relax
 from catgan.models.generators.relational_memory import RelationalGenerator
-from catgan.moved import formerly
 
 Lineage = tuple[RelationalGenerator, torch.optim.Adam]
 
 
-@formerly(arena="batches")
 class ReferenceEvolution:
     """One parent. It takes over the networks of `phase`."""
 

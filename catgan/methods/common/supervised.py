@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from catgan.data.batches import Encoded, trim
+from catgan.device import fast_products
 from catgan.methods.base import Phase, Plan, Task
-from catgan.models.device import fast_products
 from catgan.seeds import derive
 from catgan.settings import Count, CountOrZero, Positive, Share, Weight, settings
 

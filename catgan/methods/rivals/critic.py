@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from catgan.data.batches import Encoded, trim
+from catgan.device import fast_products
 from catgan.methods.base import Task
 from catgan.methods.common.batches import RealText
 from catgan.methods.rivals.rollouts import scored
 from catgan.models.decoding.gumbel_softmax import gumbel, noise_shape
 from catgan.models.decoding.sampling import draw
-from catgan.models.device import fast_products
 from catgan.models.discriminators.text_cnn import TextCNN
 from catgan.models.generators.base import GeneratorNetwork
 from catgan.settings import Count, CountOrZero, Positive, Weight, settings

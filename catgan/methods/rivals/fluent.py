@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from catgan.device import fast_products
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.catgan.evolution import HierarchicalEvolution, Variation
 from catgan.methods.catgan.losses import discriminator_loss, real_baselines
@@ -25,10 +26,8 @@ from catgan.methods.common.warm_up import WarmUp
 from catgan.methods.mle import Likelihood, MLESettings, new_generator
 from catgan.models.decoding.gumbel_softmax import gumbel, noise_shape
 from catgan.models.decoding.sampling import draw
-from catgan.models.device import fast_products
 from catgan.models.discriminators.window import Reading, WindowDiscriminator, WindowSettings
 from catgan.models.generators.relational_memory import RelationalGenerator
-from catgan.moved import formerly
 from catgan.settings import Count, CountOrZero, Positive, Weight, settings
 
 
@@ -129,7 +128,6 @@ class WindowEnvironment(RealText):
         return self.accuracy()
 
 
-@formerly(pulls="grad_logits")
 class Fluent(HierarchicalEvolution):
     """Eq. 8's one noisy token gives way to the whole distribution softmax(τ · o)."""
 

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from catgan.data.vocabulary import PAD
+from catgan.device import fast_products
 from catgan.methods import mle
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.catgan.batches import AdversarialBatches
@@ -21,9 +22,7 @@ from catgan.methods.common.adversarial import Adversarial, AdversarialSettings
 from catgan.methods.common.batches import new_seed
 from catgan.methods.common.warm_up import WarmUp
 from catgan.models.decoding.gumbel_softmax import relax
-from catgan.models.device import fast_products
 from catgan.models.discriminators.cnn import Discriminator, DiscriminatorSettings
-from catgan.moved import formerly
 from catgan.settings import Count, CountOrZero, Positive, Weight, settings
 
 
@@ -63,7 +62,6 @@ def relativistic_loss(ours: Tensor, theirs: Tensor) -> Tensor:
     return -F.logsigmoid(ours - theirs).mean()
 
 
-@formerly(arena="batches")
 class RelGAN(Adversarial):
     settings: RelaxedSettings
 

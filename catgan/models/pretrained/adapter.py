@@ -8,8 +8,8 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from catgan.data.text.tokens import Tokenizer
+from catgan.device import fast_products
 from catgan.errors import CatGANError
-from catgan.models.device import fast_products
 from catgan.models.generators.pretrained import PretrainedGenerator
 from catgan.models.pretrained.linear import linear_layers, matrix
 from catgan.models.pretrained.subwords import Subwords

@@ -12,9 +12,9 @@ import torch
 from tokenizers import Tokenizer
 
 from catgan.errors import CatGANError
-from catgan.models.store import files
-from catgan.models.store.checkpoint import MANIFEST, Checkpoint
 from catgan.settings import parse, settings
+from catgan.storage import files
+from catgan.storage.checkpoint import MANIFEST, Checkpoint
 
 DEFAULT = "HuggingFaceTB/SmolLM2-135M"
 REWRITER = "google/flan-t5-base"

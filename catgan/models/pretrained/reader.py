@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from catgan.models.device import fast_products
+from catgan.device import fast_products
 from catgan.models.pretrained import base
 
 _ROWS, _LONGEST = 32, 128

@@ -7,8 +7,8 @@ import torch
 from catgan.models.pretrained import base
 from catgan.models.pretrained.adapter import WRITABLE
 from catgan.models.pretrained_model import PretrainedModel
-from catgan.models.store import files
-from catgan.models.store.checkpoint import WEIGHTS
+from catgan.storage import files
+from catgan.storage.checkpoint import WEIGHTS
 
 
 class Reference:

@@ -14,9 +14,9 @@ from catgan.models.decoding.sampling import draw_categories
 from catgan.models.discriminators.cnn import Discriminator, DiscriminatorSettings
 from catgan.models.generator_model import GeneratorModel
 from catgan.models.generators.relational_memory import RelationalGenerator
-from catgan.models.store.checkpoint import DISCRIMINATOR, Checkpoint, load_network
 from catgan.seeds import MAX_SEED
 from catgan.settings import parse
+from catgan.storage.checkpoint import DISCRIMINATOR, Checkpoint, load_network
 
 REFERENCE_SAMPLES = 128
 """A category's generated sentences, whose mean logit a score is relative to."""

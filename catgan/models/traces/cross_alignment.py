@@ -10,8 +10,8 @@ from catgan.data.text.user_text import split_parts
 from catgan.data.vocabulary import PAD
 from catgan.errors import CatGANError
 from catgan.models.discriminators.states import StateCritic
-from catgan.models.store.checkpoint import DISCRIMINATOR, Checkpoint, load_network
 from catgan.models.transfer_model import AutoencoderModel
+from catgan.storage.checkpoint import DISCRIMINATOR, Checkpoint, load_network
 
 
 class Passage(NamedTuple):

@@ -10,7 +10,7 @@ from catgan.data.text.detokenize import render
 from catgan.errors import one_of, whole_number
 from catgan.evaluation.history import History, has_competed
 from catgan.models.catalogue import Catalogue, method_of
-from catgan.models.store.checkpoint import Manifest
+from catgan.storage.checkpoint import Manifest
 from catgan.ui import controls
 from catgan.ui.address import IN_BROWSER, Address
 from catgan.ui.link import Link

@@ -16,7 +16,6 @@ from starlette.routing import BaseRoute, Route
 
 from catgan import paths
 from catgan.errors import CatGANError
-from catgan.moved import formerly
 from catgan.study.design import Study
 from catgan.study.limits import TooFast
 from catgan.study.registry import Registry
@@ -33,7 +32,6 @@ _KINDS = {"generation": "sentences", "transfer": "rewrites"}
 logger = logging.getLogger(__name__)
 
 
-@formerly(desk="sessions")
 def routes(sessions: Sessions) -> list[BaseRoute]:
     style, script = ((paths.ASSETS / f"rate.{kind}").read_text("utf-8") for kind in ("css", "js"))
     alone = str(HTML.alone(style, script))
@@ -97,7 +95,6 @@ def link(study: str, text: str) -> str:
     return str(HTML.link(study, text))
 
 
-@formerly(desk="sessions")
 def build(sessions: Sessions, tab: gr.Tab) -> None:
     controls.html(
         markup.lead(

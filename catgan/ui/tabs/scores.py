@@ -7,7 +7,6 @@ import gradio as gr
 import plotly.graph_objects as go
 
 from catgan.models.catalogue import Catalogue, method_of
-from catgan.moved import formerly
 from catgan.study import report_text
 from catgan.study.report import SUCCESS, WIN_RATE, Report, of_study
 from catgan.study.sessions import Sessions
@@ -89,7 +88,6 @@ def details(report: Report) -> str:
     return tables + markup.heading("How far to trust it") + markup.facts(report_text.facts(report))
 
 
-@formerly(desk="sessions")
 def build(sessions: Sessions, tab: gr.Tab, catalogue: Catalogue | None = None) -> None:
     registry = sessions.registry
     controls.html(

@@ -14,7 +14,7 @@ from gradio.context import get_blocks_context
 from catgan.data.reading import MAX_FILE_BYTES, MAX_LENGTH, MAX_ROWS
 from catgan.errors import CatGANError, number, one_of, whole_number
 from catgan.models.catalogue import Catalogue
-from catgan.models.store.checkpoint import MANIFEST, Checkpoint, read_log
+from catgan.storage.checkpoint import MANIFEST, Checkpoint, read_log
 from catgan.training.jobs import Jobs, inspect
 from catgan.ui import controls
 from catgan.ui.access import Access

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from catgan.data import summary
 from catgan.data.text.detokenize import render
 from catgan.data.text.tokens import Tokenizer
-from catgan.models.store.checkpoint import MANIFEST, Checkpoint
+from catgan.storage.checkpoint import MANIFEST, Checkpoint
 from catgan.ui.views import colours, markup, plots
 from catgan.ui.views.options import in_page_words
 

@@ -16,7 +16,7 @@ import torch
 from numpy.typing import NDArray
 
 from catgan.data.corpus import Corpus, Sentence, labels, sentences
-from catgan.models.store.files import check_format, read_tensors, reading, write_tensors
+from catgan.storage.files import check_format, read_tensors, reading, write_tensors
 
 FORMAT, VERSION = "catgan-judge", 1
 

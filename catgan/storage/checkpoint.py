@@ -15,11 +15,11 @@ from torch import nn
 
 from catgan.data.text.tokens import Tokenizer
 from catgan.data.vocabulary import Vocabulary
+from catgan.device import choose_device
 from catgan.errors import CatGANError
-from catgan.models.device import choose_device
-from catgan.models.store import files
-from catgan.models.store.judge import Judge
 from catgan.settings import Count, settings
+from catgan.storage import files
+from catgan.storage.judge import Judge
 
 FORMAT, VERSION = "catgan-checkpoint", 2
 """Version 1 lacks the tokeniser's `reversible`, which is then false."""

@@ -1,1 +1,0 @@
-"""The files that a model is stored in."""

@@ -1,0 +1,1 @@
+"""The stored formats: checkpoints, judges, and the files that they are made of."""
