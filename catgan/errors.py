@@ -1,12 +1,64 @@
 """The error for mistakes that a user can put right, and the checks that raise it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 from numbers import Integral, Real
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option that a message advises, by its name in Python, and perhaps the value to give it."""
+
+    name: str
+    value: str | int | None = None
+
+    def __str__(self) -> str:
+        """As it is typed on the command line, such as `--text-column 2`."""
+        flag = f"--{self.name.replace('_', '-')}"
+        return flag if self.value is None else f"{flag} {self.value}"
+
+
+class Message:
+    """Text for the user in which options stay data, so that the page can name its own controls.
+
+    `Message("Choose one with ", Option("text_column"), ".")` is the text of its parts in order.
+    """
+
+    def __init__(self, *parts: "str | Option | Message") -> None:
+        self.parts: list[str | Option] = []
+        for part in parts:
+            self.parts += part.parts if isinstance(part, Message) else [part]
+
+    @property
+    def options(self) -> list[Option]:
+        return [part for part in self.parts if isinstance(part, Option)]
+
+    def worded(self, name_of: Callable[[Option], str]) -> str:
+        """The text, with `name_of(option)` in place of each option."""
+        return "".join(part if isinstance(part, str) else name_of(part) for part in self.parts)
+
+    def __str__(self) -> str:
+        return self.worded(str)
+
+    def as_json(self) -> list[Any]:
+        return [part if isinstance(part, str) else asdict(part) for part in self.parts]
+
+    @classmethod
+    def from_json(cls, parts: Iterable[Any]) -> "Message":
+        return cls(*(part if isinstance(part, str) else Option(**part) for part in parts))
 
 
 class CatGANError(ValueError):
-    """Its message is shown as it stands, without a traceback."""
+    """A mistake that the user can put right. It is shown without a traceback.
+
+    Its arguments are the parts of its `message`.
+    """
+
+    def __init__(self, *parts: str | Option | Message) -> None:
+        self.message = Message(*parts)
+        super().__init__(str(self.message))
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:

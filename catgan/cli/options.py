@@ -27,6 +27,9 @@ Data = Annotated[
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace a file that is not this command's own earlier result.")
+]
 Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads. Default: all cores.")]
 MinP = Annotated[float, Option(help="Drop words under this share of the likeliest one's chance.")]

@@ -1,7 +1,7 @@
 """Figures as ratios of per-sentence sums, and their bootstrap intervals."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -30,6 +30,19 @@ class Estimate(NamedTuple):
 
 
 Estimates = dict[str, Estimate]
+Verdict = Literal["ahead", "behind", "unclear"]
+
+
+def verdict(difference: Estimate, higher_is_better: bool = True) -> Verdict:
+    """Whether a system is clearly ahead of another, given its figure minus the other's.
+
+    A lead is clear only if the whole interval lies on one side of zero.
+    """
+    if difference.low > 0:
+        return "ahead" if higher_is_better else "behind"
+    if difference.high < 0:
+        return "behind" if higher_is_better else "ahead"
+    return "unclear"
 
 
 def as_json(estimates: Estimates) -> dict[str, dict[str, float]]:
