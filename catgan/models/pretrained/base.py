@@ -19,12 +19,16 @@ from catgan.storage.checkpoint import MANIFEST, Checkpoint
 DEFAULT = "HuggingFaceTB/SmolLM2-135M"
 REWRITER = "google/flan-t5-base"
 READER = "sentence-transformers/all-MiniLM-L6-v2"
+MEDIUM = "HuggingFaceTB/SmolLM2-360M"
+INSTRUCTED = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _PINNED = {
     DEFAULT: "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
+    MEDIUM: "f8027fd0eaeea54caa13c31d31b9fdc459c38b49",
+    INSTRUCTED: "31b70e2e869a7173562077fd711b654946d38674",
     REWRITER: "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
     READER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
-MEGABYTES = {DEFAULT: 270, REWRITER: 990, READER: 90}
+MEGABYTES = {DEFAULT: 270, MEDIUM: 720, INSTRUCTED: 3400, REWRITER: 990, READER: 90}
 _CONFIG, _WEIGHTS, _INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
 _TOKENIZERS = ("tokenizer.json", "tokenizer.model")
 _FILES = [
