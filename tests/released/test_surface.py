@@ -1,23 +1,30 @@
-"""The commands, settings, models and routes of each release are still there."""
+"""The commands, settings, models, routes and library names of each release are still there."""
 
 import json
 from pathlib import Path
 
 import pytest
 
+import catgan
 from catgan.models.catalogue import find
-from catgan.ui import page
 from tests.released import surface
 
-RELEASES = {
+SURFACES = {
     path.parent.name: json.loads(path.read_text())
-    for path in Path(__file__).parent.glob("*/surface.json")
+    for path in sorted(Path(__file__).parent.glob("*/surface.json"))
+}
+# Withdrawn spellings, and what CHANGELOG.md says to type in their place.
+RENAMED = {
+    "catgan fluent": "fluent compact",
+    "yelp/catgan-compact": "yelp/catgan-cnn",
+    "amazon/catgan-compact": "amazon/catgan",
+    "news/catgan-compact": "news/catgan",
 }
 
 
-@pytest.fixture(params=RELEASES)
+@pytest.fixture(params=SURFACES)
 def released(request):
-    return RELEASES[request.param]
+    return SURFACES[request.param]
 
 
 def test_every_command_keeps_its_arguments_and_flags(released):
@@ -31,20 +38,23 @@ def test_every_command_keeps_its_arguments_and_flags(released):
 def test_every_preset_keeps_its_settings(released):
     presets = surface.presets()
     for name, then in released["presets"].items():
-        assert set(then) <= set(presets[name]), name
+        assert set(then) <= set(presets[RENAMED.get(name, name)]), name
 
 
 def test_every_model_keeps_its_name(released):
     for name in released["models"]:
-        assert find(name).manifest.corpus == name.split("/")[0]
+        corpus = name.split("/")[0].removesuffix("-lesson")
+        assert find(RENAMED.get(name, name)).manifest.corpus == corpus
 
 
-def test_every_route_keeps_its_arguments(released, home):
-    served = page.build()
-    try:
-        page.start(served, "127.0.0.1")
-        routes = surface.routes(served)
-    finally:
-        served.close()
-    for name, then in released["routes"].items():
-        assert routes[name][: len(then)] == then, name
+def test_the_library_keeps_its_names(released):
+    for name in released["library"]:
+        assert name in surface.library()
+        assert callable(getattr(catgan, name))
+
+
+def test_every_route_keeps_its_arguments(home):
+    routes = surface.routes()
+    for released in SURFACES.values():
+        for name, then in released["routes"].items():
+            assert routes[name][: len(then)] == then, name
