@@ -13,6 +13,15 @@ from tests import toy
 _SHAPE = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
 _LLAMA = _SHAPE | {"intermediate_size": 96, "num_key_value_heads": 2}
 KINDS = {"llama": _LLAMA, "gpt2": _SHAPE, "mistral": _LLAMA | {"sliding_window": 4}}
+OTHER_KINDS = {
+    "granite": _LLAMA | {"logits_scaling": 4.0},
+    "cohere": _LLAMA | {"logit_scale": 0.25},
+    "gemma2": _LLAMA | {"head_dim": 16, "final_logit_softcapping": 3.0},
+    "gpt_neox": _SHAPE | {"intermediate_size": 96},
+    "falcon": _SHAPE,
+    "mamba": {"hidden_size": 64, "num_hidden_layers": 2},
+    "bert": _SHAPE | {"intermediate_size": 96},
+}
 SETTINGS = {
     "adapter.layers": 1,
     "adapter.rank": 8,
@@ -25,7 +34,7 @@ SETTINGS = {
 }
 
 
-def write(folder, kind="llama", seed=0):
+def write(folder, kind="llama", seed=0, begins_text=False, dtype=torch.float32):
     """Its vocabulary is so small that some of the toy's words take several tokens."""
     import transformers  # noqa: PLC0415
 
@@ -34,16 +43,19 @@ def write(folder, kind="llama", seed=0):
     bpe.train_from_iterator(
         [*lines, *corpus.categories * 400], 310, show_progress=False, special_tokens=["<|end|>"]
     )
+    if begins_text:
+        bpe.post_processor = TemplateProcessing("<|end|> $A", None, [("<|end|>", 0)])
     transformers.PreTrainedTokenizerFast(tokenizer_object=bpe._tokenizer).save_pretrained(folder)
+    shape = (KINDS | OTHER_KINDS)[kind]
     config = transformers.AutoConfig.for_model(
-        kind, vocab_size=320, initializer_range=0.1, bos_token_id=0, eos_token_id=0, **KINDS[kind]
+        kind, vocab_size=320, initializer_range=0.1, bos_token_id=0, eos_token_id=0, **shape
     )
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         model = transformers.AutoModelForCausalLM.from_config(config)
         for table in (model.get_input_embeddings(), model.get_output_embeddings()):
             table.weight.data.normal_(0, 0.5)  # They stay frozen, so must tell tokens well apart.
-        model.save_pretrained(folder)
+        model.to(dtype).save_pretrained(folder)
     return folder
 
 

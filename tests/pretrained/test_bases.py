@@ -3,6 +3,9 @@
 import errno
 import json
 import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import safetensors.torch
@@ -12,7 +15,11 @@ from huggingface_hub import metadata_load
 import catgan
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
+from catgan.models.pretrained import linear
+from catgan.models.pretrained.adapter import BEGINS_TEXT, AdapterSettings, TrainableGenerator
 from catgan.models.pretrained.base import DEFAULT, Base, load
+from catgan.models.pretrained.serving import ServedGenerator, shared_base
+from catgan.models.pretrained.subwords import Subwords
 from catgan.publishing import bundle
 from catgan.publishing.model import push
 from catgan.storage import files
@@ -147,6 +154,161 @@ def test_a_base_with_missing_weights_is_refused(base, tmp_path):
     safetensors.torch.save_file(weights, folder / "model.safetensors")
     with pytest.raises(CatGANError, match="not a whole causal language model"):
         load(Base.named(str(folder)))
+
+
+def trainable(folder, corpus):
+    model, tokenizer, _ = load(Base.named(str(folder)))
+    writable, shape = torch.arange(1, 300), AdapterSettings()
+    return TrainableGenerator(
+        model, Subwords(tokenizer), corpus.categories, corpus.tokenizer, writable, 9, shape, False
+    )
+
+
+def served(folder, corpus, weights):
+    shared = shared_base(Base.named(str(folder)), torch.device("cpu"))
+    return ServedGenerator(
+        shared, weights, AdapterSettings(), corpus.categories, corpus.tokenizer, 9
+    )
+
+
+@pytest.mark.parametrize("kind", ["granite", "cohere", "gemma2", "gpt_neox", "falcon"])
+def test_training_and_serving_give_transformers_logits(kind, corpus, tmp_path, monkeypatch):
+    monkeypatch.setenv("CATGAN_PRECISION", "float32")
+    folder, ids = tiny_base.write(tmp_path, kind), torch.tensor([[7, 90, 200, 41]])
+    expected = load(Base.named(str(folder)))[0](ids).logits[0, :, 1:300]
+    in_training = trainable(folder, corpus)  # A new adapter changes nothing.
+    for generator in (in_training, served(folder, corpus, in_training.adapter.state_dict())):
+        logits = generator.logits(generator.states(ids)[0])
+        torch.testing.assert_close(logits, expected, atol=1e-3, rtol=1e-3)
+
+
+def test_adversarial_training_is_not_given_a_capped_layer_as_a_linear_one(corpus, tmp_path):
+    with pytest.raises(CatGANError, match="caps its logits"):
+        trainable(tiny_base.write(tmp_path, "gemma2"), corpus).head  # noqa: B018
+
+
+def test_a_base_with_a_step_that_we_do_not_know_is_refused(base, tmp_path):
+    folder = shutil.copytree(base, tmp_path / "scaled")  # Llama itself ignores this setting.
+    config = files.read_json(folder / "config.json") | {"logit_scale": 1.05}
+    files.write_json(folder / "config.json", config)
+    with pytest.raises(CatGANError, match="does not give the logits that transformers gives"):
+        load(Base.named(str(folder)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"), [("mamba", "state-space layers"), ("bert", "not a causal language model")]
+)
+def test_other_architectures_are_refused_for_the_true_reason(kind, reason, tmp_path):
+    with pytest.raises(CatGANError, match=reason):
+        load(Base.named(str(tiny_base.write(tmp_path, kind))))
+
+
+def test_prompts_begin_as_the_base_expects_unless_the_adapter_learned_without(corpus, tmp_path):
+    folder = tiny_base.write(tmp_path, begins_text=True)
+    generator = trainable(folder, corpus)
+    prompts, weights = generator.prompts, generator.adapter.state_dict()
+    assert prompts[:, 0].tolist() == [0, 0]
+    assert torch.equal(served(folder, corpus, weights).prompts, prompts)
+    del weights[BEGINS_TEXT]
+    assert torch.equal(served(folder, corpus, weights).prompts, prompts[:, 1:])
+    generator.adapter.load_state_dict(weights)
+    assert torch.equal(generator.prompts, prompts[:, 1:])
+    saved_again = generator.adapter.state_dict()
+    assert torch.equal(served(folder, corpus, saved_again).prompts, prompts[:, 1:])
+
+
+def test_loading_never_changes_the_default_type(tmp_path, monkeypatch):
+    folder, defaults = tiny_base.write(tmp_path, dtype=torch.bfloat16), set()
+    monkeypatch.setattr(torch, "set_default_dtype", defaults.add)
+    model = load(Base.named(str(folder)))[0]
+    assert defaults <= {torch.float32}
+    assert model.dtype == torch.bfloat16
+
+
+def test_bases_that_load_at_once_keep_their_tied_weights(tmp_path):
+    base = Base.named(str(tiny_base.write(tmp_path, "gpt2")))
+    with ThreadPoolExecutor(3) as threads:
+        for model, *_ in threads.map(load, [base] * 6):
+            assert model.lm_head.weight is model.transformer.wte.weight
+
+
+def test_the_process_waits_for_a_load_before_it_exits(base):
+    script = """
+import sys, threading, torch
+from catgan.models.pretrained.base import Base
+from catgan.models.pretrained.preloading import Preloader
+begun = threading.Event()
+def load(name):
+    begun.set()
+    threading.main_thread().join()
+    for _ in range(200):
+        torch.ones(200, 200) @ torch.ones(200, 200)
+    print("loaded", flush=True)
+Preloader().request("toy/mle-lm", Base.named(sys.argv[1]), load)
+begun.wait()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script, base]).strip() == b"loaded"
+
+
+def test_without_the_private_operators_plain_products_are_used(monkeypatch):
+    monkeypatch.delenv("CATGAN_PRECISION", raising=False)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "avx512_vnni": True})
+    monkeypatch.setattr(linear, "_works", linear._works.__wrapped__)
+    for library in ("mkldnn", "onednn"):
+        monkeypatch.setattr(torch.ops, library, object())
+    weight, x = torch.randn(4, 6), torch.randn(3, 6)
+    torch.testing.assert_close(linear.fastest(torch.device("cpu"))(weight, None)(x), x @ weight.T)
+    monkeypatch.setenv("CATGAN_PRECISION", "int8")
+    with pytest.raises(CatGANError, match="int8 needs"):
+        linear.fastest(torch.device("cpu"))
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "tokenizer.json", "config.json"])
+def test_fetching_mends_a_damaged_file_or_says_that_it_cannot(name, published, hub, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    base = Base.named(f"some/tiny@{published.sha}")
+    path, content = base.fetch() / name, published.files[name]
+    path.write_bytes(content[:-9] + b"damaged!!")
+    hub.faults["/"] = 403
+    with pytest.raises(CatGANError, match=f"Could not replace the damaged {name}"):
+        base.fetch()
+    hub.faults.clear()
+    assert (base.fetch() / name).read_bytes() == content
+    hub.requests.clear()
+    base.fetch()
+    assert not hub.requests
+
+
+def test_a_damaged_folder_of_the_users_is_named_and_left_alone(base, tmp_path):
+    path = shutil.copytree(base, tmp_path / "cut") / "model.safetensors"
+    path.write_bytes(content := path.read_bytes()[:-100])
+    for use in (Base.fetch, load):
+        with pytest.raises(CatGANError, match=r"damaged model\.safe|safetensors is damaged"):
+            use(Base.named(str(path.parent)))
+    assert path.read_bytes() == content
+
+
+def test_a_sign_in_page_in_place_of_the_hub_is_explained(hub, monkeypatch):
+    monkeypatch.setattr(hub, "answer", lambda *_: (200, b"<html>Welcome to our wi-fi</html>"))
+    with pytest.raises(CatGANError, match="sign-in page"):
+        Base.named("some/tiny").fetch()
+
+
+def test_a_download_clears_away_what_a_killed_one_left(published):
+    base = Base.named("some/tiny")
+    weights = (base.fetch() / "model.safetensors").resolve()
+    left = weights.rename(weights.with_suffix(".0a1b2c3d.incomplete"))
+    of_another_file = left.with_name("f00d.0a1b2c3d.incomplete")
+    of_another_file.touch()
+    base.fetch()
+    assert list(weights.parent.glob("*.incomplete")) == [of_another_file]
+
+
+def test_an_adapter_samples_without_its_vocabulary_and_judge(adapter, model, tmp_path):
+    for name in ("model.json", "weights.safetensors"):
+        shutil.copy(adapter.folder / name, tmp_path)
+    expected = [sample | {"copied": None} for sample in model.sample(seed=0, prefix="the")]
+    assert catgan.load(tmp_path, "cpu").sample(seed=0, prefix="the") == expected
 
 
 def test_an_adapter_is_pushed_with_its_bases_name_and_loads_again(shipped, adapter, hub, model):

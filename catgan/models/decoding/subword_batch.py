@@ -13,6 +13,7 @@ from catgan.models.decoding.choice import Chooser
 from catgan.models.decoding.gumbel_softmax import sentence_noise
 from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.generators.pretrained import PretrainedGenerator
+from catgan.models.pretrained.output_layer import OutputLayer
 from catgan.models.pretrained.subwords import by_word
 from catgan.models.text_generator import Shares, Written
 
@@ -110,13 +111,12 @@ class SubwordBatch:
 
     def _read_opening(self, states: Tensor) -> None:
         """A given token keeps its chance, even one that the model may not write."""
-        generator, head = self.generator, self.generator.model.get_output_embeddings()
+        generator = self.generator
         for token, state in zip(self._opening, states.unbind(1), strict=True):
             logits, column = generator.logits(state), int(generator.columns[token])
             if column < 0:
-                own = state.float() @ head.weight[token].float()
-                own = own if head.bias is None else own + head.bias[token]
-                logits = torch.cat([logits, own[:, None]], 1)
+                output = OutputLayer.of(generator.model, torch.tensor([token]), torch.float32)
+                logits = torch.cat([logits, output(state)], 1)
             tempered = logits.cpu() / self._temperatures
             shares = self.manner.truncation.apply(tempered[:, : len(generator.writable)].softmax(1))
             top = shares.topk(self._chooser.alternatives)

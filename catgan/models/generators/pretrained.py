@@ -29,10 +29,12 @@ class PretrainedGenerator(ABC):
         tokenizer: Tokenizer,
         writable: Tensor,
         max_subwords: int,
+        begins_text: bool = True,
     ) -> None:
         self.model, self.subwords, self.tokenizer = model, subwords, tokenizer
         self.device: torch.device = model.device
-        self.prompts = torch.tensor(subwords.prompts(categories))
+        self.categories = categories
+        self.prompts = torch.tensor(subwords.prompts(categories, begins_text))
         self.writable, self.max_subwords = writable, max_subwords
         self.columns = torch.full((subwords.tokenizer.get_vocab_size(),), -1)
         self.columns[writable] = torch.arange(len(writable))
@@ -48,7 +50,7 @@ class PretrainedGenerator(ABC):
 
     @cached_property
     def spellings(self) -> list[str]:
-        """Of each column."""
+        """The text of each column's token, with any space before it."""
         return self.subwords.alone(self.writable.tolist())
 
     @cached_property
@@ -62,7 +64,7 @@ class PretrainedGenerator(ABC):
         return torch.tensor([token[:1].isalnum() for token in self.spellings])
 
     def nats(self, categories: Tensor, rows: Sequence[Sequence[int]]) -> Tensor:
-        """-log p of each row's tokens and then of its end, in one line. Zero if unwritable."""
+        """-log p of each row's tokens and its end, all rows joined. An unwritable token has 0."""
         ids = pad_sequence([torch.tensor([*row, self.subwords.end]) for row in rows], True)
         real = torch.arange(ids.shape[1]) <= torch.tensor([len(row) for row in rows])[:, None]
         line = torch.cat([self.prompts[categories.cpu()], ids[:, :-1]], 1)
@@ -78,20 +80,24 @@ class PretrainedGenerator(ABC):
 
         A word that needs an unwritable token is left out, as a small model's unknown words are.
         """
-        each = max(most // len(text), 2)
-        text = {name: Random(0).sample(rows, min(each, len(rows))) for name, rows in text.items()}
+        per_category = max(most // len(text), 2)
+        text = {
+            name: Random(0).sample(rows, min(per_category, len(rows)))
+            for name, rows in text.items()
+        }
         rows = self.subwords.encode(as_written(row, self.tokenizer) for row in sentences(text))
         categories = torch.tensor(labels(text))
         nats, words = torch.zeros(len(rows)), torch.zeros(len(rows), dtype=torch.long)
         order = torch.tensor([len(row) for row in rows]).argsort(stable=True)
         for batch in order.split(_SCORED_AT_ONCE):
-            own = [rows[index] for index in batch]
-            found = self.nats(categories[batch], own).cpu().split([len(row) + 1 for row in own])
-            for index, row, each_nats in zip(batch, own, found, strict=True):
+            batch_rows = [rows[index] for index in batch]
+            lengths = [len(row) + 1 for row in batch_rows]
+            nats_by_row = self.nats(categories[batch], batch_rows).cpu().split(lengths)
+            for index, row, token_nats in zip(batch, batch_rows, nats_by_row, strict=True):
                 spelled = self.subwords.spell(row)
                 known = (self.columns[row] >= 0).tolist()
                 groups = by_word(spelled, self.tokenizer.spans("".join(spelled)))
                 groups = [group for group in groups if all(known[i] for i in group)]
-                nats[index] = each_nats[[*(i for group in groups for i in group), -1]].sum()
+                nats[index] = token_nats[[*(i for group in groups for i in group), -1]].sum()
                 words[index] = len(groups) + 1
         return [(nats[categories == c], words[categories == c]) for c in range(len(text))]

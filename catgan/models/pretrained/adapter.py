@@ -12,10 +12,14 @@ from catgan.device import fast_products
 from catgan.errors import CatGANError
 from catgan.models.generators.pretrained import PretrainedGenerator
 from catgan.models.pretrained.linear import linear_layers, matrix
+from catgan.models.pretrained.output_layer import OutputLayer
 from catgan.models.pretrained.subwords import Subwords
 from catgan.settings import Count, Positive, Share, settings
 
 WRITABLE = "writable"
+"""In a checkpoint: 1 for each token that the model may write, and 0 for the others."""
+BEGINS_TEXT = "begins_text"
+"""In a checkpoint: 1 if prompts open with the base's beginning-of-text token. Absent means 0."""
 
 
 @settings
@@ -36,16 +40,16 @@ def _targets(model: Any, share: float) -> list[str]:
     """The upper blocks' linear layers, but for the wide ones, which cost most to adapt."""
     count, width = model.config.num_hidden_layers, model.config.hidden_size
     first = count - max(1, round(share * count))
-    found = [
+    targets = [
         name
         for name, layer in linear_layers(model.base_model)
         if (block := next(filter(str.isdigit, name.split(".")), None))
         and int(block) >= first
         and len(matrix(layer)) <= width
     ]
-    if not found:
+    if not targets:
         raise CatGANError("This base model has no linear layers to adapt.")
-    return found
+    return targets
 
 
 def inject(model: Any, shape: LoraSettings) -> nn.Module:
@@ -85,9 +89,7 @@ class TrainableGenerator(PretrainedGenerator):
             self.bfloat16 = torch.is_autocast_enabled(self.device.type)
         dtype = torch.bfloat16 if self.bfloat16 else torch.float32
         model.set_attn_implementation("eager")  # On short lines its backward pass is far faster.
-        head = model.get_output_embeddings()
-        bias = None if head.bias is None else head.bias[writable].to(dtype)
-        self.head = head.weight[writable].to(dtype), bias
+        self._output = OutputLayer.of(model, writable, dtype)
         layers = dict(linear_layers(model.base_model))
         for module in model.base_model.modules():  # Only products are rounded, as in serving.
             for parameter in module.parameters(recurse=False):
@@ -95,6 +97,26 @@ class TrainableGenerator(PretrainedGenerator):
         self.adapter = inject(model, shape)
         """All that a checkpoint stores."""
         self.adapter.register_buffer(WRITABLE, (self.columns >= 0).float())
+        if subwords.beginning:
+            self.adapter.register_buffer(BEGINS_TEXT, torch.ones(1))
+            self.adapter.register_load_state_dict_pre_hook(self._keep_stored_prompts)
+
+    def _keep_stored_prompts(
+        self, _adapter: nn.Module, weights: dict[str, Tensor], prefix: str, *_: object
+    ) -> None:
+        """Weights that were trained without the beginning-of-text token go on without it."""
+        begins_text = weights.setdefault(prefix + BEGINS_TEXT, torch.zeros(1))
+        self.prompts = torch.tensor(self.subwords.prompts(self.categories, bool(begins_text)))
+
+    @property
+    def head(self) -> tuple[Tensor, Tensor | None]:
+        """The output layer's weight and bias, for a method that works out its own gradients."""
+        if self._output.cap:
+            raise CatGANError(
+                "This base caps its logits, which adversarial training does not allow for. "
+                "Train mle-lm on it, or choose another base."
+            )
+        return self._output.weight, self._output.bias
 
     def states(self, ids: Tensor, cache: Any = None) -> Tensor:
         with fast_products(self.device, self.bfloat16):
@@ -103,8 +125,7 @@ class TrainableGenerator(PretrainedGenerator):
             ).last_hidden_state
 
     def logits(self, states: Tensor) -> Tensor:
-        weight, bias = self.head
-        return nn.functional.linear(states.to(weight.dtype), weight, bias).float()
+        return self._output(states)
 
 
 def _attach(root: nn.Module, path: str, module: nn.Module) -> None:

@@ -1,10 +1,11 @@
 """Finding, fetching and loading a base: JSON and safetensors only, so none of its code runs."""
 
+import atexit
 import hashlib
 import importlib
 import os
+import threading
 from collections.abc import Callable
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +13,9 @@ import torch
 from tokenizers import Tokenizer
 
 from catgan.errors import CatGANError
+from catgan.models.pretrained import base_files
+from catgan.models.pretrained.base_files import CONFIG, Progress
+from catgan.models.pretrained.output_layer import check_logits
 from catgan.settings import parse, settings
 from catgan.storage import files
 from catgan.storage.checkpoint import MANIFEST, Checkpoint
@@ -29,33 +33,31 @@ _PINNED = {
     READER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
 MEGABYTES = {DEFAULT: 270, MEDIUM: 720, INSTRUCTED: 3400, REWRITER: 990, READER: 90}
-_CONFIG, _WEIGHTS, _INDEX = "config.json", "model.safetensors", "model.safetensors.index.json"
-_TOKENIZERS = ("tokenizer.json", "tokenizer.model")
-_FILES = [
-    *(_WEIGHTS, _INDEX, "model-*.safetensors"),
-    *(*_TOKENIZERS, "tokenizer_config.json", "special_tokens_map.json"),
-]
-_USUAL = [_CONFIG, _WEIGHTS, "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
-_NEVER = {"transformers_weights", "attn_implementation", "quantization_config"}
+_UNSAFE_SETTINGS = {"transformers_weights", "attn_implementation", "quantization_config"}
 """Settings by which a model could have transformers read a pickle, or fetch kernels to run."""
+
+LOADING = threading.RLock()
+"""Held while a base is being loaded or prepared.
+
+One thread loads at a time, because transformers patches its own classes meanwhile. The process
+also waits for the lock before it exits, since ending a thread inside torch would abort it.
+"""
+atexit.register(LOADING.acquire)
 
 
 class Kind(NamedTuple):
-    """Of base: what transformers loads it with, and what it must be."""
+    """A kind of base model."""
 
     loader: str
+    """The class of transformers that loads it."""
     name: str
     fits: Callable[[Any], bool]
-    """Given its configuration."""
+    """Whether a configuration is of this kind."""
 
 
-CAUSAL = Kind(
-    "AutoModelForCausalLM", "causal language model", lambda c: getattr(c, "is_decoder", True)
-)
+CAUSAL = Kind("AutoModelForCausalLM", "causal language model", lambda c: not c.is_encoder_decoder)
 SEQ2SEQ = Kind("AutoModelForSeq2SeqLM", "T5 model", lambda c: c.model_type in ("t5", "mt5"))
 ENCODER = Kind("AutoModel", "text encoder", lambda c: not c.is_encoder_decoder)
-Progress = Callable[[int, int], None]
-"""Told the bytes so far of a file, and its size."""
 
 
 @settings
@@ -80,58 +82,61 @@ class Base:
         return not Path(self.name).is_absolute()
 
     def folder(self) -> Path | None:
-        """Where all of it is on this machine, found without the network."""
-        if own := self._own_folder():
-            return own if _is_whole(own) else None
-        from huggingface_hub import try_to_load_from_cache  # noqa: PLC0415 - slow to import
+        """The folder on this machine that has all its files, found without the network."""
+        folder = self._local_folder() or self._cached_folder()
+        return folder if folder and base_files.is_complete(folder) else None
 
-        try:
-            config = try_to_load_from_cache(self.name, _CONFIG, revision=self.revision)
-        except ValueError:
-            return None
-        folder = Path(config).parent if isinstance(config, str) else None
-        return folder if folder and _is_whole(folder) else None
-
-    def fetch(self, progress: Progress | None = None) -> Path:
+    def ensure_present(self, progress: Progress | None = None) -> Path:
         """`folder`, after a download with a progress bar if need be."""
-        if found := self.folder():
-            return found
-        if not (folder := self._own_folder()):
-            from catgan import hub  # noqa: PLC0415 - slow to import
-
-            with hub.explained(f"download the base model {self.name}"):
-                folder = self._download(hub.client(), progress and hub.reporting(progress))
-        if not _is_whole(folder):
+        if folder := self.folder():
+            return folder
+        folder = self._local_folder() or base_files.download(self.name, self.revision, progress)
+        if not base_files.is_complete(folder):
             raise CatGANError(
-                f"The base model {self.name} needs a {_CONFIG}, a tokenizer and weights in "
+                f"The base model {self.name} needs a {CONFIG}, a tokenizer and weights in "
                 f"safetensors, and {folder} lacks one of them. Pickled weights are never loaded."
             )
         return folder
 
+    def fetch(self, progress: Progress | None = None) -> Path:
+        """`ensure_present`, and check every file. Download damaged ones of the cache again."""
+        cached = None if self._local_folder() else self._cached_folder()
+        if cached and (damaged := base_files.damaged(cached)):
+            base_files.download(self.name, self.revision, progress, again=damaged)
+        folder = self.ensure_present(progress)
+        if damaged := base_files.damaged(folder):
+            raise CatGANError(
+                f"The base model {self.name} has a damaged {', '.join(damaged)} in {folder}. "
+                "Replace it with a good copy."
+            )
+        return folder
+
     def file_names(self) -> list[str]:
-        """Those that loading reads: as they are on this machine, or else as is usual."""
+        """The files that loading reads: those on this machine, or else the usual ones."""
         folder = self.folder()
-        names = [path.name for path in folder.iterdir()] if folder else _USUAL
-        return sorted(name for name in names if name == _CONFIG or _is_needed(name))
+        names = [path.name for path in folder.iterdir()] if folder else base_files.USUAL
+        return sorted(filter(base_files.is_needed, names))
 
-    def _download(self, api: Any, bar: type | None) -> Path:
-        """A file at a time in this thread, as Ctrl-C would have to wait for a pool of others."""
-        listed = api.model_info(self.name, revision=self.revision).siblings or []
-        for name in filter(_is_needed, (one.rfilename for one in listed)):
-            api.hf_hub_download(self.name, name, revision=self.revision, tqdm_class=bar)
-        # It comes last, so that a folder that has it has everything.
-        return Path(api.hf_hub_download(self.name, _CONFIG, revision=self.revision)).parent
-
-    def _own_folder(self) -> Path | None:
-        """`CATGAN_BASES` holds folders named like the bases that they stand in for."""
+    def _local_folder(self) -> Path | None:
+        """The folder that the user gave for it, as its name or within `CATGAN_BASES`."""
         if bases := os.getenv("CATGAN_BASES"):
             folder = Path(bases).expanduser() / Path(self.name).name
             if folder.is_dir():
                 return folder
         return None if self.on_hub else Path(self.name)
 
-    def check(self, found: "Base") -> None:
-        if self.fingerprint not in (None, found.fingerprint):
+    def _cached_folder(self) -> Path | None:
+        from huggingface_hub import try_to_load_from_cache  # noqa: PLC0415 - slow to import
+
+        try:
+            config = try_to_load_from_cache(self.name, CONFIG, revision=self.revision)
+        except ValueError:
+            return None
+        return Path(config).parent if isinstance(config, str) else None
+
+    def check(self, loaded: "Base") -> None:
+        """Refuse a loaded base that is not the one that this records."""
+        if self.fingerprint not in (None, loaded.fingerprint):
             raise CatGANError(
                 f"The base model in {self.folder()} does not fit this adapter, which was trained "
                 f"on {self}: their weights or tokenizers differ."
@@ -142,62 +147,65 @@ class Base:
 
 
 def base_of(checkpoint: Checkpoint) -> Base | None:
-    """None unless the model is an adapter."""
+    """The base that a model was trained on, or None if the model is no adapter."""
     recorded = checkpoint.manifest.training.get("base")
     with files.reading(checkpoint.folder / MANIFEST):
         return parse(Base, recorded) if recorded else None
 
 
-def _is_needed(name: str) -> bool:
-    return any(fnmatch(name, kind) for kind in _FILES)
-
-
-def _is_whole(folder: Path) -> bool:
-    weights = {_WEIGHTS}
-    if (folder / _INDEX).is_file():
-        with files.reading(folder / _INDEX):
-            weights = set(files.read_json(folder / _INDEX)["weight_map"].values())
-    return (
-        all(name.endswith(".safetensors") for name in weights)
-        and all((folder / name).is_file() for name in (_CONFIG, *weights))
-        and any((folder / name).is_file() for name in _TOKENIZERS)
-    )
-
-
 def load(base: Base, kind: Kind = CAUSAL) -> tuple[Any, Tokenizer, Base]:
-    """The frozen model in its stored precision, its tokenizer, and exactly which base they are."""
-    folder = base.fetch()
-    with files.reading(folder / _CONFIG):
-        asked = _NEVER & set(files.read_json(folder / _CONFIG))
-    if asked or (folder / "adapter_config.json").exists():
+    """The frozen model, its tokenizer, and exactly which base they are.
+
+    The model is in bfloat16 if it was stored so, and otherwise in float32.
+    """
+    folder = base.ensure_present()
+    with files.reading(folder / CONFIG):
+        config = dict(files.read_json(folder / CONFIG))
+    unsafe = sorted(_UNSAFE_SETTINGS & set(config))
+    if unsafe or (folder / "adapter_config.json").exists():
         raise CatGANError(
-            f"{base.name} is not a plain model: it has {', '.join(sorted(asked)) or 'an adapter'}."
+            f"{base.name} is not a plain model: it has {', '.join(unsafe) or 'an adapter'}."
         )
+    with LOADING:
+        model, tokenizer = _from_pretrained(folder, base.name, kind)
+        if kind is CAUSAL:
+            check_logits(model, base.name)
+        if (config.get("dtype") or config.get("torch_dtype")) == "bfloat16":
+            for parameter in model.parameters():  # Buffers stay: rotary angles need float32.
+                parameter.data = parameter.data.bfloat16()
+            model.config.dtype = torch.bfloat16
+        fingerprint = _fingerprint(model, tokenizer)
+    revision = folder.name if folder.parent.name == "snapshots" and base.on_hub else base.revision
+    return model, tokenizer, Base(name=base.name, revision=revision, fingerprint=fingerprint)
+
+
+def _from_pretrained(folder: Path, name: str, kind: Kind) -> tuple[Any, Tokenizer]:
+    """Load in float32, as transformers makes the type that it loads in every thread's default."""
     transformers: Any = importlib.import_module("transformers")  # It takes seconds.
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()  # What matters in its report is checked below.
     safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
     try:
         model, report = getattr(transformers, kind.loader).from_pretrained(
-            folder, use_safetensors=True, dtype="auto", output_loading_info=True, **safely
+            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **safely
         )
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely).backend_tokenizer
     except Exception as error:  # A foreign folder fails in any number of ways.
-        said = str(error).split("\n")[0]
-        reason = "It needs code of its own, which is never run." if "custom code" in said else said
-        raise CatGANError(f"Could not load {base.name} as a {kind.name}. {reason}") from None
+        reason = str(error).split("\n")[0]
+        if "custom code" in reason:
+            reason = "It needs code of its own, which is never run."
+        elif damaged := base_files.damaged(folder):
+            reason = f"Its {', '.join(damaged)} is damaged. Run: catgan fetch"
+        raise CatGANError(f"Could not load {name} as a {kind.name}. {reason}") from None
     if report["missing_keys"] or not kind.fits(model.config):
-        raise CatGANError(f"{base.name} is not a whole {kind.name}.")
-    model.requires_grad_(False).eval()
-    revision = folder.name if folder.parent.name == "snapshots" and base.on_hub else base.revision
-    found = Base(name=base.name, revision=revision, fingerprint=_fingerprint(model, tokenizer))
-    return model, tokenizer, found
+        raise CatGANError(f"{name} is not a whole {kind.name}.")
+    return model.requires_grad_(False).eval(), tokenizer
 
 
 def blocks(model: Any) -> torch.nn.ModuleList:
     """A Transformer's blocks, whatever its architecture calls them."""
     lists = (module for module in model.modules() if isinstance(module, torch.nn.ModuleList))
-    return next(one for one in lists if len(one) == model.config.num_hidden_layers)
+    return next(stack for stack in lists if len(stack) == model.config.num_hidden_layers)
 
 
 def _fingerprint(model: torch.nn.Module, tokenizer: Tokenizer) -> str:

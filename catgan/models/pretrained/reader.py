@@ -19,7 +19,7 @@ class Reader:
     def __init__(
         self, name: str, device: torch.device, depth: int = 0, bfloat16: bool = False
     ) -> None:
-        """It may be a causal language model. Only its first `depth` blocks are used, unless 0."""
+        """`name` may be a causal language model. A `depth` keeps only that many blocks."""
         model, self.tokenizer, self.identity = base.load(base.Base.named(name), base.ENCODER)
         if depth:
             del base.blocks(model)[depth:]
@@ -41,7 +41,7 @@ class Reader:
         return (states[:, first:].float() * mask).sum(1) / mask.sum(1).clamp(min=1)
 
     def _embedded(self, encodings: Sequence[Any]) -> tuple[Tensor, Tensor]:
-        ids = pad_sequence([torch.tensor(one.ids) for one in encodings], True, -1).to(self.device)
+        ids = pad_sequence([torch.tensor(row.ids) for row in encodings], True, -1).to(self.device)
         return self.model.get_input_embeddings()(ids.clamp(min=0)), ids >= 0
 
     def _batches(self, encodings: Sequence[Any]) -> list[list[int]]:
@@ -52,10 +52,10 @@ class Reader:
     def features(self, texts: Sequence[str]) -> Tensor:
         """Each text's mean state three quarters of the way up, and at the last layer."""
         encodings = self.tokenizer.encode_batch_fast([self._opening + text for text in texts])
-        found = torch.zeros(len(texts), self.size, device=self.device)
+        features = torch.zeros(len(texts), self.size, device=self.device)
         for rows in self._batches(encodings):
-            found[rows] = self._pooled(*self._embedded([encodings[row] for row in rows]))
-        return found
+            features[rows] = self._pooled(*self._embedded([encodings[row] for row in rows]))
+        return features
 
     def meanings(self, texts: Sequence[str]) -> Tensor:
         """The usual sentence embeddings: the last layer's means, of length one."""
@@ -63,7 +63,7 @@ class Reader:
 
     def table(self, spellings: Sequence[str]) -> Tensor:
         """For each of another model's tokens, the mean embedding of the pieces that spell it."""
-        rows = [one.ids for one in self.tokenizer.encode_batch_fast(list(spellings), False, False)]
+        rows = [row.ids for row in self.tokenizer.encode_batch_fast(list(spellings), False, False)]
         ids = torch.tensor([index for row in rows for index in row], device=self.device)
         starts = torch.tensor([0, *accumulate(map(len, rows))][:-1], device=self.device)
         return F.embedding_bag(ids, self.model.get_input_embeddings().weight, starts)
@@ -73,7 +73,7 @@ class Reader:
         the gradient of features · direction with respect to its row of `table`.
         """
         encodings = self.tokenizer.encode_batch(["".join([self._opening, *line]) for line in lines])
-        features, found = torch.zeros_like(directions), [torch.empty(0)] * len(lines)
+        features, slopes = torch.zeros_like(directions), [torch.empty(0)] * len(lines)
         for rows in self._batches(encodings):
             embedded, mask = self._embedded([encodings[row] for row in rows])
             pooled = self._pooled(embedded.requires_grad_(), mask)
@@ -84,5 +84,5 @@ class Reader:
                 starts, ends = torch.tensor(encodings[row].offsets).T
                 shared = (edges[1:].minimum(ends) - edges[:-1].maximum(starts)).clamp(min=0)
                 shares = (shared / (ends - starts).clamp(min=1)).to(self.device)
-                found[row] = shares @ gradient[: len(starts)].float()
-        return features, torch.cat(found)
+                slopes[row] = shares @ gradient[: len(starts)].float()
+        return features, torch.cat(slopes)

@@ -5,7 +5,6 @@ from typing import Any
 import torch
 
 from catgan.models.pretrained import base
-from catgan.models.pretrained.adapter import WRITABLE
 from catgan.models.pretrained_model import PretrainedModel
 from catgan.storage import files
 from catgan.storage.checkpoint import WEIGHTS
@@ -18,7 +17,7 @@ class Reference:
         self.ours, shape = ours.network, ours.manifest.settings["adapter"]
         self.model: Any = base.load(ours.base)[0].float()
         weights, _ = files.read_tensors(ours.checkpoint.folder / WEIGHTS)
-        del weights[WRITABLE]
+        weights = {name: tensor for name, tensor in weights.items() if ".lora_" in name}
         config = peft.LoraConfig(
             r=shape["rank"],
             lora_alpha=shape["alpha"],

@@ -1,6 +1,5 @@
 """The generator in use. A process holds each base once, and adapters take turns on it."""
 
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,8 +12,9 @@ from torch import Tensor, nn
 from catgan.data.text.tokens import Tokenizer
 from catgan.models.generators.pretrained import PretrainedGenerator
 from catgan.models.pretrained import base
-from catgan.models.pretrained.adapter import WRITABLE, AdapterSettings, LoraSettings
+from catgan.models.pretrained.adapter import BEGINS_TEXT, WRITABLE, AdapterSettings, LoraSettings
 from catgan.models.pretrained.linear import Product, fastest, linear_layers, matrix
+from catgan.models.pretrained.output_layer import OutputLayer, capped
 from catgan.models.pretrained.subwords import Subwords
 
 Layers = Mapping[str, Callable[[Tensor], Tensor]]
@@ -22,7 +22,6 @@ Layers = Mapping[str, Callable[[Tensor], Tensor]]
 Shared = TypeVar("Shared", bound="SharedModel")
 _ADAPTER: ContextVar[Layers] = ContextVar("adapter")
 _LOADED: dict[tuple[type, str, torch.device, Product], Any] = {}
-_LOADING = threading.Lock()
 
 
 class _SharedLinear(nn.Module):
@@ -41,7 +40,7 @@ class _SharedLinear(nn.Module):
 
 
 class SharedModel:
-    """All that lies between its products is in float32."""
+    """A base whose linear layers any adapter can change. Between them it works in float32."""
 
     kind = base.CAUSAL
 
@@ -53,15 +52,18 @@ class SharedModel:
             body.set_submodule(name, layer)
 
     def adapted(self, weights: Mapping[str, Tensor], shape: LoraSettings) -> Layers:
-        """Weights that are not an adapter for this base raise `KeyError` or `ValueError`."""
-        found, device = {}, self.model.device
+        """The products of the layers that an adapter's weights change.
+
+        Weights that are not an adapter for this base raise `KeyError` or `ValueError`.
+        """
+        products, device = {}, self.model.device
         for name in {key.rsplit(".", 2)[0] for key in weights if "." in key}:
             a, b = (weights[f"{name}.lora_{part}.weight"].to(device).float() for part in "AB")
             outputs, inputs = self.layers[name].shape
             if (a.shape, b.shape) != ((shape.rank, inputs), (outputs, shape.rank)):
                 raise ValueError(f"{name} has the wrong shape")
-            found[name] = self.layers[name].product.adapted(a, b * (shape.alpha / shape.rank))
-        return found
+            products[name] = self.layers[name].product.adapted(a, b * (shape.alpha / shape.rank))
+        return products
 
 
 class SharedBase(SharedModel):
@@ -69,16 +71,20 @@ class SharedBase(SharedModel):
 
     def __init__(self, wanted: base.Base, device: torch.device, product: Product) -> None:
         super().__init__(wanted, device, product)
-        self.subwords, head = Subwords(self.tokenizer), self.model.get_output_embeddings()
-        self.head = product(head.weight.data, head.bias)
+        self.subwords, output = Subwords(self.tokenizer), OutputLayer.of(self.model)
+        self.head, self.cap = product(output.weight, output.bias), output.cap
+        """The logits of the whole vocabulary are `capped(head(states), cap)`."""
         self.model.float()
 
 
 def load_once(kind: type[Shared], wanted: base.Base, device: torch.device) -> Shared:
-    key = (kind, str(wanted.fetch()), device, fastest(device))
-    with _LOADING:
-        if key not in _LOADED:
-            _LOADED[key] = kind(replace(wanted, fingerprint=None), *key[2:])
+    """The process's one copy of a base, which is downloaded and loaded on the first call."""
+    product = fastest(device)
+    key = (kind, str(wanted.ensure_present()), device, product)
+    if key not in _LOADED:
+        with base.LOADING:
+            if key not in _LOADED:
+                _LOADED[key] = kind(replace(wanted, fingerprint=None), device, product)
     wanted.check(_LOADED[key].identity)
     return _LOADED[key]
 
@@ -111,15 +117,23 @@ class ServedGenerator(PretrainedGenerator):
         if len(weights[WRITABLE]) != shared.subwords.tokenizer.get_vocab_size():
             raise ValueError("its list of tokens has the wrong length")
         writable = weights[WRITABLE].nonzero()[:, 0]
+        begins_text = bool(weights.get(BEGINS_TEXT, False))
         super().__init__(
-            shared.model, shared.subwords, categories, tokenizer, writable, max_subwords
+            shared.model,
+            shared.subwords,
+            categories,
+            tokenizer,
+            writable,
+            max_subwords,
+            begins_text,
         )
         self.precision, self._layers = shared.product.precision, shared.adapted(weights, shape)
-        head = self.model.get_output_embeddings()
-        self._head, self._cut = shared.head, 2 * len(writable) < len(head.weight)
-        if self._cut:
-            bias = None if head.bias is None else head.bias[writable]
-            self._head = shared.product(head.weight[writable], bias)
+        self._head, self._cap = shared.head, shared.cap
+        # An output layer for the writable tokens alone is worth its memory if they are few.
+        self._has_own_head = 2 * len(writable) < len(self.model.get_output_embeddings().weight)
+        if self._has_own_head:
+            output = OutputLayer.of(self.model, writable)
+            self._head = shared.product(output.weight, output.bias)
 
     @torch.inference_mode()
     def states(self, ids: Tensor, cache: Any = None) -> Tensor:
@@ -130,4 +144,4 @@ class ServedGenerator(PretrainedGenerator):
 
     def logits(self, states: Tensor) -> Tensor:
         logits = self._head(states.contiguous())
-        return logits if self._cut else logits[:, self.writable]
+        return capped(logits if self._has_own_head else logits[:, self.writable], self._cap)

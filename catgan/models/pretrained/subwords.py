@@ -32,21 +32,26 @@ class Subwords:
         if "\n" not in tokenizer.decode(line_break):
             raise CatGANError("This base model cannot write a line break, which ends a sentence.")
         self.end: int = line_break[0]
+        marked = tokenizer.encode("a")
+        self.beginning: list[int] = marked.ids[: marked.special_tokens_mask.index(0)]
+        """The beginning-of-text token, if the base expects one before every text."""
 
     def _ids(self, texts: list[str]) -> list[list[int]]:
-        return [one.ids for one in self.tokenizer.encode_batch_fast(texts, False, False)]
+        return [encoding.ids for encoding in self.tokenizer.encode_batch_fast(texts, False, False)]
 
     def encode(self, texts: Iterable[str]) -> list[list[int]]:
         return self._ids([f" {text}" if text else "" for text in texts])
 
-    def prompts(self, categories: Sequence[str]) -> list[list[int]]:
-        """Line breaks in front make them equally long, so that no batch needs a mask.
+    def prompts(self, categories: Sequence[str], begins_text: bool = True) -> list[list[int]]:
+        """The tokens that ask for each category, after `beginning` if `begins_text`.
 
-        There is always one, since a model parks its attention on the first token and garbles it.
+        Line breaks in front make the prompts equally long, so that no batch needs a mask. There
+        is always one, since a model parks its attention on the first token and garbles it.
         """
         names = self._ids([f"{name.replace('_', ' ')}:" for name in categories])
         width = max(map(len, names)) + 1
-        return [[self.end] * (width - len(name)) + name for name in names]
+        beginning = self.beginning if begins_text else []
+        return [beginning + [self.end] * (width - len(name)) + name for name in names]
 
     def spell(self, ids: Iterable[int]) -> list[str]:
         """What each token adds to the text. A character of several bytes comes with its last."""
@@ -65,12 +70,13 @@ class Subwords:
         (Good-Turing). If that is small, the text's own tokens suffice.
         """
         counts = Counter(chain.from_iterable(text))
-        found = {self.end, *counts}
+        tokens = {self.end, *counts}
         if sum(count == 1 for count in counts.values()) >= closed_below * counts.total():
             special = self.tokenizer.get_added_tokens_decoder()
-            every = [i for i in range(self.tokenizer.get_vocab_size()) if i not in special]
-            found |= {i for i, one in zip(every, self.alone(every), strict=True) if _is_plain(one)}
-        return sorted(found)
+            ordinary = [i for i in range(self.tokenizer.get_vocab_size()) if i not in special]
+            spellings = zip(ordinary, self.alone(ordinary), strict=True)
+            tokens |= {token for token, spelling in spellings if _is_plain(spelling)}
+        return sorted(tokens)
 
 
 def _is_plain(token: str) -> bool:
