@@ -178,7 +178,7 @@ class TransferModel(ABC):
             )
         elif not changed:
             notes.append("The model found no word to change.")
-        if not all(part.opens for part in parts):
+        if any(part.shortened for part in parts):
             notes.append(
                 f"The model reads sentences of at most {self.max_length} words, "
                 "so a longer one was rewritten in parts."

@@ -13,11 +13,11 @@ def parts(line, max_length=15):
 
 
 def test_a_line_is_cut_into_sentences_and_long_ones_into_clauses():
-    line = "Dr. Lee was kind!! See example.com 😀 today. 👍 "
+    line = "Dr. Lee was kind!! See menu.pdf 😀 today. 👍 "
     line += "One two three four, five six but seven eight nine"
     assert [line[part.start : part.end] for part in parts(line, 7)] == [
         "Dr. Lee was kind!!",
-        "See example.com 😀 today.",
+        "See menu.pdf 😀 today.",
         "One two three four",
         "five six but seven eight nine",
     ]

@@ -119,3 +119,20 @@ def test_lines_before_an_overlong_one_are_still_answered():
     assert next(records)["source"] == "Bad food."
     with pytest.raises(CatGANError, match=r"Line 2 .* 1,000 characters"):
         next(records)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("The manual at {} was great.", "https://example.org/good-guide/best.html?page_num_=2"),
+        ("Write to {}, they were helpful.", "friendly.team@example.org"),
+        ("I loved it, thanks {}", "@great_shop #happy"),
+        ("{} is wonderful!", "best-deals.com"),
+        ("Great food ({}).", "www.great.example/Best"),
+    ],
+)
+def test_links_addresses_mentions_and_tags_come_through_unchanged(name, text, kept):
+    rewritten = one(name, text.format(kept), "negative")["text"]
+    assert re.search(rf"(^|[ (]){re.escape(kept)}($|[ ,)])", rewritten)
+    assert name != "yelp/edit" or rewritten != text.format(kept)

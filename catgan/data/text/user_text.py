@@ -14,6 +14,16 @@ _ENDS = re.compile(r"▁?[.!?。！？]")
 _CLOSERS = frozenset({")", "''", '"', "'"})
 _PAUSES = frozenset({",", ";", ":", "-", "--", "—", "–", "..."})
 _JOINERS = frozenset({"and", "but", "so", "because", "or", "which", "while", "when", "although"})
+_VERBATIM = re.compile(
+    r"""(
+        (?: (?:https?|ftp):// | www\. ) \S* [^\s.,;:!?'"”’)]  # a link
+      | (?<![\w.+-]) [\w.+-]+ @ [\w-]+ (?:\.[\w-]+)+  # an e-mail address
+      | (?<!\w) (?: @\w | \#[^\W\d] ) \w*  # a mention or a hashtag
+      | (?<![\w.-]) [\w.-]+ \.(?:com|org|net|edu|gov|io|info|co\.uk)\b (?:/\S*\w)?  # a site
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+"""What no model is shown, so that it comes through unchanged."""
 _SPLIT_CLITIC = re.compile(rf"(?<=\w) (?=(?:{'|'.join(CLITICS)})\b)", re.IGNORECASE)
 
 
@@ -25,6 +35,8 @@ class Part:
     spans: list[Span]
     opens: bool
     """Whether a sentence starts here."""
+    shortened: bool
+    """Whether it was cut from a stretch that is too long for the model."""
 
     @property
     def start(self) -> int:
@@ -47,16 +59,34 @@ def is_word(token: str) -> bool:
 
 
 def split_parts(line: str, tokenizer: Tokenizer, max_length: int) -> list[Part]:
-    """The stretches of a line that a model reads. Emoji and marks between them are left out."""
+    """The stretches of a line that a model reads.
+
+    Links, addresses, mentions and hashtags are left out, and so are marks and emoji between parts.
+    """
+    verbatim = [match.span() for match in _VERBATIM.finditer(line)]
+
+    def is_verbatim(span: Span) -> bool:
+        return any(start < span.end and span.start < end for start, end in verbatim)
+
     parts = []
     for sentence in _sentences(tokenizer.spans(line)):
-        for index, clause in enumerate(_clauses(sentence, max(max_length, 2))):
-            words = [i for i, span in enumerate(clause) if is_word(span.token)]
-            if words:
-                ending = [i for i in range(words[-1], len(clause)) if _ENDS.match(clause[i].token)]
-                first = words[0] - (words[0] > 0 and clause[words[0] - 1].token == "$")
-                parts.append(Part(line, clause[first : max([words[-1], *ending]) + 1], index == 0))
+        stretches = (list(run) for hidden, run in groupby(sentence, is_verbatim) if not hidden)
+        for stretch in stretches:
+            for clause in _clauses(stretch, max(max_length, 2)):
+                if spans := _trimmed(clause):
+                    opens = clause[0] == sentence[0]
+                    parts.append(Part(line, spans, opens, len(clause) < len(stretch)))
     return parts
+
+
+def _trimmed(spans: list[Span]) -> list[Span]:
+    """From the first word or price to the last word or closing stop. Empty if there is no word."""
+    words = [i for i, span in enumerate(spans) if is_word(span.token)]
+    if not words:
+        return []
+    stops = [i for i in range(words[-1], len(spans)) if _ENDS.match(spans[i].token)]
+    first = words[0] - 1 if words[0] and spans[words[0] - 1].token == "$" else words[0]
+    return spans[first : max([words[-1], *stops]) + 1]
 
 
 def _sentences(spans: list[Span]) -> Iterator[list[Span]]:
@@ -149,4 +179,9 @@ def restate(part: Part, tokens: Sequence[str], tokenizer: Tokenizer) -> str:
 
 def as_ordinary_text(text: str) -> str:
     """Undo a corpus's conventions in text that was pasted from one."""
-    return _SPLIT_CLITIC.sub("", text).replace(NUMBER, "[number]").replace("<unk>", "…")
+    stretches = _VERBATIM.split(text)
+    stretches[::2] = (
+        _SPLIT_CLITIC.sub("", stretch).replace(NUMBER, "[number]").replace("<unk>", "…")
+        for stretch in stretches[::2]
+    )
+    return "".join(stretches)
