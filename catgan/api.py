@@ -1,21 +1,28 @@
-"""The commands `train`, `augment` and `evaluate`, for Python. `catgan` exports these."""
+"""The library's functions. Each takes its command's options, and the command only calls it.
+
+`**reading` stands for the options that say how DATA is read, such as `text_column`.
+"""
 
 import logging
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import catgan
-from catgan.augmenting.command import augment as augment  # noqa: PLC0414
+import catgan.device
+from catgan import paths
+from catgan.augmenting import command as augmenting
+from catgan.augmenting.result import Augmented
 from catgan.data import loading
 from catgan.data.corpus import Corpus, TransferTest
 from catgan.data.reading import Reading
-from catgan.data.text.tokens import Tokenizer
-from catgan.errors import CatGANError, one_of
-from catgan.evaluation import generators
+from catgan.errors import CatGANError, Option, one_of, whole_number
+from catgan.evaluation import generators, results
 from catgan.evaluation.best_rule import choose_rule
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.results import Evaluation
+from catgan.evaluation.transfer import results as transfer_results
 from catgan.evaluation.transfer import scoring
 from catgan.evaluation.transfer.results import TransferEvaluation
 from catgan.models.catalogue import find
@@ -23,7 +30,9 @@ from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
 from catgan.settings import parse
-from catgan.training import command, run
+from catgan.storage.checkpoint import Checkpoint
+from catgan.training import command as training
+from catgan.training import run
 from catgan.training.budget import Budget
 
 Model = TextGenerator | TransferModel
@@ -31,13 +40,9 @@ Data = Corpus | str | Path
 logger = logging.getLogger(__name__)
 
 
-def load_corpus(data: str | Path, **options: Any) -> Corpus:
-    """Read any form of DATA. `options` are the command line's, such as `text_column`."""
-    return loading.load_corpus(data, parse(Reading, options))
-
-
-def _corpus(data: Data, reading: Reading | None, tokenizer: Tokenizer | None) -> Corpus:
-    return data if isinstance(data, Corpus) else loading.load_corpus(data, reading, tokenizer)
+def load_corpus(data: str | Path, **reading: Any) -> Corpus:
+    """Read any form of DATA."""
+    return loading.load_corpus(data, _reading(data, reading))
 
 
 def train(
@@ -51,53 +56,174 @@ def train(
     changes: Mapping[str, Any] | None = None,
     seed: int = 0,
     minutes: float | None = None,
+    evaluate: bool = False,
     device: str = "auto",
+    threads: int | None = None,
     progress: bool = True,
+    show: Callable[[str], None] = logger.info,
+    warn: Callable[[str], None] = logger.warning,
+    began: float | None = None,
+    **reading: Any,
 ) -> Model:
-    """Train a model in `out` or in your model folder, or resume the run that is there."""
-    first = start.checkpoint if isinstance(start, Model) else find(start) if start else None
-    options: dict[str, Any] = {
-        "changes": run.with_base(changes, preset, method, base),
-        "seed": seed,
-        "progress": progress,
-    }
-    options |= {"start": first, "device": device, "evaluate": False}
-    trained = command.train(data, Reading(), out, method, preset, Budget(minutes), **options)
+    """Train a model in `out` or in your model folder, or resume the run that is there.
+
+    `start` is the command's `--from`, and `changes` its `--set`. With `evaluate`, the model is
+    measured briefly and the result is stored with it. `show` is given the account of what was read
+    and the evaluation's table, and `warn` each sign that the model failed to learn. `minutes`
+    count from `began`, a value of `time.monotonic()` that is by default the present.
+    """
+    _use_threads(threads)
+    trained = training.train(
+        data,
+        _reading(data, reading),
+        out,
+        method,
+        preset,
+        Budget(minutes, began),
+        start=start.checkpoint if isinstance(start, Model) else find(start) if start else None,
+        device=device,
+        evaluate=evaluate,
+        show=show,
+        changes=run.with_base(changes, preset, method, base),
+        seed=seed,
+        progress=progress,
+    )
+    if trained.evaluation:
+        show(trained.evaluation)
     for warning in trained.warnings:
-        logger.warning(warning)
+        warn(warning)
     return trained.model
 
 
 def evaluate(
     model: Model | str | Path,
     data: Data,
-    temperatures: Sequence[float] = (1.0,),
+    temperatures: Sequence[float] = (),
     *,
+    temperature: float | None = None,
+    sweep: bool = False,
     samples: int = 2000,
     seed: int = 0,
     split: str = "test",
+    save: bool | None = False,
     pretrained: bool = False,
     systems: bool = False,
     min_p: float = 0.0,
     top_p: float = 1.0,
     epsilon: float = 0.0,
     best_rule: bool = False,
-    reading: Reading | None = None,
+    device: str = "auto",
+    threads: int | None = None,
     progress: bool = False,
+    **reading: Any,
 ) -> Evaluation | TransferEvaluation:
-    """Measure a model. The result has `figures`, and `as_json()` is what the command prints."""
-    model = model if isinstance(model, Model) else catgan.load(model)
-    tokenizer = model.manifest.tokenizer
+    """Measure a model. The result has `figures`, and `as_json()` is what the command prints.
+
+    A generator is measured at `temperature`, at each of `temperatures` and over the `sweep`, or
+    else at 1. `save` stores the result with the model, and None does so only for one of your own.
+    """
+    _use_threads(threads)
+    options = _reading(data, reading)
+    model = model if isinstance(model, Model) else catgan.load(model, device)
+    save, tokenizer = _should_store(model.checkpoint, save), model.manifest.tokenizer
+    evaluation: Evaluation | TransferEvaluation
     if isinstance(model, TextGenerator):
-        corpus = _corpus(data, reading, tokenizer)
-        measures, rule = Measures() if pretrained else None, Truncation(top_p, min_p, epsilon)
-        if best_rule and rule.rules:
+        truncation, measures = Truncation(top_p, min_p, epsilon), Measures() if pretrained else None
+        if best_rule and truncation.rules:
             raise CatGANError("Give a truncation rule or ask for the best one, not both.")
-        rule = choose_rule(model, corpus, samples, seed) if best_rule else rule
-        options = (temperatures, samples, seed, split, progress)
-        return generators.evaluate(model, corpus, *options, truncation=rule, measures=measures)
-    if isinstance(data, Corpus):
-        test = TransferTest.of(data, one_of("split", split, ("test", "valid")))
+        corpus = data if isinstance(data, Corpus) else loading.load_corpus(data, options, tokenizer)
+        if best_rule:
+            truncation = choose_rule(model, corpus, samples, seed)
+        chosen = [*temperatures, *(generators.SWEEP if sweep else [])]
+        if temperature is not None:
+            chosen.append(temperature)
+        evaluation = generators.evaluate(
+            model, corpus, chosen or [1.0], samples, seed, split, progress, truncation, measures
+        )
     else:
-        test = loading.load_transfer_test(data, split, reading, tokenizer)
-    return scoring.evaluate(model, test.at_most(samples, seed), pretrained, systems, seed, progress)
+        if isinstance(data, Corpus):
+            test = TransferTest.of(data, one_of("split", split, ("test", "valid")))
+        else:
+            test = loading.load_transfer_test(data, split, options, tokenizer)
+        part = test.at_most(samples, seed)
+        evaluation = scoring.evaluate(model, part, pretrained, systems, seed, progress)
+    if save:
+        _store(model.checkpoint, evaluation)
+    return evaluation
+
+
+def augment(
+    data: str | Path,
+    out: str | Path | None = None,
+    n: int = 100,
+    *,
+    model: TextGenerator | str | Path | None = None,
+    base: str | Path | None = None,
+    reader: str | Path | None = None,
+    seed: int = 0,
+    force: bool = False,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: bool = True,
+    **reading: Any,
+) -> Augmented:
+    """Write `n` new sentences for each category of `data`, and say whether they are of use.
+
+    `base` writes them from examples, unless a trained `model` is given. `reader` checks the labels.
+    Without `force`, `out` must be new, or an unchanged earlier result for the same data.
+    """
+    _use_threads(threads)
+    return augmenting.augment(
+        data,
+        _reading(data, reading),
+        out,
+        n,
+        model=model,
+        base=base,
+        reader=reader,
+        seed=seed,
+        force=force,
+        device=device,
+        progress=progress,
+    )
+
+
+def _reading(data: Data, options: Mapping[str, Any]) -> Reading:
+    reading = parse(Reading, options)
+    if isinstance(data, Corpus) and reading != Reading():
+        raise CatGANError(f"A corpus is already read. Give {', '.join(options)} to load_corpus.")
+    return reading
+
+
+def _use_threads(threads: int | None) -> None:
+    """The caller's process is left as it is, unless they ask."""
+    if threads is not None:
+        catgan.device.tune_process(whole_number("The number of threads", threads, 1, 1024))
+
+
+def _should_store(checkpoint: Checkpoint, save: bool | None) -> bool:
+    """Decided before the work. The Hub's cache is never changed, and a shipped model on request."""
+    folder = checkpoint.folder.resolve()
+    cached = folder.parent.name == "snapshots" and folder.parent.parent.name.startswith("models--")
+    writable = not (checkpoint.repo or cached) and os.access(folder, os.W_OK)
+    if save is None:
+        return writable and not folder.is_relative_to(paths.CHECKPOINTS.resolve())
+    if save and not writable:
+        raise CatGANError(
+            f"{folder} is read-only or in the Hub's cache, so no result can be stored there. "
+            "Copy the model to a folder of your own, or leave out ",
+            Option("save"),
+            ".",
+        )
+    return save
+
+
+def _store(checkpoint: Checkpoint, evaluation: Evaluation | TransferEvaluation) -> None:
+    """A full disk or a damaged file must not cost the caller the result."""
+    try:
+        if isinstance(evaluation, Evaluation):
+            results.store(checkpoint, evaluation)
+        else:
+            transfer_results.store(checkpoint, evaluation)
+    except (OSError, CatGANError) as error:
+        logger.warning("The result could not be stored with the model: %s", error)

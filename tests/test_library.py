@@ -1,14 +1,21 @@
 """The public surface in Python, as the manual shows it."""
 
+import inspect
 import json
 import re
 import shlex
+import shutil
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 import torch
+import typer.main
 
 import catgan
+from catgan.cli import app
+from catgan.data.reading import Reading
+from catgan.evaluation.results import stored
 from catgan.models import catalogue
 from catgan.models.text_generator import TextGenerator, Written
 from catgan.study.create import create
@@ -39,6 +46,48 @@ def test_evaluate_gives_the_commands_record(trained, data, run):
         printed = json.loads(run("evaluate", folder, data, "-n", 40, "--no-save", "--json"))
         for text in (data, catgan.load_corpus(data)):
             assert catgan.evaluate(folder, text, samples=40).figures == printed["figures"]
+
+
+@pytest.mark.parametrize("name", ["train", "evaluate", "augment"])
+def test_a_function_takes_every_option_of_its_command(name):
+    parameters = inspect.signature(getattr(catgan, name)).parameters
+    taken = {*parameters, *(field.name for field in fields(Reading) if "reading" in parameters)}
+    other_names = {"from": "start", "set": "changes"}
+    for option in typer.main.get_command(app).commands[name].params:
+        spellings = {flag.lstrip("-").replace("-", "_") for flag in option.opts}
+        if not spellings & {"json", "format"}:  # These only say how to print the result.
+            assert {other_names.get(word, word) for word in spellings} & taken, option.opts
+
+
+def test_the_options_reach_the_work(corpus, tmp_path):
+    rows = (f"{name},{' '.join(row)}\n" for name, own in corpus.train.items() for row in own)
+    (path := tmp_path / "odd.csv").write_text("mood,said\n" + "".join(rows))
+    columns, shown = {"text_column": "said", "label_column": "mood"}, []
+    changes = toy.GENERATOR | {"likelihood.min_steps": 30}
+    model = catgan.train(
+        path, tmp_path / "run", "mle", changes=changes, show=shown.append, **columns
+    )
+    assert model.categories == catgan.load_corpus(path, **columns).categories == corpus.categories
+    assert "said" in shown[0]
+    swept = catgan.evaluate(model, path, sweep=True, temperature=2, samples=4, **columns)
+    assert (len(swept.sweep), stored(model.checkpoint)) == (18, [])
+    kept = catgan.evaluate(model, path, samples=4, save=True, **columns)
+    assert stored(model.checkpoint) == [kept]
+    with pytest.raises(catgan.CatGANError, match="text_column, label_column to load_corpus"):
+        catgan.evaluate(model, corpus, **columns)
+
+
+@pytest.mark.parametrize("place", ["shipped/toy/mle", "hub/models--me--toy/snapshots/abc"])
+def test_evaluate_leaves_shipped_and_cached_models_alone(
+    place, trained, data, run, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("catgan.paths.CHECKPOINTS", tmp_path / "shipped")
+    folder = shutil.copytree(trained("mle").folder, tmp_path / place)
+    before = sorted(folder.iterdir())
+    run("evaluate", folder, data, "-n", 4)
+    if place.startswith("hub"):
+        assert "Hub's cache" in run("evaluate", folder, data, "-n", 4, "--save", code=1)
+    assert sorted(folder.iterdir()) == before
 
 
 def test_an_unknown_option_is_named(data):

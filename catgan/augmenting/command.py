@@ -1,6 +1,7 @@
-"""The work of `catgan augment`."""
+"""Writing candidate sentences, keeping the good ones, and testing whether they help."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,12 +10,11 @@ from random import Random
 import numpy as np
 from tqdm import tqdm
 
-from catgan.augmenting import usefulness
 from catgan.augmenting.examples import MIN_ROWS, Candidate, Examples, words_of
-from catgan.augmenting.filters import LabelCheck, Novelty, Vectors
-from catgan.augmenting.result import Augmented, check_destination
-from catgan.augmenting.usefulness import MIN_TESTED, Trial
-from catgan.augmenting.writers import BATCH, FewShot, Trained, Writer
+from catgan.augmenting.filters import LabelCheck, NoveltyFilter, Vectors
+from catgan.augmenting.result import Augmented, destination
+from catgan.augmenting.usefulness import MIN_TESTED, HeldOut, Usefulness, measure
+from catgan.augmenting.writers import BATCH, FewShotWriter, ModelWriter, Writer
 from catgan.data.loading import load_rows
 from catgan.data.reading import Reading
 from catgan.data.sources import Row
@@ -29,138 +29,151 @@ from catgan.seeds import MAX_SEED
 MAX_EACH, MAX_NEW = 2000, 20_000
 _ATTEMPTS = 12
 """A category is given up after this many candidates for each sentence that is asked for."""
-_MOST_TESTED, _UNRELIABLE = 3000, 70
+_MOST_TESTED = 3000
+_UNRELIABLE = 70
+"""Under this accuracy in %, the label check earns a warning."""
 logger = logging.getLogger(__name__)
 
 
 def augment(
     data: str | Path,
-    out: str | Path | None = None,
-    n: int = 100,
+    reading: Reading,
+    out: str | Path | None,
+    n: int,
     *,
-    model: TextGenerator | str | Path | None = None,
-    seed: int = 0,
-    base: str | Path | None = None,
-    reader: str | Path = READER,
-    reading: Reading | None = None,
-    device: str = "auto",
-    progress: bool = True,
+    model: TextGenerator | str | Path | None,
+    base: str | Path | None,
+    reader: str | Path | None,
+    seed: int,
+    force: bool,
+    device: str,
+    progress: bool,
 ) -> Augmented:
-    """Write `n` new sentences for each category of `data`, and say whether they are of use.
-
-    `base` writes them from examples, unless a trained `model` is given. `reader` checks the labels.
-    """
+    """The work of `catgan.augment`, which describes the arguments."""
     n = whole_number("The number of new sentences", n, 1, MAX_EACH)
     seed = whole_number("The seed", seed, 0, MAX_SEED)
     if model and base:
         raise CatGANError("Give a model or a base, not both.")
-    splits, notes = load_rows(data, reading or Reading())
+    splits, notes = load_rows(data, reading)
     examples = Examples.of(splits["train"], seed)
     if n * len(examples.categories) > MAX_NEW:
         raise CatGANError(f"The limit is {MAX_NEW:,} new sentences in all. Ask for fewer.")
     if out:
-        check_destination(Path(out).expanduser(), Path(data).expanduser())
+        destination(out, data, force)
     for note in notes:
         logger.warning("Note: %s", note)
     writer: Writer
     if model:
-        own = model if isinstance(model, TextGenerator) else open_generator(find(model), device)
-        writer = Trained(examples, own, seed)
+        if not isinstance(model, TextGenerator):
+            model = open_generator(find(model), device)
+        writer = ModelWriter(examples, model, seed)
     else:
-        writer = FewShot(examples, str(base or DEFAULT), seed, device)
-    work = _Work(examples, writer, Reader(str(reader), choose_device(device)))
-    work.write(n, progress)
-    result = work.result(n, splits.get("test") or splits.get("valid") or [])
+        writer = FewShotWriter(examples, str(base or DEFAULT), seed, device)
+    pool = _CandidatePool(examples, Reader(str(reader or READER), choose_device(device)))
+    _write(pool, writer, n, progress)
+
+    kept, dropped = pool.label_check.select(pool.candidates, pool.vectors, n)
+    rows = [(candidate.text, examples.categories[candidate.category]) for candidate in kept]
+    counts = dict.fromkeys(examples.categories, 0) | Counter(label for _, label in rows)
+    tests = [_held_out(pool, writer, splits.get("test") or splits.get("valid") or [])]
+    if len(tests[0].texts) < MIN_TESTED:
+        tests = _folds(pool, writer)
+    usefulness = measure(examples, pool.example_vectors, pool.candidates, pool.vectors, n, tests)
+    result = Augmented(
+        rows=rows,
+        counts=counts,
+        dropped=dict(pool.novelty.dropped + dropped),
+        usefulness=usefulness,
+        warnings=list(_warnings(examples, counts, n, usefulness)),
+        data=data,
+    )
     if out:
-        result.save(Path(out).expanduser())
+        result.save(out, force)
     return result
 
 
-class _Work:
-    def __init__(self, examples: Examples, writer: Writer, reader: Reader) -> None:
-        self.examples, self.writer, self.reader = examples, writer, reader
-        self.real = self._vectors(examples.texts)
-        self.check = LabelCheck(examples, self.real, np.ones(len(self.real), bool))
-        self.novelty = Novelty(examples.texts)
-        self.candidates, self.vectors = list[Candidate](), self.real[:0]
+class _CandidatePool:
+    """The candidates that are new, whoever wrote them, with their sentence embeddings."""
 
-    def _vectors(self, texts: Sequence[str]) -> Vectors:
+    def __init__(self, examples: Examples, reader: Reader) -> None:
+        self.examples, self.reader = examples, reader
+        self.example_vectors = self.embed(examples.texts)
+        every_row = np.ones(len(examples.texts), bool)
+        self.label_check = LabelCheck(examples, self.example_vectors, every_row)
+        self.novelty = NoveltyFilter(examples.texts)
+        self.candidates, self.vectors = list[Candidate](), self.example_vectors[:0]
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
         return self.reader.meanings(texts).cpu().numpy()
 
-    def write(self, n: int, progress: bool) -> None:
-        k = len(self.examples.categories)
-        with tqdm(desc="Writing", total=n * k, unit=" kept", disable=not progress) as bar:
-            for category in range(k):
-                wanted = n
-                for turn in range(-(-_ATTEMPTS * n // BATCH) + 1):
-                    new = list(filter(self.novelty.admits, self.writer.write(category, turn)))
-                    vectors = self._vectors([candidate.text for candidate in new])
-                    self.candidates += new
-                    self.vectors = np.concatenate([self.vectors, vectors])
-                    passed = len(self.check.select(new, vectors, wanted)[0])
-                    bar.update(passed)
-                    if not (wanted := wanted - passed):
-                        break
+    def add(self, candidates: Sequence[Candidate], wanted: int) -> int:
+        """Take in the new ones. Returns how many of them, up to `wanted`, pass the label check."""
+        novel = list(filter(self.novelty.admits, candidates))
+        vectors = self.embed([candidate.text for candidate in novel])
+        self.candidates += novel
+        self.vectors = np.concatenate([self.vectors, vectors])
+        return len(self.label_check.select(novel, vectors, wanted)[0])
 
-    def result(self, n: int, held_out: Sequence[Row]) -> Augmented:
-        names = self.examples.categories
-        kept, dropped = self.check.select(self.candidates, self.vectors, n)
-        counts = Counter(dict.fromkeys(names, 0))
-        counts.update(names[candidate.category] for candidate in kept)
-        trials, method = [self._held_out(held_out)], "from your own test or validation part"
-        if len(trials[0].texts) < MIN_TESTED:
-            trials, method = self._folds(), "each tested without the sentences that saw it"
-        offered = self.candidates, self.vectors
-        found = usefulness.measure(self.examples, self.real, offered, n, trials, method)
-        return Augmented(
-            rows=[(candidate.text, names[candidate.category]) for candidate in kept],
-            counts=dict(counts),
-            dropped=dict(self.novelty.dropped + dropped),
-            usefulness=found,
-            warnings=list(self._warnings(counts, n, found)),
-        )
 
-    def _held_out(self, rows: Sequence[Row]) -> Trial:
-        names, given = self.examples.categories, set(self.novelty.given)
-        rows = [row for row in rows if row[1] in names and words_of(row[0]) not in given]
-        rows = Random(0).sample(rows, min(len(rows), _MOST_TESTED))
-        seen = self.writer.has_seen([text for text, _ in rows])
-        texts = [text for (text, _), known in zip(rows, seen, strict=True) if not known]
-        labels = [names.index(row[1]) for row, known in zip(rows, seen, strict=True) if not known]
-        return Trial(texts, np.array(labels), self._vectors(texts), fold=-1)
+def _write(pool: _CandidatePool, writer: Writer, n: int, progress: bool) -> None:
+    """Fill the pool until `n` of each category pass the checks, or the attempts run out."""
+    categories = len(pool.examples.categories)
+    with tqdm(desc="Writing", total=n * categories, unit=" kept", disable=not progress) as bar:
+        for category in range(categories):
+            wanted = n
+            for turn in range(math.ceil(_ATTEMPTS * n / BATCH) + 1):
+                passed = pool.add(writer.write(category, turn), wanted)
+                bar.update(passed)
+                wanted -= passed
+                if not wanted:
+                    break
 
-    def _folds(self) -> list[Trial]:
-        examples = self.examples
-        unseen, texts = (
-            ~np.array(self.writer.has_seen(examples.texts)),
-            np.array(examples.texts, object),
-        )
-        parts = {fold: unseen & (examples.folds == fold) for fold in set(examples.folds.tolist())}
-        return [
-            Trial(texts[part].tolist(), examples.labels[part], self.real[part], fold)
-            for fold, part in parts.items()
-        ]
 
-    def _warnings(
-        self, counts: Counter[str], n: int, found: usefulness.Usefulness | None
-    ) -> Iterator[str]:
-        for name, count in self.examples.too_small.items():
-            yield f"“{name}” was left out: it needs {MIN_ROWS} different rows, and has {count}."
-        for name, count in counts.items():
-            if count < n:
-                yield (
-                    f"“{name}” yielded only {count:,} of {n:,}. Give it more rows, which are "
-                    "unlike each other and unlike the other categories'."
-                )
-        if len(counts) == 1:
-            yield "With one category, no label was checked and no classifier was tried."
-        elif found is None:
+def _held_out(pool: _CandidatePool, writer: Writer, rows: Sequence[Row]) -> HeldOut:
+    """The user's test rows, without those that are training rows or that the writer has seen."""
+    names, training = pool.examples.categories, set(pool.novelty.given)
+    rows = [
+        (text, label) for text, label in rows if label in names and words_of(text) not in training
+    ]
+    rows = Random(0).sample(rows, min(len(rows), _MOST_TESTED))
+    seen = writer.has_seen([text for text, _ in rows])
+    rows = [row for row, was_seen in zip(rows, seen, strict=True) if not was_seen]
+    texts, labels = [text for text, _ in rows], [names.index(label) for _, label in rows]
+    return HeldOut(texts, np.array(labels), pool.embed(texts), fold=None)
+
+
+def _folds(pool: _CandidatePool, writer: Writer) -> list[HeldOut]:
+    """Each fold of the examples, without the rows that the writer was trained on."""
+    examples = pool.examples
+    unseen = ~np.array(writer.has_seen(examples.texts))
+    texts = np.array(examples.texts, object)
+    masks = {fold: unseen & (examples.folds == fold) for fold in set(examples.folds.tolist())}
+    return [
+        HeldOut(texts[mask].tolist(), examples.labels[mask], pool.example_vectors[mask], fold)
+        for fold, mask in masks.items()
+    ]
+
+
+def _warnings(
+    examples: Examples, counts: dict[str, int], n: int, usefulness: Usefulness | None
+) -> Iterator[str]:
+    for name, count in examples.too_small.items():
+        yield f"“{name}” was left out: it needs {MIN_ROWS} different rows, and has {count}."
+    for name, count in counts.items():
+        if count < n:
             yield (
-                f"No classifier was tried, as that needs {MIN_TESTED} rows that the writer was "
-                "not trained on."
+                f"“{name}” yielded only {count:,} of {n:,}. Give it more rows, which are "
+                "unlike each other and unlike the other categories'."
             )
-        elif (right := found.accuracy["embeddings"]) < _UNRELIABLE:
-            yield (
-                f"The label check is itself right on only {right:.0f}% of real rows, so read the "
-                "new sentences before you use them."
-            )
+    if len(counts) == 1:
+        yield "With one category, no label was checked and no classifier was tried."
+    elif usefulness is None:
+        yield (
+            f"No classifier was tried, as that needs {MIN_TESTED} rows that the writer was "
+            "not trained on."
+        )
+    elif (accuracy := usefulness.accuracy["embeddings"]) < _UNRELIABLE:
+        yield (
+            f"The label check is itself right on only {accuracy:.0f}% of real rows, so read the "
+            "new sentences before you use them."
+        )

@@ -19,7 +19,7 @@ _WORD = re.compile(r"\w+")
 
 
 def words_of(text: str) -> tuple[str, ...]:
-    """What must differ for two sentences to count as different."""
+    """The lower-case words of a text. Texts with the same words count as the same."""
     return tuple(_WORD.findall(text.casefold().replace("'", "").replace("’", "")))
 
 
@@ -42,6 +42,7 @@ class Examples:
 
     @classmethod
     def of(cls, rows: Sequence[Row], seed: int) -> "Examples":
+        """Drop repeated rows and tiny categories, and spread each category over the folds."""
         if len(rows) > MAX_ROWS:
             raise CatGANError(
                 f"The limit here is {MAX_ROWS:,} rows, and there are {len(rows):,}. "

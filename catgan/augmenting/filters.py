@@ -19,8 +19,8 @@ _DOUBTFUL = 58
 Vectors = NDArray[np.float32]
 
 
-class Novelty:
-    """Remembers what it has let through, and counts the rest by reason."""
+class NoveltyFilter:
+    """Admits finished sentences that repeat neither the user's rows nor one admitted before."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         self.given, self.kept = list(map(words_of, texts)), list[tuple[str, ...]]()
@@ -53,28 +53,28 @@ def embedding_classifier(vectors: Vectors, labels: NDArray[np.int64]) -> Logisti
 def _margins(model: LogisticRegression, vectors: Vectors, labels: NDArray[np.int64]) -> Vectors:
     """How far each row's own label is ahead of the best other one."""
     scores, rows = model.predict_log_proba(vectors), np.arange(len(labels))
-    own = scores[rows, labels]
+    labelled = scores[rows, labels]
     scores[rows, labels] = -np.inf
-    return own - scores.max(1)
+    return labelled - scores.max(1)
 
 
 class LabelCheck:
-    """A classifier on the sentence embeddings of the rows that are `used`."""
+    """Checks candidates' labels with a classifier on the embeddings of the examples in `used`."""
 
     def __init__(self, examples: Examples, vectors: Vectors, used: NDArray[np.bool]) -> None:
         vectors, labels = vectors[used], examples.labels[used]
-        self.model, self.least = None, 0.0
+        self.model, self.least_margin = None, 0.0
         if len(examples.categories) > 1:
             self.model, margins = embedding_classifier(vectors, labels), np.zeros(len(labels))
             for part in (np.arange(len(labels)) % 4 == index for index in range(4)):
                 others = embedding_classifier(vectors[~part], labels[~part])
                 margins[part] = _margins(others, vectors[part], labels[part])
-            self.least = float(np.percentile([0, *margins[margins > 0]], _DOUBTFUL))
+            self.least_margin = float(np.percentile([0, *margins[margins > 0]], _DOUBTFUL))
 
     def select(
-        self, candidates: Sequence[Candidate], vectors: Vectors, each: int
+        self, candidates: Sequence[Candidate], vectors: Vectors, per_category: int
     ) -> tuple[list[Candidate], Counter[str]]:
-        """The first `each` of every category that pass, and the number of the rest by reason."""
+        """Keep the first `per_category` of each category that pass. Count the rest by reason."""
         labels = np.array([candidate.category for candidate in candidates], dtype=np.int64)
         checked = self.model is not None and len(labels)
         margins = _margins(self.model, vectors, labels) if checked else np.ones(len(labels))
@@ -82,9 +82,9 @@ class LabelCheck:
         for candidate, margin in zip(candidates, margins, strict=True):
             if margin <= 0:
                 dropped["of another category"] += 1
-            elif margin < self.least:
+            elif margin < self.least_margin:
                 dropped["of no clear category"] += 1
-            elif counts[candidate.category] >= each:
+            elif counts[candidate.category] >= per_category:
                 dropped["more than were asked for"] += 1
             else:
                 counts[candidate.category] += 1

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-OPTIONS = {
+from catgan.evaluation.formats import Table, render
+
+CLASSIFIERS = {
     "original": "TF-IDF on your rows",
     "augmented": "TF-IDF with the new sentences",
     "word_swaps": "TF-IDF with as many word swaps",
@@ -11,25 +13,29 @@ OPTIONS = {
 
 
 def headline(record: dict[str, Any]) -> str:
+    """How many sentences were kept, and why the others were dropped."""
     kept, dropped = sum(record["counts"].values()), record["dropped"]
+    summary = f"Kept {kept:,} of {kept + sum(dropped.values()):,} sentences."
     reasons = "; ".join(f"{count:,} {reason}" for reason, count in dropped.items())
-    written = kept + sum(dropped.values())
-    return f"Kept {kept:,} of {written:,} sentences." + f" Dropped: {reasons}." * bool(dropped)
+    return f"{summary} Dropped: {reasons}." if dropped else summary
 
 
-def accuracy_rows(found: dict[str, Any]) -> list[list[str]]:
-    """Each option, its accuracy, and its gain."""
-    gains = {key: "{:+.1f} ({:+.1f} to {:+.1f})".format(*g) for key, g in found["gain"].items()}
-    return [
-        [label, f"{found['accuracy'][key]:.1f}%", gains.get(key, "")]
-        for key, label in OPTIONS.items()
+def accuracy_table(usefulness: dict[str, Any]) -> Table:
+    """Each classifier's accuracy, and its gain over TF-IDF on the user's rows."""
+    gains = {
+        name: "{:+.1f} ({:+.1f} to {:+.1f})".format(*gain)
+        for name, gain in usefulness["gain"].items()
+    }
+    rows = [
+        [label, f"{usefulness['accuracy'][name]:.1f}%", gains.get(name, "")]
+        for name, label in CLASSIFIERS.items()
     ]
+    note = f"On {usefulness['rows']:,} rows, {usefulness['method']}."
+    return Table("", ["Classifier", "Accuracy", "Gain (95% interval)"], rows, note)
 
 
 def report(record: dict[str, Any]) -> str:
-    lines = [headline(record)]
-    if found := record["usefulness"]:
-        lines += ["", f"Accuracy on {found['rows']:,} rows, {found['method']}, with 95% intervals:"]
-        lines += ["  {:<31} {:>6}  {}".format(*row).rstrip() for row in accuracy_rows(found)]
-        lines += ["", found["verdict"]]
-    return "\n".join(lines)
+    paragraphs = [headline(record)]
+    if usefulness := record["usefulness"]:
+        paragraphs += [render([accuracy_table(usefulness)]), usefulness["verdict"]]
+    return "\n\n".join(paragraphs)

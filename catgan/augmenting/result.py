@@ -11,22 +11,23 @@ from catgan.augmenting.usefulness import Usefulness
 from catgan.data.sources import Row
 from catgan.data.spreadsheet import safe_csv
 from catgan.errors import CatGANError
-from catgan.storage import files
+from catgan.storage.overwriting import OutputFile
 
 FORMAT, VERSION = "catgan-augmentation", 1
 _ENDINGS = (".csv", ".jsonl")
 
 
-def check_destination(out: Path, data: Path) -> None:
-    """Before the work, so that none is lost."""
-    if out.suffix.lower() not in _ENDINGS or out.is_dir():
+def destination(out: str | Path, data: str | Path, force: bool) -> OutputFile:
+    """The file for the rows that are written from `data`. Raises if writing it would lose work."""
+    path, source = Path(out).expanduser(), Path(data).expanduser()
+    if path.suffix.lower() not in _ENDINGS or path.is_dir():
         raise CatGANError(f"The output must be a file that ends in {' or '.join(_ENDINGS)}.")
-    if out.resolve().is_relative_to(data.resolve()):
-        raise CatGANError(f"{out} would change the input. Choose another place for the output.")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    if not out.exists():
-        out.touch()
-        out.unlink()
+    is_input = path.exists() and source.exists() and path.samefile(source)
+    if is_input or path.resolve().is_relative_to(source.resolve()):
+        raise CatGANError(f"{path} would change the input. Choose another place for the output.")
+    file = OutputFile(path, f"augment {source.resolve() if source.exists() else data}", force)
+    file.check()
+    return file
 
 
 @dataclass(frozen=True)
@@ -37,30 +38,32 @@ class Augmented:
     dropped: dict[str, int]
     usefulness: Usefulness | None
     warnings: list[str]
+    data: str | Path
+    """The DATA that they were written from."""
 
     def table(self) -> pd.DataFrame:
-        """Labels that are all whole numbers stay numbers."""
+        """The new rows. Labels that are all whole numbers stay numbers."""
         frame = pd.DataFrame(self.rows, columns=["text", "label"], dtype=str)
         whole = frame["label"].str.fullmatch(r"0|-?[1-9][0-9]{0,8}").all()
         return frame.astype({"label": int}) if whole else frame
 
-    def save(self, out: Path) -> None:
-        table = self.table()
-        if out.suffix.lower() == ".csv":
+    def save(self, out: str | Path, force: bool = False) -> None:
+        """Write CSV or JSON Lines. Without `force`, only an earlier result is replaced."""
+        file, table = destination(out, self.data, force), self.table()
+        if file.path.suffix.lower() == ".csv":
             text = safe_csv(table)
         else:
             text = table.to_json(orient="records", lines=True, force_ascii=False)
-        files.write_atomically(out, text.encode())
+        file.write(text.encode())
 
     def as_json(self) -> dict[str, Any]:
-        """All but the sentences."""
-        found = self.usefulness
+        """The record that `--json` prints, which has everything but the sentences."""
         return {
             "format": FORMAT,
             "version": VERSION,
             "counts": self.counts,
             "dropped": self.dropped,
-            "usefulness": found and asdict(found) | {"verdict": found.verdict},
+            "usefulness": asdict(self.usefulness) if self.usefulness else None,
             "warnings": self.warnings,
         }
 

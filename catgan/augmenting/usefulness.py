@@ -1,7 +1,8 @@
 """Whether the new sentences help a simple classifier, on rows that had no part in them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from random import Random
 from typing import NamedTuple
 
@@ -13,53 +14,81 @@ from sklearn.pipeline import make_pipeline
 
 from catgan.augmenting.examples import Candidate, Examples
 from catgan.augmenting.filters import LabelCheck, Vectors
-from catgan.augmenting.report import OPTIONS
-from catgan.metrics.intervals import Estimate, Ratio, estimate
+from catgan.augmenting.report import CLASSIFIERS
+from catgan.metrics.intervals import Estimate, accuracy_gain, verdict
 
 MIN_TESTED = 20
+_BY_FOLDS = "each tested without the sentences that saw it"
+_BY_HELD_OUT = "from your own test or validation part"
+
+Correct = NDArray[np.bool]
+"""Whether a classifier labelled each test row rightly."""
 
 
-class Trial(NamedTuple):
-    """Rows to test on, and which of the examples may be learned from."""
+class HeldOut(NamedTuple):
+    """Rows to test the classifiers on."""
 
     texts: list[str]
     labels: NDArray[np.int64]
     vectors: Vectors
-    fold: int
-    """The examples of this fold are left out, with every candidate that saw one."""
+    fold: int | None
+    """The fold of the examples that they are, or None for a separate test set. That fold is left
+    out of training, with every candidate whose writer saw one of its rows."""
 
 
 @dataclass(frozen=True)
 class Usefulness:
     rows: int
     method: str
+    """Where the test rows came from, in words."""
     accuracy: dict[str, float]
-    """In %, for each of `OPTIONS`."""
+    """In %, for each of `CLASSIFIERS`."""
     gain: dict[str, Estimate]
     """In points over `original`, with a 95% interval over the paired rows."""
+    verdict: str
 
-    @property
-    def verdict(self) -> str:
-        gain, ours = self.gain["augmented"], self.accuracy["augmented"]
-        if gain.low > 0:
-            said = f"The new sentences help: the classifier gains {gain.value:.1f} points."
-        elif gain.value > 0:
-            said = (
-                f"No clear gain: the classifier is {gain.value:.1f} points better with the new "
-                f"sentences, which on {self.rows:,} rows could be chance."
-            )
-        else:
-            said = "The new sentences did not help this classifier."
-            hidden = f" A gain of up to {gain.high:.1f} points could hide in {self.rows:,} rows."
-            said += hidden * (gain.high >= 1)
-        if ours <= self.accuracy["word_swaps"] > self.accuracy["original"]:
-            said += " Merely swapping words does at least as well."
-        if self.accuracy["embeddings"] > ours:
-            said += (
-                " A classifier on sentence embeddings does better with no new text, so prefer "
+    @classmethod
+    def of(cls, correct: Mapping[str, Correct], cross_validated: bool) -> "Usefulness":
+        """Compare the results of `CLASSIFIERS` on the same rows."""
+
+        def gain(name: str, baseline: str = "original") -> Estimate:
+            return accuracy_gain(correct[name], correct[baseline], cross_validated)
+
+        def beats(name: str, baseline: str) -> bool:
+            return verdict(gain(name, baseline)) == "ahead"
+
+        rows = len(correct["original"])
+        conclusions = [_gain_in_words(gain("augmented"), rows)]
+        if beats("word_swaps", "original") and not beats("augmented", "word_swaps"):
+            conclusions.append("Merely swapping words helps, and is not clearly worse.")
+        if beats("embeddings", "original") and beats("embeddings", "augmented"):
+            conclusions.append(
+                "A classifier on sentence embeddings does better with no new text, so prefer "
                 "that if you can run one."
             )
-        return said
+        return cls(
+            rows=rows,
+            method=_BY_FOLDS if cross_validated else _BY_HELD_OUT,
+            accuracy={name: float(100 * correct[name].mean()) for name in CLASSIFIERS},
+            gain={name: gain(name) for name in CLASSIFIERS if name != "original"},
+            verdict=" ".join(conclusions),
+        )
+
+
+def _gain_in_words(gain: Estimate, rows: int) -> str:
+    if verdict(gain) == "ahead":
+        return f"The new sentences help: the classifier gains {gain.value:.1f} points."
+    if gain.value > 0:
+        return (
+            f"No clear gain: the classifier is {gain.value:.1f} points better with the new "
+            f"sentences, which on {rows:,} rows could be chance."
+        )
+    if gain.high < 1:
+        return "The new sentences did not help this classifier."
+    return (
+        "The new sentences did not help this classifier. "
+        f"A gain of up to {gain.high:.1f} points could hide in {rows:,} rows."
+    )
 
 
 def tf_idf(texts: Sequence[str], labels: Sequence[int], new: Sequence[str]) -> NDArray[np.int64]:
@@ -79,38 +108,38 @@ def word_swapped(text: str, rng: Random) -> str:
 
 def measure(
     examples: Examples,
-    vectors: Vectors,
-    candidates: tuple[list[Candidate], Vectors],
-    each: int,
-    trials: Sequence[Trial],
-    method: str,
+    example_vectors: Vectors,
+    candidates: Sequence[Candidate],
+    candidate_vectors: Vectors,
+    per_category: int,
+    tests: Sequence[HeldOut],
 ) -> Usefulness | None:
-    """Every trial checks the labels afresh, without its own rows."""
-    count = sum(len(trial.texts) for trial in trials)
-    if count < MIN_TESTED or len(examples.categories) < 2:
+    """Train and test each of `CLASSIFIERS`. None if there are too few test rows or categories.
+
+    The candidates are selected afresh for each fold, so that its rows have no part in the choice.
+    """
+    if sum(len(test.texts) for test in tests) < MIN_TESTED or len(examples.categories) < 2:
         return None
-    right, rng = {key: list[bool]() for key in OPTIONS}, Random(0)
-    for trial in (trial for trial in trials if trial.texts):
-        used, fair = examples.folds != trial.fold, [trial.fold not in c.seen for c in candidates[0]]
-        check = LabelCheck(examples, vectors, used)
-        offered = [candidate for candidate, ok in zip(candidates[0], fair, strict=True) if ok]
-        new, _ = check.select(offered, candidates[1][fair], each)
-        texts, labels = np.array(examples.texts, object)[used], examples.labels[used]
-        more = [*labels, *(candidate.category for candidate in new)]
-        swapped = [word_swapped(rng.choice(texts[labels == c.category]), rng) for c in new]
+    correct, rng = {name: list[bool]() for name in CLASSIFIERS}, Random(0)
+    for test in (test for test in tests if test.texts):
+        training = examples.folds != test.fold
+        texts, labels = np.array(examples.texts, object)[training], examples.labels[training]
+        check = LabelCheck(examples, example_vectors, training)
+        eligible = [test.fold not in candidate.seen for candidate in candidates]
+        offered = list(compress(candidates, eligible))
+        kept, _ = check.select(offered, candidate_vectors[eligible], per_category)
+        all_labels = [*labels, *(candidate.category for candidate in kept)]
+        swapped = [word_swapped(rng.choice(texts[labels == c.category]), rng) for c in kept]
         assert check.model is not None
-        answers = {
-            "original": tf_idf(list(texts), list(labels), trial.texts),
-            "augmented": tf_idf([*texts, *(c.text for c in new)], more, trial.texts),
-            "word_swaps": tf_idf([*texts, *swapped], more, trial.texts),
-            "embeddings": check.model.predict(trial.vectors),
+        predictions = {
+            "original": tf_idf(list(texts), list(labels), test.texts),
+            "augmented": tf_idf([*texts, *(c.text for c in kept)], all_labels, test.texts),
+            "word_swaps": tf_idf([*texts, *swapped], all_labels, test.texts),
+            "embeddings": check.model.predict(test.vectors),
         }
-        for key, answer in answers.items():
-            right[key] += (answer == trial.labels).tolist()
-    points = {key: 100 * np.array(own, float) for key, own in right.items()}
-    return Usefulness(
-        count,
-        method,
-        {key: float(own.mean()) for key, own in points.items()},
-        {k: estimate([Ratio.of(points[k] - points["original"])]) for k in list(OPTIONS)[1:]},
+        for name, predicted in predictions.items():
+            correct[name] += (predicted == test.labels).tolist()
+    return Usefulness.of(
+        {name: np.array(flags) for name, flags in correct.items()},
+        cross_validated=tests[0].fold is not None,
     )

@@ -24,10 +24,10 @@ from catgan.models.text_generator import Sampling, TextGenerator
 from catgan.seeds import derive
 
 BATCH = 48
-"""Sentences at a time."""
+"""How many sentences are written at a time."""
 TEMPERATURE, TRUNCATION = 1.0, Truncation(min_p=0.03)
 _PROMPTS = 4
-"""In a batch. Reading one costs as much as writing several sentences."""
+"""The number of prompts in a batch. Reading one costs as much as writing several sentences."""
 _SHOWN, _PROMPT_TOKENS, _LONGEST = 6, 160, 48
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
 
@@ -37,10 +37,10 @@ class Writer(Protocol):
         """`BATCH` sentences, which differ from turn to turn."""
 
     def has_seen(self, texts: Sequence[str]) -> list[bool]:
-        """Whether it was trained on each."""
+        """Whether the writer was trained on each text."""
 
 
-class FewShot:
+class FewShotWriter:
     """The untrained base continues a list of a category's rows."""
 
     def __init__(self, examples: Examples, base: str, seed: int, device: str) -> None:
@@ -62,7 +62,7 @@ class FewShot:
         return first[:_LONGEST]
 
     def _prompt(self, category: int, rng: Random) -> tuple[list[int], frozenset[int]]:
-        """Its rows come from few folds, which leaves the others free to test its sentences."""
+        """A prompt, and the few folds that its rows are from. The other folds can then test."""
         examples = self.examples
         places = np.flatnonzero(examples.labels == category).tolist()
         order = rng.sample(range(examples.folds.max() + 1), examples.folds.max() + 1)
@@ -100,23 +100,25 @@ class FewShot:
         return [False] * len(texts)
 
 
-class Trained:
+class ModelWriter:
+    """A trained generator with the same categories writes the sentences."""
+
     def __init__(self, examples: Examples, model: TextGenerator, seed: int) -> None:
-        own = {name_key(name): name for name in model.categories}
-        if lacking := [name for name in examples.categories if name_key(name) not in own]:
+        spellings = {name_key(name): name for name in model.categories}
+        if lacking := [name for name in examples.categories if name_key(name) not in spellings]:
             raise CatGANError(
                 f"The model has no category {lacking[0]!r}. It has: {', '.join(model.categories)}."
             )
         self.model, self.seed = model, seed
-        self.names = [own[name_key(name)] for name in examples.categories]
+        self.names = [spellings[name_key(name)] for name in examples.categories]
 
     def write(self, category: int, turn: int) -> list[Candidate]:
         how = Sampling(TEMPERATURE, derive(self.seed, turn) % 2**31, truncation=TRUNCATION)
-        found = self.model.generate(self.names[category], BATCH, how)
-        return [Candidate(one.sample["text"], category) for one in found]
+        drawn = self.model.generate(self.names[category], BATCH, how)
+        return [Candidate(sentence.sample["text"], category) for sentence in drawn]
 
     def has_seen(self, texts: Sequence[str]) -> list[bool]:
-        """A row of several sentences counts if any one does. With no judge, all might."""
+        """A row counts as seen if any of its sentences was, or if there is no judge to ask."""
         judge, split = self.model.checkpoint.judge, self.model.manifest.tokenizer.tokenize
         return [
             not judge or any(judge.copied(list(map(split, [text, *_SENTENCE_END.split(text)]))))

@@ -1,12 +1,14 @@
 """`catgan augment`."""
 
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from catgan.cli.options import Data, Device, Json, Threads, print_json, reads_data
+import catgan
+from catgan.cli.options import Data, Device, Force, Json, Threads, print_json, reads_data
 from catgan.data.reading import Reading
 from catgan.errors import CatGANError
 
@@ -33,28 +35,35 @@ def augment(
         Option(metavar="ID", help="The encoder that checks labels. Default: all-MiniLM-L6-v2."),
     ] = None,
     seed: int = 0,
+    force: Force = False,
     json: Json = False,
     device: Device = "auto",
     threads: Threads = None,
 ) -> None:
     """Write more labelled sentences from a few, and test whether a classifier gains from them."""
-    from catgan.augmenting import command
     from catgan.device import tune_process
-    from catgan.models.pretrained.base import READER
 
     tune_process(threads)
     try:
-        found = command.augment(
-            data, out, n, model=model, seed=seed, base=base, reader=reader or READER,
-            reading=reading, device=device,
-        )  # fmt: skip
+        result = catgan.augment(
+            data,
+            out,
+            n,
+            model=model,
+            base=base,
+            reader=reader,
+            seed=seed,
+            force=force,
+            device=device,
+            **asdict(reading),
+        )
     except (CatGANError, OSError) as error:
         if json:
             print_json({"error": str(error)})
         raise
     if json:
-        print_json({"file": str(out), **found.as_json()})
+        print_json({"file": str(out), **result.as_json()})
     else:
-        print(f"{found}\n\nThe new sentences are in {out}.", flush=True)
-    for warning in found.warnings:
+        print(f"{result}\n\nThe new sentences are in {out}.", flush=True)
+    for warning in result.warnings:
         print(f"Warning: {warning}", file=sys.stderr)

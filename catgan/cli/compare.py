@@ -48,20 +48,26 @@ def compare(
     A truncation rule adds a second row for each control that is a generator.
     """
     from catgan.device import tune_process
-    from catgan.evaluation import formats, report
-    from catgan.evaluation.outside.lineup import Lineup
-    from catgan.evaluation.pretrained import Measures
+    from catgan.evaluation import against_controls, formats, report
     from catgan.models.decoding.truncation import Truncation
 
     check_output(form, json)
     tune_process(threads)
-    rule, measures = Truncation(top_p, min_p, epsilon), Measures() if pretrained else None
-    lineup = Lineup(models, controls, data, reading, device)
-    if lineup.rewrites:
-        found = lineup.compare_rewrites(samples, seed, split, measures)
-    else:
-        found = lineup.compare_samples(draws, samples, seed, split, measures, rule, best_rule)
+    comparison = against_controls.compare(
+        data,
+        reading,
+        models,
+        controls,
+        draws=draws,
+        samples=samples,
+        seed=seed,
+        split=split,
+        pretrained=pretrained,
+        truncation=Truncation(top_p, min_p, epsilon),
+        best_rule=best_rule,
+        device=device,
+    )
     if json:
-        print_json(found, indent=1)
+        print_json(comparison.as_json(), indent=1)
     else:
-        print(formats.render(report.comparison_tables(found), form))
+        print(formats.render(report.comparison_tables(comparison), form))

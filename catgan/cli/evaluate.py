@@ -1,11 +1,11 @@
 """`catgan evaluate`."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 from typer import Option
 
 import catgan
-from catgan import paths
 from catgan.cli.measuring import BestRule, Pretrained, Samples, Split, Systems, check_output, show
 from catgan.cli.options import (
     Data,
@@ -51,35 +51,26 @@ def evaluate(
 ) -> None:
     """Measure a generator's quality and diversity, or a transfer model's accuracy and BLEU."""
     from catgan.device import tune_process
-    from catgan.evaluation import generators, results
-    from catgan.evaluation.transfer import results as transfer_results
 
     check_output(form, json)
     tune_process(threads)
-    loaded = catgan.load(model, device)
-    checkpoint = loaded.checkpoint
-    if save is None:
-        shipped = checkpoint.folder.resolve().is_relative_to(paths.CHECKPOINTS.resolve())
-        save = not (shipped or model.startswith("hf:"))
-    chosen = [*(temperatures or []), *(generators.SWEEP if sweep else [])] or [1.0]
-    found = catgan.evaluate(
-        loaded,
+    evaluation = catgan.evaluate(
+        model,
         data,
-        chosen,
+        temperatures or (),
+        sweep=sweep,
         samples=samples,
         seed=seed,
         split=split,
+        save=save,
         pretrained=pretrained,
         systems=systems,
         min_p=min_p,
         top_p=top_p,
         epsilon=epsilon,
         best_rule=best_rule,
-        reading=reading,
-        progress=len(chosen) > 1 or checkpoint.manifest.kind == "transfer",
+        device=device,
+        progress=True,
+        **asdict(reading),
     )
-    show(found, model, form, json)
-    if save and isinstance(found, results.Evaluation):
-        results.store(checkpoint, found)
-    elif save and isinstance(found, transfer_results.TransferEvaluation):
-        transfer_results.store(checkpoint, found)
+    show(evaluation, model, form, json)

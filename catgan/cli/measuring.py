@@ -1,7 +1,5 @@
 """What `evaluate`, `score` and `compare` share: their options, and printing their result."""
 
-import sys
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -32,29 +30,23 @@ BestRule = Annotated[
 
 
 def check_output(form: str | None, json: bool) -> None:
-    """Before any long work."""
+    """Refuse a wrong `--format` before any long work."""
     from catgan.evaluation.formats import check_format
 
     if form is not None and check_format(form) and json:
         raise CatGANError("Give --format or --json, not both.")
 
 
-def warn(messages: Iterable[str]) -> None:
-    for message in messages:
-        print(message, file=sys.stderr)
-
-
-def show(found: "Evaluation | TransferEvaluation", name: str, form: str | None, json: bool) -> None:
+def show(
+    evaluation: "Evaluation | TransferEvaluation", name: str, form: str | None, json: bool
+) -> None:
+    """Print the evaluation of the system that is called `name`."""
     from catgan.evaluation import formats, report
     from catgan.evaluation.results import Evaluation
 
     if json:
-        print_json({"model": name, **found.as_json()}, indent=1)
-    elif not isinstance(found, Evaluation):
-        print(formats.render(report.transfer_tables(found, name), form))
+        print_json({"model": name, **evaluation.as_json()}, indent=1)
+    elif isinstance(evaluation, Evaluation) and not form:
+        print(f"{name}\n{report.text(evaluation)}")
     else:
-        print(
-            formats.render(report.tables(found, name), form)
-            if form
-            else f"{name}\n{report.text(found)}"
-        )
+        print(formats.render(report.tables(evaluation, name), form))

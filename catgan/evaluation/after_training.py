@@ -27,14 +27,17 @@ _SIZES = (
     ((0.5, 0.7, 1.0), 200, 500),
     ((1.0,), 200, 500),
 )
+"""Temperatures, samples and references, from the fullest evaluation to the quickest."""
 _TRIAL, _FEWEST_REWRITES = 64, 20
 
 
 class Size(NamedTuple):
+    """How much an evaluation measures, and how long that is expected to take."""
+
     temperatures: tuple[float, ...]
     samples: int
     references: int
-    """A category."""
+    """The most held-out sentences of each category."""
     seconds: float
 
 
@@ -43,13 +46,13 @@ def fitting(corpus: Corpus, per_sentence: float, seconds: float, slow: bool = Fa
     held_out = corpus.test if all(corpus.test.values()) else corpus.valid
     training = sum(min(len(rows), TRAINING_SENTENCES) for rows in corpus.train.values())
     for temperatures, samples, references in _SIZES[-2:] if slow else _SIZES:
-        each = int(min(references / len(held_out), max(map(len, held_out.values()))))
-        scored = training + sum(min(each, len(rows)) for rows in held_out.values())
+        per_category = int(min(references / len(held_out), max(map(len, held_out.values()))))
+        scored = training + sum(min(per_category, len(rows)) for rows in held_out.values())
         scored = min(scored, 2 * PretrainedModel.scored_sentences) if slow else scored
         samples = max(samples, 2 * len(held_out))
         cost = per_sentence * (scored + SAMPLE_COST * samples * len(temperatures))
         if cost <= seconds:
-            return Size(temperatures, samples, each, cost)
+            return Size(temperatures, samples, per_category, cost)
     return None
 
 
@@ -60,7 +63,7 @@ def evaluate(
     if seconds <= 0:
         return ""
     if isinstance(model, TextGenerator):
-        return _generator(model, corpus, seconds)
+        return _evaluate_generator(model, corpus, seconds)
     test, count = TransferTest.of(corpus), REWRITES
     if math.isfinite(seconds):
         began, trial = time.monotonic(), test.at_most(_FEWEST_REWRITES // 2, 0)
@@ -74,9 +77,9 @@ def evaluate(
     return report.transfer_text(scored)
 
 
-def _generator(model: TextGenerator, corpus: Corpus, seconds: float) -> str:
-    began, each = time.monotonic(), max(1, _TRIAL // len(corpus.train))
-    trial = {name: rows[:: len(rows) // each + 1] for name, rows in corpus.train.items()}
+def _evaluate_generator(model: TextGenerator, corpus: Corpus, seconds: float) -> str:
+    began, per_category = time.monotonic(), max(1, _TRIAL // len(corpus.train))
+    trial = {name: rows[:: len(rows) // per_category + 1] for name, rows in corpus.train.items()}
     model.score(trial)
     took = time.monotonic() - began
     size = fitting(corpus, took / len(sentences(trial)), seconds - took, model.slow)
@@ -88,6 +91,6 @@ def _generator(model: TextGenerator, corpus: Corpus, seconds: float) -> str:
         for name, rows in getattr(corpus, split).items()
     }
     corpus = replace(corpus, test=held_out) if split == "test" else replace(corpus, valid=held_out)
-    found = generators.evaluate(model, corpus, size.temperatures, size.samples, progress=True)
-    results.store(model.checkpoint, found)
-    return report.sweep_table(found)
+    evaluation = generators.evaluate(model, corpus, size.temperatures, size.samples, progress=True)
+    results.store(model.checkpoint, evaluation)
+    return report.sweep_text(evaluation)

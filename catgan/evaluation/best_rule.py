@@ -1,4 +1,4 @@
-"""The honest control's decoding: the truncation that serves it best, chosen without the test."""
+"""Choosing the truncation rule that serves a control best, without using the test text."""
 
 import logging
 from contextlib import suppress
@@ -7,7 +7,7 @@ from dataclasses import replace
 from catgan.data.corpus import Corpus
 from catgan.errors import CatGANError
 from catgan.evaluation import equal_diversity
-from catgan.evaluation.references import some
+from catgan.evaluation.references import sample_of
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import TextGenerator
 
@@ -26,7 +26,7 @@ def choose_rule(
     """The candidate with the best BLEU-4 at the first level of distinct-4, in one draw."""
     # BLEU against few references rewards other things than against many, so the validation text
     # is topped up from the training text to the size of the test.
-    spare = some(corpus.train, max(map(len, corpus.test.values())), seed)
+    spare = sample_of(corpus.train, max(map(len, corpus.test.values())), seed)
     valid = {
         name: rows + spare[name][: max(0, len(corpus.test[name]) - len(rows))]
         for name, rows in corpus.valid.items()

@@ -16,7 +16,7 @@ from catgan.metrics.intervals import Estimate, Estimates, Floats, estimate
 from catgan.metrics.likelihood import Scored, nll
 
 SIDE, MIN_SIDE = 1000, 50
-"""Sentences of each side, evenly over the categories."""
+"""The most and the fewest sentences, real or sampled, evenly over the categories."""
 PERPLEXITY_WORDS = 3000
 
 
@@ -26,37 +26,50 @@ class Detector:
     def __init__(
         self, measures: Measures, held_out: Split, tokenizer: Tokenizer, count: int, seed: int
     ) -> None:
-        self.measures, self.tokenizer, self.seed, self.k = measures, tokenizer, seed, len(held_out)
-        self.each = min(count, math.ceil(SIDE / self.k), *map(len, held_out.values()))
-        if self.each * self.k < MIN_SIDE or self.each < 2:
+        self.measures, self.tokenizer, self.seed, self.categories = (
+            measures,
+            tokenizer,
+            seed,
+            len(held_out),
+        )
+        self.per_category = min(
+            count, math.ceil(SIDE / self.categories), *map(len, held_out.values())
+        )
+        if self.per_category * self.categories < MIN_SIDE or self.per_category < 2:
             raise CatGANError(
                 f"The detector needs at least {MIN_SIDE} samples and as many held-out sentences, "
-                f"evenly over the categories, and has {self.each * self.k}."
+                f"evenly over the categories, and has {self.per_category * self.categories}."
             )
         rng = random.Random(seed)
-        self.real = self._features([rng.sample(rows, self.each) for rows in held_out.values()])
+        self.real = self._features(
+            [rng.sample(rows, self.per_category) for rows in held_out.values()]
+        )
 
-    def _texts(self, groups: Groups, each: int) -> list[str]:
-        """The categories take turns."""
-        turns = zip(*(rows[:each] for rows in groups), strict=False)
+    def _texts(self, groups: Groups, count: int) -> list[str]:
+        """The first `count` sentences of each category as text, with the categories interleaved."""
+        turns = zip(*(rows[:count] for rows in groups), strict=False)
         return [render(row, self.tokenizer) for turn in turns for row in turn]
 
     def _features(self, groups: Groups) -> Floats:
-        return self.measures.features(list(map(plain_words, self._texts(groups, self.each))))
+        return self.measures.features(
+            list(map(plain_words, self._texts(groups, self.per_category)))
+        )
 
     def figures(self, groups: Groups) -> tuple[Estimates, list[Estimates]]:
-        """Of all the sentences, and of each category's. MAUVE needs them all."""
+        """The figures of all the sentences, and of each category's, which have no MAUVE."""
         features = self._features(groups)
         scores = detector_scores(self.real, features, self.seed)
         words = sum(np.mean(list(map(len, rows))) for rows in groups)
         nats = self.measures.nats(self._texts(groups, math.ceil(PERPLEXITY_WORDS / max(words, 1))))
 
-        def of(rows: slice) -> Estimates:
+        def figures_of(rows: slice) -> Estimates:
             mean = estimate([nll(Scored(*(column[rows] for column in nats)))], seed=self.seed)
             return {
                 "detector_auc": auc(*(side[rows] for side in scores)),
                 "perplexity": Estimate(*map(math.exp, mean)),
             }
 
-        together = of(slice(None)) | {"mauve": mauve(self.real, features, self.seed)}
-        return together, [of(slice(index, None, self.k)) for index in range(self.k)]
+        together = figures_of(slice(None)) | {"mauve": mauve(self.real, features, self.seed)}
+        return together, [
+            figures_of(slice(index, None, self.categories)) for index in range(self.categories)
+        ]

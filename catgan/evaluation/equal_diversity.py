@@ -4,48 +4,37 @@ One draw's BLEU is noisy by nearly as much as the gaps of interest. So each mode
 temperatures that give the wanted values of distinct-4, and is drawn there several times.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import logging
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 from tqdm import tqdm
 
 from catgan.data.corpus import Corpus, digest_of
-from catgan.data.text.detokenize import render
-from catgan.errors import CatGANError, whole_number
+from catgan.errors import CatGANError, Option, whole_number
+from catgan.evaluation.comparison import SAMPLES, Comparison, Levels
 from catgan.evaluation.generators import MAX_SAMPLES, in_model_order
-from catgan.evaluation.measure import Groups, judge_terms, samples_of
+from catgan.evaluation.measure import Groups, blank_warnings, judge_terms, samples_of
 from catgan.evaluation.outside.outputs import Outputs
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.references import RESAMPLES, References
 from catgan.metrics.bleu import bleu
-from catgan.metrics.curves import difference
 from catgan.metrics.diversity import distinct
-from catgan.metrics.figures import lower, merged
-from catgan.metrics.intervals import Estimate, Estimates, Ratio, as_json
+from catgan.metrics.figures import blank_terms, lower, merged
+from catgan.metrics.intervals import Estimates, Ratio, difference, mean_interval
 from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.text_generator import MAX_TEMPERATURE, MIN_TEMPERATURE, Sampling, TextGenerator
 from catgan.seeds import MAX_SEED
 
-FORMAT, VERSION = "catgan-duel", 1
 LEVELS = (0.8, 0.7)
-PERPLEXITY_TOKENS = 2000
-"""Of each draw: whole sentences, taken evenly from the categories."""
+"""The values of distinct-4 at which models are compared."""
 _NEAR, _SEARCHES = 0.012, 12
-
-Perplexity = Callable[[Sequence[str]], float]
-Levels = dict[float, Estimates]
-
-
-def mean_interval(values: Sequence[float]) -> Estimate:
-    """Student's 95% interval."""
-    mean = float(np.mean(values))
-    margin = float(stats.t.ppf(0.975, len(values) - 1) * stats.sem(values))
-    return Estimate(mean, mean - margin, mean + margin)
+"""The search for a temperature ends this near to its level, or after so many tries."""
+logger = logging.getLogger(__name__)
 
 
 def _distinct4(groups: Groups) -> float:
@@ -67,8 +56,8 @@ class Sampler:
         return samples_of(self.model, self.references.count, how).sentences
 
     def temperatures(self, levels: Sequence[float], seed: int) -> list[float]:
-        """By interpolation between the nearest tries, all on one draw of noise."""
-        tried, temperature, found = dict[float, float](), 0.8, []
+        """Search for the temperature that gives each level of distinct-4, on one draw of noise."""
+        tried, temperature, temperatures = dict[float, float](), 0.8, []
         for level in levels:
             for _ in range(_SEARCHES):
                 if temperature not in tried:
@@ -86,32 +75,25 @@ class Sampler:
                     raise CatGANError(
                         f"No temperature gives {self.name} a distinct-4 of {level:g}."
                     )
-            found.append(temperature)
-        return found
+            temperatures.append(temperature)
+        return temperatures
 
-    def figures(
-        self, temperature: float, seed: int, perplexity: Perplexity | None
-    ) -> dict[str, float]:
+    def figures(self, temperature: float, seed: int) -> dict[str, float]:
         groups = self.write(temperature, seed)
-        found = {"distinct4": _distinct4(groups), "temperature": temperature}
-        found |= {key: one.value for key, one in _estimates(groups, self.references, 0).items()}
-        if perplexity:
-            rows = [row for alike in zip(*groups, strict=True) for row in alike]
-            some, tokenizer = (
-                round(PERPLEXITY_TOKENS / found["length"]),
-                self.model.manifest.tokenizer,
-            )
-            found["perplexity"] = perplexity([render(row, tokenizer) for row in rows[:some]])
-        return found
+        values = {
+            key: figure.value for key, figure in _estimates(groups, self.references, 0).items()
+        }
+        return {"distinct4": _distinct4(groups), "temperature": temperature, **values}
 
-    def draws(
-        self, levels: Sequence[float], seeds: Sequence[int], perplexity: Perplexity | None = None
-    ) -> pd.DataFrame:
-        """Figures by level and seed. Each draw's are moved along its line to the exact levels."""
+    def draws(self, levels: Sequence[float], seeds: Sequence[int]) -> pd.DataFrame:
+        """A row of figures for each level and seed.
+
+        Each seed is drawn at two temperatures, and its figures are interpolated to the levels.
+        """
         ends = levels if len(levels) > 1 else (levels[0], levels[0] - min(0.05, 1.005 - levels[0]))
         temperatures, rows = self.temperatures(ends, seeds[0]), {}
         for seed in seeds:
-            high, low = (pd.Series(self.figures(t, seed, perplexity)) for t in temperatures)
+            high, low = (pd.Series(self.figures(t, seed)) for t in temperatures)
             span = high["distinct4"] - low["distinct4"]
             for level in levels:
                 share = (level - low["distinct4"]) / span if span else 0.5
@@ -125,6 +107,7 @@ def _estimates(groups: Groups, references: References, resamples: int) -> Estima
         "bleu4": [Ratio.of(bleu(lower(ours), lower(theirs), 4)[:, 3]) for ours, theirs in pairs],
         "length": [Ratio.of(list(map(len, rows))) for rows in groups],
         **judge_terms(references.judge, groups),
+        **blank_terms(groups),
     }
     read = references.detector.figures(groups)[0] if references.detector else {}
     return merged(terms, resamples, references.seed) | read
@@ -138,16 +121,19 @@ def references_for(
     seed: int,
     measures: Measures | None = None,
 ) -> References:
+    """The references for comparing `models`, which must all have been trained on `corpus`."""
     for name, model in models.items():
         if model.manifest.corpus_digest != corpus.digest:
             raise CatGANError(f"{name} was not trained on this text, so it cannot be compared.")
     first = next(iter(models.values()))
-    corpus, k = in_model_order(corpus, first.manifest.learned), len(corpus.categories)
-    count = whole_number("The number of samples", samples, 2 * k, MAX_SAMPLES) // k
-    found = References(corpus, split, count, seed, first.checkpoint.judge, measures)
-    if found.warnings:
-        raise CatGANError("The data lacks test text. Use --split valid.")
-    return found
+    corpus, categories = in_model_order(corpus, first.manifest.learned), len(corpus.categories)
+    count = (
+        whole_number("The number of samples", samples, 2 * categories, MAX_SAMPLES) // categories
+    )
+    references = References(corpus, split, count, seed, first.checkpoint.judge, measures)
+    if references.warnings:
+        raise CatGANError("The data lacks test text. Use ", Option("split", "valid"), ".")
+    return references
 
 
 def compare(
@@ -158,91 +144,92 @@ def compare(
     samples: int = 2000,
     seed: int = 0,
     split: str = "test",
-    perplexity: Perplexity | None = None,
-    progress: bool = False,
     truncations: Mapping[str, Truncation] | None = None,
     measures: Measures | None = None,
-) -> dict[str, Any]:
-    """Every model's figures at each level, and each model's gap to each control, as JSON.
+    progress: bool = False,
+) -> Comparison:
+    """Every model's figures at each level of distinct-4, and each model's gap to each control.
 
     All meet the same noise, so a gap's interval is over paired draws. It holds the references and
     the trained weights fixed. `truncations` says how a model is sampled, by its name. One system
     may be `Outputs`, whose own count and distinct-4 the models are then drawn at.
     """
-    everyone, rules = {**controls, **models}, truncations or {}
-    live = {name: one for name, one in everyone.items() if isinstance(one, TextGenerator)}
-    given = {name: one for name, one in everyone.items() if isinstance(one, Outputs)}
-    if len(given) > 1 or not live:
+    systems, truncations = {**controls, **models}, truncations or {}
+    generators = {n: system for n, system in systems.items() if isinstance(system, TextGenerator)}
+    files = {
+        n: system.at_most(samples) for n, system in systems.items() if isinstance(system, Outputs)
+    }
+    if len(files) > 1 or not generators:
         raise CatGANError(
             "Samples can be compared only at equal diversity, which takes a model to sample. "
             "Give at most one system's outputs, and at least one model."
         )
     draws = whole_number("The number of draws", draws, 2, 100)
     seed = whole_number("The seed", seed, 0, MAX_SEED - draws)
-    own = [outputs.at_most(samples) for outputs in given.values()]
-    references = references_for(
-        live, corpus, split, own[0].count if own else samples, seed, measures
-    )
-    points = _points(own[0], references.corpus.categories) if own else {}
-    levels, seeds = list(points) or LEVELS, range(seed, seed + draws)
-    tables = {
-        name: Sampler(name, model, references, rules.get(name, NONE)).draws(
-            levels, seeds, perplexity
-        )
-        for name, model in tqdm(live.items(), "models", disable=not progress)
-    }
-    found = {name: _means(table) for name, table in tables.items()}
-    for name in given:
-        found[name] = {
+    samples = next((outputs.count for outputs in files.values()), samples)
+    references = references_for(generators, corpus, split, samples, seed, measures)
+    levels: Sequence[float] = LEVELS
+    figures: dict[str, Levels] = {}
+    for name, outputs in files.items():
+        points = _nearest_to_levels(outputs, references.corpus.categories)
+        levels = list(points)
+        figures[name] = {
             at: _estimates(groups, references, RESAMPLES) for at, groups in points.items()
         }
+        scored = [row for groups in points.values() for rows in groups for row in rows]
+        for warning in blank_warnings(scored, f"samples of {name}"):
+            logger.warning(warning)
+    by_draw = {}
+    for name, model in tqdm(generators.items(), "models", disable=not progress):
+        sampler = Sampler(name, model, references, truncations.get(name, NONE))
+        by_draw[name] = sampler.draws(levels, range(seed, seed + draws))
+        figures[name] = _means(by_draw[name])
 
-    def gap(name: str, control: str) -> Levels:
-        if name in tables and control in tables:
-            return _means(tables[name] - tables[control])
+    def gap(model: str, control: str) -> Levels:
+        if model in by_draw and control in by_draw:
+            return _means(by_draw[model] - by_draw[control])
         return {
-            at: {
+            level: {
                 key: difference(ours[key], theirs)
-                for key, theirs in found[control][at].items()
+                for key, theirs in figures[control][level].items()
                 if key in ours
             }
-            for at, ours in found[name].items()
+            for level, ours in figures[model].items()
         }
 
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "conditions": {
+    samples = references.count * len(references.held_out)
+    reference_count = sum(map(len, references.held_out.values()))
+    return Comparison(
+        format=SAMPLES,
+        conditions={
             "corpus": corpus.name,
             "split": references.split,
-            "references": sum(map(len, references.held_out.values())),
+            "references": reference_count,
             "references_digest": digest_of(references.held_out),
-            "samples": references.count * len(references.held_out),
+            "samples": samples,
             "draws": draws,
             "seed": seed,
         },
-        "models": {
-            name: _making(live.get(name), rules.get(name, NONE)) | {"levels": _plain(found[name])}
-            for name in everyone
+        description=f"Means of {draws} draws of {samples:,} samples from each model, against "
+        f"{reference_count:,} {references.split} sentences of {corpus.name}.",
+        systems={name: figures[name] for name in systems},
+        gaps={(model, control): gap(model, control) for model in models for control in controls},
+        provenance={
+            name: _provenance(generators.get(name), truncations.get(name, NONE)) for name in systems
         },
-        "gaps": [
-            {"model": name, "control": control, "levels": _plain(gap(name, control))}
-            for name in models
-            for control in controls
-        ],
-    }
+    )
 
 
-def _points(outputs: Outputs, categories: Sequence[str]) -> dict[float, Groups]:
-    """Of its temperatures, the nearest to each level, by their own distinct-4."""
-    every = ([split[name] for name in categories] for split in outputs.by_temperature.values())
-    points = {round(_distinct4(groups), 3): groups for groups in every}
+def _nearest_to_levels(outputs: Outputs, categories: Sequence[str]) -> dict[float, Groups]:
+    """For each of `LEVELS`, the outputs of the nearest temperature, keyed by their distinct-4."""
+    by_temperature = ([split[name] for name in categories] for split in outputs.sentences)
+    points = {round(_distinct4(groups), 3): groups for groups in by_temperature}
     nearest = (min(points, key=lambda at: abs(at - level)) for level in LEVELS)
     return {at: points[at] for at in nearest}
 
 
-def _making(model: TextGenerator | None, truncation: Truncation) -> dict[str, Any]:
-    """`seconds` is its own run's training time, without that of a model it started from."""
+def _provenance(model: TextGenerator | None, truncation: Truncation) -> dict[str, Any]:
+    """How a model was trained and sampled. `seconds` omits a model that it started from."""
     if model is None:
         return {"weights": None, "command": None, "seconds": None, "truncation": {}}
     return {
@@ -254,11 +241,8 @@ def _making(model: TextGenerator | None, truncation: Truncation) -> dict[str, An
 
 
 def _means(table: pd.DataFrame) -> Levels:
+    """Each figure's mean over the draws, at each level."""
     return {
         level: {str(key): mean_interval(list(values)) for key, values in table.xs(level).items()}
         for level in table.index.unique(0)
     }
-
-
-def _plain(levels: Levels) -> dict[str, dict[str, dict[str, float]]]:
-    return {str(level): as_json(figures) for level, figures in levels.items()}

@@ -16,22 +16,25 @@ _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 class Table(NamedTuple):
+    """A table of results. A cell that is None shows as missing."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     note: str = ""
-    """The conditions, which a figure is nothing without."""
+    """The conditions under which the figures were measured."""
     digits: int | None = None
-    """After the point. By default three, or one in a large figure."""
+    """The digits after the point. By default three, or one in a large figure."""
 
 
 def shown(cell: Cell, digits: int | None = None) -> str:
-    """An estimate comes with half the width of its interval."""
+    """A cell as text. An estimate comes with half the width of its interval."""
     if not isinstance(cell, Estimate | float):
         return "–" if cell is None else str(cell)
-    numbers = (cell.value, (cell.high - cell.low) / 2) if isinstance(cell, Estimate) else (cell,)
-    digits = digits or (1 if abs(numbers[0]) + numbers[-1] * (len(numbers) - 1) > 15 else 3)
-    return " ± ".join(f"{number:.{digits}f}" for number in numbers)
+    value, margin = (cell.value, cell.margin) if isinstance(cell, Estimate) else (cell, 0.0)
+    digits = digits or (1 if abs(value) + margin > 15 else 3)
+    text = f"{value:.{digits}f}"
+    return f"{text} ± {margin:.{digits}f}" if isinstance(cell, Estimate) else text
 
 
 def _escaped(table: Table, escape: Callable[[str], str]) -> tuple[str, list[list[str]], str]:
@@ -55,13 +58,14 @@ def _markdown(table: Table) -> str:
 
 
 def _latex(table: Table) -> str:
-    """It needs no package. Text in another script needs XeLaTeX or LuaLaTeX, and a font."""
+    """A table that needs no package. Other scripts need XeLaTeX or LuaLaTeX, and a font."""
     from pylatexenc.latexencode import UnicodeToLatexEncoder  # noqa: PLC0415 - slow to import
 
     encode = UnicodeToLatexEncoder(unknown_char_warning=False).unicode_to_latex
     title, cells, note = _escaped(table, lambda text: encode(text).replace("|", r"\textbar{}"))
     # The empty group stops a row's `[` or `*` from being read as part of the line break before it.
-    head, *body = ("{}" * row[0].startswith(("[", "*")) + " & ".join(row) + r" \\" for row in cells)
+    lines = (" & ".join(row) + r" \\" for row in cells)
+    head, *body = ("{}" + line if line.startswith(("[", "*")) else line for line in lines)
     caption = " ".join(filter(None, [title and f"{title}.", note]))
     columns = "l" + "r" * (len(cells[0]) - 1)
     tabular = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline"]
@@ -93,7 +97,7 @@ def check_format(name: object) -> str:
 
 
 def render(tables: Sequence[Table], name: object = None) -> str:
-    """With no format's name, for a terminal."""
+    """The tables in the format that is called `name`, or for a terminal if it is None."""
     if name is None:
         return "\n\n".join(map(_text, tables))
     if (name := check_format(name)) == "csv":

@@ -3,19 +3,21 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 from tqdm import tqdm
 
-from catgan.data.corpus import Corpus, Split, sentences
+from catgan.data.corpus import Corpus, Sentence, Split, sentences
 from catgan.errors import CatGANError, whole_number
 from catgan.evaluation.measure import (
+    blank_warnings,
     oracle_terms,
     samples_of,
     scores_of,
     surprise_terms,
 )
 from catgan.evaluation.pretrained import Measures
-from catgan.evaluation.references import EXAMPLES, TRAINING_SENTENCES, References, some
+from catgan.evaluation.references import EXAMPLES, TRAINING_SENTENCES, References, sample_of
 from catgan.evaluation.results import Evaluation
 from catgan.metrics.likelihood import nll, nll_paper
 from catgan.models.decoding.truncation import NONE, Truncation
@@ -45,7 +47,7 @@ def evaluate(
         raise CatGANError("Give at least one temperature.")
     samples = whole_number("The number of samples", samples, 2 * len(names), MAX_SAMPLES)
     corpus = in_model_order(corpus, names)
-    warnings, count = _misfits(model, corpus), samples // len(names)
+    warnings, count = _mismatch_warnings(model, corpus), samples // len(names)
     corpus = replace(corpus, split_by=model.manifest.tokenizer)
     references = References(corpus, split, count, seed, model.checkpoint.judge, measures)
     warnings += references.warnings
@@ -55,25 +57,29 @@ def evaluate(
             f"The data's tokens do not fit this model: it does not know {unknown:.0%} of them. "
             f"It was trained on {model.manifest.corpus}."
         )
-    for warning in warnings:
-        logger.warning(warning)
 
-    real, training = references.real(), some(corpus.train, TRAINING_SENTENCES, references.seed)
+    real, training = references.real(), sample_of(corpus.train, TRAINING_SENTENCES, references.seed)
     coverage = {
         "nll_gen": list(map(nll, scores_of(model, references.held_out))),
         "nll_gen_paper": [nll_paper(scored, max_length) for scored in scores_of(model, training)],
     }
-    sweep = []
-    for temperature in tqdm(temperatures, "temperatures", disable=not progress):
+    sweep, every_sample = [], list[Sentence]()
+    for temperature in tqdm(
+        temperatures, "temperatures", disable=not progress or len(temperatures) == 1
+    ):
         drawn = samples_of(model, count, Sampling(temperature, seed, truncation=truncation))
         terms = coverage | surprise_terms(drawn, max_length)
         terms |= oracle_terms(corpus.oracle, drawn.sentences, drawn.scored)
         examples = {
-            name: [one.text(corpus.tokenizer) for one in rows[:EXAMPLES]]
+            name: [sample.text(corpus.tokenizer) for sample in rows[:EXAMPLES]]
             for name, rows in zip(names, drawn.written, strict=True)
         }
         result = references.result(drawn.sentences, temperature, terms)
         sweep.append(replace(result, examples=examples))
+        every_sample += chain.from_iterable(drawn.sentences)
+    warnings += blank_warnings(every_sample, "samples")
+    for warning in warnings:
+        logger.warning(warning)
     return Evaluation(
         weights=model.checkpoint.weights_digest,
         conditions=replace(references.conditions(max_length, unknown), truncation=truncation),
@@ -84,25 +90,27 @@ def evaluate(
 
 
 def in_model_order(corpus: Corpus, names: Sequence[str]) -> Corpus:
-    theirs = {name.casefold(): name for name in corpus.categories}
-    if set(theirs) != {name.casefold() for name in names}:
+    """The corpus with its categories spelled and ordered as `names`, which are a model's."""
+    spellings = {name.casefold(): name for name in corpus.categories}
+    if set(spellings) != {name.casefold() for name in names}:
         raise CatGANError(
             f"The data's categories ({', '.join(corpus.categories)}) are not the model's "
             f"({', '.join(names)})."
         )
     train, valid, test = (
-        {name: split[theirs[name.casefold()]] for name in names}
+        {name: split[spellings[name.casefold()]] for name in names}
         for split in (corpus.train, corpus.valid, corpus.test)
     )
     return replace(corpus, train=train, valid=valid, test=test)
 
 
-def _misfits(model: TextGenerator, corpus: Corpus) -> list[str]:
+def _mismatch_warnings(model: TextGenerator, corpus: Corpus) -> list[str]:
     if corpus.digest == model.manifest.corpus_digest:
         return []
+    judged_by = "the model's own training text" if model.checkpoint.judge else "this text"
     warnings = [
         f"This is not the text that the model was trained on ({model.manifest.corpus}). "
-        "The judge and the copy check still refer to the model's own training text."
+        f"The judge and the copy check refer to {judged_by}."
     ]
     if corpus.tokenizer != model.manifest.tokenizer:
         warnings.append(

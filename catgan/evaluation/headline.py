@@ -1,21 +1,23 @@
-"""A model against its strongest control at equal diversity, in two sentences."""
+"""What stored curves show at equal diversity, in a sentence or two."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from catgan.evaluation.formats import shown
 from catgan.evaluation.results import Evaluation
-from catgan.metrics.curves import difference, quality_at, shared_diversity
-from catgan.metrics.glossary import METRICS
-from catgan.metrics.intervals import Estimate
+from catgan.metrics.curves import quality_at, shared_diversity
+from catgan.metrics.glossary import METRICS, PRETRAINED
+from catgan.metrics.intervals import Estimate, Verdict, difference, verdict
 
 USUAL_DIVERSITY = {"distinct4": 0.8}
 _CROSS_CHECKS = ("detector_auc", "mauve", "bleu4", "accuracy")
-_STANDINGS = {1: "ahead of", 0: "within the noise of", -1: "behind"}
+_RELATIONS = {"ahead": "ahead of", "unclear": "within the noise of", "behind": "behind"}
 
 
 class Standing(NamedTuple):
-    control: str
+    """A system's quality beside its best rival's, at one level of diversity."""
+
+    rival: str
     level: float
     ours: float
     theirs: float
@@ -23,47 +25,52 @@ class Standing(NamedTuple):
     """Positive where ours is the better."""
 
     @property
-    def sign(self) -> int:
-        return int(self.lead.low > 0) - int(self.lead.high < 0)
+    def verdict(self) -> Verdict:
+        return verdict(self.lead)
 
     @property
     def figures(self) -> str:
         return f"{shown(self.ours)} against {shown(self.theirs)}"
 
+    def sentence(self, name: str, quality: str, diversity: str) -> str:
+        return (
+            f"At equal diversity ({METRICS[diversity].label} of {self.level:.2f}), {name} is "
+            f"{_RELATIONS[self.verdict]} {self.rival}: {METRICS[quality].label} {self.figures}, "
+            f"with a margin of {shown(self.lead.margin)}."
+        )
 
-def merit(key: str, found: Estimate, real: Estimate | None) -> Estimate:
-    """The figure, turned so that more is better."""
+
+def _merit(key: str, figure: Estimate, real: Estimate | None) -> Estimate:
+    """The figure, turned so that more is better. `real` is the same figure for real text."""
     better = METRICS[key].better
     best = real.value if real and better == "near real text" else 0
-    if better == "higher" or found.value < best:
-        return Estimate(*(end - best for end in found))
-    return Estimate(best - found.value, best - found.high, best - found.low)
+    if better == "higher" or figure.value < best:
+        return Estimate(*(end - best for end in figure))
+    return Estimate(best - figure.value, best - figure.high, best - figure.low)
 
 
-def standing(
+def _standing(
     ours: Evaluation,
-    controls: Mapping[str, Evaluation],
+    rivals: Mapping[str, Evaluation],
     quality: str,
     diversity: str,
     category: str | None,
 ) -> Standing | None:
-    """Against whichever control does best on this measure. None if no curve meets ours."""
-    curve, real = (
-        ours.curve(diversity, quality, category),
-        ours.real.of_category(category).estimate(quality),
-    )
-    curves = {name: found.curve(diversity, quality, category) for name, found in controls.items()}
-    wanted = USUAL_DIVERSITY.get(diversity)
+    """Against whichever rival does best on this measure. None if no curve meets ours."""
+    curve = ours.curve(diversity, quality, category)
+    curves = {name: rival.curve(diversity, quality, category) for name, rival in rivals.items()}
     meeting = [other for other in curves.values() if shared_diversity([curve, other]) is not None]
+    wanted = USUAL_DIVERSITY.get(diversity)
     level = curve[0][0].value if len(curve) == 1 else shared_diversity([curve, *meeting], wanted)
     if level is None or not (mine := curve[0][1] if len(curve) == 1 else quality_at(curve, level)):
         return None
     theirs = {name: score for name, other in curves.items() if (score := quality_at(other, level))}
     if not theirs:
         return None
-    name = max(theirs, key=lambda name: merit(quality, theirs[name], real).value)
-    lead = difference(merit(quality, mine, real), merit(quality, theirs[name], real))
-    return Standing(name, level, mine.value, theirs[name].value, lead)
+    real = ours.real.of_category(category).estimate(quality)
+    best = max(theirs, key=lambda name: _merit(quality, theirs[name], real).value)
+    lead = difference(_merit(quality, mine, real), _merit(quality, theirs[best], real))
+    return Standing(best, level, mine.value, theirs[best].value, lead)
 
 
 def headline(
@@ -74,37 +81,74 @@ def headline(
     diversity: str,
     category: str | None,
 ) -> str:
-    """`name` and the keys of `controls` are the names to print."""
-    x, y = METRICS[diversity].label, METRICS[quality].label
+    """How a model stands against its strongest control, and where another measure disagrees.
+
+    `name` and the keys of `controls` are the names to print.
+    """
     if not ours.curve(diversity, quality, category):
-        return f"{name} has no {y} to set against {x}."
-    controls = {key: found for key, found in controls.items() if found.basis == ours.basis}
+        return f"{name} has no {METRICS[quality].label} to set against {METRICS[diversity].label}."
+    controls = {key: control for key, control in controls.items() if control.basis == ours.basis}
     if not controls:
         return (
             f"{name} was measured with other references or another number of samples than the "
             "control, so only catgan compare can set the two side by side."
         )
-    if not (main := standing(ours, controls, quality, diversity, category)):
-        return f"{name} and the control were not measured at a common {x}."
-    opening = (
-        f"At equal diversity ({x} of {main.level:.2f}), {name} is {_STANDINGS[main.sign]} "
-        f"{main.control}: {y} {main.figures}, with a margin of "
-        f"{shown(main.lead.high - main.lead.value)}."
-    )
-    checks = [(key, diversity) for key in _CROSS_CHECKS if key != quality]
-    checks += [(quality, "nll_div" if diversity == "distinct4" else "distinct4")]
-    others = {
-        pair: found for pair in checks if (found := standing(ours, controls, *pair, category))
+    if not (main := _standing(ours, controls, quality, diversity, category)):
+        return f"{name} and the control were not measured at a common {METRICS[diversity].label}."
+    opening = main.sentence(name, quality, diversity)
+    other_diversity = "nll_div" if diversity == "distinct4" else "distinct4"
+    axes = {f"on {METRICS[key].label}": (key, diversity) for key in _CROSS_CHECKS if key != quality}
+    axes[f"at equal {METRICS[other_diversity].label}"] = quality, other_diversity
+    checks = {
+        where: check
+        for where, pair in axes.items()
+        if (check := _standing(ours, controls, *pair, category))
     }
-    against = [
-        f"{'ahead' if found.sign > 0 else 'behind'} "
-        + (f"on {METRICS[key].label}" if at == diversity else f"at equal {METRICS[at].label}")
-        + f" ({found.figures}{f' for {found.control}' * (found.control != main.control)})"
-        for (key, at), found in others.items()
-        if found.sign not in (0, main.sign)
-    ]
-    if against:
-        return f"{opening} But it is {', and '.join(against)}."
-    if main.sign and others and not any(found.sign for found in others.values()):
+    reversals = []
+    for where, check in checks.items():
+        if check.verdict not in ("unclear", main.verdict):
+            rival = "" if check.rival == main.rival else f" for {check.rival}"
+            reversals.append(f"{check.verdict} {where} ({check.figures}{rival})")
+    if reversals:
+        return f"{opening} But it is {', and '.join(reversals)}."
+    if main.verdict != "unclear" and {check.verdict for check in checks.values()} == {"unclear"}:
         return f"{opening} No other measure shows a clear gap."
     return opening
+
+
+def finding(
+    evaluations: Mapping[str, Evaluation], quality: str, diversity: str, category: str | None
+) -> str:
+    """For models with no control: how the best stands against the next, or what one curve does.
+
+    `evaluations` is keyed by the names to print.
+    """
+    x, y = METRICS[diversity].label, METRICS[quality].label
+    curves = {name: e.curve(diversity, quality, category) for name, e in evaluations.items()}
+    if not any(curves.values()):
+        if quality in PRETRAINED and not category:
+            return f"{y} has not been measured. Add --pretrained to catgan evaluate."
+        return f"{y} does not apply here."
+    if any(len(curve) < 2 for curve in curves.values()):
+        return "A curve needs a sweep of temperatures: run catgan evaluate MODEL DATA --sweep."
+    if len(curves) == 1:
+        ((name, curve),) = curves.items()
+        (x0, y0), (x1, y1) = curve[0], curve[-1]
+        return (
+            f"From its lowest temperature to its highest, {name} goes from {y} {y0.value:.2f} "
+            f"to {y1.value:.2f}, and from {x} {x0.value:.2f} to {x1.value:.2f}."
+        )
+    if len({evaluation.basis for evaluation in evaluations.values()}) > 1:
+        return (
+            "These models were measured with different references or numbers of samples, "
+            "so their curves cannot be compared."
+        )
+    if shared_diversity(list(curves.values())) is None:
+        return f"These curves share no range of {x}, so they cannot be compared at equal diversity."
+    standings = {}
+    for name, evaluation in evaluations.items():
+        rivals = {other: rival for other, rival in evaluations.items() if other != name}
+        if standing := _standing(evaluation, rivals, quality, diversity, category):
+            standings[name] = standing
+    leader = max(standings, key=lambda name: standings[name].lead.value)
+    return standings[leader].sentence(leader, quality, diversity)

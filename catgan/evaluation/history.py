@@ -7,12 +7,12 @@ from typing import Any
 from catgan.storage.checkpoint import Checkpoint
 
 ALIGNMENT = "alignment"
-"""In a check of cross-alignment: the map of what its discriminators are shown."""
+"""The key, in a check of cross-alignment, of the map of what its discriminators are shown."""
 
 Entry = dict[str, Any]
 TIE = "tie"
 DECIMALS = 5
-"""Fitness is shown with so many, and children that agree in all of them count as tied."""
+"""Fitness is shown with this many decimals. Children that agree in all of them are tied."""
 
 
 def fitness(child: Entry, key: str) -> float:
@@ -25,7 +25,7 @@ class History:
     """The likelihood checks up to the one whose weights the adversarial phase started from."""
     checks: list[Entry]
     iterations: list[Entry]
-    """Each one's children and survivors. A method without evolution has none."""
+    """Each iteration's children and survivors. A method without evolution has none."""
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> "History":
@@ -54,7 +54,7 @@ class History:
     def widest_contest(self) -> int:
         """The first iteration with the most different values of F_temp, counted from 1.
 
-        One whose log has the children's sentences comes before any other.
+        An iteration whose log has the children's sentences is preferred to any other.
         """
         spreads = [
             ("sentences" in entry, len({fitness(c, "f_temp") for c in entry["children"]}))
@@ -63,7 +63,7 @@ class History:
         return spreads.index(max(spreads)) + 1 if spreads else 1
 
     def temperature_ties(self) -> int:
-        """The iterations in which no child's τ made any difference to its F_temp."""
+        """The number of iterations in which no child's τ made any difference to its F_temp."""
         return sum(
             len({(c["parent"], c["objective"], fitness(c, "f_temp")) for c in entry["children"]})
             == len(entry["first_stage"])
@@ -93,12 +93,12 @@ def has_evolved(checkpoint: Checkpoint) -> bool:
 
 
 def has_competed(checkpoint: Checkpoint) -> bool:
-    """Whether it has had adversarial training of any kind."""
+    """Whether the model has had adversarial training of any kind."""
     phases = checkpoint.manifest.training.get("phases", {})
     return has_evolved(checkpoint) or bool(phases.get("adversarial", {}).get("steps"))
 
 
 def alignment_maps(checkpoint: Checkpoint) -> list[dict[str, Any]]:
-    """The maps from before its cross-alignment began and of the weights that it kept, or none."""
+    """The maps from before cross-alignment and of the final weights, or none if one is missing."""
     maps = [entry[ALIGNMENT] for entry in checkpoint.log() if ALIGNMENT in entry and entry["kept"]]
     return [maps[0], maps[-1]] if len(maps) > 1 else []

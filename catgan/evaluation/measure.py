@@ -10,6 +10,7 @@ from catgan.data.batches import Encoded
 from catgan.data.corpus import Sentence, Split
 from catgan.data.oracle import Oracle
 from catgan.data.vocabulary import Vocabulary
+from catgan.metrics.diversity import is_blank
 from catgan.metrics.figures import Terms, text_terms
 from catgan.metrics.intervals import Ratio
 from catgan.metrics.likelihood import Scored, nll, nll_paper
@@ -25,7 +26,7 @@ Groups = Sequence[Sequence[Sentence]]
 
 @dataclass(frozen=True)
 class Samples:
-    """One entry a category."""
+    """Drawn sentences. Each list has one entry for each category."""
 
     sentences: list[list[Sentence]]
     scored: list[Scored]
@@ -33,11 +34,14 @@ class Samples:
 
     @classmethod
     def of(cls, batches: Iterable[list[Written]], count: int) -> "Samples":
-        every = list(chain.from_iterable(batches))
-        groups = [every[start : start + count] for start in range(0, len(every), count)]
+        samples = list(chain.from_iterable(batches))
+        groups = [samples[start : start + count] for start in range(0, len(samples), count)]
         return cls(
-            [[one.tokens for one in group] for group in groups],
-            [Scored(*np.array([(one.nats, one.scored) for one in group]).T) for group in groups],
+            [[sample.tokens for sample in group] for group in groups],
+            [
+                Scored(*np.array([(sample.nats, sample.scored) for sample in group]).T)
+                for group in groups
+            ],
             groups,
         )
 
@@ -48,6 +52,7 @@ def samples_of(model: TextGenerator, count: int, how: Sampling) -> Samples:
 
 
 def scores_of(model: TextGenerator, text: Split) -> list[Scored]:
+    """The model's surprise at each category's sentences."""
     return [Scored(nats.double().numpy(), tokens.numpy()) for nats, tokens in model.score(text)]
 
 
@@ -70,12 +75,31 @@ def score_text(generator: GeneratorNetwork, text: Encoded) -> list[Scored]:
     return [Scored(n.double().numpy(), t.numpy()) for n, t in generator.sentence_nll(text)]
 
 
+def judged_categories(judge: Judge, rows: Sequence[Sentence]) -> list[int | None]:
+    """The index of each sentence's category, or None if it is blank or has no known word.
+
+    Such a sentence is a tie, which would otherwise be credited to the first category.
+    """
+    return [
+        None if is_blank(row) or odds.max() == odds.min() else int(odds.argmax())
+        for row, odds in zip(rows, judge.probabilities(rows), strict=True)
+    ]
+
+
+def blank_warnings(rows: Sequence[Sentence], what: str) -> list[str]:
+    """One warning that counts the blanks among `rows`, or none."""
+    blanks = sum(map(is_blank, rows))
+    if not blanks:
+        return []
+    return [f"{blanks:,} of the {len(rows):,} {what} are blank, and count as failures."]
+
+
 def judge_terms(judge: Judge, groups: Sequence[Sequence[Sentence]]) -> Terms:
     """`copied`, and `accuracy` where there is more than one category to tell apart."""
     terms = {"copied": [Ratio.of(judge.copied(rows)) for rows in groups]}
     if len(groups) > 1:
         terms["accuracy"] = [
-            Ratio.of(np.equal(judge.probabilities(rows).argmax(1), index))
+            Ratio.of([category == index for category in judged_categories(judge, rows)])
             for index, rows in enumerate(groups)
         ]
     return terms
@@ -99,6 +123,7 @@ def oracle_terms(
 
 
 def surprise_terms(samples: Samples, max_length: int) -> Terms:
+    """NLL_div, in our convention and in the paper's."""
     return {
         "nll_div": [nll(scored) for scored in samples.scored],
         "nll_div_paper": [nll_paper(scored, max_length) for scored in samples.scored],

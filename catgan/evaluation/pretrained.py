@@ -1,6 +1,5 @@
 """The pretrained models that only measure: nothing trains on them, ranks by them or needs them."""
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from importlib.util import find_spec
@@ -10,30 +9,40 @@ import numpy as np
 import torch
 from torch.nn import functional as F
 
-from catgan.errors import CatGANError
-from catgan.evaluation.results import READER
-from catgan.evaluation.transfer.results import LANGUAGE, SENTIMENT
+from catgan.errors import CatGANError, Option
 from catgan.metrics.intervals import Floats
 from catgan.metrics.likelihood import Scored
 
+READER = "distilbert/distilroberta-base"
+SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+LANGUAGE = "distilbert/distilgpt2"
+REVISIONS = {
+    READER: "fb53ab8802853c8e4fbdbcd0529f21fc6f459b2b",
+    SENTIMENT: "714eb0fa89d2f80546fda750413ed43d93601a13",
+    LANGUAGE: "2290a62682d06624634c1f46a6ad5be0f47f38aa",
+}
+"""The commits on the Hub, so that a figure cannot change when a repository does."""
 _BATCH, _LONGEST = 32, 256
 
 
-def _load(kind: str, name: str, **options: Any) -> Any:
+def _load(kind: str, name: str) -> Any:
+    """Load `name` with the class of transformers that is called `kind`."""
     import transformers  # noqa: PLC0415 - slow to import
 
     library: Any = transformers
     library.logging.disable_progress_bar()
     library.logging.set_verbosity_error()
     try:
-        return getattr(library, kind).from_pretrained(name, **options)
+        return getattr(library, kind).from_pretrained(name, revision=REVISIONS.get(name))
     except OSError as error:
         reason = str(error).splitlines()[0]
-        raise CatGANError(f"--pretrained must download {name} once, and cannot: {reason}") from None
+        raise CatGANError(
+            Option("pretrained"), f" must download {name} once, and cannot: {reason}"
+        ) from None
 
 
 class Measures:
-    """Each model is fetched when it is first used."""
+    """The measuring models. Each is fetched and loaded when it is first used."""
 
     def __init__(
         self, sentiment: str = SENTIMENT, language: str = LANGUAGE, reader: str = READER
@@ -66,48 +75,46 @@ class Measures:
 
     @cached_property
     def labels(self) -> list[str]:
-        return [label.lower() for _, label in sorted(self.classifier.config.id2label.items())]
+        """The classifier's labels, in lower case. Reading them does not fetch its weights."""
+        labels = _load("AutoConfig", self.names["sentiment"]).id2label
+        return [label.lower() for _, label in sorted(labels.items())]
 
     @torch.no_grad()
     def verdicts(self, texts: Sequence[str]) -> list[str]:
-        found: dict[str, int] = {}
+        """The classifier's label for each text."""
+        by_text: dict[str, int] = {}
         for batch, ids, mask in _batches(texts, self.classifier_tokens):
-            found |= dict(
+            by_text |= dict(
                 zip(batch, self.classifier(ids, mask).logits.argmax(1).tolist(), strict=True)
             )
-        return [self.labels[found[text]] for text in texts]
+        return [self.labels[by_text[text]] for text in texts]
 
     @torch.no_grad()
     def features(self, texts: Sequence[str]) -> Floats:
         """The reader's mean state over each sentence, at its middle layer and at its last."""
-        (reader, tokens), found = self._reader, dict[str, Floats]()
+        (reader, tokens), by_text = self._reader, dict[str, Floats]()
         for batch, ids, mask in _batches(texts, tokens):
             layers = reader(ids, mask, output_hidden_states=True).hidden_states
             states = torch.cat([layers[len(layers) // 2], layers[-1]], 2) * mask[..., None]
             means = states.sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
-            found |= dict(zip(batch, means.numpy(), strict=True))
-        return np.stack([found[text] for text in texts])
+            by_text |= dict(zip(batch, means.numpy(), strict=True))
+        return np.stack([by_text[text] for text in texts])
 
     @torch.no_grad()
     def nats(self, texts: Sequence[str]) -> Scored:
-        """The language model's, for each sentence after the start token."""
-        tokens, found = self.language_tokens, dict[str, list[float]]()
+        """The language model's surprise at each text, in nats, and the text's number of tokens."""
+        tokens, by_text = self.language_tokens, dict[str, list[float]]()
         for batch, ids, mask in _batches(texts, tokens):
             previous = F.pad(ids, (1, 0), value=tokens.bos_token_id)[:, :-1]
             logits = self.language(previous, attention_mask=mask, use_cache=False).logits
             nats = F.cross_entropy(logits.flatten(0, 1), ids.flatten(), reduction="none")
             sums = torch.stack([(nats.view_as(ids) * mask).sum(1), mask.sum(1)], 1)
-            found |= dict(zip(batch, sums.tolist(), strict=True))
-        return Scored(*np.array([found[text] for text in texts]).T)
-
-    def perplexity(self, texts: Sequence[str]) -> float:
-        """Over all tokens."""
-        nats, tokens = self.nats(texts)
-        return math.exp(nats.sum() / max(tokens.sum(), 1))
+            by_text |= dict(zip(batch, sums.tolist(), strict=True))
+        return Scored(*np.array([by_text[text] for text in texts]).T)
 
 
 def _batches(texts: Sequence[str], tokens: Any) -> Iterator[tuple[list[str], Any, Any]]:
-    """Each different text once, among others of like length: texts, ids and mask."""
+    """Batches of texts of like length, with their ids and mask. A repeated text comes once."""
     different = list(dict.fromkeys(texts))
     encoded = tokens(different, truncation=True, max_length=_LONGEST)["input_ids"]
     pairs = sorted(zip(different, encoded, strict=True), key=lambda pair: len(pair[1]))

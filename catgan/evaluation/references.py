@@ -11,14 +11,14 @@ from catgan.evaluation.detector import Detector
 from catgan.evaluation.measure import Groups, judge_terms, oracle_terms
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.results import Conditions, Figures, Result
-from catgan.metrics.figures import Terms, of_category, overall, text_terms
+from catgan.metrics.figures import Terms, blank_terms, of_category, overall, text_terms
 from catgan.seeds import MAX_SEED
 from catgan.storage.judge import Judge
 
 RESAMPLES = 500
 EXAMPLES = 4
 TRAINING_SENTENCES = 5000
-"""A category, for NLL_gen in the paper's convention."""
+"""The most of each category that are scored for NLL_gen in the paper's convention."""
 CONVENTION = (
     "Lower-cased tokens, nothing filtered. BLEU: NLTK's sentence BLEU, smoothing method 1, "
     "harmonic mean over categories. NLL: nats a token, end mark counted; NLL_gen at T = 1. "
@@ -27,13 +27,14 @@ CONVENTION = (
 )
 
 
-def some(split: Split, count: int, seed: int) -> Split:
+def sample_of(split: Split, count: int, seed: int) -> Split:
+    """Up to `count` random sentences of each category."""
     rng = random.Random(seed)
     return {name: rng.sample(rows, min(count, len(rows))) for name, rows in split.items()}
 
 
 class References:
-    """For `count` sentences of each category. With `measures`, the pretrained figures too."""
+    """Measures sets of `count` sentences a category. `measures` adds the pretrained figures."""
 
     def __init__(
         self,
@@ -53,8 +54,10 @@ class References:
         self.held_out: Split = getattr(corpus, self.split)
         self.judge = judge or Judge.fit(corpus)
         # Distinct-4 depends on how many sentences there are, so real text must match the samples.
-        self._enough = self.split == "test" and min(map(len, corpus.valid.values())) >= count
-        self._real = some(corpus.valid if self._enough else corpus.train, count, self.seed)
+        self._real_is_valid = self.split == "test" and min(map(len, corpus.valid.values())) >= count
+        self._real = sample_of(
+            corpus.valid if self._real_is_valid else corpus.train, count, self.seed
+        )
 
     @cached_property
     def detector(self) -> Detector | None:
@@ -65,19 +68,24 @@ class References:
     def result(
         self, groups: Groups, temperature: float | None, more: Terms | None = None
     ) -> Result:
-        """Every figure that the sentences alone give, and those of `more`."""
+        """Every figure that the sentences alone give, and those whose terms are in `more`."""
         terms = text_terms(groups, list(self.held_out.values())) | judge_terms(self.judge, groups)
-        terms |= more or {}
+        terms |= blank_terms(groups) | (more or {})
         together = overall(terms, groups, RESAMPLES, self.seed)
-        each = [of_category(terms, index, RESAMPLES, self.seed) for index in range(len(groups))]
+        by_category = [
+            of_category(terms, index, RESAMPLES, self.seed) for index in range(len(groups))
+        ]
         if self.detector:
-            read, own = self.detector.figures(groups)
-            together, each = together | read, [a | b for a, b in zip(each, own, strict=True)]
+            read, read_by_category = self.detector.figures(groups)
+            together, by_category = (
+                together | read,
+                [a | b for a, b in zip(by_category, read_by_category, strict=True)],
+            )
         names, tokenizer = self.corpus.categories, self.corpus.tokenizer
         return Result(
             **vars(Figures.of(together)),
             temperature=temperature,
-            categories=dict(zip(names, map(Figures.of, each), strict=True)),
+            categories=dict(zip(names, map(Figures.of, by_category), strict=True)),
             examples={
                 name: [render(row, tokenizer) for row in rows[:EXAMPLES]]
                 for name, rows in zip(names, groups, strict=True)
@@ -92,7 +100,7 @@ class References:
         return replace(self.result(list(self._real.values()), None, more), examples={})
 
     def conditions(self, max_length: int, unknown_share: float = 0.0) -> Conditions:
-        kind = "validation" if self._enough else "training"
+        kind = "validation" if self._real_is_valid else "training"
         return Conditions(
             corpus=self.corpus.name,
             split=self.split,

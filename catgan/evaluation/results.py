@@ -15,15 +15,14 @@ from catgan.storage.checkpoint import EVALUATION, Checkpoint
 
 FORMAT, VERSION = "catgan-evaluation", 2
 """Version 1 lacks only `truncation` and `read`, and reads as it is."""
-READER = "distilbert/distilroberta-base"
 
 
 @settings
 class Figures:
     figures: dict[str, float | None]
-    """None where a figure does not apply."""
+    """Each figure's value, or None where it does not apply or was not measured."""
     intervals: dict[str, tuple[float, float]]
-    """95%, by bootstrap."""
+    """The ends of each figure's 95% interval."""
 
     @classmethod
     def of(cls, estimates: Mapping[str, Estimate]) -> "Figures":
@@ -33,11 +32,11 @@ class Figures:
             intervals={key: (round(e.low, 6), round(e.high, 6)) for key, e in known.items()},
         )
 
-    def joined(self, other: "Figures") -> Self:
-        """Its own figures win."""
-        theirs = {k: v for k, v in other.figures.items() if self.figures.get(k) is None}
+    def filled_from(self, other: "Figures") -> Self:
+        """With the figures of `other` added where this has none."""
+        missing = {k: v for k, v in other.figures.items() if self.figures.get(k) is None}
         return replace(
-            self, figures=self.figures | theirs, intervals=other.intervals | self.intervals
+            self, figures=self.figures | missing, intervals=other.intervals | self.intervals
         )
 
     def estimate(self, key: str) -> Estimate | None:
@@ -65,9 +64,10 @@ class Result(Figures):
         if other is None:
             return self
         categories = {
-            name: own.joined(other.categories[name]) for name, own in self.categories.items()
+            name: figures.filled_from(other.categories[name])
+            for name, figures in self.categories.items()
         }
-        return replace(self.joined(other), categories=categories, read=self.read or other.read)
+        return replace(self.filled_from(other), categories=categories, read=self.read or other.read)
 
     def of_category(self, category: str | None) -> Figures:
         return self if category is None else self.categories[category]
@@ -84,7 +84,7 @@ class Conditions:
     resamples: int
     max_length: int
     unknown_share: float
-    """Of the references' tokens. NLL_gen leaves these out."""
+    """The share of the references' tokens that the model does not know. NLL_gen omits them."""
     real_text: str
     """Which real sentences were scored as if they were samples."""
     convention: str
@@ -99,7 +99,7 @@ class Evaluation:
     warnings: list[str]
     real: Result
     sweep: list[Result]
-    """In rising order of temperature."""
+    """A result for each temperature, in rising order."""
 
     @property
     def basis(self) -> tuple[str, int]:
@@ -107,7 +107,7 @@ class Evaluation:
         return self.conditions.references_digest, self.conditions.samples
 
     def nearest(self, temperature: float, having: str | None = None) -> Result:
-        """Among the results that have that figure, if any has."""
+        """The result nearest to `temperature`, among those `having` a figure if any has it."""
         results = [result for result in self.sweep if having and result.estimate(having)]
         return min(
             results or self.sweep, key=lambda result: abs((result.temperature or 0) - temperature)
@@ -115,7 +115,7 @@ class Evaluation:
 
     @property
     def figures(self) -> dict[str, float | None]:
-        """At T = 1, or the nearest temperature measured."""
+        """The figures at T = 1, or at the nearest temperature that was measured."""
         return self.nearest(1.0).figures
 
     def curve(self, diversity: str, quality: str, category: str | None = None) -> Curve:
@@ -155,13 +155,14 @@ def widest(checkpoint: Checkpoint) -> Evaluation | None:
 
 
 def widest_truncated(checkpoint: Checkpoint) -> Evaluation | None:
+    """`widest`, among the evaluations that were sampled with a truncation rule."""
     return _widest(checkpoint, truncated=True)
 
 
 def _widest(checkpoint: Checkpoint, truncated: bool) -> Evaluation | None:
     return max(
         (e for e in stored(checkpoint) if bool(e.conditions.truncation.rules) == truncated),
-        key=lambda found: (len(found.sweep), found.conditions.split == "test"),
+        key=lambda evaluation: (len(evaluation.sweep), evaluation.conditions.split == "test"),
         default=None,
     )
 

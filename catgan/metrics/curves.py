@@ -1,4 +1,4 @@
-"""Reading quality off a temperature curve at a given diversity, and comparing two curves there."""
+"""Reading quality off a temperature curve at a given diversity."""
 
 import math
 from collections.abc import Sequence
@@ -10,12 +10,8 @@ Curve = Sequence[tuple[Estimate, Estimate]]
 """(diversity, quality) at each temperature, in rising order of temperature."""
 
 
-def _margin(estimate: Estimate) -> float:
-    return (estimate.high - estimate.low) / 2
-
-
 def quality_at(curve: Curve, diversity: float) -> Estimate | None:
-    """Interpolate linearly; None where the curve never has that diversity.
+    """The quality at a diversity, by linear interpolation, or None if the curve never reaches it.
 
     The interval adds the diversity's own uncertainty, through the slope, to the quality's. It
     treats the two as independent, which makes it somewhat wide.
@@ -26,17 +22,11 @@ def quality_at(curve: Curve, diversity: float) -> Estimate | None:
             slope = (y1.value - y0.value) / (x1.value - x0.value)
             value = y0.value + share * (y1.value - y0.value)
             margin = math.hypot(
-                (1 - share) * _margin(y0) + share * _margin(y1),
-                slope * ((1 - share) * _margin(x0) + share * _margin(x1)),
+                (1 - share) * y0.margin + share * y1.margin,
+                slope * ((1 - share) * x0.margin + share * x1.margin),
             )
-            return Estimate(value, value - margin, value + margin)
+            return Estimate.around(value, margin)
     return None
-
-
-def difference(first: Estimate, second: Estimate) -> Estimate:
-    """`first` less `second`, treating them as independent."""
-    value, margin = first.value - second.value, math.hypot(_margin(first), _margin(second))
-    return Estimate(value, value - margin, value + margin)
 
 
 def shared_diversity(curves: Sequence[Curve], wanted: float | None = None) -> float | None:

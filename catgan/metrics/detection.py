@@ -11,7 +11,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from catgan.metrics.intervals import Estimate, Floats
+from catgan.metrics.intervals import Z_95, Estimate, Floats
 
 FOLDS = 5
 _RESAMPLES = 200
@@ -25,8 +25,8 @@ _WORD_OR_MARK = re.compile(r"([^\W_]+(?:'[^\W_]+)*)|([.!?。])(?: ?[.!?。])*")
 def plain_words(text: str) -> str:
     """Lower-case words and sentence marks, with every number as 7: no formatting is left."""
     text = " ".join(unicodedata.normalize("NFKC", text).lower().replace("’", "'").split())
-    found = _WORD_OR_MARK.findall(_CLITIC.sub("", _NUMBER.sub(" 7 ", text)))
-    return "".join(mark or f" {word}" for word, mark in found).strip()
+    pieces = _WORD_OR_MARK.findall(_CLITIC.sub("", _NUMBER.sub(" 7 ", text)))
+    return "".join(mark or f" {word}" for word, mark in pieces).strip()
 
 
 def detector_scores(real: Floats, fake: Floats, seed: int) -> tuple[Floats, Floats]:
@@ -46,10 +46,10 @@ def auc(real: Floats, fake: Floats) -> Estimate:
     """
     value = float(roc_auc_score(np.repeat([0, 1], [len(real), len(fake)]), [*real, *fake]))
     variance = sum(
-        (np.sort(others).searchsorted(own) / len(others)).var(ddof=1) / len(own)
-        for own, others in ((real, fake), (fake, real))
+        (np.sort(others).searchsorted(scores) / len(others)).var(ddof=1) / len(scores)
+        for scores, others in ((real, fake), (fake, real))
     )
-    return _around(value, (2 * variance) ** 0.5)
+    return _within_0_and_1(value, (2 * variance) ** 0.5)
 
 
 def mauve(real: Floats, fake: Floats, seed: int) -> Estimate:
@@ -63,17 +63,19 @@ def mauve(real: Floats, fake: Floats, seed: int) -> Estimate:
     )
 
     clusters, rng = max(2, (len(real) + len(fake)) // 40), np.random.default_rng(seed)
-    found = compute_mauve(real, fake, num_buckets=clusters, seed=seed % 2**30)
+    result = compute_mauve(real, fake, num_buckets=clusters, seed=seed % 2**30)
 
-    def again() -> float:
-        sides = ((len(real), found.p_hist), (len(fake), found.q_hist))
+    def resampled_mauve() -> float:
+        sides = ((len(real), result.p_hist), (len(fake), result.q_hist))
         p, q = (rng.multinomial(count, shares) / count for count, shares in sides)
         curve = get_divergence_curve_for_multinomials(p, q, np.linspace(1e-6, 1 - 1e-6, 25), 5)
         return float(area_under(*curve[curve[:, 0].argsort()].T))
 
-    return _around(float(found.mauve), float(np.std([again() for _ in range(_RESAMPLES)])))
+    return _within_0_and_1(
+        float(result.mauve), float(np.std([resampled_mauve() for _ in range(_RESAMPLES)]))
+    )
 
 
-def _around(value: float, error: float) -> Estimate:
-    margin = 1.96 * float(error)
+def _within_0_and_1(value: float, error: float) -> Estimate:
+    margin = Z_95 * float(error)
     return Estimate(value, max(0.0, value - margin), min(1.0, value + margin))

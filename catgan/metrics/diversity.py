@@ -5,6 +5,7 @@ therefore what the count loses without it (its jackknife influence), plus an equ
 rest. The terms add up to the exact count, and resampling them gives a slightly wide interval.
 """
 
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
@@ -12,6 +13,11 @@ import numpy as np
 
 from catgan.metrics.bleu import Sentences
 from catgan.metrics.intervals import Ratio
+
+
+def is_blank(sentence: Sequence[str]) -> bool:
+    """Whether a sentence has nothing but punctuation, spaces and invisible characters."""
+    return all(unicodedata.category(char)[0] in "PZC" for token in sentence for char in token)
 
 
 def distinct(samples: Sentences, order: int = 4) -> Ratio:
@@ -22,13 +28,14 @@ def distinct(samples: Sentences, order: int = 4) -> Ratio:
 
 
 def unique(samples: Sentences) -> Ratio:
-    """Different sentences ÷ all sentences."""
-    return _different([[tuple(row)] for row in samples])
+    """Different sentences ÷ all sentences. A blank is never a different sentence."""
+    different = _different([[] if is_blank(row) else [tuple(row)] for row in samples])
+    return Ratio.of(different.above)
 
 
 def _different(items: Sequence[Sequence[Hashable]]) -> Ratio:
     sets = [set(row) for row in items]
     owners = Counter(item for row in sets for item in row)
-    own = np.array([sum(owners[item] == 1 for item in row) for row in sets], dtype=float)
+    unshared = np.array([sum(owners[item] == 1 for item in row) for row in sets], dtype=float)
     sizes = np.array([len(row) for row in items], dtype=float)
-    return Ratio(own + (len(owners) - own.sum()) / max(len(items), 1), sizes)
+    return Ratio(unshared + (len(owners) - unshared.sum()) / max(len(items), 1), sizes)

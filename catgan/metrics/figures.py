@@ -6,11 +6,11 @@ from itertools import chain
 import numpy as np
 
 from catgan.metrics.bleu import Sentences, bleu, self_bleu
-from catgan.metrics.diversity import distinct, unique
+from catgan.metrics.diversity import distinct, is_blank, unique
 from catgan.metrics.intervals import Estimate, Ratio, estimate
 
 Terms = dict[str, list[Ratio]]
-"""Figure to one ratio a category."""
+"""For each figure, the per-sentence terms of each category."""
 
 _HARMONIC = frozenset(
     {"bleu2", "bleu3", "bleu4", "bleu5", "nll_gen_paper", "nll_div_paper", "nll_oracle"}
@@ -27,9 +27,7 @@ def text_terms(samples: Sequence[Sentences], references: Sequence[Sentences]) ->
     samples, references = list(map(lower, samples)), list(map(lower, references))
     scores = [bleu(ours, theirs) for ours, theirs in zip(samples, references, strict=True)]
     terms = {f"bleu{n}": [Ratio.of(score[:, n - 1]) for score in scores] for n in range(2, 6)}
-    terms["self_bleu4"] = [
-        Ratio.of(self_bleu(rows)[:, 3] if len(rows) > 1 else []) for rows in samples
-    ]
+    terms["self_bleu4"] = [_self_bleu_terms(rows) for rows in samples]
     for key, figure in _ACROSS_CATEGORIES.items():
         terms[key] = [figure(rows) for rows in samples]
     terms["length_ratio"] = [
@@ -39,10 +37,21 @@ def text_terms(samples: Sequence[Sentences], references: Sequence[Sentences]) ->
     return terms
 
 
+def _self_bleu_terms(samples: Sentences) -> Ratio:
+    """A blank sample overlaps nothing, which would pass for diversity, so it scores the worst."""
+    if len(samples) < 2:
+        return Ratio.of([])
+    return Ratio.of(np.where(list(map(is_blank, samples)), 1.0, self_bleu(samples)[:, 3]))
+
+
+def blank_terms(samples: Sequence[Sentences]) -> Terms:
+    return {"blank": [Ratio.of(list(map(is_blank, rows))) for rows in samples]}
+
+
 def overall(
     terms: Mapping[str, list[Ratio]], samples: Sequence[Sentences], resamples: int, seed: int
 ) -> dict[str, Estimate]:
-    """Merge the categories: harmonically where the paper does, otherwise by request_batching."""
+    """Merge the categories: harmonically where the paper does, otherwise by pooling."""
     everything = lower(list(chain.from_iterable(samples)))
     pooled = {key: [figure(everything)] for key, figure in _ACROSS_CATEGORIES.items()}
     return merged({**terms, **pooled}, resamples, seed)

@@ -89,6 +89,9 @@ METRICS = {
     "copied": Metric(
         "Copied", "The share of samples that are a training sentence, word for word.", "lower"
     ),
+    "blank": Metric(
+        "Blank", "The share of samples that are empty or only punctuation. They fail.", "lower"
+    ),
     "length_ratio": Metric("Length ratio", "Mean length ÷ that of the real text.", "near 1"),
 }
 QUALITY = (*PRETRAINED, "bleu2", "bleu3", "bleu4", "bleu5", "accuracy")

@@ -1,5 +1,6 @@
-"""Figures as ratios of per-sentence sums, and their bootstrap intervals."""
+"""Estimates with 95% intervals, the ways to get one, and the rule for a clear lead."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -7,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Z_95 = 1.96
+"""Half the width of a 95% interval, in standard errors."""
 
 
 class Ratio(NamedTuple):
@@ -28,6 +31,15 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    @classmethod
+    def around(cls, value: float, margin: float) -> "Estimate":
+        return cls(value, value - margin, value + margin)
+
+    @property
+    def margin(self) -> float:
+        """Half the width of the interval."""
+        return (self.high - self.low) / 2
+
 
 Estimates = dict[str, Estimate]
 Verdict = Literal["ahead", "behind", "unclear"]
@@ -45,12 +57,58 @@ def verdict(difference: Estimate, higher_is_better: bool = True) -> Verdict:
     return "unclear"
 
 
+def difference(first: Estimate, second: Estimate) -> Estimate:
+    """`first` minus `second`, where the two were measured independently."""
+    return Estimate.around(first.value - second.value, math.hypot(first.margin, second.margin))
+
+
+def mean_interval(values: Sequence[float]) -> Estimate:
+    """The mean with Student's interval. The interval of a single value has no width."""
+    from scipy.special import stdtrit  # noqa: PLC0415 - the page starts without scipy
+
+    count, mean = len(values), float(np.mean(values))
+    if count < 2:
+        return Estimate.around(mean, 0.0)
+    standard_error = np.std(values, ddof=1) / math.sqrt(count)
+    return Estimate.around(mean, float(stdtrit(count - 1, 0.975) * standard_error))
+
+
+def accuracy_gain(
+    correct: NDArray[np.bool], baseline_correct: NDArray[np.bool], cross_validated: bool
+) -> Estimate:
+    """How many percentage points one classifier gains over another on the same rows.
+
+    The interval is Bonett and Price's (2012), which adds a row to each kind of disagreement. A
+    bootstrap is too narrow when the classifiers disagree on only a few rows. In cross-validation
+    every row also trains the other folds' classifiers, which can double the variance.
+    """
+    rows = len(correct)
+    wins, losses = (
+        int((correct & ~baseline_correct).sum()),
+        int((~correct & baseline_correct).sum()),
+    )
+    centre, disagreement = (wins - losses) / (rows + 2), (wins + losses + 2) / (rows + 2)
+    variance = (disagreement - centre**2) / (rows + 2) * (2 if cross_validated else 1)
+    margin = Z_95 * math.sqrt(variance)
+    low, high = max(centre - margin, -1), min(centre + margin, 1)
+    return Estimate(100 * (wins - losses) / rows, 100 * low, 100 * high)
+
+
+def percentile_interval(replicates: Floats) -> Estimate:
+    """The bootstrap's interval, given a figure on the whole sample and then on each resample."""
+    value, resampled = float(replicates[0]), replicates[1:][np.isfinite(replicates[1:])]
+    if not math.isfinite(value):
+        return Estimate(math.nan, math.nan, math.nan)
+    low, high = np.percentile(resampled, [2.5, 97.5]) if len(resampled) else (value, value)
+    return Estimate(value, float(low), float(high))
+
+
 def as_json(estimates: Estimates) -> dict[str, dict[str, float]]:
     return {key: {k: round(v, 4) for k, v in e._asdict().items()} for key, e in estimates.items()}
 
 
 def harmonic_mean(values: ArrayLike) -> Floats:
-    """Over the first axis. Zero if any value is zero."""
+    """The harmonic mean over the first axis, which is zero if any value is zero."""
     with np.errstate(divide="ignore"):
         return 1 / np.mean(1 / np.asarray(values, dtype=float), axis=0)
 
@@ -67,8 +125,4 @@ def estimate(
         above[index], below[index] = group.above[rows].sum(1), group.below[rows].sum(1)
     with np.errstate(divide="ignore", invalid="ignore"):
         values = harmonic_mean(above / below) if harmonic else above.sum(0) / below.sum(0)
-    value, replicates = float(values[0]), values[1:][np.isfinite(values[1:])]
-    if not np.isfinite(value):
-        return Estimate(np.nan, np.nan, np.nan)
-    low, high = np.percentile(replicates, [2.5, 97.5]) if len(replicates) else (value, value)
-    return Estimate(value, float(low), float(high))
+    return percentile_interval(values)

@@ -26,15 +26,16 @@ def corpus_bleu(rewrites: Sentences, references: Sequence[Sentences]) -> float:
 
 
 def bleu_counts(rewrites: Sentences, references: Sequence[Sentences]) -> Floats:
-    """A row for each sentence. `bleu_of` the rows' sum is `corpus_bleu`."""
+    """Each sentence's n-gram matches, n-gram totals and lengths, as one row."""
     scorer, rows = _bleu(), zip(rewrites, *references, strict=True)
-    each = (
-        scorer.corpus_score([" ".join(r)], [[" ".join(t)] for t in theirs]) for r, *theirs in rows
+    scores = (
+        scorer.corpus_score([" ".join(r)], [[" ".join(t)] for t in targets]) for r, *targets in rows
     )
-    return np.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in each], dtype=float)
+    return np.array([[*s.counts, *s.totals, s.sys_len, s.ref_len] for s in scores], dtype=float)
 
 
 def bleu_of(sums: Floats) -> float:
+    """Corpus BLEU, from the sum of the rows of `bleu_counts`."""
     whole = sums.astype(int).tolist()
     return (
         _bleu().compute_bleu(whole[:4], whole[4:8], whole[8], whole[9], smooth_method="exp").score

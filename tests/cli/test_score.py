@@ -138,15 +138,129 @@ def test_a_model_is_drawn_at_the_outputs_own_diversity(run, score, samples, trai
     assert gap["low"] < 0 < gap["high"]
 
 
-def test_saving_replaces_only_the_same_name_and_refuses_a_path(score, samples, corpus):
+def test_saving_replaces_only_an_earlier_score_of_the_same_system(score, samples, corpus):
     table = samples[["category", "text"]]
-    for name, rows in (("A", table), ("b", table), ("a", table[:80])):
-        score(rows, "--save", "--name", name)
-    assert [(s.name, s.outputs.count) for s in saved.on_text(corpus.digest)] == [
-        ("a", 80),
-        ("b", 160),
-    ]
+
+    def kept():
+        return [(system.name, system.outputs.count) for system in saved.on_text(corpus.digest)]
+
+    score(table, "--save", "--name", "A", "-n", 80)
+    score(table, "--save", "--name", "A")
+    for name, rows in (("a", table), ("A", table[::-1])):
+        assert "--force" in score(rows, "--save", "--name", name, code=1)
+    assert kept() == [("A", 160)]
+    score(table[:80], "--save", "--name", "a", "--force")
+    assert kept() == [("a", 80)]
     assert "cannot name a system" in score(table, "--save", "--name", "../up", code=1)
+
+
+def test_blank_samples_are_counted_and_fail(score, samples, caplog):
+    table = samples[samples["temperature"] == 1][["category", "text"]]
+    whole = score(table)["figures"]
+    blanked = score(table.assign(text=table["text"].where(table.index % 4 == 0, "")))
+    figures = blanked["figures"]
+    assert "60 of the 80 samples are blank" in caplog.text
+    assert "60 of the 80 samples are blank" in blanked["warnings"][-1]
+    assert (whole["blank"], figures["blank"]) == (0, 0.75)
+    assert max(figures["accuracy"], figures["unique"]) <= 0.25
+    assert figures["self_bleu4"] >= 0.75
+
+
+THINGS = "kettle toaster blender heater fan clock radio printer".split()
+BAD = [f"The {thing} broke within a week." for thing in THINGS]
+GOOD = [f"The {thing} works really well." for thing in THINGS]
+
+
+def write_lines(path, lines, encoding="utf-8"):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in lines), encoding)
+    return path
+
+
+@pytest.fixture
+def transfer_test(tmp_path):
+    """Makes a test of two styles with references, and no training text."""
+
+    def make(first="negative", second="positive", sources=(BAD, GOOD)):
+        for style, lines, flipped in zip((first, second), sources, sources[::-1], strict=True):
+            write_lines(tmp_path / "test-set" / "test" / f"{style}.txt", lines)
+            write_lines(tmp_path / "test-set" / "references" / "0" / f"{style}.txt", flipped)
+        return tmp_path / "test-set"
+
+    return make
+
+
+def test_blank_rewrites_are_counted_and_fail(run, transfer_test, tmp_path, caplog):
+    texts = [BAD[0], *[""] * 7, GOOD[0], *[""] * 7]
+    pd.DataFrame({"source": GOOD + BAD, "text": texts}).to_csv(tmp_path / "mine.csv", index=False)
+    figures = json.loads(run("score", tmp_path / "mine.csv", transfer_test(), "--json"))["figures"]
+    assert (figures["accuracy"], figures["blank"]) == (12.5, 87.5)
+    assert "14 of the 16 rewrites are blank" in caplog.text
+    assert "blank" in run("score", tmp_path / "mine.csv", transfer_test(), "--format", "latex")
+
+
+def test_rewrites_without_sources_are_matched_by_their_order(run, transfer_test, tmp_path):
+    def figures(path):
+        return json.loads(run("score", path, transfer_test(), "--json"))["figures"]
+
+    pd.DataFrame({"source": BAD + GOOD, "text": GOOD + BAD}).to_csv(tmp_path / "a.csv", index=False)
+    pd.DataFrame({"text": GOOD + BAD}).to_csv(tmp_path / "b.csv", index=False)
+    write_lines(tmp_path / "by-style" / "Negative.txt", GOOD)
+    write_lines(tmp_path / "by-style" / "positive.txt", BAD)
+    lines = write_lines(tmp_path / "lines.txt", GOOD + BAD)
+    padded = write_lines(tmp_path / "padded.txt", [*GOOD, "", *BAD, "", ""])
+    expected = figures(tmp_path / "a.csv")
+    assert expected["bleu"] == 100
+    for path in (tmp_path / "b.csv", tmp_path / "by-style", lines, padded):
+        assert figures(path) == expected
+    assert figures(write_lines(lines, ["", *GOOD[1:], *BAD[:-1], ""]))["blank"] == 12.5
+    words = ("compare", transfer_test(), tmp_path / "by-style", "--control", lines, "--json")
+    assert json.loads(run(*words))["gaps"][0]["figures"]["blank"]["value"] == -12.5
+
+
+def test_lines_are_rewrites_of_a_corpus_with_training_text(run, score, rewrites, data, tmp_path):
+    lines = write_lines(tmp_path / "lines.txt", rewrites["text"])
+    assert json.loads(run("score", lines, data, "--json"))["figures"] == score(rewrites)["figures"]
+
+
+def test_lines_that_do_not_fit_the_test_are_refused_by_their_cause(run, transfer_test, tmp_path):
+    short = write_lines(tmp_path / "short.txt", GOOD + BAD[1:])
+    assert "15 lines, and test-set has 16" in run("score", short, transfer_test(), code=1)
+    folder = write_lines(tmp_path / "by-style" / "0.txt", GOOD).parent
+    assert "negative.txt, positive.txt" in run("score", folder, transfer_test(), code=1)
+    rain = [f"Rain fell on day {day}." for day in range(8)]
+    swapped = write_lines(tmp_path / "swapped.txt", rain + BAD)
+    refusal = run("score", swapped, transfer_test(sources=(BAD, rain)), code=1)
+    assert "begins with the rewrites of the positive sentences" in refusal
+
+
+def test_styles_with_no_judge_get_the_other_figures_and_a_way_on(
+    run, transfer_test, tmp_path, caplog
+):
+    test, lines = transfer_test("casual", "formal"), write_lines(tmp_path / "mine.txt", GOOD + BAD)
+    figures = json.loads(run("score", lines, test, "--json"))["figures"]
+    assert (figures["accuracy"], figures["judge_accuracy"], figures["bleu"]) == (None, None, 100)
+    assert "ccuracy" not in run("score", lines, test)
+    assert "train/casual.txt and train/formal.txt" in caplog.text
+    write_lines(test / "train" / "casual.txt", [line.replace("The", "My") for line in BAD])
+    write_lines(test / "train" / "formal.txt", [line.replace("The", "My") for line in GOOD])
+    figures = json.loads(run("score", lines, test, "--json"))["figures"]
+    assert (figures["accuracy"], figures["bleu"]) == (100, 100)
+
+
+def test_the_encoding_is_that_of_the_outputs_alone(run, corpus, tmp_path):
+    rows = [
+        (f"{' '.join(row)} café", name) for name, own in corpus.train.items() for row in own[:60]
+    ]
+    table, data, mine = (
+        pd.DataFrame(rows, columns=["text", "label"]),
+        *(tmp_path / n for n in ("d.csv", "m.csv")),
+    )
+    table.to_csv(data, index=False)
+    table.to_csv(mine, index=False)
+    expected = run("score", mine, data, "--json")
+    table.to_csv(mine, index=False, encoding="cp1252")
+    assert run("score", mine, data, "--json", "--encoding", "cp1252") == expected
 
 
 def test_the_best_rule_is_chosen_without_the_test_text(trained, corpus, monkeypatch, caplog):

@@ -33,8 +33,8 @@ def verdict(found, than=("b",), on="bleu4"):
 def test_the_interval_over_seeds_is_the_paired_t_tests():
     a, b = [0.50, 0.56, 0.61], [0.48, 0.51, 0.60]
     found = results(a=a, b=b)
-    gap, margin, seeds = lead(found.measured("a", ""), found.measured("b", ""), "bleu4")
-    assert (gap - margin, gap + margin) == pytest.approx(ttest_rel(a, b).confidence_interval())
+    gap, seeds = lead(found.measured("a", ""), found.measured("b", ""), "bleu4")
+    assert (gap.low, gap.high) == pytest.approx(ttest_rel(a, b).confidence_interval())
     assert seeds == 3
     assert verdict(found) == NOISE
 

@@ -2,7 +2,6 @@ import json
 
 import pytest
 import torch
-from scipy import stats
 
 import catgan
 from catgan.errors import CatGANError
@@ -15,12 +14,6 @@ def levels_that_the_toy_can_reach(monkeypatch):
     monkeypatch.setattr(equal_diversity, "LEVELS", (0.8, 0.6))
 
 
-def test_the_interval_is_students():
-    values = [0.1, 0.4, 0.2, 0.35]
-    expected = stats.ttest_1samp(values, 0).confidence_interval()
-    assert equal_diversity.mean_interval(values) == pytest.approx((0.2625, *expected))
-
-
 def test_a_merely_cooler_model_gains_nothing(trained, corpus):
     control, cooler = (catgan.load(trained("mle").folder) for _ in range(2))
     with torch.no_grad():
@@ -28,7 +21,7 @@ def test_a_merely_cooler_model_gains_nothing(trained, corpus):
             weight *= 1.25
     found = equal_diversity.compare(
         {"cooler": cooler}, {"control": control}, corpus, draws=4, samples=200
-    )
+    ).as_json()
     for level, gap in found["gaps"][0]["levels"].items():
         ours, theirs = (found["models"][name]["levels"][level] for name in ("cooler", "control"))
         ratio = ours["temperature"]["value"] / theirs["temperature"]["value"]

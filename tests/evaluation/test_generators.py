@@ -10,10 +10,11 @@ import catgan
 from catgan.data.corpus import Corpus
 from catgan.data.vocabulary import END, START
 from catgan.errors import CatGANError
-from catgan.evaluation.comparison import finding, tidy
 from catgan.evaluation.generators import evaluate
+from catgan.evaluation.headline import finding
 from catgan.evaluation.history import History
 from catgan.evaluation.results import store, stored, widest
+from catgan.evaluation.stored import tidy
 from catgan.storage.checkpoint import Checkpoint
 from tests import toy
 
@@ -108,6 +109,18 @@ def test_the_table_has_every_figure_with_its_conditions(sweep):
     assert row["value"] == sweep.sweep[0].categories["negative"].figures["bleu4"]
     assert (row["samples"], row["references"], row["seed"]) == (200, 40, 2)
     assert "real text" in rows.index
+
+
+def test_a_saved_system_does_not_change_the_real_text_row(model, corpus, sweep):
+    yours = evaluate(model, corpus, samples=40, seed=5)
+    yours = replace(yours, real=replace(yours.real, read=40))
+
+    def real_rows(evaluations):
+        return tidy(evaluations, None).query("model == 'real text'").reset_index(drop=True)
+
+    assert real_rows({"toy/Mine (yours)": yours, "toy/mle": sweep}).equals(
+        real_rows({"toy/mle": sweep})
+    )
 
 
 def test_ties_between_objectives_are_not_wins():

@@ -1,4 +1,5 @@
-import math
+import shutil
+from dataclasses import replace
 
 import pytest
 import torch
@@ -8,7 +9,10 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 import catgan
 from catgan.data.corpus import TransferTest
 from catgan.evaluation.pretrained import Measures
+from catgan.evaluation.transfer.bootstrap import Scorer
+from catgan.evaluation.transfer.results import store, stored
 from catgan.evaluation.transfer.scoring import evaluate, latent
+from catgan.storage.checkpoint import Checkpoint
 
 
 @pytest.fixture
@@ -25,6 +29,50 @@ def test_other_systems_are_scored_like_ours(trained, test):
     assert found.systems["human rewrite"]["bleu"] is None
     assert found.figures["accuracy"] >= 80
     assert found.latent is None
+
+
+def test_storing_a_plain_evaluation_keeps_the_other_systems(trained, test, tmp_path):
+    checkpoint = Checkpoint.open(shutil.copytree(trained("edit").folder, tmp_path / "model"))
+    full = evaluate(catgan.load(checkpoint.folder), test, systems=True)
+    store(checkpoint, full)
+    store(checkpoint, replace(full, systems={}, system_intervals={}, gaps={}))
+    assert stored(checkpoint) == [full]
+
+
+@pytest.mark.parametrize("rewrite", [[], ["."], ["zzz", "qqq"]])
+def test_a_rewrite_that_gives_the_judge_nothing_to_go_on_is_in_no_style(trained, test, rewrite):
+    rewrites = {style: [rewrite] * len(rows) for style, rows in test.sources.items()}
+    figures = Scorer(test, trained("edit").judge, None).evaluation(rewrites, False).figures
+    assert figures["accuracy"] == 0
+
+
+def test_every_measuring_model_is_loaded_at_its_pinned_commit(monkeypatch):
+    asked = []
+
+    def record(name, revision):
+        asked.append(revision)
+        return transformers.DistilBertConfig()
+
+    for kind in (
+        "Config",
+        "Tokenizer",
+        "Model",
+        "ModelForCausalLM",
+        "ModelForSequenceClassification",
+    ):
+        monkeypatch.setattr(getattr(transformers, f"Auto{kind}"), "from_pretrained", record)
+    measures = Measures()
+    for part in (
+        "labels",
+        "classifier",
+        "classifier_tokens",
+        "language",
+        "language_tokens",
+        "_reader",
+    ):
+        getattr(measures, part)
+    assert [len(revision) for revision in asked] == [40] * 7
+    assert len(set(asked)) == 3
 
 
 def test_the_probe_finds_the_style_only_where_z_has_it(trained, corpus):
@@ -73,6 +121,12 @@ def test_the_pretrained_measures_ignore_padding(tmp_path):
     texts, rows = ["a b c a", "c", "b b"], [[2, 3, 4, 2], [4], [3, 3]]
     starts = [torch.tensor([[0, *row]]) for row in rows]
     nats = sum(language(ids, labels=ids).loss.item() * (ids.shape[1] - 1) for ids in starts)
-    assert measures.perplexity(texts) == pytest.approx(math.exp(nats / 7), rel=1e-4)
+    scored = measures.nats(texts)
+    assert (scored.nats.sum(), scored.tokens.sum()) == pytest.approx((nats, 7), rel=1e-4)
     expected = [names[int(classifier(torch.tensor([row])).logits.argmax())].lower() for row in rows]
     assert measures.verdicts(texts) == expected
+
+    sources = {"formal": [["a", "b"]], "casual": [["c"]]}
+    other_styles = TransferTest("tone", "test", sources, [], {})
+    figures = Scorer(other_styles, None, measures).evaluation(sources, False).figures
+    assert (figures["accuracy"], figures["perplexity"] > 1) == (None, True)

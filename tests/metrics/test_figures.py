@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from catgan.metrics.curves import difference, quality_at, shared_diversity
+from catgan.metrics.curves import quality_at, shared_diversity
 from catgan.metrics.diversity import distinct, unique
 from catgan.metrics.figures import overall, text_terms
 from catgan.metrics.intervals import Estimate, Ratio, estimate
@@ -57,7 +57,6 @@ def test_quality_is_interpolated_at_equal_diversity():
     assert quality_at(curve, 0.7) == pytest.approx((0.8, 0.75, 0.85))
     assert quality_at(curve, 0.5) is None
     assert shared_diversity([curve], wanted=0.5) == pytest.approx(0.8)
-    assert difference(Estimate(3, 0, 6), Estimate(1, -3, 5)) == (2, -3, 7)
 
 
 def test_transfer_figures_by_hand():

@@ -10,12 +10,12 @@ import pytest
 import catgan
 from catgan.augmenting import usefulness
 from catgan.augmenting.examples import Candidate, Examples, words_of
-from catgan.augmenting.filters import LabelCheck, Novelty
+from catgan.augmenting.filters import LabelCheck, NoveltyFilter
 from catgan.augmenting.result import Augmented
-from catgan.augmenting.writers import FewShot
+from catgan.augmenting.writers import FewShotWriter
 from catgan.errors import CatGANError
-from catgan.metrics.intervals import Estimate
 from tests import toy
+from tests.pretrained import noise
 
 
 def rows(corpus, count, split="valid"):
@@ -83,7 +83,7 @@ def test_a_model_must_have_the_categories(table, corpus, trained):
 
 def test_a_candidate_knows_every_fold_that_its_prompt_showed(corpus, base):
     examples = Examples.of(rows(corpus, 20), 0)
-    writer = FewShot(examples, str(base), 0, "cpu")
+    writer = FewShotWriter(examples, str(base), 0, "cpu")
     candidates = writer.write(1, 0)
     for prompt, candidate in zip(writer.generator.prompts.tolist(), candidates, strict=False):
         lines = writer.subwords.tokenizer.decode(prompt).split("\n - ")[1:]
@@ -95,7 +95,7 @@ def test_a_candidate_knows_every_fold_that_its_prompt_showed(corpus, base):
 
 
 def test_only_new_and_finished_sentences_are_admitted():
-    novelty = Novelty(["Set an alarm for six", "What is my balance?"])
+    novelty = NoveltyFilter(["Set an alarm for six", "What is my balance?"])
     texts = [
         "WHAT IS MY BALANCE",
         "set an alarm for ten",
@@ -134,37 +134,76 @@ def test_a_sentence_never_helps_with_a_row_that_it_saw(nameless, declared, gain)
     ]
     texts, parts = np.array(examples.texts), {f: examples.folds == f for f in range(10)}
     trials = [
-        usefulness.Trial(texts[part].tolist(), examples.labels[part], vectors[part], fold)
+        usefulness.HeldOut(texts[part].tolist(), examples.labels[part], vectors[part], fold)
         for fold, part in parts.items()
     ]
-    found = usefulness.measure(examples, vectors, (leaks, vectors), 99, trials, "")
+    found = usefulness.measure(examples, vectors, leaks, vectors, 99, trials)
     assert found.gain["augmented"].value == gain
 
 
+def verdict_on(rows, cross_validated=False, **right):
+    """Each classifier is right on the first so many rows."""
+    right = dict.fromkeys(usefulness.CLASSIFIERS, right["original"]) | right
+    correct = {name: np.arange(rows) < count for name, count in right.items()}
+    return usefulness.Usefulness.of(correct, cross_validated).verdict
+
+
 @pytest.mark.parametrize(
-    ("gain", "others", "said"),
+    ("rows", "right", "said"),
     [
-        ((4, 1, 7), (70, 60), "help: the classifier gains 4.0 points."),
-        ((2, -1, 5), (70, 60), "could be chance."),
-        ((-1, -4, 0), (70, 60), "did not help this classifier."),
-        ((-1, -4, 2), (70, 60), "2.0 points could hide in 99 rows."),
-        ((4, 1, 7), (75, 60), "swapping words does at least as well."),
-        ((4, 1, 7), (70, 80), "if you can run one."),
+        (100, {"original": 70, "augmented": 80}, "help: the classifier gains 10.0 points."),
+        (30, {"original": 5, "augmented": 9}, "on 30 rows could be chance."),
+        (1000, {"original": 700, "augmented": 690}, "did not help this classifier."),
+        (100, {"original": 70, "augmented": 70}, "2.7 points could hide in 100 rows."),
+        (100, {"original": 70, "augmented": 80, "word_swaps": 79}, "is not clearly worse."),
+        (100, {"original": 70, "augmented": 80, "embeddings": 90}, "if you can run one."),
+        (100, {"original": 70, "augmented": 80, "embeddings": 82}, "gains 10.0 points."),
+        (100, {"original": 80, "augmented": 70, "embeddings": 80}, "did not help this classifier."),
     ],
 )
-def test_the_verdict_says_plainly_what_is_best(gain, others, said):
-    accuracy = dict(zip(usefulness.OPTIONS, (70, 70 + gain[0], *others), strict=True))
-    assert usefulness.Usefulness(99, "", accuracy, {"augmented": Estimate(*gain)}).verdict.endswith(
-        said
-    )
+def test_the_verdict_claims_only_a_clear_lead(rows, right, said):
+    assert verdict_on(rows, **right).endswith(said)
 
 
-def test_a_saved_table_keeps_numeric_labels_and_starts_no_formula(tmp_path):
-    found = Augmented([("=1+1 is two", "-1"), ("Fine", "1")], {}, {}, None, [])
+@pytest.mark.parametrize("rows", [30, 300])
+@pytest.mark.parametrize("accuracy", [0.5, 0.9])
+def test_equally_good_classifiers_seldom_earn_any_claim(rows, accuracy):
+    rng, runs = np.random.default_rng(0), 2000
+    claims = np.zeros(len(noise.CLAIMS))
+    for _ in range(runs):
+        correct = {name: rng.random(rows) < accuracy for name in usefulness.CLASSIFIERS}
+        verdict = usefulness.Usefulness.of(correct, cross_validated=False).verdict
+        claims += [claim in verdict for claim in noise.CLAIMS]
+    assert claims.max() <= runs / 20
+
+
+def test_cross_validation_on_pure_noise_seldom_earns_any_claim():
+    assert noise.false_claims(8)["any"] == 0
+
+
+def test_a_saved_table_keeps_numeric_labels_and_starts_no_formula(tmp_path, home):
+    result = Augmented([("=1+1 is two", "-1"), ("Fine", "1")], {}, {}, None, [], "moods.csv")
     for name in ("new.csv", "new.jsonl"):
-        found.save(tmp_path / name)
+        result.save(tmp_path / name)
     assert pd.read_csv(tmp_path / "new.csv").to_numpy().tolist() == [
         ["'=1+1 is two", -1],
         ["Fine", 1],
     ]
     assert pd.read_json(tmp_path / "new.jsonl", lines=True)["text"][0] == "=1+1 is two"
+
+
+def test_only_an_unchanged_result_for_the_same_data_is_replaced(
+    run, table, corpus, trained, reader, home
+):
+    data, out = table(rows(corpus, 6)), table([("My own row", "mine")], "mine.csv")
+    before = out.read_bytes()
+    assert "--force" in run("augment", data, "--out", out, "--base", "/absent", code=1)
+    assert out.read_bytes() == before
+    options = ["--out", out, "-n", 1, "--model", trained("mle").folder, "--reader", reader]
+    run("augment", data, *options, "--force")
+    assert out.read_bytes() != before
+    run("augment", data, *options, "--seed", 1)
+    assert "--force" in run("augment", table(rows(corpus, 7), "other.csv"), *options, code=1)
+    out.write_bytes(out.read_bytes() + b"Added by hand,positive\n")
+    assert "--force" in run("augment", data, *options, code=1)
+    assert "change the input" in run("augment", data, "--out", data, "--force", code=1)

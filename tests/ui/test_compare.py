@@ -13,7 +13,9 @@ from catgan.evaluation.outside.outputs import Outputs, Rewrites
 from catgan.evaluation.outside.saved import System
 from catgan.evaluation.results import widest, widest_truncated
 from catgan.evaluation.transfer.results import fullest
-from catgan.models.catalogue import find
+from catgan.models.catalogue import Catalogue, find
+from catgan.ui.tabs import compare
+from catgan.ui.views import transfer_plots
 from tests.ui.browsing import choose, downloaded, open_tab, slider, traces, unfold
 
 
@@ -97,8 +99,45 @@ def test_saved_systems_stand_beside_ours_without_a_restart(page, saved):
     unfold(page, "Samples and tables at one temperature")
     expect(page.locator("#details")).to_contain_text("A & B (yours), as given")
     open_tab(page, "Transfer")
-    expect(page.locator("#transfer-plot")).to_contain_text("Flip (yours)")
-    expect(page.locator("#transfer-table")).to_contain_text("Accuracy is by our judge")
-    accuracy = fullest(find("yelp/edit")).figures["judge_accuracy"]
+    expect(page.locator("#transfer-plot")).to_contain_text("No such accuracy for Flip (yours)")
+    accuracy = fullest(find("yelp/edit")).figures["accuracy"]
     edit = page.locator("#transfer-table tr", has_text="Edit").first
-    expect(edit).to_contain_text(f"{accuracy:.1f}")
+    expect(edit.locator("td").first).to_contain_text(f"{accuracy:.1f}")
+    yours = page.locator("#transfer-table tr", has_text="Flip (yours)")
+    expect(yours.locator("td").first).to_have_text("–")
+
+
+def test_more_transfer_systems_change_no_row_and_no_point():
+    shipped = {name: fullest(find(name)) for name in ("yelp/edit", "yelp/vae")}
+    edit = shipped["yelp/edit"]
+    by_judge = replace(
+        edit,
+        conditions=replace(edit.conditions, pretrained=False),
+        systems={name: scores | {"words_kept": 1.0} for name, scores in edit.systems.items()},
+    )
+    other_test = replace(edit.conditions, sources_digest="", references=0)
+    elsewhere = replace(edit, conditions=other_test, systems={})
+    more = {f"yelp/mine-{n}": elsewhere for n in range(3)} | shipped | {"yelp/judged": by_judge}
+
+    def rows(evaluations):
+        return set(re.findall("<tr>.*?</tr>", transfer_plots.table(evaluations)))
+
+    def points(evaluations):
+        return [
+            (t.name, t.x, t.y) for t in transfer_plots.accuracy_against_content(evaluations).data
+        ]
+
+    assert rows(shipped) < rows(more)
+    assert len(rows(more) - rows(shipped)) == 4
+    assert points(more) == points(shipped)
+
+
+def test_one_more_generator_changes_no_other_column(saved):
+    def last_two_columns(*models):
+        html = compare.tables_view(Catalogue(), list(models), "", 0.72)
+        rows = re.findall("<tr>.*?</tr>", html.partition("</table>")[0])
+        return [re.findall("<t[dh].*?</t[dh]>", row)[-2:] for row in rows]
+
+    alone = last_two_columns("yelp/catgan")
+    assert len(alone) > 10
+    assert last_two_columns("yelp/A & B (yours)", "yelp/catgan") == alone

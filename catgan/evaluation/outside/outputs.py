@@ -9,6 +9,8 @@ from catgan.settings import settings
 
 @settings
 class Outputs:
+    """A generator's samples."""
+
     temperatures: list[float | None]
     """A single None if the file gave none."""
     sentences: list[Split]
@@ -20,14 +22,18 @@ class Outputs:
 
     @property
     def count(self) -> int:
-        """At one temperature."""
+        """The number of samples at each temperature."""
         return sum(map(len, self.sentences[0].values()))
 
     def at_most(self, samples: int) -> "Outputs":
-        """The first of each category."""
-        k = len(self.sentences[0])
-        each = whole_number("The number of samples", samples, 2 * k, 10**6) // k
-        first = [{name: rows[:each] for name, rows in split.items()} for split in self.sentences]
+        """The first `samples` at each temperature, evenly over the categories."""
+        categories = len(self.sentences[0])
+        per_category = (
+            whole_number("The number of samples", samples, 2 * categories, 10**6) // categories
+        )
+        first = [
+            {name: rows[:per_category] for name, rows in split.items()} for split in self.sentences
+        ]
         return replace(self, sentences=first)
 
 
@@ -38,7 +44,11 @@ class Rewrites:
 
     @property
     def places(self) -> dict[str, list[int]]:
+        """The indices of the rewritten sentences of each style."""
         return {style: sorted(rows) for style, rows in self.by_style.items()}
 
     def at(self, places: dict[str, list[int]]) -> Split:
-        return {style: [self.by_style[style][i] for i in own] for style, own in places.items()}
+        """The rewrites of the sentences at these indices."""
+        return {
+            style: [self.by_style[style][i] for i in indices] for style, indices in places.items()
+        }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from catgan import paths
 from catgan.data.names import name_key
-from catgan.errors import CatGANError
+from catgan.errors import CatGANError, Option
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
 from catgan.evaluation.results import Evaluation
 from catgan.evaluation.transfer.results import TransferEvaluation
@@ -32,40 +32,68 @@ class System:
     def label(self) -> str:
         return self.name + YOURS
 
-    def save(self) -> Path:
-        """It replaces a system of the same name on the same text."""
-        path = paths.home() / "scored" / self.text / f"{name_key(self.name)}.json"
+    def save(self, force: bool = False) -> Path:
+        """Write it to the data folder. See `check_free` for what it may replace."""
+        check_free(self.name, self.text, self.outputs, force)
+        path = _path(self.name, self.text)
         path.parent.mkdir(parents=True, exist_ok=True)
         files.write_record(path, FORMAT, VERSION, self, indent=None)
         return path
 
 
-def check_name(name: str) -> str:
+def check_free(name: str, text: str, outputs: Outputs | Rewrites, force: bool) -> None:
+    """Raise unless `outputs` can be saved under `name` without loss.
+
+    Without `force`, only an earlier score of the same outputs under just that name is replaced.
+    """
     if not re.fullmatch(r"\w[\w .,+()=%&-]{0,39}", name):
         raise CatGANError(
-            f"{name[:60]!r} cannot name a system. Give --name up to 40 letters, digits, spaces "
-            "and simple marks."
+            f"{name[:60]!r} cannot name a system. Give ",
+            Option("name"),
+            " up to 40 letters, digits, spaces and simple marks.",
         )
-    return name
+    path = _path(name, text)
+    if force or not path.exists():
+        return
+    advice = (" Choose another ", Option("name"), ", or replace it with ", Option("force"), ".")
+    try:
+        earlier = files.read_record(path, FORMAT, VERSION, System)
+    except CatGANError as error:
+        raise CatGANError(error.message, *advice) from None
+    if earlier.name != name or not _same_outputs(earlier.outputs, outputs):
+        raise CatGANError(f"Another system is saved as {earlier.name!r} on this text.", *advice)
+
+
+def _same_outputs(earlier: Outputs | Rewrites, new: Outputs | Rewrites) -> bool:
+    """Samples are also the same if more of them are scored than before."""
+    if isinstance(earlier, Outputs) and isinstance(new, Outputs):
+        return earlier == new.at_most(earlier.count)
+    return earlier == new
+
+
+def _path(name: str, text: str) -> Path:
+    return paths.home() / "scored" / text / f"{name_key(name)}.json"
 
 
 def named(name: str) -> dict[str, System]:
-    """By the text that each was scored on."""
+    """The systems of this name, in any letter case, by the text that each was scored on."""
     return {
         system.text: system for system in on_text("*") if name_key(system.name) == name_key(name)
     }
 
 
 def on_text(digest: str) -> list[System]:
-    found = []
+    """The systems that were scored on the text with this digest. Damaged ones are left out."""
+    systems = []
     for path in sorted(paths.home().glob(f"scored/{digest}/*.json")):
         try:
-            found.append(_read(path, path.stat().st_mtime_ns))
+            systems.append(_read(path, path.stat().st_mtime_ns))
         except CatGANError as error:
             logger.warning("Leaving out a scored system: %s", error)
-    return found
+    return systems
 
 
 @lru_cache(64)
 def _read(path: Path, _changed: int) -> System:
+    """The time of the last change is part of the cache's key."""
     return files.read_record(path, FORMAT, VERSION, System)

@@ -1,108 +1,140 @@
-"""Every figure that needs no weights, for another system's samples or rewrites."""
+"""The work of `catgan score`: every figure that needs no weights, for any system's outputs."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 
-from catgan.data.corpus import Corpus, TransferTest, digest_of, sentences
-from catgan.data.loading import load_corpus
+from catgan.data.corpus import Corpus, digest_of, sentences
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError
+from catgan.evaluation.measure import blank_warnings
+from catgan.evaluation.outside import saved
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
-from catgan.evaluation.outside.saved import System
+from catgan.evaluation.outside.scoring_data import ScoringData
+from catgan.evaluation.outside.system_file import SystemFile
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.references import References
 from catgan.evaluation.results import Evaluation
 from catgan.evaluation.transfer.bootstrap import Scorer
-from catgan.evaluation.transfer.results import fullest
+from catgan.evaluation.transfer.results import TransferEvaluation, fullest
 from catgan.models.catalogue import Catalogue
-from catgan.storage.judge import Judge
 
 logger = logging.getLogger(__name__)
 
 
-def score_samples(
-    name: str,
-    outputs: Outputs,
-    corpus: Corpus,
+def score(
+    path: Path,
+    data: str | Path,
+    reading: Reading,
+    *,
+    name: str | None,
     samples: int,
     seed: int,
     split: str,
+    pretrained: bool,
+    systems: bool,
+    save: bool,
+    force: bool,
+) -> saved.System:
+    """Score the outputs in `path` on `data`.
+
+    The encoding of `reading` is that of `path`, and its other options are for `data`.
+    """
+    name = (name or path.stem).strip()
+    file = SystemFile(path.expanduser(), reading.encoding)
+    measures = Measures() if pretrained else None
+    scored_on = ScoringData(data, replace(reading, encoding=Reading().encoding), split)
+    outputs: Outputs | Rewrites
+    evaluation: Evaluation | TransferEvaluation
+    if _holds_rewrites(file, scored_on):
+        outputs, text = file.rewrites_of(scored_on.test), digest_of(scored_on.test.sources)
+    else:
+        offered = file.samples_of(scored_on.corpus)
+        outputs, text = offered.at_most(samples), scored_on.corpus.digest
+    if save:
+        saved.check_free(name, text, outputs, force)
+    if isinstance(outputs, Rewrites):
+        evaluation = _score_rewrites(outputs, scored_on, seed, measures, systems)
+    else:
+        warnings = _count_warnings(outputs, offered.count, samples)
+        evaluation = _score_samples(outputs, scored_on.corpus, seed, split, measures, warnings)
+    system = saved.System(name=name, text=text, outputs=outputs, evaluation=evaluation)
+    if save:
+        logger.info("Saved as %s.\n%s", system.save(force), _where_shown(system))
+    return system
+
+
+def _holds_rewrites(file: SystemFile, data: ScoringData) -> bool:
+    """If the file does not show it, lines are samples wherever they can be scored as samples."""
+    if file.may_be_rewrites != file.may_be_samples:
+        return file.may_be_rewrites
+    if not data.has_training_text:
+        return True
+    return not file.has_categories and len(data.corpus.categories) == 2
+
+
+def _count_warnings(outputs: Outputs, offered: int, usual: int) -> list[str]:
+    if outputs.count < offered:
+        return [f"The first {outputs.count:,} of {offered:,} are scored. -n takes more."]
+    if outputs.count < usual - len(outputs.sentences[0]):
+        return [
+            f"Distinct-4 and Self-BLEU flatter {outputs.count:,} samples beside the usual "
+            f"{usual:,}. catgan compare draws as many from a model."
+        ]
+    return []
+
+
+def _score_samples(
+    outputs: Outputs,
+    corpus: Corpus,
+    seed: int,
+    split: str,
     measures: Measures | None,
-) -> System:
-    used, k = outputs.at_most(samples), len(corpus.categories)
-    references = References(corpus, split, used.count // k, seed, None, measures)
-    warnings = references.warnings
-    if used.count < outputs.count:
-        warnings.append(f"The first {used.count:,} of {outputs.count:,} are scored. -n takes more.")
-    elif used.count < samples - k:
-        warnings.append(
-            f"Distinct-4 and Self-BLEU flatter {used.count:,} samples beside the usual "
-            f"{samples:,}. catgan compare draws as many from a model."
-        )
+    warnings: list[str],
+) -> Evaluation:
+    per_category = outputs.count // len(corpus.categories)
+    references = References(corpus, split, per_category, seed, None, measures)
+    every_sample = [row for by_category in outputs.sentences for row in sentences(by_category)]
+    warnings = [*references.warnings, *warnings, *blank_warnings(every_sample, "samples")]
     for warning in warnings:
         logger.warning(warning)
-    evaluation = Evaluation(
+    return Evaluation(
         weights="",
         conditions=references.conditions(corpus.max_length),
         warnings=warnings,
         real=references.real(),
-        sweep=[references.result(list(own.values()), t) for t, own in used.by_temperature.items()],
+        sweep=[
+            references.result(list(by_category.values()), temperature)
+            for temperature, by_category in outputs.by_temperature.items()
+        ],
     )
-    return System(name=name, text=corpus.digest, outputs=used, evaluation=evaluation)
 
 
-def score_rewrites(
-    name: str,
-    rewrites: Rewrites,
-    test: TransferTest,
-    judge: Judge,
-    seed: int,
-    measures: Measures | None,
-    systems: bool,
-) -> System:
-    """On as many of the test's sentences as it rewrote."""
-    part = test.only(rewrites.places)
-    if (count := len(sentences(part.sources))) < (whole := len(sentences(test.sources))):
+def _score_rewrites(
+    rewrites: Rewrites, data: ScoringData, seed: int, measures: Measures | None, systems: bool
+) -> TransferEvaluation:
+    """Score on as many of the test's sentences as were rewritten."""
+    part = data.test.only(rewrites.places)
+    count, total = len(sentences(part.sources)), len(sentences(data.test.sources))
+    if count < total:
         logger.warning(
-            "The file rewrites %d of the %d sentences, and is scored on those.", count, whole
+            "The file rewrites %d of the %d sentences, and is scored on those.", count, total
         )
-    evaluation = Scorer(part, judge, measures, seed).evaluation(
-        rewrites.at(rewrites.places), systems
-    )
-    return System(name=name, text=digest_of(test.sources), outputs=rewrites, evaluation=evaluation)
+    scorer = Scorer(part, data.judge(), measures, seed)
+    return scorer.evaluation(rewrites.at(rewrites.places), systems)
 
 
-def judge_for(test: TransferTest, data: str | Path, reading: Reading) -> Judge:
-    """A test with no training text borrows the judge of the first model that has its styles."""
-    try:
-        return Judge.fit(load_corpus(data, reading))
-    except CatGANError:
-        styles = {name.casefold() for name in test.sources}
+def _where_shown(system: saved.System) -> str:
+    """The page shows a saved system only beside models that were measured on the same text."""
     catalogue = Catalogue()
-    for name in catalogue.names("transfer"):
-        judge = catalogue.checkpoints[name].judge
-        if judge and {name.casefold() for name in judge.categories} == styles:
-            return judge
-    raise CatGANError(
-        f"{test.name} has no training text to fit a judge on, and no model has its styles."
-    )
-
-
-def where_shown(system: System) -> str:
-    """The page sets it only beside models that were measured on the same text."""
-    catalogue, evaluation = Catalogue(), system.evaluation
-    if isinstance(evaluation, Evaluation):
-        tab, texts = (
-            "Compare",
-            [catalogue.checkpoints[n].manifest.corpus_digest for n in catalogue.names()],
-        )
-        shown = system.text in texts
+    if isinstance(system.evaluation, Evaluation):
+        generators = (catalogue.checkpoints[name] for name in catalogue.names())
+        if any(model.manifest.corpus_digest == system.text for model in generators):
+            return "It is on the page's Compare tab."
     else:
-        stored = filter(
-            None, (fullest(catalogue.checkpoints[n]) for n in catalogue.names("transfer"))
-        )
-        tab, texts = "Transfer", [found.conditions.sources_digest for found in stored]
-        shown = evaluation.conditions.sources_digest in texts
-    if shown:
-        return f"It is on the page's {tab} tab."
+        digest = system.evaluation.conditions.sources_digest
+        shown = (fullest(catalogue.checkpoints[name]) for name in catalogue.names("transfer"))
+        if any(
+            evaluation.conditions.sources_digest == digest for evaluation in filter(None, shown)
+        ):
+            return "It is on the page's Transfer tab."
     return "No model was measured on just this text, so it is not on the page."

@@ -5,16 +5,18 @@ from collections.abc import Mapping
 from dataclasses import field
 from functools import cache
 from itertools import product
-from statistics import mean, stdev
+from statistics import mean
 from typing import Any, NamedTuple
 
 from catgan import paths
-from catgan.evaluation.papers.results import Measured, Results
+from catgan.evaluation.papers.results import Measured, Results, Stage
 from catgan.metrics.glossary import GLOSSARY
+from catgan.metrics.intervals import Estimate, mean_interval, verdict
 from catgan.settings import parse, settings
 from catgan.storage.files import read_json
 
 HELD, FAILED, NOISE, UNTESTED = "held", "failed", "within the noise", "not tested"
+_VERDICTS = {"ahead": HELD, "behind": FAILED, "unclear": NOISE}
 BEFORE = " before"
 """After a system's name, it stands for that system at the end of pre-training."""
 
@@ -33,7 +35,7 @@ class Claim:
 @settings
 class Reported:
     place: str
-    """Where in the paper."""
+    """The table or section of the paper."""
     comparability: str
     figures: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
     """By case, system and metric."""
@@ -41,22 +43,22 @@ class Reported:
 
 
 class Gap(NamedTuple):
-    """A positive `lead` is in the claim's favour."""
+    """One comparison within a claim. A positive `lead` is in the claim's favour."""
 
     better: str
     than: str
     metric: str
-    lead: float
-    margin: float
+    lead: Estimate
     seeds: int
 
     @property
     def verdict(self) -> str:
-        return HELD if self.lead > self.margin else FAILED if self.lead < -self.margin else NOISE
+        return _VERDICTS[verdict(self.lead)]
 
     @property
     def strength(self) -> float:
-        return self.lead / max(self.margin, 1e-9)
+        """The lead, in units of its margin."""
+        return self.lead.value / max(self.lead.margin, 1e-9)
 
 
 class Finding(NamedTuple):
@@ -67,6 +69,7 @@ class Finding(NamedTuple):
 
 @cache
 def published() -> dict[str, Any]:
+    """The papers' figures and claims, as they are stored in the assets."""
     return read_json(paths.ASSETS / "reported.json")
 
 
@@ -80,36 +83,35 @@ def reported(experiment: str) -> Reported | None:
 
 def lead(
     ours: Mapping[int, Measured], theirs: Mapping[int, Measured], metric: str
-) -> tuple[float, float, int] | None:
-    """The mean gap over the seeds that both have, half its 95% interval, and those seeds' count.
+) -> tuple[Estimate, int] | None:
+    """The mean gap over the seeds that both systems have, and the number of those seeds.
 
     The interval is Student's over the paired seeds, and never narrower than that of the sampling.
     With one seed only the sampling's is known, which is too narrow.
     """
-    from scipy.special import stdtrit  # noqa: PLC0415 - the page starts without scipy
-
     pairs = [(ours[seed], theirs[seed]) for seed in ours if seed in theirs]
-    if not pairs or any(metric not in found.figures for pair in pairs for found in pair):
+    if not pairs or any(metric not in run.figures for pair in pairs for run in pair):
         return None
     sign, count = (1 if GLOSSARY[metric].better == "higher" else -1), len(pairs)
     gaps = [sign * (first.figures[metric] - second.figures[metric]) for first, second in pairs]
     sampling = mean(math.hypot(a.margins[metric], b.margins[metric]) for a, b in pairs)
-    seeds = float(stdtrit(count - 1, 0.975)) * stdev(gaps) if count > 1 else 0.0
-    return mean(gaps), max(sampling, seeds) / math.sqrt(count), count
+    over_seeds = mean_interval(gaps)
+    margin = max(sampling / math.sqrt(count), over_seeds.margin)
+    return Estimate.around(over_seeds.value, margin), count
 
 
 def examine(claim: Claim, results: Results) -> Finding:
     """A claim holds if every comparison in it does, and fails if one clearly goes against it."""
 
     def runs(name: str) -> dict[int, Measured]:
-        stage = "before" if name.endswith(BEFORE) else "after"
-        return results.measured(name.removesuffix(BEFORE), claim.case, stage)  # type: ignore[arg-type]
+        stage: Stage = "before" if name.endswith(BEFORE) else "after"
+        return results.measured(name.removesuffix(BEFORE), claim.case, stage)
 
     gaps = []
     for better, than, metric in product(claim.better, claim.than, claim.on):
-        if not (found := lead(runs(better), runs(than), metric)):
+        if not (measured := lead(runs(better), runs(than), metric)):
             return Finding(claim, UNTESTED, f"There is no result for {better} against {than}.")
-        gaps.append(Gap(better, than, metric, *found))
+        gaps.append(Gap(better, than, metric, *measured))
     weakest = min(gaps, key=lambda gap: gap.strength)
     return Finding(claim, weakest.verdict, _evidence(weakest, gaps))
 
@@ -119,9 +121,9 @@ def _evidence(gap: Gap, gaps: list[Gap]) -> str:
     seeds = f"{gap.seeds} seeds" if gap.seeds > 1 else "1 seed, so sampling noise only"
     digits = 1 if gap.metric == "recovered" else 3
     text = (
-        f"{better} is {'ahead of' if gap.lead > 0 else 'behind'} {than} on "
-        f"{GLOSSARY[gap.metric].label} by {abs(gap.lead):.{digits}f} ± {gap.margin:.{digits}f} "
-        f"({seeds})."
+        f"{better} is {'ahead of' if gap.lead.value > 0 else 'behind'} {than} on "
+        f"{GLOSSARY[gap.metric].label} by {abs(gap.lead.value):.{digits}f} "
+        f"± {gap.lead.margin:.{digits}f} ({seeds})."
     )
     if len(gaps) == 1:
         return text

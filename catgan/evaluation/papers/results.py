@@ -15,7 +15,7 @@ FORMAT, VERSION = "catgan-experiment", 1
 SHIPPED = paths.ASSETS / "results" / "experiments"
 
 Stage = Literal["before", "after"]
-"""Of the adversarial phase."""
+"""Before or after the adversarial phase."""
 STAGES: tuple[Stage, ...] = ("before", "after")
 
 
@@ -31,7 +31,7 @@ class Measured:
     weights: str
     parameters: int
     seconds: float
-    """Of training, on `hardware`."""
+    """The time that training took on `hardware`."""
     hardware: str
     figures: dict[str, float]
     margins: dict[str, float]
@@ -71,7 +71,7 @@ class Results:
 
     @property
     def methods(self) -> dict[str, str]:
-        """Each system's."""
+        """The method of each system."""
         return {trial.system: trial.method for trial in self.trials}
 
     @property
@@ -79,9 +79,9 @@ class Results:
         return any(trial.after and "recovered" in trial.after.figures for trial in self.trials)
 
     def measured(self, system: str, case: str, stage: Stage = "after") -> dict[int, Measured]:
-        """By seed. A trial that failed counts at neither stage."""
-        own = (t for t in self.trials if (t.system, t.case) == (system, case) and t.after)
-        return {trial.seed: found for trial in own if (found := getattr(trial, stage))}
+        """A system's finished runs by seed. A trial that failed counts at neither stage."""
+        trials = (t for t in self.trials if (t.system, t.case) == (system, case) and t.after)
+        return {trial.seed: run for trial in trials if (run := getattr(trial, stage))}
 
     def tidy(self) -> pd.DataFrame:
         """A row for each trial, stage and figure."""
@@ -90,9 +90,9 @@ class Results:
             for case in self.cases
             for system in self.methods
             for stage in STAGES
-            for seed, found in self.measured(system, case, stage).items()
+            for seed, run in self.measured(system, case, stage).items()
             for key, value in (
-                found.figures | {"parameters": found.parameters, "seconds": found.seconds}
+                run.figures | {"parameters": run.parameters, "seconds": run.seconds}
             ).items()
         ]
         names = ["experiment", "case", "system", "stage", "seed", "metric", "value"]

@@ -20,5 +20,5 @@ def benchmark(model: TextGenerator, corpus: Corpus, seed: int = 0) -> tuple[Esti
         "nll_div": list(map(nll, drawn.scored)),
         "unique": list(map(unique, drawn.sentences)),
     }
-    own = oracle_terms(corpus.oracle, list(corpus.test.values()))
-    return merged(terms, 200, seed), merged(own, 200, seed)
+    oracle_on_itself = oracle_terms(corpus.oracle, list(corpus.test.values()))
+    return merged(terms, 200, seed), merged(oracle_on_itself, 200, seed)

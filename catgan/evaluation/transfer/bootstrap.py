@@ -1,11 +1,13 @@
-"""A set of rewrites' figures on resamples of the test. Every system meets the same resamples."""
+"""Scoring rewrites, with a bootstrap in which every system meets the same resamples."""
 
+import logging
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from catgan.data.corpus import Split, TransferTest, digest_of, labels, sentences
+from catgan.data.corpus import Sentence, Split, TransferTest, digest_of, labels, sentences
 from catgan.errors import CatGANError, one_of, whole_number
+from catgan.evaluation.measure import blank_warnings, judged_categories
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.transfer.results import (
     COLUMNS,
@@ -16,7 +18,8 @@ from catgan.evaluation.transfer.results import (
     TransferConditions,
     TransferEvaluation,
 )
-from catgan.metrics.intervals import Estimate, Estimates, Floats
+from catgan.metrics.diversity import is_blank
+from catgan.metrics.intervals import Estimate, Estimates, Floats, percentile_interval
 from catgan.metrics.transfer import bleu_counts, bleu_of, words_kept
 from catgan.seeds import MAX_SEED
 from catgan.storage.judge import Judge
@@ -24,49 +27,67 @@ from catgan.storage.judge import Judge
 RESAMPLES = 500
 Replicates = dict[str, Floats]
 """By figure: its value on the whole test, and then on each resample."""
+logger = logging.getLogger(__name__)
 
 
-def estimates(found: Replicates) -> Estimates:
-    rounded = {
-        key: np.round([own[0], *np.percentile(own[1:], [2.5, 97.5])], 2)
-        for key, own in found.items()
+def estimates(replicates: Replicates) -> Estimates:
+    return {
+        key: Estimate(*np.round(percentile_interval(values), 2).tolist())
+        for key, values in replicates.items()
     }
-    return {key: Estimate(*three.tolist()) for key, three in rounded.items()}
-
-
-def values(found: Replicates) -> Scores:
-    return dict.fromkeys(COLUMNS) | {key: one.value for key, one in estimates(found).items()}
-
-
-def _intervals(found: Replicates) -> Intervals:
-    return {key: (one.low, one.high) for key, one in estimates(found).items()}
 
 
 def gaps(ours: Replicates, theirs: Replicates) -> Estimates:
+    """Our figures minus theirs, with intervals over the paired resamples."""
     return estimates({key: ours[key] - theirs[key] for key in ours if key in theirs})
 
 
+def _scores(replicates: Replicates) -> Scores:
+    values = {key: figure.value for key, figure in estimates(replicates).items()}
+    return dict.fromkeys(COLUMNS) | values
+
+
+def _intervals(replicates: Replicates) -> Intervals:
+    return {key: (figure.low, figure.high) for key, figure in estimates(replicates).items()}
+
+
+def _perplexity(sums: Floats) -> float:
+    nats, tokens = sums
+    return float(np.exp(nats / max(tokens, 1)))
+
+
 class Scorer:
+    """Scores rewrites of a test's sentences, each of which should be in the other style.
+
+    `judge_accuracy` needs a judge. `accuracy` is the same, unless there are pretrained `measures`:
+    it is then their classifier's, if that knows the styles. The other figures need neither.
+    """
+
     def __init__(
-        self,
-        test: TransferTest,
-        judge: Judge,
-        measures: Measures | None,
-        seed: int = 0,
-        targets: Sequence[str] = (),
+        self, test: TransferTest, judge: Judge | None, measures: Measures | None, seed: int = 0
     ) -> None:
-        """`targets` has the target of each source style, which is otherwise the other style."""
-        styles = [name.casefold() for name in judge.categories]
+        styles = [name.casefold() for name in (judge.categories if judge else test.sources)]
         if len(styles) != 2:
             raise CatGANError(f"Rewrites need two styles, and {test.name} has {len(styles)}.")
-        if measures and set(measures.labels) != set(styles):
-            raise CatGANError("The pretrained classifier knows only negative and positive.")
-        self.test, self.judge, self.measures = test, judge, measures
+        self.test, self.judge, self.measures, self.styles = test, judge, measures, styles
         self.seed = whole_number("The seed", seed, 0, MAX_SEED)
-        targets = targets or [
-            styles[1 - styles.index(one_of("style", s, styles))] for s in test.sources
+        opposite = [
+            styles[1 - styles.index(one_of("style", name, styles))] for name in test.sources
         ]
-        self.wanted = [targets[label].casefold() for label in labels(test.sources)]
+        self.targets = [opposite[label] for label in labels(test.sources)]
+        self.classifier_fits = measures is not None and set(measures.labels) == set(styles)
+        if measures and not self.classifier_fits:
+            logger.warning(
+                "The pretrained classifier knows only %s, so it gives no accuracy.",
+                " and ".join(measures.labels),
+            )
+        if not (judge or self.classifier_fits):
+            logger.warning(
+                "There is no judge of %s and %s, so accuracy is missing. catgan score fits one "
+                "if DATA also has training text, as train/%s.txt and train/%s.txt.",
+                *styles,
+                *styles,
+            )
 
     def _resampled(self, terms: Floats, figure: Callable[[Floats], float]) -> Floats:
         """`figure` of the sum of `terms`, which has a row for each sentence."""
@@ -79,55 +100,66 @@ class Scorer:
             np.array(terms, float), lambda total: float(100 * total / len(terms))
         )
 
-    def _accuracy(self, verdicts: list[str]) -> Floats:
-        return self._percent(
-            [v.casefold() == w for v, w in zip(verdicts, self.wanted, strict=True)]
-        )
+    def _accuracy(self, rewrites: list[Sentence], styles: Sequence[str | None]) -> Floats:
+        """Given the style that each rewrite reads as. A blank one fails, whatever that is."""
+        rows = zip(rewrites, styles, self.targets, strict=True)
+        return self._percent([style == target and not is_blank(row) for row, style, target in rows])
 
     def replicates(self, rewrites: Split, references: bool = True) -> Replicates:
+        """Every figure that can be measured. Without `references`, `bleu` is left out."""
         rows, sources = sentences(rewrites), sentences(self.test.sources)
-        found = {
-            "judge_accuracy": self._accuracy(self.judge.verdicts(rows)),
+        figures = {
             "source_bleu": self._resampled(bleu_counts(rows, [sources]), bleu_of),
             "words_kept": self._percent(list(map(words_kept, sources, rows))),
+            "blank": self._percent(list(map(is_blank, rows))),
         }
-        found["accuracy"] = found["judge_accuracy"]
         if references and self.test.references:
             counts = bleu_counts(rows, list(map(sentences, self.test.references)))
-            found["bleu"] = self._resampled(counts, bleu_of)
+            figures["bleu"] = self._resampled(counts, bleu_of)
+        if self.judge:
+            indices = judged_categories(self.judge, rows)
+            styles = [None if index is None else self.styles[index] for index in indices]
+            figures["judge_accuracy"] = self._accuracy(rows, styles)
         if self.measures:
             texts = [" ".join(row).lower() for row in rows]
-            found["accuracy"] = self._accuracy(self.measures.verdicts(texts))
+            if self.classifier_fits:
+                figures["accuracy"] = self._accuracy(rows, self.measures.verdicts(texts))
             nats = np.stack(self.measures.nats(texts), 1)
-            found["perplexity"] = self._resampled(nats, lambda s: np.exp(s[0] / max(s[1], 1)))
-        return {key: found[key] for key in COLUMNS if key in found}
+            figures["perplexity"] = self._resampled(nats, _perplexity)
+        elif self.judge:
+            figures["accuracy"] = figures["judge_accuracy"]
+        return {key: figures[key] for key in COLUMNS if key in figures}
 
-    def others(self) -> dict[str, Replicates]:
+    def other_systems(self) -> dict[str, Replicates]:
         """The input, the published systems, and a human rewrite, which is itself a reference."""
         test = self.test
-        found = {n: self.replicates(own) for n, own in {COPY: test.sources, **test.systems}.items()}
+        outputs = {COPY: test.sources, **test.systems}
+        systems = {name: self.replicates(rewrites) for name, rewrites in outputs.items()}
         if test.references and len(test.sources) > 1:
-            found[HUMAN] = self.replicates(test.references[0], references=False)
-        return found
+            systems[HUMAN] = self.replicates(test.references[0], references=False)
+        return systems
 
     @property
     def conditions(self) -> TransferConditions:
         return TransferConditions(
             corpus=self.test.name,
             split=self.test.split,
-            sentences=len(self.wanted),
+            sentences=len(self.targets),
             sources_digest=digest_of(self.test.sources),
             references=len(self.test.references),
             pretrained=bool(self.measures),
         )
 
     def evaluation(self, rewrites: Split, systems: bool) -> TransferEvaluation:
-        ours, others = self.replicates(rewrites), self.others() if systems else {}
+        """With `systems`, the test's other systems are scored too, and the gap to each."""
+        for warning in blank_warnings(sentences(rewrites), "rewrites"):
+            logger.warning(warning)
+        ours, others = self.replicates(rewrites), self.other_systems() if systems else {}
         return TransferEvaluation(
             weights="",
             conditions=self.conditions,
-            figures=values(ours),
-            systems={name: values(theirs) for name, theirs in others.items()},
+            figures=_scores(ours),
+            systems={name: _scores(theirs) for name, theirs in others.items()},
             latent=None,
             intervals=_intervals(ours),
             system_intervals={name: _intervals(theirs) for name, theirs in others.items()},

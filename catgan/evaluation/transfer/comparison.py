@@ -1,65 +1,45 @@
-"""The stored evaluations of several transfer models, as one table."""
+"""The stored evaluations of several transfer systems, side by side."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from statistics import mode
-from typing import Any
 
 from catgan.evaluation.outside import saved
-from catgan.evaluation.transfer.results import Scores, TransferConditions, TransferEvaluation
+from catgan.evaluation.transfer.results import TransferConditions, TransferEvaluation
 
-
-def comparable(
-    evaluations: Mapping[str, TransferEvaluation],
-) -> tuple[dict[str, Scores], dict[str, Scores]]:
-    """Our models' figures and the other systems', under the conditions that most of them share."""
-    conditions = mode(found.conditions for found in evaluations.values())
-    alike = {name: found for name, found in evaluations.items() if found.conditions == conditions}
-    others = {name: scores for found in alike.values() for name, scores in found.systems.items()}
-    return {name: found.figures for name, found in alike.items()}, others
+Evaluations = Mapping[str, TransferEvaluation]
 
 
 def by_test(
     stored: Mapping[str, Sequence[TransferEvaluation]],
 ) -> dict[TransferConditions, dict[str, TransferEvaluation]]:
-    """Each model's evaluations, grouped by their conditions."""
-    found: dict[TransferConditions, dict[str, TransferEvaluation]] = {}
-    for name, own in stored.items():
-        for one in own:
-            found.setdefault(one.conditions, {})[name] = one
-    return found
+    """Group each system's evaluations by the test that they were measured on.
 
-
-def with_yours(evaluations: Mapping[str, TransferEvaluation]) -> dict[str, TransferEvaluation]:
-    """Adds the systems that `catgan score` saved on the first one's sentences.
-
-    If one was scored without the pretrained models, all are shown as our judge saw them.
+    Where a system has two of one test, the one with the pretrained figures stands for it. The
+    tests with the most references and sentences come first.
     """
-    found = dict(evaluations)
-    for first in list(evaluations.values())[:1]:
-        digest = first.conditions.sources_digest
-        for system in saved.on_text(digest):
-            one = system.evaluation
-            if isinstance(one, TransferEvaluation) and one.conditions.sources_digest == digest:
-                conditions = replace(first.conditions, pretrained=one.conditions.pretrained)
-                if one.conditions.references == conditions.references:
-                    found[system.label] = replace(one, conditions=conditions)
-    kinds = {one.conditions.pretrained for n, one in found.items() if n not in evaluations}
-    kinds |= {first.conditions.pretrained for first in list(evaluations.values())[:1]}
-    return found if len(kinds) < 2 else {name: _by_judge(one) for name, one in found.items()}
+    tests: dict[TransferConditions, dict[str, TransferEvaluation]] = {}
+    for name, evaluations in stored.items():
+        for evaluation in sorted(evaluations, key=lambda e: e.conditions.pretrained):
+            conditions = evaluation.conditions
+            test = next((known for known in tests if known.same_test(conditions)), conditions)
+            tests.setdefault(test, {})[name] = evaluation
+    order = sorted(tests, key=lambda test: (-test.references, -test.sentences))
+    return {test: tests[test] for test in order}
 
 
-def _by_judge(found: TransferEvaluation) -> TransferEvaluation:
-    def judged(figures: dict[str, Any]) -> dict[str, Any]:
-        rest = {key: value for key, value in figures.items() if key != "perplexity"}
-        return rest | {"accuracy": rest["judge_accuracy"]} if rest else rest
+def comparable_groups(evaluations: Evaluations) -> list[dict[str, TransferEvaluation]]:
+    """`by_test`, for one evaluation of each system."""
+    return list(by_test({name: [evaluation] for name, evaluation in evaluations.items()}).values())
 
-    return replace(
-        found,
-        conditions=replace(found.conditions, pretrained=False),
-        figures=judged(found.figures),
-        intervals=judged(found.intervals),
-        systems={name: judged(scores) for name, scores in found.systems.items()},
-        system_intervals={name: judged(ends) for name, ends in found.system_intervals.items()},
-        gaps={},
-    )
+
+def with_yours(evaluations: Evaluations) -> dict[str, TransferEvaluation]:
+    """Add the systems that `catgan score` saved on the main test. The others stay as they are."""
+    extended = dict(evaluations)
+    for group in comparable_groups(evaluations)[:1]:
+        test = next(iter(group.values())).conditions
+        for system in saved.on_text(test.sources_digest):
+            scored = system.evaluation
+            if isinstance(scored, TransferEvaluation) and scored.conditions.same_test(test):
+                conditions = replace(scored.conditions, corpus=test.corpus)
+                extended[system.label] = replace(scored, conditions=conditions)
+    return extended

@@ -1,8 +1,10 @@
 """A transfer model's evaluation, and its place in the checkpoint."""
 
-from dataclasses import asdict, field
+from collections.abc import Mapping
+from dataclasses import asdict, field, replace
 from typing import Any
 
+from catgan.evaluation.pretrained import LANGUAGE, SENTIMENT
 from catgan.evaluation.results import read_stored, write_stored
 from catgan.metrics.intervals import Estimate
 from catgan.settings import settings
@@ -10,15 +12,13 @@ from catgan.storage.checkpoint import Checkpoint
 
 FORMAT, VERSION = "catgan-transfer-evaluation", 2
 """Version 1 lacks only the intervals and the gaps, and reads as it is."""
-SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-LANGUAGE = "distilbert/distilgpt2"
 COPY, HUMAN = "copy the input", "human rewrite"
 
 Scores = dict[str, float | None]
-"""`accuracy`, `judge_accuracy`, `words_kept` (all in %), `bleu`, `source_bleu` and `perplexity`."""
+"""A value for each of `COLUMNS`, or None. All but the BLEUs and perplexity are in %."""
 Intervals = dict[str, tuple[float, float]]
-"""95%, by a bootstrap over the test's sentences."""
-COLUMNS = ("accuracy", "bleu", "perplexity", "judge_accuracy", "source_bleu", "words_kept")
+"""The ends of each figure's 95% interval, by a bootstrap over the test's sentences."""
+COLUMNS = ("accuracy", "bleu", "perplexity", "judge_accuracy", "source_bleu", "words_kept", "blank")
 
 
 @settings
@@ -30,14 +30,23 @@ class TransferConditions:
     references: int
     pretrained: bool
 
-    def describe(self) -> str:
-        judge = f"by {SENTIMENT}; perplexity by {LANGUAGE}" if self.pretrained else "by our judge"
+    def same_test(self, other: "TransferConditions") -> bool:
+        """Whether figures under these two conditions can stand in one table."""
+        return (self.sources_digest, self.references) == (other.sources_digest, other.references)
+
+    def describe_test(self) -> str:
         several = f"{self.references} human rewrites"
         references = {0: "no references", 1: "one reference each"}.get(self.references, several)
-        return (
-            f"{self.sentences:,} {self.split} sentences of {self.corpus}, with {references}. "
-            f"Accuracy is {judge}."
-        )
+        return f"{self.sentences:,} {self.split} sentences of {self.corpus}, with {references}."
+
+    def describe(self, figures: Mapping[str, object]) -> str:
+        """The test, and the models that measured these `figures`."""
+        parts = [self.describe_test()]
+        if figures.get("accuracy") is not None:
+            parts.append(f"Accuracy is by {SENTIMENT if self.pretrained else 'our judge'}.")
+        if figures.get("perplexity") is not None:
+            parts.append(f"Perplexity is by {LANGUAGE}.")
+        return " ".join(parts)
 
 
 @settings
@@ -56,14 +65,15 @@ class TransferEvaluation:
     conditions: TransferConditions
     figures: Scores
     systems: dict[str, Scores]
+    """The figures of the other systems whose outputs came with the test."""
     latent: Latent | None
     intervals: Intervals = field(default_factory=dict)
     system_intervals: dict[str, Intervals] = field(default_factory=dict)
     gaps: dict[str, dict[str, tuple[float, float, float]]] = field(default_factory=dict)
-    """Its own figures less each other system's, with the interval over paired sentences."""
+    """`figures` minus each other system's, with the interval over paired sentences."""
 
     def cells(self, system: str | None = None) -> dict[str, Estimate | float | None]:
-        """Its own figures or another system's, with their intervals where it has them."""
+        """The figures of the evaluated system or of another, with intervals where there are any."""
         scores = self.systems[system] if system else self.figures
         ends = self.system_intervals.get(system, {}) if system else self.intervals
         return {k: Estimate(v or 0, *ends[k]) if k in ends else v for k, v in scores.items()}
@@ -77,7 +87,7 @@ def stored(checkpoint: Checkpoint) -> list[TransferEvaluation]:
 
 
 def fullest(checkpoint: Checkpoint) -> TransferEvaluation | None:
-    """The stored evaluation that the page shows."""
+    """The stored evaluation that the page shows: the one with the most references and figures."""
     return max(
         stored(checkpoint),
         key=lambda e: (e.conditions.references, e.conditions.pretrained, e.conditions.sentences),
@@ -86,5 +96,16 @@ def fullest(checkpoint: Checkpoint) -> TransferEvaluation | None:
 
 
 def store(checkpoint: Checkpoint, new: TransferEvaluation) -> None:
-    others = [found for found in stored(checkpoint) if found.conditions != new.conditions]
+    """Replace the result under the same conditions, keeping its `systems` if `new` has none."""
+    others = []
+    for earlier in stored(checkpoint):
+        if earlier.conditions != new.conditions:
+            others.append(earlier)
+        elif not new.systems:
+            new = replace(
+                new,
+                systems=earlier.systems,
+                system_intervals=earlier.system_intervals,
+                gaps=earlier.gaps,
+            )
     write_stored(checkpoint, FORMAT, VERSION, [*others, new])

@@ -1,6 +1,5 @@
 """Evaluating a transfer model: is the style flipped, the content kept, the text fluent?"""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,14 +12,9 @@ from catgan.data.corpus import Split, TransferTest, sentences
 from catgan.data.text.detokenize import as_input
 from catgan.errors import CatGANError
 from catgan.evaluation.pretrained import Measures
-from catgan.evaluation.transfer.bootstrap import Scorer, values
-from catgan.evaluation.transfer.results import (
-    Latent,
-    Scores,
-    TransferEvaluation,
-)
+from catgan.evaluation.transfer.bootstrap import Scorer
+from catgan.evaluation.transfer.results import Latent, TransferEvaluation
 from catgan.models.transfer_model import AutoencoderModel, TransferModel
-from catgan.storage.judge import Judge
 
 _MIN_PROBE = 10
 
@@ -33,8 +27,9 @@ def evaluate(
     seed: int = 0,
     progress: bool = False,
 ) -> TransferEvaluation:
-    judge = judge_of(model, test)
-    scorer = Scorer(test, judge, Measures() if pretrained else None, seed)
+    """Rewrite the test's sentences and score them."""
+    check_styles(model, test)
+    scorer = Scorer(test, model.checkpoint.judge, Measures() if pretrained else None, seed)
     return replace(
         scorer.evaluation(rewritten(model, test, progress), systems),
         weights=model.checkpoint.weights_digest,
@@ -42,8 +37,8 @@ def evaluate(
     )
 
 
-def judge_of(model: TransferModel, test: TransferTest) -> Judge:
-    """Refuses a test that is not of the model's styles."""
+def check_styles(model: TransferModel, test: TransferTest) -> None:
+    """Refuse a test that is not of the model's styles."""
     styles = [name.casefold() for name in model.categories]
     wanted = styles[1:] if "puzzle" in model.manifest.training else styles
     if {name.casefold() for name in test.sources} != set(wanted) or not all(test.sources.values()):
@@ -51,9 +46,6 @@ def judge_of(model: TransferModel, test: TransferTest) -> Judge:
             f"The data must have sentences of the model's styles ({', '.join(model.categories)}), "
             f"and has: {', '.join(name for name, rows in test.sources.items() if rows)}."
         )
-    if model.checkpoint.judge is None:
-        raise CatGANError(f"The model's judge, {model.manifest.judge_file}, is missing.")
-    return model.checkpoint.judge
 
 
 def rewritten(model: TransferModel, test: TransferTest, progress: bool = False) -> Split:
@@ -68,17 +60,6 @@ def rewritten(model: TransferModel, test: TransferTest, progress: bool = False) 
     return rewrites
 
 
-def score(
-    rewrites: Split,
-    test: TransferTest,
-    targets: Sequence[str],
-    judge: Judge,
-    measures: Measures | None,
-) -> Scores:
-    """`targets` has the target style of each source style, in order."""
-    return values(Scorer(test, judge, measures, targets=targets).replicates(rewrites))
-
-
 def latent(model: AutoencoderModel, sources: Split, seed: int) -> Latent | None:
     """Fit a probe on half of the sentences, then score and map the other half."""
     if len(sources) < 2 or min(map(len, sources.values())) < _MIN_PROBE:
@@ -87,14 +68,16 @@ def latent(model: AutoencoderModel, sources: Split, seed: int) -> Latent | None:
     rows = [model.vocabulary.encode(row) for row in sentences(sources)]
     blocks = [slice(start, start + 256) for start in range(0, len(rows), 256)]
     z = np.concatenate([model.content(rows[b], styles[b].tolist()).cpu().numpy() for b in blocks])
-    z_fit, z_new, fit, new = train_test_split(
+    z_train, z_test, train_styles, test_styles = train_test_split(
         z, styles, test_size=0.5, stratify=styles, random_state=seed
     )
-    probe = LogisticRegression(max_iter=2000).fit(z_fit, fit)
+    probe = LogisticRegression(max_iter=2000).fit(z_train, train_styles)
     along = probe.coef_[0] / np.linalg.norm(probe.coef_[0])
-    across = PCA(1, random_state=seed).fit_transform(z_new - np.outer(z_new @ along, along))[:, 0]
-    points = np.stack([probe.decision_function(z_new), across], 1).astype(float).round(2)
+    across = PCA(1, random_state=seed).fit_transform(z_test - np.outer(z_test @ along, along))[:, 0]
+    points = np.stack([probe.decision_function(z_test), across], 1).astype(float).round(2)
     return Latent(
-        probe=round(100 * probe.score(z_new, new), 1),
-        points={name: points[new == i][:300].tolist() for i, name in enumerate(model.categories)},
+        probe=round(100 * probe.score(z_test, test_styles), 1),
+        points={
+            name: points[test_styles == i][:300].tolist() for i, name in enumerate(model.categories)
+        },
     )

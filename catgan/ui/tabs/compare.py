@@ -7,10 +7,10 @@ from typing import Any
 import gradio as gr
 
 from catgan.errors import CatGANError, number, one_of
-from catgan.evaluation.comparison import control_for, controls_of, evaluations_of, finding, yours
-from catgan.evaluation.headline import headline
+from catgan.evaluation.headline import finding, headline
 from catgan.evaluation.outside.saved import YOURS
 from catgan.evaluation.results import Evaluation
+from catgan.evaluation.stored import control_for, controls_of, evaluations_of, yours
 from catgan.metrics.glossary import DIVERSITY, METRICS, PRETRAINED, QUALITY
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.ui import controls
@@ -23,61 +23,70 @@ _ALL = ""
 _COMMON_TEMPERATURE = 1.0
 """Every model is measured at it, with every measure."""
 _UNREAD = "Not measured with --pretrained. Choose a BLEU as the quality to see it."
+_MOVED = "A model that was not measured at T = {:g} stands at its own nearest temperature."
 _HEADLINED = ("catgan", "catgan-lm", "fluent")
 """The first is always set against its control, and the others whenever they are chosen."""
 
 
 def _names(catalogue: Catalogue, corpus: str) -> list[str]:
     """The user's systems, then CatGAN and its controls, then the rest."""
-    own = catalogue.names(corpus=corpus)
-    first = [name for name in own if method_of(name) == _HEADLINED[0]]
+    generators = catalogue.names(corpus=corpus)
+    first = [name for name in generators if method_of(name) == _HEADLINED[0]]
     return list(
-        dict.fromkeys([*yours(catalogue, corpus), *first, *controls_of(catalogue, corpus), *own])
+        dict.fromkeys(
+            [*yours(catalogue, corpus), *first, *controls_of(catalogue, corpus), *generators]
+        )
     )
 
 
 def _chosen(
     catalogue: Catalogue, models: object, category: object
 ) -> tuple[dict[str, Evaluation], str | None]:
+    """The evaluations of the ticked models, and the category, or None for all."""
     if not isinstance(models, list) or not models:
         raise CatGANError("Choose at least one model.")
     corpus = one_of("corpus", corpus_of(str(models[0])), catalogue.corpora())
-    offered, own = _names(catalogue, corpus), catalogue.names(corpus=corpus)
+    offered, generators = _names(catalogue, corpus), catalogue.names(corpus=corpus)
     names = [one_of("model", catalogue.resolve(name), offered) for name in models]
     known = controls_of(catalogue, corpus) | yours(catalogue, corpus)
-    known |= evaluations_of(catalogue, [name for name in own if name in names])
+    known |= evaluations_of(catalogue, [name for name in generators if name in names])
     evaluations = {name: known[name] for name in offered if name in names and name in known}
     if not evaluations:
         raise CatGANError(curves.UNMEASURED)
-    categories = catalogue.checkpoints[own[0]].manifest.learned
+    categories = catalogue.checkpoints[generators[0]].manifest.learned
     return evaluations, one_of("category", category, categories) if category else None
 
 
 def _verdicts(catalogue: Catalogue, chosen: dict[str, Evaluation], *axes: Any) -> list[str]:
+    """A sentence for each system that has a control, or else one on all the chosen curves."""
     corpus = corpus_of(next(iter(chosen)))
 
     def baselines(subject: str) -> dict[str, Evaluation]:
-        found = controls_of(catalogue, corpus, control_for(subject))
-        return {model_label(name): one for name, one in found.items()}
+        evaluations = controls_of(catalogue, corpus, control_for(subject))
+        return {model_label(name): control for name, control in evaluations.items()}
 
     always = [name for name in catalogue.names(corpus=corpus) if method_of(name) == _HEADLINED[0]]
-    subjects = {name: one for name, one in chosen.items() if name.endswith(YOURS)}
+    subjects = {name: evaluation for name, evaluation in chosen.items() if name.endswith(YOURS)}
     subjects |= evaluations_of(catalogue, always)
-    subjects |= {name: one for name, one in chosen.items() if method_of(name) in _HEADLINED}
+    subjects |= {
+        name: evaluation for name, evaluation in chosen.items() if method_of(name) in _HEADLINED
+    }
     quality, diversity, category = axes
     verdicts = [
-        headline(model_label(name), one, baselines(name), *axes)
-        for name, one in subjects.items()
+        headline(model_label(name), evaluation, baselines(name), *axes)
+        for name, evaluation in subjects.items()
         if any(other.curve(diversity, quality, category) for other in baselines(name).values())
     ]
-    return verdicts or [finding({model_label(name): one for name, one in chosen.items()}, *axes)]
+    return verdicts or [
+        finding({model_label(name): evaluation for name, evaluation in chosen.items()}, *axes)
+    ]
 
 
 def plots_view(
     catalogue: Catalogue, models: list[str], category: str, quality: str, diversity: str
 ) -> tuple[Any, ...]:
     try:
-        evaluations, one = _chosen(catalogue, models, category)
+        evaluations, chosen_category = _chosen(catalogue, models, category)
         quality, diversity = (
             one_of("metric", quality, QUALITY),
             one_of("metric", diversity, DIVERSITY),
@@ -90,47 +99,46 @@ def plots_view(
     unread = [
         model_label(n) for n, e in evaluations.items() if quality in PRETRAINED and not e.real.read
     ]
-    verdicts = _verdicts(catalogue, evaluations, quality, diversity, one)
+    verdicts = _verdicts(catalogue, evaluations, quality, diversity, chosen_category)
     return (
         str(tables.HTML.verdict(verdicts[0], verdicts[1:], quality, diversity))
         + (markup.notice(f"{', '.join(unread)}: {_UNREAD}") if unread else "")
         + (markup.notice(f"{', '.join(missing)}: {curves.UNMEASURED}") if missing else ""),
-        curves.against_temperature(evaluations, quality, one),
-        curves.against_temperature(evaluations, diversity, one),
-        curves.trade_off(evaluations, quality, diversity, one),
+        curves.against_temperature(evaluations, quality, chosen_category),
+        curves.against_temperature(evaluations, diversity, chosen_category),
+        curves.trade_off(evaluations, quality, diversity, chosen_category),
     )
 
 
 def tables_view(catalogue: Catalogue, models: list[str], category: str, temperature: float) -> str:
-    evaluations, one = _chosen(catalogue, models, category)
+    evaluations, chosen_category = _chosen(catalogue, models, category)
     temperature = number("The temperature", temperature, *controls.TEMPERATURES)
-    measured = [{result.temperature or 0 for result in e.sweep} for e in evaluations.values()]
-    shared = set.intersection(*measured)
-    used = min(sorted(shared), key=lambda at: abs(at - temperature), default=temperature)
-    moved = f"T = {used:g} is the nearest temperature at which all these models were measured."
-    apart = "These models share no measured temperature, so each stands at its own nearest."
-    notice = markup.notice(moved if shared else apart) * (not shared or used != temperature)
-    temperature = used
+    moved = any(
+        e.nearest(temperature).temperature not in (temperature, None) for e in evaluations.values()
+    )
+    notice = markup.notice(_MOVED.format(temperature)) if moved else ""
     return (
         notice
-        + tables.samples(evaluations, temperature, one)
-        + tables.figures(evaluations, temperature, one)
+        + tables.samples(evaluations, temperature, chosen_category)
+        + tables.figures(evaluations, temperature, chosen_category)
         + tables.reported(evaluations, temperature)
     )
 
 
 def _options(catalogue: Catalogue, corpus: str) -> tuple[list[str], list[Any], list[Any], str]:
     """The corpus's systems, categories and quality metrics, and the metric to open on."""
-    own = catalogue.names(corpus=corpus)
-    categories = catalogue.checkpoints[own[0]].manifest.learned
+    generators = catalogue.names(corpus=corpus)
+    categories = catalogue.checkpoints[generators[0]].manifest.learned
     several = len(categories) > 1
-    deciding = controls_of(catalogue, corpus) or evaluations_of(catalogue, own[:1])
+    deciding = controls_of(catalogue, corpus) or evaluations_of(catalogue, generators[:1])
     measured = [*list(deciding.values())[:1], *yours(catalogue, corpus).values()]
     return (
         _names(catalogue, corpus),
         [("All", _ALL), *controls.category_choices(categories if several else [])],
         _metric_choices([key for key in QUALITY if several or key != "accuracy"]),
-        "detector_auc" if measured and all(one.real.read for one in measured) else "bleu4",
+        "detector_auc"
+        if measured and all(evaluation.real.read for evaluation in measured)
+        else "bleu4",
     )
 
 

@@ -9,13 +9,15 @@ import gradio as gr
 import plotly.graph_objects as go
 
 from catgan.errors import one_of
+from catgan.evaluation.formats import Table
 from catgan.evaluation.papers import claims
 from catgan.evaluation.papers.claims import FAILED, HELD, NOISE, Finding
+from catgan.evaluation.papers.report import generator_table, is_synthetic
 from catgan.evaluation.papers.results import Results, shipped
-from catgan.evaluation.papers.tables import Cell, Table, table_of
+from catgan.metrics.glossary import METRICS
 from catgan.ui import controls
 from catgan.ui.address import Address
-from catgan.ui.views import colours, markup, plots
+from catgan.ui.views import colours, markup, plots, tables
 from catgan.ui.views.markup import parts
 
 _HTML = markup.macros("compare")
@@ -23,10 +25,12 @@ _HTML = markup.macros("compare")
 
 @cache
 def _results() -> dict[str, Results]:
-    """In the paper's order."""
-    found = {name: results for name, results in shipped().items() if not results.of_puzzles}
+    """The shipped experiments on generators, in the paper's order."""
+    by_name = {name: results for name, results in shipped().items() if not results.of_puzzles}
     return {
-        name: found[name] for name in [*claims.published()["experiments"], *found] if name in found
+        name: by_name[name]
+        for name in [*claims.published()["experiments"], *by_name]
+        if name in by_name
     }
 
 
@@ -36,8 +40,10 @@ def counted(findings: list[Finding]) -> str:
 
 
 def tally() -> str:
-    own = (each for name, each in _results().items() if name in claims.published()["experiments"])
-    findings = [finding for each in own for finding in claims.findings(each)]
+    of_the_paper = (
+        results for name, results in _results().items() if name in claims.published()["experiments"]
+    )
+    findings = [finding for results in of_the_paper for finding in claims.findings(results)]
     return f"The paper's {len(findings)} claims, as tested here: {counted(findings)}."
 
 
@@ -45,29 +51,16 @@ def listed(findings: list[Finding]) -> str:
     return str(_HTML.claims(findings))
 
 
-def cell(figures: Cell) -> str:
-    return str(_HTML.cell(figures))
-
-
 def _table(table: Table, methods: dict[str, str]) -> str:
+    corner, _, *columns = table.header
     header = [
-        parts.titled(system, "reconstruction") if methods[system] == "csgan" else system
-        for system in table.systems
+        parts.titled(name, "reconstruction") if methods.get(name) == "csgan" else name
+        for name in columns
     ]
-    rows = [
-        [
-            parts.metric(key),
-            *map(_HTML.cell, cells.values()),
-            f"{table.real[key]:.3f}" if key in table.real else "–",
-        ]
-        for key, cells in table.cells.items()
-    ]
-    rows += [
-        [label, *(values.get(system, "–") for system in table.systems), ""]
-        for label, values in table.costs.items()
-    ]
-    real = "The oracle" if "nll_oracle" in table.cells else "Real text"
-    return markup.text_table(["Figure", *header, real], rows) + markup.note(" ".join(table.notes))
+    html = tables.experiment(
+        table, [corner, *header], lambda key: parts.metric(key) if key in METRICS else key
+    )
+    return html + markup.note(table.note)
 
 
 def curves(results: Results, key: str) -> go.Figure:
@@ -96,16 +89,15 @@ def curves(results: Results, key: str) -> go.Figure:
 @cache
 def _view(name: str) -> tuple[Any, ...]:
     results, paper = _results()[name], claims.reported(name)
-    tables = {case: table_of(results, case) for case in results.cases}
     html = markup.notice(f"{paper.place}. {paper.comparability}") if paper else ""
     html += markup.note(
         "The small figures are the score before adversarial training, and the paper's."
     )
-    for case, table in tables.items():
+    for case in results.cases:
         html += str(_HTML.case(case)) if case else ""
-        html += _table(table, results.methods)
+        html += _table(generator_table(results, case), results.methods)
     download = parts.csv_link(results.summary(), f"{name}.csv", "Download this experiment")
-    first, synthetic = results.cases[0], "nll_oracle" in tables[results.cases[0]].cells
+    first, synthetic = results.cases[0], is_synthetic(results)
     html = markup.folded("The tables", html + str(parts.actions([download])))
     html = (
         listed(claims.findings(results))

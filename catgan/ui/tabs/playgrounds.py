@@ -11,8 +11,8 @@ from catgan.data.text.detokenize import word
 from catgan.data.text.user_text import is_word
 from catgan.errors import CatGANError, one_of
 from catgan.evaluation.papers import claims
+from catgan.evaluation.papers.report import puzzle_table
 from catgan.evaluation.papers.results import Results, shipped
-from catgan.evaluation.papers.tables import puzzle_table
 from catgan.metrics.recovery import right_words
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.models.puzzle_model import PuzzleModel
@@ -46,6 +46,7 @@ def _check(text: object) -> str:
 
 
 def _attempt(model: PuzzleModel, text: str) -> list[str]:
+    """Scramble the text, let the model recover it, and return the rows of its card."""
     plain, puzzle, limit = model.tokens(text), model.puzzle, model.manifest.max_length
     if not 0 < len(plain) <= limit:
         return [parts.notice(f"This model reads 1 to {limit} words, counting punctuation.")]
@@ -55,19 +56,21 @@ def _attempt(model: PuzzleModel, text: str) -> list[str]:
     scrambled = puzzle.scramble(plain, rng)
     while puzzle.task == "shuffle" and scrambled == plain and len(set(plain)) > 1:
         scrambled = puzzle.scramble(plain, rng)
-    (found,) = model.solve([scrambled])
-    right = right_words(found, plain)
-    kind, mark = ("agrees", "✓ ") if found == plain else ("", "")
+    (recovered,) = model.solve([scrambled])
+    right = right_words(recovered, plain)
+    kind, mark = ("agrees", "✓ ") if recovered == plain else ("", "")
     score = parts.term(
-        f"{mark}{sum(right)} of {max(len(plain), len(found))} right",
+        f"{mark}{sum(right)} of {max(len(plain), len(recovered))} right",
         "Your words and punctuation that came back, in your order. The rest are "
         "underlined, and a word too many counts against it.",
     )
     rows = [
         _HTML.words(
-            "Given", map(word, scrambled), ["coded" * (token in puzzle.key) for token in plain]
+            "Given",
+            map(word, scrambled),
+            ["coded" if token in puzzle.key else "" for token in plain],
         ),
-        _HTML.words("Recovered", map(word, found), ["right" if ok else "wrong" for ok in right])
+        _HTML.words("Recovered", map(word, recovered), ["right" if ok else "wrong" for ok in right])
         + parts.badge(score, kind),
     ]
     if unknown := [
@@ -102,11 +105,11 @@ def against_rate(results: Results) -> go.Figure:
         "Share of the vocabulary enciphered (%)", plots.axis_title("recovered"), 480
     )
     means = results.summary().query("stage == 'after' and metric == 'recovered'")
-    for system, own in means.groupby("system", sort=False):
+    for system, rows in means.groupby("system", sort=False):
         look = colours.model_look(results.methods[str(system)])
         figure.add_scatter(
-            x=[int(case.rstrip("%")) for case in own["case"]],
-            y=own["mean"].tolist(),
+            x=[int(case.rstrip("%")) for case in rows["case"]],
+            y=rows["mean"].tolist(),
             name=plots.wrapped(str(system)),
             mode="lines+markers",
             line={"color": look.colour, "dash": look.dash},
@@ -119,15 +122,14 @@ def against_rate(results: Results) -> go.Figure:
 @cache
 def scores() -> tuple[Any, ...]:
     table = puzzle_table(_results())
-    rows = [[name, *map(tables.HTML.cell, cells)] for name, cells in table.rows.items()]
-    header = [parts.metric("recovered"), *map(markup.readable, table.cases)]
+    header = [parts.metric("recovered"), *map(markup.readable, table.header[2:])]
     papers = filter(None, (claims.reported(results.name) for results in _results()[:1]))
-    notes = [*table.notes, *(f"The paper's {p.place}. {p.comparability}" for p in papers)]
+    notes = [table.note, *(f"The paper's {p.place}. {p.comparability}" for p in papers)]
     findings = [finding for results in _results() for finding in claims.findings(results)]
     title = f"The paper's {len(findings)} claims, as tested here: {experiments.counted(findings)}."
     html = markup.finding(title) + experiments.listed(findings)
     html += markup.folded(
-        "The table", markup.text_table(header, rows) + markup.note(" ".join(notes))
+        "The table", tables.experiment(table, header, str) + markup.note(" ".join(notes))
     )
     ciphers = [against_rate(results) for results in _results() if results.name == "decipherment"]
     return html, *(ciphers or [plots.message("Decipherment has not been run.")])

@@ -4,7 +4,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from catgan.augmenting.job import AugmentJob
-from catgan.augmenting.report import accuracy_rows, headline
+from catgan.augmenting.report import accuracy_table, headline
 from catgan.ui.views import markup
 from catgan.ui.views.markup import parts
 from catgan.ui.views.options import in_page_words
@@ -19,10 +19,13 @@ def status(job: AugmentJob) -> str:
     if "error" in record:
         return markup.notice(in_page_words(record["error"])[1])
     shown = [parts.notice(warning) for warning in record["warnings"]]
-    if found := record["usefulness"]:
-        header = ["Classifier", "Accuracy", "Gain (95% interval)"]
-        shown += [parts.finding(found["verdict"]), parts.table(header, accuracy_rows(found))]
-        shown.append(parts.note(f"On {found['rows']:,} rows, {found['method']}."))
+    if usefulness := record["usefulness"]:
+        accuracies = accuracy_table(usefulness)
+        shown += [
+            parts.finding(usefulness["verdict"]),
+            parts.table(accuracies.header, accuracies.rows),
+            parts.note(accuracies.note),
+        ]
     shown.append(parts.note(headline(record)))
     if job.out.is_file():
         table = pd.read_csv(job.out, dtype=str, keep_default_na=False)

@@ -10,9 +10,9 @@ import pandas as pd
 import plotly.graph_objects as go
 from gradio.components.plot import PlotData
 
-from catgan.evaluation.comparison import REAL, evaluations_of, tidy
 from catgan.evaluation.formats import shown
 from catgan.evaluation.results import Evaluation
+from catgan.evaluation.stored import REAL, evaluations_of, tidy
 from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import Catalogue, method_of
 from catgan.ui.views import colours, plots
@@ -24,6 +24,7 @@ UNMEASURED = "No stored evaluation. Make one with: catgan evaluate MODEL DATA --
 def against_temperature(
     evaluations: Mapping[str, Evaluation], key: str, category: str | None
 ) -> go.Figure:
+    """One figure of each model against the temperature, with real text's as a level line."""
     frame = tidy(evaluations, category).loc[lambda rows: rows["metric"] == key]
     figure = plots.figure("Temperature", plots.axis_title(key), 400)
     measured = frame["temperature"].dropna()
@@ -55,6 +56,7 @@ def trade_off(
     category: str | None,
     height: int = 420,
 ) -> go.Figure:
+    """Each model's quality against its diversity, with real text as a star."""
     frame = tidy(evaluations, category)
     pairs = frame[frame["metric"] == quality].merge(
         frame.loc[frame["metric"] == diversity, ["model", "temperature", "value"]],
@@ -101,9 +103,11 @@ def with_marker(catalogue: Catalogue, name: str, temperature: float | None) -> P
 
 @cache
 def _plain_curve(catalogue: Catalogue, name: str) -> Callable[[object], dict[str, Any]]:
+    """The same function on every call, so that the catalogue can remember its plot."""
+
     def draw(_: object) -> dict[str, Any]:
-        found = evaluations_of(catalogue, [name])
-        figure = trade_off(found, "bleu4", "distinct4", None, 340) if found else None
+        evaluations = evaluations_of(catalogue, [name])
+        figure = trade_off(evaluations, "bleu4", "distinct4", None, 340) if evaluations else None
         return json.loads((figure or plots.message(UNMEASURED, 340)).to_json())
 
     return draw

@@ -1,12 +1,14 @@
-"""The Compare tab's tables: our figures, samples side by side, and the paper's figures."""
+"""Tables of generators: samples side by side, our figures, the paper's, and the experiments'."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 
-from catgan.evaluation.comparison import tidy
+from catgan.evaluation.formats import Cell, Table, shown
 from catgan.evaluation.papers.claims import published
-from catgan.evaluation.report import describe, describe_reader, with_margin
+from catgan.evaluation.report import describe, describe_reader, worth_showing
 from catgan.evaluation.results import Evaluation
+from catgan.evaluation.stored import for_real_text, tidy
 from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import corpus_of, method_of
 from catgan.models.decoding.truncation import NONE
@@ -33,11 +35,12 @@ def samples(evaluations: Evaluations, temperature: float, category: str | None) 
     columns = []
     for name, evaluation in evaluations.items():
         examples = evaluation.nearest(temperature).examples
-        shown = [category] if category else list(examples)
+        categories = [category] if category else list(examples)
         rows = [
-            parts.sentence(text) + parts.badge(label.replace("_", " ")) * (len(shown) > 1)
-            for label in shown
-            for text in examples[label][: max(1, _SAMPLES // len(shown))]
+            parts.sentence(text)
+            + (parts.badge(label.replace("_", " ")) if len(categories) > 1 else "")
+            for label in categories
+            for text in examples[label][: max(1, _SAMPLES // len(categories))]
         ]
         colour = model_look(method_of(name)).colour
         columns.append(parts.card(_title(name, evaluation, temperature), colour, rows))
@@ -53,26 +56,25 @@ def samples(evaluations: Evaluations, temperature: float, category: str | None) 
 
 def figures(evaluations: Evaluations, temperature: float, category: str | None) -> str:
     name = next(iter(evaluations))
-    real = max((found.real for found in evaluations.values()), key=lambda result: result.read)
+    real = for_real_text(evaluations).real
+
+    def estimate(evaluation: Evaluation, key: str) -> Cell:
+        return evaluation.nearest(temperature, having=key).of_category(category).estimate(key)
 
     def cell(evaluation: Evaluation, key: str) -> str:
         """A pretrained figure may be from another temperature than its column's, and says so."""
-        result = evaluation.nearest(temperature, having=key)
-        found = result.of_category(category).estimate(key)
-        elsewhere = found and result is not evaluation.nearest(temperature)
-        return HTML.figure(with_margin(found), result.label if elsewhere else "")
+        result, figure = evaluation.nearest(temperature, having=key), estimate(evaluation, key)
+        elsewhere = figure and result is not evaluation.nearest(temperature)
+        return HTML.figure(shown(figure), result.label if elsewhere else "")
 
     rows = [
         [
             parts.metric(key),
             *(cell(evaluation, key) for evaluation in evaluations.values()),
-            HTML.figure(with_margin(real.of_category(category).estimate(key))),
+            HTML.figure(shown(real.of_category(category).estimate(key))),
         ]
         for key in METRICS
-        if any(
-            e.nearest(temperature, key).of_category(category).estimate(key)
-            for e in evaluations.values()
-        )
+        if worth_showing(key, [estimate(evaluation, key) for evaluation in evaluations.values()])
     ]
     download = parts.csv_link(tidy(evaluations, category), f"{corpus_of(name)}-figures.csv")
     conditions = dict.fromkeys(
@@ -85,6 +87,22 @@ def figures(evaluations: Evaluations, temperature: float, category: str | None) 
         + "".join(map(markup.note, conditions))
         + str(parts.actions([download]))
     )
+
+
+def experiment(table: Table, header: Sequence[str], label: Callable[[str], str]) -> str:
+    """A table of `papers.report`, with earlier and published figures in small type under ours.
+
+    `header` has a title for each column but the second, and `label` gives a row's title.
+    """
+    rows = []
+    for name, group in groupby(table.rows, key=lambda row: str(row[0])):
+        ours, *others = group
+        cells = (
+            HTML.cell(shown(ours[column]), [(row[1], row[column]) for row in others if row[column]])
+            for column in range(2, len(ours))
+        )
+        rows.append([label(name), *cells])
+    return markup.text_table(header, rows)
 
 
 def reported(evaluations: Evaluations, temperature: float) -> str:
@@ -105,7 +123,7 @@ def reported(evaluations: Evaluations, temperature: float) -> str:
             parts.metric(key),
             *(f"{system[key]:.3f}" for system in paper["systems"].values()),
             *(
-                HTML.figure(with_margin(e.nearest(temperature).estimate(key)))
+                HTML.figure(shown(e.nearest(temperature).estimate(key)))
                 for e in evaluations.values()
             ),
         ]

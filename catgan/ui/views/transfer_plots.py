@@ -6,35 +6,77 @@ from typing import Any
 import plotly.graph_objects as go
 
 from catgan.evaluation.formats import shown
-from catgan.evaluation.transfer.comparison import comparable
+from catgan.evaluation.pretrained import LANGUAGE, SENTIMENT
+from catgan.evaluation.report import worth_showing
+from catgan.evaluation.transfer.comparison import Evaluations, comparable_groups
 from catgan.evaluation.transfer.results import COPY, HUMAN, TransferEvaluation
+from catgan.metrics.intervals import Estimate
 from catgan.models.catalogue import method_of
 from catgan.ui.views import colours, markup, plots
 from catgan.ui.views.labels import model_label
 
-Evaluations = Mapping[str, TransferEvaluation]
 UNMEASURED = "No stored evaluation. Make one with: catgan evaluate MODEL DATA"
 _COLUMNS = {
-    "accuracy": ("Accuracy ↑", "The share of rewrites, in %, that read as the target style."),
+    "accuracy": (
+        "Accuracy ↑",
+        "The share of rewrites, in %, that a pretrained classifier reads as the target style.",
+    ),
+    "judge_accuracy": (
+        "By our judge ↑",
+        "The share of rewrites, in %, that a judge of words and word pairs gives the target style.",
+    ),
     "words_kept": ("Words kept", "The share of the input's words, in %, still in the rewrite."),
     "bleu": ("BLEU ↑", "Overlap with human rewrites of the same sentences, from 0 to 100."),
     "perplexity": ("Perplexity ↓", "How odd a large language model finds the text."),
+    "blank": ("Blank ↓", "The share of rewrites, in %, that are empty. They count as failures."),
 }
+
+Figures = dict[str, Estimate | float | None]
 
 
 def _system_label(name: str) -> str:
     return markup.readable(name) if name in (COPY, HUMAN) else f"{name} (published)"
 
 
+def _figures(evaluation: TransferEvaluation, system: str | None = None) -> Figures:
+    """`accuracy` is the pretrained classifier's alone here, so that a column has one meaning."""
+    figures = evaluation.cells(system)
+    return figures if evaluation.conditions.pretrained else figures | {"accuracy": None}
+
+
+def _other_systems(evaluations: Evaluations) -> dict[str, Figures]:
+    """The published systems and the baselines. Each figure is from the first that measured it."""
+    systems: dict[str, Figures] = {}
+    for evaluation in evaluations.values():
+        for name in evaluation.systems:
+            measured = {k: v for k, v in _figures(evaluation, name).items() if v is not None}
+            systems[name] = measured | systems.get(name, {})
+    return systems
+
+
+def _value(figure: Estimate | float | None) -> float | None:
+    return figure.value if isinstance(figure, Estimate) else figure
+
+
 def accuracy_against_content(evaluations: Evaluations) -> go.Figure:
+    """The systems of the main test. The first one decides whose accuracy is plotted."""
     if not evaluations:
         return plots.message(UNMEASURED, 420)
-    ours, others = comparable(evaluations)
+    group = comparable_groups(evaluations)[0]
+    ours = {name: _figures(evaluation) for name, evaluation in group.items()}
+    key = "judge_accuracy" if next(iter(ours.values()))["accuracy"] is None else "accuracy"
+    others = {name: row for name, row in _other_systems(group).items() if key in row}
     figure = plots.figure("Words kept (%)", "Accuracy (%)", 420)
+    if missing := [model_label(name) for name in ours if ours[name][key] is None]:
+        names = plots.wrapped(f"No such accuracy for {', '.join(missing)}. See the table.")
+        figure.add_annotation(
+            text=names, x=2, y=2, xanchor="left", yanchor="bottom", showarrow=False
+        )
     published = {name: scores for name, scores in others.items() if name not in (COPY, HUMAN)}
     series = [
         (model_label(name), {model_label(name): scores}, colours.model_look(method_of(name)), 15)
         for name, scores in ours.items()
+        if scores[key] is not None
     ]
     series.append(("Published systems", published, colours.Look(colours.NEUTRAL, "", "circle"), 9))
     for name, mark in ((HUMAN, (colours.REAL, "star")), (COPY, (colours.NEUTRAL, "square-open"))):
@@ -44,8 +86,8 @@ def accuracy_against_content(evaluations: Evaluations) -> go.Figure:
     for label, points, look, size in series:
         if points:
             figure.add_scatter(
-                x=[scores["words_kept"] for scores in points.values()],
-                y=[scores["accuracy"] for scores in points.values()],
+                x=[_value(scores["words_kept"]) for scores in points.values()],
+                y=[_value(scores[key]) for scores in points.values()],
                 text=[plots.wrapped(name) for name in points],
                 name=plots.wrapped(label),
                 mode="markers",
@@ -57,7 +99,9 @@ def accuracy_against_content(evaluations: Evaluations) -> go.Figure:
 
 def content_maps(evaluations: Evaluations) -> go.Figure:
     """One panel for each autoencoder, on one scale."""
-    latents = {name: found.latent for name, found in evaluations.items() if found.latent}
+    latents = {
+        name: evaluation.latent for name, evaluation in evaluations.items() if evaluation.latent
+    }
     if not latents:
         return plots.message("None of these models has a measured content vector.", 420)
     figure = plots.figure("", "", 420, margin={"l": 16, "r": 16, "t": 76, "b": 60})
@@ -97,14 +141,14 @@ def before_and_after(maps: Sequence[Mapping[str, Any]], styles: Sequence[str]) -
     legend = {"orientation": "h", "x": 0, "y": 1.17, "yanchor": "bottom"}
     figure = plots.figure("", "", 420, margin={"l": 16, "r": 16, "t": 76, "b": 60}, legend=legend)
     titles = [
-        f"{when} the adversarial phase<br>{found['crossed']:.0f}% cross over; "
-        f"probe {found['told_apart']:.0f}% right"
-        for when, found in zip(("Before", "After"), maps, strict=True)
+        f"{when} the adversarial phase<br>{alignment['crossed']:.0f}% cross over; "
+        f"probe {alignment['told_apart']:.0f}% right"
+        for when, alignment in zip(("Before", "After"), maps, strict=True)
     ]
     figure.set_subplots(2, 1, shared_xaxes="all", subplot_titles=titles, vertical_spacing=0.2)
-    for row, found in enumerate(maps, 1):
+    for row, alignment in enumerate(maps, 1):
         for kind, label, hollow in (("real", "Real", ""), ("transferred", "Made", "-open")):
-            for index, points in enumerate(found[kind]):
+            for index, points in enumerate(alignment[kind]):
                 name = plots.wrapped(f"{label} {styles[index].replace('_', ' ')}")
                 figure.add_scatter(
                     x=[x for x, _ in points],
@@ -126,22 +170,27 @@ def before_and_after(maps: Sequence[Mapping[str, Any]], styles: Sequence[str]) -
 
 
 def table(evaluations: Evaluations) -> str:
-    if not evaluations:
-        return ""
-    ours, others = comparable(evaluations)
-    bold, figure = markup.macros("transfer").ours, markup.macros("compare").figure
-    cells = {bold(model_label(name)): evaluations[name].cells() for name in ours}
-    cells |= {
-        _system_label(s): evaluations[n].cells(s) for n in ours for s in evaluations[n].systems
+    """A table for each test that these systems were measured on."""
+    return "".join(map(_table, comparable_groups(evaluations)))
+
+
+def _table(evaluations: Evaluations) -> str:
+    bold, cell = markup.macros("transfer").ours, markup.macros("compare").figure
+    others = _other_systems(evaluations)
+    rows = {
+        bold(model_label(name)): _figures(evaluation) for name, evaluation in evaluations.items()
     }
-    rows = [
-        [label, *(figure(shown(own.get(key), 1)) for key in _COLUMNS)]
-        for label, own in cells.items()
-    ]
-    conditions = evaluations[next(iter(ours))].conditions.describe()
-    published = " The published systems' own outputs were scored by this code."
-    published *= any(name not in (COPY, HUMAN) for name in others)
-    header = ["System", *(markup.parts.term(*column) for column in _COLUMNS.values())]
-    return markup.text_table(header, rows) + markup.note(
-        f"{conditions}{published} ± is half of a 95% interval."
-    )
+    rows |= {_system_label(name): figures for name, figures in others.items()}
+    keys = [key for key in _COLUMNS if worth_showing(key, [row.get(key) for row in rows.values()])]
+    notes = [next(iter(evaluations.values())).conditions.describe_test()]
+    if "accuracy" in keys:
+        notes.append(f"Accuracy is by {SENTIMENT}.")
+    if "perplexity" in keys:
+        notes.append(f"Perplexity is by {LANGUAGE}.")
+    if set(others) - {COPY, HUMAN}:
+        notes.append("The published systems' own outputs were scored by this code.")
+    notes.append("± is half of a 95% interval, and – marks a figure that was not measured.")
+    return markup.text_table(
+        ["System", *(markup.parts.term(*_COLUMNS[key]) for key in keys)],
+        [[label, *(cell(shown(row.get(key), 1)) for key in keys)] for label, row in rows.items()],
+    ) + markup.note(" ".join(notes))

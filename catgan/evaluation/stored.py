@@ -1,0 +1,105 @@
+"""Generators' stored evaluations, side by side."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from catgan.errors import CatGANError
+from catgan.evaluation.outside import saved
+from catgan.evaluation.results import Evaluation, widest, widest_truncated
+from catgan.metrics.glossary import METRICS
+from catgan.models.catalogue import Catalogue
+from catgan.storage.checkpoint import Checkpoint
+
+REAL, CONTROL = "real text", "mle"
+logger = logging.getLogger(__name__)
+
+
+def _guarded(
+    read: Callable[[Checkpoint], Evaluation | None],
+) -> Callable[[Checkpoint], Evaluation | None]:
+    """`read`, with a warning and no result for a file that is damaged."""
+
+    def guarded(checkpoint: Checkpoint) -> Evaluation | None:
+        try:
+            return read(checkpoint)
+        except CatGANError as error:
+            logger.warning("Leaving out an evaluation: %s", error)
+            return None
+
+    return guarded
+
+
+_PLAIN, _TRUNCATED = _guarded(widest), _guarded(widest_truncated)
+
+
+def evaluations_of(catalogue: Catalogue, names: Sequence[str]) -> dict[str, Evaluation]:
+    """The evaluations that the page shows, of those models that have one."""
+    return {name: shown for name in names if (shown := catalogue.derived(name, _PLAIN))}
+
+
+def controls_of(catalogue: Catalogue, corpus: str, control: str = CONTROL) -> dict[str, Evaluation]:
+    """The corpus's `mle`, and the same under truncation as `CORPUS/mle:RULE`."""
+    name = f"{corpus}/{control}"
+    if name not in catalogue.checkpoints:
+        return {}
+    truncated = catalogue.derived(name, _TRUNCATED)
+    return evaluations_of(catalogue, [name]) | (
+        {f"{name}:{truncated.conditions.truncation}": truncated} if truncated else {}
+    )
+
+
+def control_for(name: str) -> str:
+    """A pretrained model must beat the pretrained control."""
+    return f"{CONTROL}-lm" if name.endswith("-lm") else CONTROL
+
+
+def yours(catalogue: Catalogue, corpus: str) -> dict[str, Evaluation]:
+    """The systems that were saved by `catgan score` on the corpus's text."""
+    digest = catalogue.checkpoints[catalogue.names(corpus=corpus)[0]].manifest.corpus_digest
+    return {
+        f"{corpus}/{system.label}": system.evaluation
+        for system in saved.on_text(digest)
+        if isinstance(system.evaluation, Evaluation)
+    }
+
+
+def for_real_text(evaluations: Mapping[str, Evaluation]) -> Evaluation:
+    """The evaluation whose real text is shown: the first model's, before any saved system's.
+
+    Others on the same basis only fill in the figures that it lacks, so that they change none.
+    """
+    first, *others = (
+        evaluations[name]
+        for name in sorted(evaluations, key=lambda name: name.endswith(saved.YOURS))
+    )
+    real = first.real
+    for other in others:
+        if other.basis == first.basis:
+            real = real.completed_by(other.real)
+    return replace(first, real=real)
+
+
+def tidy(evaluations: Mapping[str, Evaluation], category: str | None) -> pd.DataFrame:
+    """A row for each model, temperature and figure, and then those of real text."""
+    results = [
+        (name, evaluation.conditions, result)
+        for name, evaluation in evaluations.items()
+        for result in evaluation.sweep
+    ]
+    reference = for_real_text(evaluations)
+    results.append((REAL, reference.conditions, reference.real))
+    rows = [
+        (
+            *(name, category or "all", result.temperature, key, *estimate),
+            *(conditions.samples, sum(conditions.references.values())),
+            *(conditions.split, conditions.seed),
+        )
+        for name, conditions, result in results
+        for key in METRICS
+        if (estimate := result.of_category(category).estimate(key))
+    ]
+    figure = ["model", "category", "temperature", "metric", "value", "low", "high"]
+    return pd.DataFrame(rows, columns=[*figure, "samples", "references", "split", "seed"])
