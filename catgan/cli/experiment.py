@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Exit, Option
 
 from catgan.cli import printing
-from catgan.cli.options import Changes, Device, Json, changed, print_json
+from catgan.cli.options import Changes, Device, Force, Json, changed, print_json
 from catgan.errors import CatGANError
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ def experiment(
         str | None, Option(help="A Dask scheduler's address, such as tcp://127.0.0.1:8786.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate the time.")] = False,
+    force: Force = False,
     json: Json = False,
     device: Device = "auto",
 ) -> None:
@@ -56,7 +57,7 @@ def experiment(
     from catgan.experiments.workers import Cluster, Processes
 
     if not names:
-        listed = [[each.name, each.title] for each in papers.choices()]
+        listed = [[choice.name, choice.title] for choice in papers.choices()]
         if json:
             print_json([{"name": name, "title": title} for name, title in listed])
         else:
@@ -66,8 +67,10 @@ def experiment(
     chosen, count = papers.named(names, corpus), None if as_shipped else seeds
     folders = (out.expanduser(), data.expanduser())
     campaign = Campaign(chosen, *folders, count, preset, changed(changes), retrain, device)
-    pool = Cluster(scheduler) if scheduler else Processes(workers or os.cpu_count() or 1)
     destination = (results or out / "results").expanduser()
+    if not dry_run:
+        campaign.check_destination(destination, force)
+    pool = Cluster(scheduler) if scheduler else Processes(workers or os.cpu_count() or 1)
     with closing(pool):
         print(campaign.forecast(pool.count), file=sys.stdout if dry_run else sys.stderr, flush=True)
         if dry_run:
@@ -77,11 +80,11 @@ def experiment(
         except KeyboardInterrupt:
             print("Stopped. Run the same command again to go on.", file=sys.stderr)
             raise Exit(130) from None
-    found = campaign.save(destination)
+    all_results = campaign.save(destination, force)
     if json:
-        print_json(list(map(_as_json, found)), indent=1)
+        print_json(list(map(_as_json, all_results)), indent=1)
     else:
-        print("\n\n".join(map(_as_text, found)))
+        print("\n\n".join(map(_as_text, all_results)))
     print(f"The results are in {destination}.", file=sys.stderr)
     if campaign.failures:
         raise CatGANError(

@@ -13,6 +13,27 @@ from typer import Exit, Option
 from catgan.cli.options import Changes, Data, Device, Json, Threads, changed, print_json, reads_data
 from catgan.data.reading import Reading
 from catgan.errors import CatGANError
+from catgan.methods import registry
+
+
+def _methods_help() -> str:
+    groups = {
+        "Generators": registry.names_in("catgan", "control", "rival"),
+        "The rivals' pre-trainings": registry.names_in("pretraining"),
+        "Transfer": registry.names_in("transfer"),
+    }
+    listed = "".join(f"{title}: {', '.join(names)}. " for title, names in groups.items())
+    return f"{listed}Default: catgan, or mle with --preset pretrained."
+
+
+def _presets_help() -> str:
+    """A preset that only a few methods have is listed with them."""
+    sentences = []
+    for preset, meaning in registry.PRESETS.items():
+        methods = [m.name for m in registry.METHODS.values() if preset in m.all_preset_names]
+        name = f"{preset} (for {' and '.join(methods)})" if len(methods) < 3 else preset
+        sentences.append(f"{name}: {meaning}.")
+    return " ".join(sentences)
 
 
 @reads_data
@@ -23,23 +44,8 @@ def train(
         Path | None,
         Option(help="The run's folder, which is also the model. Default: in your model folder."),
     ] = None,
-    method: Annotated[
-        str | None,
-        Option(
-            help="Generators: catgan, mle, fluent, sentigan, csgan, seqgan, rankgan, leakgan, "
-            "relgan, and the pre-trainings lstm-mle, sentigan-mle and leakgan-mle. "
-            "Transfer: rewrite (pretrained), edit, cross-aligned, aligned, controlled, vae, "
-            "autoencoder, and parallel. "
-            "Default: catgan, or mle with --preset pretrained."
-        ),
-    ] = None,
-    preset: Annotated[
-        str,
-        Option(
-            help="compact; paper, for the published sizes; or pretrained, which adapts a "
-            "pretrained language model and writes best, above all from little text."
-        ),
-    ] = "compact",
+    method: Annotated[str | None, Option(help=_methods_help())] = None,
+    preset: Annotated[str, Option(help=_presets_help())] = "compact",
     minutes: Annotated[float | None, Option(help="Fit the whole command into this time.")] = None,
     seed: int = 0,
     start: Annotated[

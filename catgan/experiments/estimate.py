@@ -11,8 +11,8 @@ from catgan.data.vocabulary import Vocabulary
 from catgan.device import choose_device
 from catgan.evaluation.papers.results import shipped
 from catgan.experiments.grid import Run
-from catgan.methods import METHODS
 from catgan.methods.base import Task
+from catgan.methods.registry import METHODS
 from catgan.storage.judge import Judge
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from catgan.data.puzzles import Puzzle
 from catgan.errors import one_of
-from catgan.methods import METHODS
+from catgan.methods.registry import METHODS
 from catgan.methods.transfer.cipher_baselines import RULES
 from catgan.settings import flatten, override
 
@@ -127,7 +127,7 @@ class Arm:
         text = text.scrambled(self.puzzles[preset]) if self.puzzles else text
         if self.method in RULES:
             return Run(text, self.method, preset, {}, seed)
-        method = METHODS[self.method]
+        method = METHODS[self.method].load(self.own_preset or preset)
         base = method.presets[self.own_preset or preset]
         changes = {**(self.sizes if preset == "compact" else {}), **self.varied}
         changes |= {name: value for name, value in extra.items() if name in plain(base)}

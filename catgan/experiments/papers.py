@@ -6,8 +6,6 @@ from catgan.errors import one_of
 from catgan.experiments import alignment_paper, catgan_paper
 from catgan.experiments.grid import Experiment
 
-_PAPERS_NAMES = {"ar": "amazon", "en": "news"}
-
 
 def every(corpus: str = alignment_paper.CORPUS) -> list[Experiment]:
     """`corpus` is what the puzzles are made of."""
@@ -20,8 +18,8 @@ def choices(corpus: str = alignment_paper.CORPUS) -> list[Experiment]:
 
 
 def named(names: Sequence[str], corpus: str = alignment_paper.CORPUS) -> list[Experiment]:
-    known = [*(experiment.name for experiment in choices(corpus)), *_PAPERS_NAMES, "all"]
-    wanted = {_PAPERS_NAMES.get(n, n) for n in (one_of("experiment", n, known) for n in names)}
+    known = [*(experiment.name for experiment in choices(corpus)), "all"]
+    wanted = {one_of("experiment", name, known) for name in names}
     if "all" in wanted:
         wanted |= {experiment.name for experiment in every(corpus)}
     return [experiment for experiment in choices(corpus) if experiment.name in wanted]

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import tempfile
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
@@ -13,7 +14,7 @@ from catgan import paths
 from catgan.data.corpus import Corpus, digest_of
 from catgan.data.loading import load_corpus
 from catgan.data.oracle import PREFIX, Oracle
-from catgan.errors import CatGANError, whole_number
+from catgan.errors import CatGANError, Option, whole_number
 from catgan.evaluation.papers.results import Results, Trial
 from catgan.experiments import estimate, work
 from catgan.experiments.grid import Arm, Changes, Experiment, Run, Text, check_changes
@@ -22,6 +23,7 @@ from catgan.models.catalogue import scan
 from catgan.settings import parse
 from catgan.storage import files
 from catgan.storage.checkpoint import EVALUATION, MANIFEST, Checkpoint, read_log
+from catgan.storage.overwriting import OutputFile
 from catgan.training.state import STATE
 
 SEEDS, MAX_SEEDS = 6, 100
@@ -69,12 +71,15 @@ class Campaign:
                 raise CatGANError(
                     f"This needs the corpus {data} in {self.data / data}, as train/CATEGORY.txt "
                     "and test/CATEGORY.txt. Build it with catgan data, or name another folder of "
-                    "corpora with --data."
+                    "corpora with ",
+                    Option("data"),
+                    ".",
                 )
             self._corpora[data] = load_corpus(self.data / data if named else data)
         return self._corpora[data]
 
     def corpus_of(self, run: Run) -> Corpus:
+        """The run's text. A puzzle is scrambled with the run's own seed."""
         corpus, puzzle = self.corpus(run.text.data), run.text.puzzle
         if not puzzle:
             return corpus
@@ -96,10 +101,10 @@ class Campaign:
 
     @cached_property
     def runs(self) -> list[Run]:
-        """Seed by seed, so that an interrupted campaign has whole tables to show."""
+        """Every run, seed by seed, so that an interrupted campaign has whole tables to show."""
         chains = sorted((run for _, _, run in self.trials), key=lambda run: run.seed)
-        each = (one for run in chains for one in (run.start, run.before, run) if one)
-        return list({run.folder: run for run in each}.values())
+        runs = (run for last in chains for run in (last.start, last.before, last) if run)
+        return list({run.folder: run for run in runs}.values())
 
     def finished(self, run: Run) -> bool:
         return (self.folder(run) / work.MEASURED).exists()
@@ -114,26 +119,28 @@ class Campaign:
             start = Checkpoint.open(self.folder(run.start))
         elif run.start and not (start := self.stand_in(run.start)):
             return None
+        start_digest = start and start.weights_digest
         wanted = (self.corpus(run.text.data).digest, run.method, run.seed)
         for model in scan(paths.CHECKPOINTS).values():
-            m = model.manifest
+            manifest = model.manifest
             if (
-                (m.corpus_digest, m.method, m.seed) == wanted
-                and m.preset == run.preset
-                and (m.training["from"] or {}).get("weights") == (start and start.weights_digest)
-                and parse(type(run.settings), m.settings) == run.settings
+                (manifest.corpus_digest, manifest.method, manifest.seed) == wanted
+                and manifest.preset == run.preset
+                and (manifest.training["from"] or {}).get("weights") == start_digest
+                and parse(type(run.settings), manifest.settings) == run.settings
             ):
                 return model
         return None
 
     def forecast(self, workers: int) -> str:
+        """Two sentences on how many runs are left, and how long they will take."""
         left = [run for run in self.runs if not self.finished(run)]
         new = [run for run in left if not (run.remeasures or self.stand_in(run))]
-        each = {
+        seconds = {
             recipe: estimate.seconds(run, partial(self.corpus_of, run), self.device)
             for recipe, run in {run.recipe: run for run in new}.items()
         }
-        total = sum(each[run.recipe] for run in new)
+        total = sum(seconds[run.recipe] for run in new)
         return (
             f"Estimated time: {_duration(total / workers)} on {workers} worker(s), or "
             f"{_duration(total)} of one core. Of {len(self.runs)} runs, "
@@ -142,7 +149,7 @@ class Campaign:
         )
 
     def perform(self, workers: Workers) -> None:
-        """A run that fails is noted in `failures`, and is tried again by the next campaign."""
+        """Do the unfinished runs. One that fails is noted in `failures`, and the rest go on."""
         waiting = [run for run in self.runs if not self.finished(run)]
         running: dict[Future[Any], Run] = {}
         while waiting or running:
@@ -184,24 +191,42 @@ class Campaign:
                 after=work.measured(self.folder(run)),
                 failure=self.failures.get(run.folder),
             )
-            for own, arm, run in self.trials
-            if own is experiment and (self.finished(run) or run.folder in self.failures)
+            for owner, arm, run in self.trials
+            if owner is experiment and (self.finished(run) or run.folder in self.failures)
         ]
         return Results(
             name=experiment.name, title=experiment.title, preset=self.preset, trials=trials
         )
 
-    def save(self, folder: Path) -> list[Results]:
+    def check_destination(self, folder: Path, force: bool = False) -> None:
+        """Raise if `save` would replace a file that is not an earlier result of its experiment."""
+        for experiment in self.experiments:
+            for output in _result_files(self.results(experiment), folder, force):
+                output.check()
+
+    def save(self, folder: Path, force: bool = False) -> list[Results]:
         """Write each experiment's figures, and each finished run's own log."""
-        found = list(map(self.results, self.experiments))
-        for results in found:
-            results.save(folder)
+        self.check_destination(folder, force)
+        all_results = list(map(self.results, self.experiments))
+        for results in all_results:
+            for output, content in _result_files(results, folder, force).items():
+                output.write(content)
         (folder / "logs").mkdir(exist_ok=True)
         for run in (run for run in self.runs if run.has_model and self.finished(run)):
-            own = (entry for entry in read_log(self.folder(run)) if not entry.get("inherited"))
-            lines = "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in own)
+            log = (entry for entry in read_log(self.folder(run)) if not entry.get("inherited"))
+            lines = "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in log)
             files.write_atomically(folder / "logs" / f"{run.folder}.jsonl", lines.encode())
-        return found
+        return all_results
+
+
+def _result_files(results: Results, folder: Path, force: bool) -> dict[OutputFile, bytes]:
+    """Each file that `results.save(folder)` would write, and its content."""
+    with tempfile.TemporaryDirectory() as scratch:
+        results.save(Path(scratch))
+        return {
+            OutputFile(folder / path.name, f"experiment {results.name}", force): path.read_bytes()
+            for path in sorted(Path(scratch).iterdir())
+        }
 
 
 def _duration(seconds: float) -> str:

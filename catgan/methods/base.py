@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -112,15 +112,6 @@ class Method:
     architecture: str = "relational-memory"
     starts_from: str = "relational-memory"
     """The architecture of a trained model that can stand in for its pre-training."""
-    variants: Mapping[str, "Method"] = field(default_factory=dict)
-    """By preset: the same method for another architecture."""
-
-    def including(self, other: "Method") -> "Method":
-        variants = {**self.variants, **dict.fromkeys(other.presets, other)}
-        return replace(self, presets={**self.presets, **other.presets}, variants=variants)
-
-    def for_preset(self, preset: str) -> "Method":
-        return self.variants.get(preset, self)
 
     @classmethod
     def of(

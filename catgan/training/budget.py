@@ -12,7 +12,7 @@ import torch
 
 from catgan.data.corpus import Corpus, sentences
 from catgan.data.vocabulary import LIMIT
-from catgan.errors import number
+from catgan.errors import Message, Option, number
 from catgan.evaluation import after_training
 from catgan.storage.judge import Judge
 
@@ -23,6 +23,7 @@ _ADAPTER_CLOSING = 15.0
 """Seconds for the last check, loading the result, and trying it."""
 _EVALUATION_SHARE, _LEAST_TRAINING_SHARE = 0.3, 0.2
 _GRACE_SHARE, _GRACE_WHEN_LATE = 0.03, 3.0
+_TAKE_A_SAMPLE = Message(", or take a sample with ", Option("max_rows"))
 logger = logging.getLogger(__name__)
 
 
@@ -33,7 +34,7 @@ class Budget:
         self.minutes = minutes
         self.seconds = math.inf if minutes is None else 60 * number("Minutes", minutes, 0.001, 1e6)
         self.began = time.monotonic() if began is None else began
-        self.warning: str | None = None
+        self.warning: Message | None = None
 
     @property
     def spent(self) -> float:
@@ -41,13 +42,16 @@ class Budget:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Speaks up in the middle of a reading that is using the time up."""
+        """Warn, without waiting for it to end, if reading the text uses the whole budget up."""
         if self.minutes is None:
             yield
             return
-        message = (
+        message = Message(
             f"Reading the text is using up the {self.seconds:g} s, so the command will be late. "
-            "Raise --minutes, or take a sample with --max-rows."
+            "Raise ",
+            Option("minutes"),
+            _TAKE_A_SAMPLE,
+            ".",
         )
         wait = min(max(1, self.seconds - self.spent), threading.TIMEOUT_MAX)
         timer = threading.Timer(wait, logger.warning, [message])
@@ -58,7 +62,11 @@ class Budget:
             timer.cancel()
 
     def for_training(self, corpus: Corpus, phased: bool, evaluated: bool) -> float | None:
-        """The minutes to give the loop. Warns if the budget is too small for the rest."""
+        """The minutes to give the loop. Warns if the budget is too small for the rest.
+
+        `phased` says that more phases follow pre-training, and `evaluated` that the model will be
+        measured afterwards.
+        """
         if self.minutes is None:
             return None
         torch.optim.SGD([torch.zeros(1)])  # The first optimiser takes seconds to import its parts.
@@ -70,11 +78,14 @@ class Budget:
         left, least = self.seconds - self.spent, _LEAST_TRAINING_SHARE * self.seconds
         if left < setup + unavoidable + least:
             needed = self.spent + setup + unavoidable
-            smaller = ", or take a sample with --max-rows" * (setup > 1)
-            self.warning = (
+            self.warning = Message(
                 f"{self.seconds:g} s is too little: starting, reading and checking take about "
                 f"{needed:.0f} s here, and the command will take about {needed + least:.0f} s. "
-                f"Raise --minutes to {math.ceil(needed / 3) / 10:g} or more{smaller}."
+                "Raise ",
+                Option("minutes"),
+                f" to {math.ceil(needed / 3) / 10:g} or more",
+                _TAKE_A_SAMPLE if setup > 1 else "",
+                ".",
             )
             logger.warning(self.warning)
             return max(0.001, (setup + least) / 60)
@@ -87,9 +98,11 @@ class Budget:
         if self.minutes is None:
             return None
         left = self.seconds - self.spent
-        return max(0.001, (left * (1 - _EVALUATION_SHARE * evaluated) - _ADAPTER_CLOSING) / 60)
+        share = 1 - _EVALUATION_SHARE if evaluated else 1
+        return max(0.001, (left * share - _ADAPTER_CLOSING) / 60)
 
     def for_evaluation(self) -> float:
+        """The seconds that are left for measuring the model."""
         if self.minutes is None:
             return math.inf
         left = self.seconds * (1 + _GRACE_SHARE) - self.spent
@@ -97,7 +110,7 @@ class Budget:
 
 
 def _timed(work: Callable[[], object]) -> float:
-    """The mean over a tenth of a second, so that it shows how busy the machine is."""
+    """The seconds that `work` takes, as a mean over a tenth of a second of repeats."""
     began, count = time.monotonic(), 0
     while not count or time.monotonic() - began < 0.1:
         work()
@@ -106,14 +119,14 @@ def _timed(work: Callable[[], object]) -> float:
 
 
 def _scoring_seconds(corpus: Corpus) -> float:
-    """For one sentence, by a stand-in for a compact generator: a softmax over the vocabulary."""
+    """Estimate the time to score one sentence, by timing a softmax over the vocabulary."""
     states, words = torch.ones(256, 256), torch.ones(256, min(LIMIT, len(corpus.counts)) + 3000)
     length = corpus.counts.total() / len(sentences(corpus.train)) + 1
     return _timed(lambda: (states @ words).log_softmax(1)) / len(states) * length
 
 
 def _setup_seconds(corpus: Corpus) -> float:
-    """Fitting the judge is about two thirds of it."""
+    """Estimate the time before the first step. Fitting the judge is about two thirds of it."""
     count = len(sentences(corpus.train))
     step = count // 2000 + 1
     part = replace(corpus, train={name: rows[::step] for name, rows in corpus.train.items()})

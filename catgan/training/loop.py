@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 
 def parts_of(plan: Plan) -> Parts:
+    """Every module and optimiser that the state file holds, by name."""
     parts = {name: part for phase in plan.phases for name, part in phase.parts.items()}
     return {"network": plan.network, **parts}
 
@@ -54,106 +55,111 @@ class Loop:
             log.truncate(self.state.log_bytes)
         phases = self.plan.phases
         for index, phase in enumerate(phases):
-            at = self.state.phases.setdefault(phase.name, PhaseState())
-            if phase is phases[-1] and at.ended == "out of time":
-                at.ended = None
-            if at.ended is None and self.state.problem is None:
+            status = self.state.phases.setdefault(phase.name, PhaseState())
+            if phase is phases[-1] and status.ended == "out of time":
+                status.ended = None
+            if status.ended is None and self.state.problem is None:
                 share = phase.time_share / sum(later.time_share for later in phases[index:])
-                self._run_phase(phase, at, (deadline - time.monotonic()) * share)
+                self._run_phase(phase, status, (deadline - time.monotonic()) * share)
         self._save()
 
-    def _run_phase(self, phase: Phase, at: PhaseState, seconds: float) -> None:
-        if at.steps == 0:
+    def _run_phase(self, phase: Phase, status: PhaseState, seconds: float) -> None:
+        if status.steps == 0:
             torch.manual_seed(derive(self.manifest.seed, phase.name))
             phase.start()
         with tqdm(
             desc=phase.name,
             total=phase.steps,
-            initial=at.steps,
+            initial=status.steps,
             disable=not self.progress,
             mininterval=1,
             smoothing=0.02,
             bar_format=_BAR + ("{postfix}" if math.isfinite(seconds) else ", {remaining} left"),
         ) as bar:
             try:
-                self._take_steps(phase, at, max(seconds, 1e-9), bar)
+                self._take_steps(phase, status, max(seconds, 1e-9), bar)
             except FloatingPointError as error:
-                at.ended = "diverged"
-                self._report(f"Training diverged at {phase.name} step {at.steps}: {error}.")
+                status.ended = "diverged"
+                self._report(f"Training diverged at {phase.name} step {status.steps}: {error}.")
         self._save()
 
-    def _take_steps(self, phase: Phase, at: PhaseState, seconds: float, bar: "tqdm[Any]") -> None:
-        began, seconds_before = time.monotonic(), at.seconds
-        if at.steps == 0 and phase.keeps == "healthy":
-            self._check(phase, at)
-        while at.ended is None:
-            at.steps += 1
-            progress = max(at.steps / phase.steps, (time.monotonic() - began) / seconds)
-            torch.manual_seed(derive(self.manifest.seed, phase.name, at.steps))
-            record = phase.step(at.steps, min(progress, 1.0))
+    def _take_steps(
+        self, phase: Phase, status: PhaseState, seconds: float, bar: "tqdm[Any]"
+    ) -> None:
+        began, seconds_before = time.monotonic(), status.seconds
+        if status.steps == 0 and phase.keeps == "healthy":
+            self._check(phase, status)
+        while status.ended is None:
+            status.steps += 1
+            progress = max(status.steps / phase.steps, (time.monotonic() - began) / seconds)
+            torch.manual_seed(derive(self.manifest.seed, phase.name, status.steps))
+            record = phase.step(status.steps, min(progress, 1.0))
             if not math.isfinite(record["loss"]):
                 raise FloatingPointError(f"the loss is {record['loss']}")
-            at.recent_loss = (at.recent_loss[0] + record["loss"], at.recent_loss[1] + 1)
+            status.recent_loss = (status.recent_loss[0] + record["loss"], status.recent_loss[1] + 1)
             if phase.logs_steps:
-                self._log("step", phase, at, record)
+                self._log("step", phase, status, record)
             elapsed = time.monotonic() - began
-            at.seconds = seconds_before + elapsed
-            if at.steps >= phase.steps:
-                at.ended = "finished"
+            status.seconds = seconds_before + elapsed
+            if status.steps >= phase.steps:
+                status.ended = "finished"
             elif elapsed >= seconds:
-                at.ended = "out of time"
+                status.ended = "out of time"
             if math.isfinite(seconds):
                 bar.set_postfix_str(f"at most {max(0, seconds - elapsed):.0f} s left", False)
             bar.update()
-            if at.ended or at.steps % phase.check_every == 0:
-                self._check(phase, at)
+            if status.ended or status.steps % phase.check_every == 0:
+                self._check(phase, status)
             if time.monotonic() - self.saved_at > SAVE_SECONDS:
                 self._save()
 
-    def _check(self, phase: Phase, at: PhaseState) -> None:
+    def _check(self, phase: Phase, status: PhaseState) -> None:
+        """Measure the model, save its weights if they are to be kept, and end the phase if due."""
         check = phase.check()
         if not math.isfinite(check.loss):
             raise FloatingPointError(f"the validation loss is {check.loss}")
-        at.first_figures = at.first_figures or check.figures
-        problem = collapse(at.first_figures, check.figures) if phase.keeps == "healthy" else None
-        better = at.best_loss is None or check.loss < at.best_loss
+        status.first_figures = status.first_figures or check.figures
+        problem = (
+            collapse(status.first_figures, check.figures) if phase.keeps == "healthy" else None
+        )
+        better = status.best_loss is None or check.loss < status.best_loss
         kept = better if phase.keeps == "best" else phase.keeps != "nothing" and not problem
         if kept:
             save_weights(self.folder, self.plan.network)
             if phase.stored_discriminator is not None:
                 save_weights(self.folder, phase.stored_discriminator, DISCRIMINATOR)
-            at.kept_step, at.best_loss, at.misses = at.steps, check.loss, 0
+            status.kept_step, status.best_loss, status.misses = status.steps, check.loss, 0
         elif phase.keeps != "nothing":
-            at.misses += 1
-        total, count = at.recent_loss
-        at.recent_loss = (0.0, 0)
+            status.misses += 1
+        total, count = status.recent_loss
+        status.recent_loss = (0.0, 0)
         loss = total / count if count else None
         entry: dict[str, Any] = {"loss": loss, "kept": kept, "collapse": problem}
         entry |= {"figures": check.figures, "samples": check.samples, **check.details}
-        self._log("check", phase, at, entry)
-        logger.info("%s %d: %s", phase.name, at.steps, _summary(check))
+        self._log("check", phase, status, entry)
+        logger.info("%s %d: %s", phase.name, status.steps, _summary(check))
         if problem:
-            message = f"The generator collapsed at {phase.name} step {at.steps}: {problem}."
-            if at.ended or at.misses >= phase.patience:
-                at.ended = "collapsed"
+            message = f"The generator collapsed at {phase.name} step {status.steps}: {problem}."
+            if status.ended or status.misses >= phase.patience:
+                status.ended = "collapsed"
                 self._report(message)
             else:
                 logger.warning("%s These weights are not kept.", message)
-        elif at.misses >= phase.patience and at.ended != "finished":
-            at.ended = "early stop"
-        if at.ended and at.kept_step is not None:
+        elif status.misses >= phase.patience and status.ended != "finished":
+            status.ended = "early stop"
+        if status.ended and status.kept_step is not None:
             # The next phase starts from the model as saved, just as it would with `--from`.
             load_weights(self.folder, self.plan.network)
-        if at.steps:
+        if status.steps:
             self._save()
 
     def _report(self, problem: str) -> None:
         self.state.problem = problem
         self._append({"event": "problem", "message": problem})
 
-    def _log(self, event: str, phase: Phase, at: PhaseState, record: dict[str, Any]) -> None:
-        where = {"event": event, "phase": phase.name, "step": at.steps}
-        self._append({**where, "seconds": round(at.seconds, 1), **record})
+    def _log(self, event: str, phase: Phase, status: PhaseState, record: dict[str, Any]) -> None:
+        where = {"event": event, "phase": phase.name, "step": status.steps}
+        self._append({**where, "seconds": round(status.seconds, 1), **record})
 
     def _append(self, entry: dict[str, Any]) -> None:
         with (self.folder / LOG).open("ab") as log:
@@ -164,12 +170,12 @@ class Loop:
         if (self.folder / WEIGHTS).exists():
             phases = {
                 name: {
-                    "steps": at.steps,
-                    "seconds": round(at.seconds),
-                    "kept_step": at.kept_step,
-                    "ended": at.ended,
+                    "steps": status.steps,
+                    "seconds": round(status.seconds),
+                    "kept_step": status.kept_step,
+                    "ended": status.ended,
                 }
-                for name, at in self.state.phases.items()
+                for name, status in self.state.phases.items()
             }
             training = {**self.manifest.training, "phases": phases, "problem": self.state.problem}
             replace(self.manifest, training=training).save(self.folder)

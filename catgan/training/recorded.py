@@ -10,7 +10,7 @@ from catgan.storage.checkpoint import Checkpoint, model_name
 
 
 def origin(start: Checkpoint) -> dict[str, str]:
-    """What finds a starting model: its address, its name, or the folder of its own command."""
+    """How to find a starting model: by its Hub address, its name, or the command that made it."""
     manifest, digest = start.manifest, start.weights_digest
     name = (
         f"hf://{start.repo}" if start.repo else Catalogue().name_of_weights(digest, manifest.corpus)
@@ -34,6 +34,7 @@ def command(
     source: str | None,
     changes: Mapping[str, Any],
 ) -> str:
+    """`source` is the starting model, as `origin` names it."""
     name = model_name(method, preset)
     data, out = corpus.arguments or [f"data/{corpus.name}"], f"runs/{corpus.name}/{name}"
     out = f"{source}-on" if source and source.startswith(out) else out

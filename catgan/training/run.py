@@ -15,13 +15,16 @@ from filelock import FileLock, Timeout
 from catgan.data.corpus import Corpus
 from catgan.data.vocabulary import Vocabulary
 from catgan.device import choose_device, describe
-from catgan.errors import CatGANError, number, one_of, whole_number
-from catgan.methods import METHODS
+from catgan.errors import CatGANError, Option, number, one_of, whole_number
+from catgan.methods import registry
 from catgan.methods.base import Plan, Task
+from catgan.methods.registry import METHODS
 from catgan.seeds import MAX_SEED
 from catgan.settings import flatten, override
 from catgan.storage import files
 from catgan.storage.checkpoint import (
+    DISCRIMINATOR,
+    EVALUATION,
     LOG,
     MANIFEST,
     PRETRAINED,
@@ -30,39 +33,58 @@ from catgan.storage.checkpoint import (
     Checkpoint,
     Manifest,
     load_weights,
-    true_method,
 )
 from catgan.storage.judge import Judge
 from catgan.training import recorded, starting
 from catgan.training.loop import Loop, parts_of
 from catgan.training.state import STATE, RunState, restore
 
+_LOCK = ".lock"
+_RUN_FILES = (MANIFEST, WEIGHTS, DISCRIMINATOR, VOCABULARY, LOG, EVALUATION)
 logger = logging.getLogger(__name__)
 
 
 def choose(method: str | None, preset: str) -> tuple[str, str]:
-    """A method and one of its presets. By default it is `catgan`, or `mle` for `pretrained`."""
+    """The method and the preset that were asked for, as a model's manifest records them.
+
+    The default method is `catgan`, or `mle` for the preset `pretrained`. An adapter's name, such
+    as `mle-lm`, stands for its method with that preset.
+    """
     if method is None:
         method = "mle" if preset == PRETRAINED else "catgan"
-    method, preset = true_method(method, preset)
-    presets = METHODS[one_of("method", method, METHODS)].presets
+    method = one_of("method", method, registry.entries())
+    adapters = {entry.adapter.name: name for name, entry in METHODS.items() if entry.adapter}
+    if method in adapters:
+        one_of("preset", preset, ("compact", PRETRAINED))
+        return adapters[method], PRETRAINED
+    presets = METHODS[method].all_preset_names
     if preset == PRETRAINED and preset not in presets:
+        if has_base(method, "compact"):  # This method is always pretrained.
+            return method, "compact"
         raise CatGANError(
-            f"The method {method} cannot train a pretrained model. Use mle or catgan."
+            f"The method {method} cannot train a pretrained model. Use ",
+            Option("method"),
+            f" {' or '.join(adapters.values())}.",
         )
     return method, one_of("preset", preset, presets)
 
 
 def has_base(method: str, preset: str) -> bool:
-    return hasattr(METHODS[method].presets[preset], "base")
+    """Whether it trains an adapter on a pretrained model."""
+    return hasattr(METHODS[method].load(preset).presets[preset], "base")
 
 
 def with_base(
     changes: Mapping[str, Any] | None, preset: str, method: str | None, base: str | Path | None
 ) -> dict[str, Any]:
-    if base is not None and not has_base(*choose(method, preset)):
-        raise CatGANError("A base goes only with the preset pretrained. Add: --preset pretrained")
-    return {**(changes or {}), **({} if base is None else {"base": str(base)})}
+    """The changes to the settings, with `base` among them if one is given."""
+    if base is None:
+        return dict(changes or {})
+    if not has_base(*choose(method, preset)):
+        raise CatGANError(
+            "A base goes only with the preset pretrained. Add: ", Option("preset", PRETRAINED)
+        )
+    return {**(changes or {}), "base": str(base)}
 
 
 def train(
@@ -88,8 +110,8 @@ def train(
     deadline = time.monotonic() + budget
     seed = whole_number("The seed", seed, 0, MAX_SEED)
     method, preset = choose(method, preset)
-    recipe = METHODS[method].for_preset(preset)
-    if recipe.kind == "transfer" and len(corpus.categories) != 2:
+    definition = METHODS[method].load(preset)
+    if definition.kind == "transfer" and len(corpus.categories) != 2:
         raise CatGANError(
             f"The method {method} needs exactly two categories, and {corpus.name} has "
             f"{len(corpus.categories)}."
@@ -97,10 +119,10 @@ def train(
     changes, folder = dict(changes or {}), Path(out).expanduser()
     start = start and starting.as_begun(folder, start)
     tuning = start if start and start.manifest.corpus_digest != corpus.digest else None
-    inherited = starting.inherited(start, recipe, bool(tuning)) if start else {}
-    if corpus.oracle and recipe.kind == "generator":
+    inherited = starting.inherited(start, definition, bool(tuning)) if start else {}
+    if corpus.oracle and definition.kind == "generator":
         inherited["generator.endless"] = True
-    settings = override(recipe.presets[preset], inherited | changes)
+    settings = override(definition.presets[preset], inherited | changes)
     vocabulary, rehearsal = Vocabulary.build(corpus.counts, settings.vocabulary), {}
     if tuning:
         vocabulary = starting.extended(vocabulary, tuning)
@@ -110,9 +132,9 @@ def train(
     task = Task(corpus, vocabulary, Judge.fit(corpus), seed, choose_device(device), rehearsal)
     origin = recorded.origin(start) if start else {}
     manifest = Manifest(
-        kind=recipe.kind,
+        kind=definition.kind,
         method=method,
-        architecture=recipe.architecture,
+        architecture=definition.architecture,
         corpus=corpus.name,
         corpus_digest=corpus.digest,
         categories=task.categories,
@@ -134,7 +156,7 @@ def train(
     )
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        plan = recipe.plan(task, settings)
+        plan = definition.plan(task, settings)
         phases = [phase for phase in plan.phases if phase.steps]
         if tuning:
             starting.transplant(tuning, plan.network, task)
@@ -145,9 +167,10 @@ def train(
             raise CatGANError("These settings leave nothing to train.")
         plan = replace(plan, phases=phases)
         manifest = replace(manifest, training={**manifest.training, **plan.facts})
+        _check_folder(folder)
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            with FileLock(folder / ".lock", timeout=0):
+            with FileLock(folder / _LOCK, timeout=0):
                 state = _open_run(folder, plan, manifest, task, start)
                 Loop(plan, manifest, state, folder, progress).run(deadline)
         except Timeout:
@@ -159,9 +182,28 @@ def train(
     return Checkpoint.open(folder)
 
 
+def _check_folder(folder: Path) -> None:
+    """Refuse a folder in which a new run would replace a file. Other files are left as they are."""
+    if folder.is_file():
+        raise CatGANError(f"{folder} is a file. Give ", Option("out"), " a folder.")
+    if (folder / STATE).exists():
+        return
+    taken = [name for name in _RUN_FILES if (folder / name).exists()]
+    if (folder / _LOCK).exists() and (folder / _LOCK).stat().st_size:  # Ours is always empty.
+        taken.append(_LOCK)
+    if taken:
+        raise CatGANError(
+            f"{folder} holds no run to resume, and a new one would replace its "
+            f"{', '.join(taken)}. Choose another folder with ",
+            Option("out"),
+            ".",
+        )
+
+
 def _open_run(
     folder: Path, plan: Plan, manifest: Manifest, task: Task, start: Checkpoint | None
 ) -> RunState:
+    """Restore the run that is in the folder, or begin a new one."""
     identity = {
         "method": manifest.method,
         "training text": manifest.corpus_digest,
@@ -180,16 +222,15 @@ def _open_run(
                 )
         restore(parts_of(plan), tensors)
         logger.info("Resuming the run in %s.", folder)
-    elif any((folder / name).exists() for name in (MANIFEST, WEIGHTS, VOCABULARY, LOG)):
-        raise CatGANError(f"{folder} holds a model but no run to resume. Train in another folder.")
     else:
         state = RunState(identity)
         state.save(folder, parts_of(plan))
     if not state.phases:
         files.write_json(folder / VOCABULARY, task.vocabulary.words, indent=None)
         task.judge.save(folder / manifest.judge_file)
-        same = start and start.manifest.corpus_digest == manifest.corpus_digest
-        history = [{**entry, "inherited": True} for entry in start.log() if same] if start else []
+        history = []
+        if start and start.manifest.corpus_digest == manifest.corpus_digest:
+            history = [{**entry, "inherited": True} for entry in start.log()]
         log = "".join(f"{json.dumps(entry, separators=(',', ':'))}\n" for entry in history).encode()
         files.write_atomically(folder / LOG, log)
         state.log_bytes = len(log)

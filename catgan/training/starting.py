@@ -10,8 +10,9 @@ from torch import Tensor, nn
 from catgan import paths
 from catgan.data.corpus import Corpus, Split
 from catgan.data.vocabulary import Vocabulary
-from catgan.errors import CatGANError
+from catgan.errors import CatGANError, Option
 from catgan.methods.base import Method, Task
+from catgan.methods.registry import METHODS
 from catgan.models.catalogue import open_generator, scan
 from catgan.settings import flatten
 from catgan.storage import files
@@ -28,34 +29,42 @@ def as_begun(folder: Path, start: Checkpoint) -> Checkpoint:
     if not (folder / STATE).exists() or start.folder.parent.parent != paths.CHECKPOINTS:
         return start
     digest = RunState.load(folder)[0].identity.get("starting model")
-    former = scan(start.folder.parent, "*").values()
-    return next((model for model in former if model.weights_digest == digest), start)
+    shipped = scan(start.folder.parent, "*").values()
+    return next((model for model in shipped if model.weights_digest == digest), start)
 
 
 def inherited(start: Checkpoint, method: Method, tuning: bool) -> dict[str, Any]:
-    """The settings that give the starting model's network its shape."""
-    theirs = start.manifest
-    if theirs.architecture != method.starts_from:
-        raise CatGANError(f"This method cannot start from a {theirs.name} model.")
-    if method.kind != "generator" and (tuning or theirs.rehearsed):
+    """The settings that give the starting model's network its shape.
+
+    `tuning` says that the run fine-tunes it on other text. Raises if the method cannot start there.
+    """
+    manifest = start.manifest
+    if manifest.architecture != method.starts_from:
+        raise CatGANError(f"This method cannot start from a {manifest.name} model.")
+    if method.kind != "generator" and (tuning or manifest.rehearsed):
         raise CatGANError(
             "Only generators can be fine-tuned. A transfer model can start only from a model "
             "that was trained on the same text and no other."
         )
-    if tuning and "base" in theirs.training:
+    if tuning and "base" in manifest.training:
         raise CatGANError(
-            "An adapter cannot be fine-tuned on other text. Train a new one, without --from."
+            "An adapter cannot be fine-tuned on other text. Train a new one, without ",
+            Option("from"),
+            ".",
         )
-    if tuning and theirs.architecture != "relational-memory":
+    if tuning and manifest.architecture != "relational-memory":
+        methods = ", ".join(name for name, entry in METHODS.items() if entry.fine_tunes)
         raise CatGANError(
-            f"A {theirs.method} model cannot be fine-tuned on other text. Start from an mle, "
-            "catgan or relgan model."
+            f"A {manifest.method} model cannot be fine-tuned on other text. Start from a model "
+            f"that one of these methods trained: {methods}."
         )
     shape = ("vocabulary", "generator.", "autoencoder.", "base", "adapter.")
-    found = {key: value for key, value in flatten(theirs.settings).items() if key.startswith(shape)}
-    if tuning and len(theirs.categories) == 1 and found["generator.one_category_head_size"]:
-        found["generator.head_size"] = found["generator.one_category_head_size"]
-    return found | _FINE_TUNING if tuning else found
+    settings = {
+        key: value for key, value in flatten(manifest.settings).items() if key.startswith(shape)
+    }
+    if tuning and len(manifest.categories) == 1 and settings["generator.one_category_head_size"]:
+        settings["generator.head_size"] = settings["generator.one_category_head_size"]
+    return settings | _FINE_TUNING if tuning else settings
 
 
 def extended(vocabulary: Vocabulary, start: Checkpoint) -> Vocabulary:
@@ -95,6 +104,7 @@ def transplant(start: Checkpoint, generator: nn.Module, task: Task) -> None:
 
 
 def _rearranged(table: Tensor, old: Sequence[str], new: Sequence[str], typical: Tensor) -> Tensor:
+    """A row for each `new` name: its own from `table`, or a noisy copy of `typical`."""
     places = {name: index for index, name in enumerate(old)}
     rows = torch.tensor([places.get(name, -1) for name in new])
     result = typical + 0.05 * torch.randn(len(new), *typical.shape)

@@ -58,20 +58,23 @@ class RunState:
         files.check_format(path, header, FORMAT, VERSION)
         with files.reading(path):
             phases = {name: PhaseState(**values) for name, values in header["phases"].items()}
-            if "evolution.fake_temperature" in header["identity"]:  # It may be filed as `catgan`.
+            if (
+                "evolution.fake_temperature" in header["identity"]
+            ):  # 441ba45 recorded it as `catgan`.
                 header["identity"]["method"] = "fluent"
             return cls(header["identity"], phases, header["log_bytes"], header["problem"]), tensors
 
 
 def restore(parts: Parts, tensors: Mapping[str, Tensor]) -> None:
+    """Load each module and optimiser from the tensors that `RunState.save` wrote."""
     for name, part in parts.items():
         prefix = f"{name}/"
-        own = {key[len(prefix) :]: t for key, t in tensors.items() if key.startswith(prefix)}
+        saved = {key[len(prefix) :]: t for key, t in tensors.items() if key.startswith(prefix)}
         if isinstance(part, nn.Module):
-            part.load_state_dict(own)
+            part.load_state_dict(saved)
             continue
         slots: dict[int, dict[str, Tensor]] = {}
-        for key, tensor in own.items():
+        for key, tensor in saved.items():
             index, slot = key.split("/")
             slots.setdefault(int(index), {})[slot] = tensor
         part.load_state_dict({**part.state_dict(), "state": slots})

@@ -176,7 +176,7 @@ def test_the_command(run, data, tmp_path, monkeypatch):
     printed = run("experiment", "pair", *places, "--seeds", 2)
     assert "standard deviation" in " ".join(printed.split())
     for arguments, message in [
-        (["nothing"], "Unknown experiment"),
+        (["ar"], "Unknown experiment"),
         (["pair", "--out", tmp_path], "--data"),
         (["pair", *places, "--seeds", 0], "number of seeds"),
         (["pair", *places, "--set", "speed=9"], "Unknown setting"),
@@ -184,6 +184,22 @@ def test_the_command(run, data, tmp_path, monkeypatch):
         (["pair", *places, "--scheduler", "smoke://signal"], "No Dask scheduler"),
     ]:
         assert message in run("experiment", *arguments, code=1)
+
+
+@pytest.mark.parametrize("name", ["pair.csv", "pair-seeds.csv", "pair.json"])
+def test_results_replace_a_users_file_only_by_force(
+    run, data, expected, tmp_path, monkeypatch, name
+):
+    monkeypatch.setattr(catgan_paper, "EXPERIMENTS", [GRID])
+    workers = Here()
+    monkeypatch.setattr("catgan.experiments.workers.Processes", lambda count: workers)
+    command = ("experiment", "pair", "--data", data.parent, "--results", tmp_path, "--seeds", 1)
+    (tmp_path / name).write_text("mine")
+    assert "--force" in run(*command, "--out", tmp_path / "new", code=1)
+    assert (workers.done, [path.read_text() for path in tmp_path.iterdir()]) == ([], ["mine"])
+    run(*command, "--out", expected.out, "--force")
+    run(*command, "--out", expected.out)
+    assert "seqgan" in (tmp_path / name).read_text()
 
 
 def test_seeds_can_share_one_start(data, tmp_path):

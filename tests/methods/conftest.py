@@ -2,8 +2,8 @@ import pytest
 import torch
 
 from catgan.data.vocabulary import Vocabulary
-from catgan.methods import METHODS
 from catgan.methods.base import Task
+from catgan.methods.registry import METHODS
 from catgan.settings import override
 from catgan.storage.judge import Judge
 

@@ -11,13 +11,13 @@ import catgan
 from catgan.data.corpus import Corpus
 from catgan.data.vocabulary import END, PAD, Vocabulary
 from catgan.methods.base import Task
-from catgan.methods.catgan import method
+from catgan.methods.catgan import gradients, method
 from catgan.methods.catgan.gumbel import differentiable, endings, neutral_about, roll_out
 from catgan.methods.catgan.losses import cat_ra
-from catgan.methods.catgan.mutation import schedule
+from catgan.methods.catgan.mutation import mutations_at, schedule
 from catgan.methods.catgan.population import Individual
 from catgan.methods.catgan.selection import Child, select
-from catgan.methods.catgan.settings import CatGANSettings
+from catgan.methods.catgan.settings import CatGANSettings, EvolutionSettings
 from catgan.settings import override
 from catgan.storage.judge import Judge
 from catgan.training.run import train
@@ -29,10 +29,10 @@ def evolution(corpus, **changes):
         corpus, Vocabulary.build(corpus.counts, 99), Judge.fit(corpus), 0, torch.device("cpu")
     )
     named = {f"evolution.{name}": value for name, value in changes.items()}
-    phase = method.plan(task, override(CatGANSettings(), toy.ADVERSARIAL | named)).phases[-1]
+    settings = override(CatGANSettings(), toy.ADVERSARIAL | named | {"check_samples": 400})
+    phase = method.plan(task, settings).phases[-1]
     phase.start()
-    phase.generator.eval()
-    phase.discriminator.eval()
+    phase.discriminator.network.eval()
     return phase
 
 
@@ -83,23 +83,20 @@ def test_eq_7_picks_the_argmax_and_eq_12_is_its_own_likelihood(corpus):
     torch.testing.assert_close(differentiable(generator, rollout, categories), rollout.perturbed)
     nats = generator.token_nll(rollout.ids, categories)[:, :6].sum()
     first = generator.logits(generator.memories(torch.full((40, 1), END), categories)).softmax(1)
-    torch.testing.assert_close(rollout.nats, nats + (1 - first[:, END]).log().sum())
+    torch.testing.assert_close(rollout.token_nats.sum(), nats + (1 - first[:, END]).log().sum())
 
 
 @pytest.mark.parametrize("straight_through", [True, False])
 def test_shared_passes_give_each_child_the_plain_gradient(corpus, straight_through, monkeypatch):
     plain_loss = {"neutral_endings": False, "likelihood_weight": 0, "clip": 1e9}
     phase = evolution(corpus, straight_through=straight_through, **plain_loss)
-    batches, discriminator, generator = (
-        phase.batches,
-        phase.discriminator,
-        copy.deepcopy(phase.generator),
-    )
+    batches, generator = phase.discriminator.batches, copy.deepcopy(phase.generator)
+    discriminator = batches.cnn
     real_ids, categories = batches.real(8), batches.categories(8)
     monkeypatch.setattr(batches, "real", lambda count: real_ids)
-    monkeypatch.setattr(method, "new_seed", lambda: 7)
+    monkeypatch.setattr(gradients, "new_seed", lambda: 7)
     mutations = [("CatRa", -1, 1.0), ("CatRa", 1, 3.0)]
-    offspring = list(phase.vary(phase.population.parents()[0], mutations, step=1))
+    offspring = list(phase.vary(phase.population.parents()[0], mutations, 1e-4, step=1))
     rollout = roll_out(generator, categories, batches.max_length, 7)
     for (_, _, tau), (child, loss) in zip(mutations, offspring, strict=True):
         soft = (tau * differentiable(generator, rollout, categories)).softmax(1)
@@ -122,27 +119,37 @@ def test_shared_passes_give_each_child_the_plain_gradient(corpus, straight_throu
         ({"temperature_mutation": False, "objective_mutation": False}, ["CatRa"], [0]),
     ],
 )
-def test_mutations_and_their_ablations(corpus, changes, objectives, directions):
-    phase = evolution(corpus, tau_start=1, tau_target=16, **changes)
+def test_mutations_and_their_ablations(changes, objectives, directions):
+    settings = EvolutionSettings(iterations=4, tau_stride=1, tau_start=1, tau_target=16, **changes)
     expected = [(name, way, 2.0 ** (2 + way)) for name in objectives for way in directions]
-    assert phase.mutations(progress=2 / 4) == expected
+    assert mutations_at(2 / 4, settings) == expected
 
 
 def test_an_iteration_logs_every_child_and_keeps_the_survivors(corpus, monkeypatch):
     phase = evolution(corpus, parents=2, diversity_weight=0.5)
-    judged, fitness = [], iter([(0.1, 0.0)] * 3 + [(0.2, 1.0)] + [(0.1, 0.0)] * 7 + [(0.6, 0.0)])
+    judged = []
 
-    def known(child, tau, real, seed):
-        judged.append((child.weights, seed))
-        return next(fitness)
+    def fitnesses(parent, children, mutations):
+        judged.extend(child.weights for child in children)
+        return [(0.1, 0.0)] * 3 + [(0.2, 1.0)] + [(0.1, 0.0)] * 7 + [(0.6, 0.0)]
 
-    monkeypatch.setattr(phase, "fitness", known)
+    monkeypatch.setattr(phase.discriminator, "fitnesses", fitnesses)
+    monkeypatch.setattr(phase.discriminator, "review", lambda *_: {})
     record = phase.step(1, 0.25)
     assert [child["f_obj"] for child in record["children"]][3] == pytest.approx(0.7)  # Eq. 14
     assert (record["first_stage"], record["survivors"]) == ([1, 3, 7, 11], [3, 11])
-    assert len({seed for _, seed in judged}) == 1
-    assert torch.equal(parameters_to_vector(phase.generator.parameters()), judged[3][0])
-    assert torch.equal(phase.population.parents()[1].weights, judged[11][0])
+    assert torch.equal(parameters_to_vector(phase.generator.parameters()), judged[3])
+    assert torch.equal(phase.population.parents()[1].weights, judged[11])
+
+
+def test_all_children_are_judged_on_the_same_noise(corpus):
+    phase = evolution(corpus)
+    (parent,), mutations = phase.population.parents(), mutations_at(0.5, phase.settings)
+    first, second = (
+        phase.discriminator.fitnesses(parent, [parent] * 6, mutations) for _ in range(2)
+    )
+    assert len(set(first)) == 1
+    assert first != second
 
 
 @pytest.mark.parametrize("count", [1, 3])
@@ -163,7 +170,6 @@ def test_adversarial_training_alone_teaches_the_category():
     split = {name: [[word] for word in words] * 10 for name, words in toy.WORDS.items()}
     rates = {"generator_rate": 2e-3, "discriminator_rate": 5e-3, "tau_start": 1, "tau_target": 2}
     phase = evolution(Corpus("words", split, split, split), likelihood_weight=0, batch=32, **rates)
-    phase.check_samples = 400
     assert phase.check().figures["accuracy"] < 0.6
     for step in range(1, 71):
         phase.step(step, step / 70)

@@ -12,7 +12,6 @@ from catgan.models.decoding.sampling import draw
 from catgan.models.discriminators.cnn import Discriminator, DiscriminatorSettings
 from catgan.models.generators.relational_memory import GeneratorSettings, RelationalGenerator
 from catgan.models.generators.stacked import StackedGenerators
-from tests import toy
 
 PAPER = {
     "generator.head_size": 12,
@@ -39,10 +38,9 @@ def nearly_all_close(ours, theirs):
     return ((ours - theirs).abs() < 1e-4).float().mean() > 0.97
 
 
-@pytest.mark.parametrize("batched", [False, True])
-def test_the_fast_iteration_has_the_plain_ones_survivor_and_weights(phases, batched):
+def test_the_fast_iteration_has_the_plain_ones_survivor_and_weights(phases):
     fast, plain = phases("catgan", "paper", PAPER)[-1], phases("catgan", "paper", PAPER)[-1]
-    fast.batched, plain, start = batched, ReferenceEvolution(plain), flat(fast.generator)
+    plain, start = ReferenceEvolution(plain), flat(fast.generator)
     for step in (1, 2, 3):
         torch.manual_seed(step)
         record = fast.step(step, step / 8)
@@ -52,22 +50,8 @@ def test_the_fast_iteration_has_the_plain_ones_survivor_and_weights(phases, batc
         assert record["survivors"] == [survivor]
         assert record["children"] == [pytest.approx(asdict(c), abs=2e-5) for c in children]
         assert nearly_all_close(flat(fast.generator), flat(plain.parent[0]))
-        assert nearly_all_close(flat(fast.discriminator), flat(plain.discriminator))
+        assert nearly_all_close(flat(fast.discriminator.network), flat(plain.discriminator))
     assert (flat(fast.generator) - start).abs().median() > 5e-3
-
-
-@pytest.mark.parametrize(
-    ("preset", "changes"), [("compact", toy.ADVERSARIAL), ("fluent", toy.FLUENT)]
-)
-def test_children_in_one_batch_equal_children_in_turn(phases, preset, changes):
-    records, weights = [], []
-    for batched in (False, True):
-        phase = phases("catgan", preset, changes | {"evolution.generator_rate": 0.02})[-1]
-        phase.batched = batched
-        records.append(phase.step(1, 0.25)["children"])
-        weights.append(flat(phase.generator))
-    assert records[0] == [pytest.approx(child, abs=1e-5) for child in records[1]]
-    assert nearly_all_close(*weights)
 
 
 def small_generator():

@@ -10,7 +10,7 @@ from catgan.data.vocabulary import END, PAD
 from catgan.methods.catgan.losses import real_baselines
 from catgan.models.decoding.gumbel_softmax import sentence_noise
 from catgan.models.decoding.sampling import draw
-from catgan.models.discriminators.window import Reading
+from catgan.models.discriminators.window import Windows
 from catgan.training.run import train
 from tests import toy
 
@@ -20,12 +20,12 @@ MUTATIONS = [("CatRa", 0, 2.0)]
 @pytest.fixture
 def phase(phases):
     phase = phases("fluent", "compact", toy.FLUENT | {"evolution.clip": 1e9})[-1]
-    torch.nn.init.normal_(phase.environment.discriminator.directions)
+    torch.nn.init.normal_(phase.discriminator.windows.directions)
     return phase
 
 
 def test_a_windows_logit_by_hand(phase):
-    discriminator, category = phase.environment.discriminator, torch.tensor([1])
+    discriminator, category = phase.discriminator.windows, torch.tensor([1])
     ids = torch.tensor([[5, 6, 7, 8, END, PAD]])
     nats = discriminator.reader.token_nll(ids, category)[0]
     terms = 0.3 * (1.5 - nats) + discriminator.fit()[1, ids[0]]
@@ -34,7 +34,7 @@ def test_a_windows_logit_by_hand(phase):
 
 
 def test_an_alternative_is_the_logit_of_the_changed_sentence(phase):
-    discriminator, category = phase.environment.discriminator, torch.tensor([0])
+    discriminator, category = phase.discriminator.windows, torch.tensor([0])
     found = discriminator.alternatives(discriminator(torch.tensor([[5, 6, 7, END]]), category))
     changed = discriminator(torch.tensor([[5, 6, 9, END]]), category).logits
     torch.testing.assert_close(found[2, 9], changed[2])
@@ -52,9 +52,11 @@ def test_real_baselines_by_hand():
 def test_the_expected_loss_and_its_gradient_by_hand(phase, monkeypatch):
     """One place, two words at even odds, and real text whose logit is 0."""
     scores = torch.tensor([[math.log(3), -math.log(3)]])  # σ is 3/4 and 1/4
-    monkeypatch.setattr(phase.environment.discriminator, "alternatives", lambda _: scores)
-    reading = Reading(None, torch.tensor([0]), None, torch.tensor([[0.8, 0.2]]).log())
-    ((grad, loss),) = phase.grad_logits(torch.zeros(1, 2), reading, torch.zeros(2, 1), MUTATIONS)
+    monkeypatch.setattr(phase.discriminator.windows, "alternatives", lambda _: scores)
+    windows = Windows(None, torch.tensor([0]), None, torch.tensor([[0.8, 0.2]]).log())
+    ((grad, loss),) = phase.gradient.gradients(
+        torch.zeros(1, 2), windows, torch.zeros(2, 1), MUTATIONS
+    )
     # The words cost ln 4/3 and ln 4. The KL from (0.8, 0.2) is ln 5/4, and has a weight of 1/4.
     assert loss == pytest.approx(0.836988 + 0.055786, abs=1e-5)
     # τ p (1 - p) times the difference in cost, which is ln 3 + (ln 4) / 4.
@@ -63,15 +65,16 @@ def test_the_expected_loss_and_its_gradient_by_hand(phase, monkeypatch):
 
 def test_a_childs_gradient_is_the_slope_of_its_loss(phase, monkeypatch):
     phase.generator.eval()
-    contest = phase.contest(4, MUTATIONS)
-    monkeypatch.setattr(phase, "contest", lambda *_: contest)
+    batch = phase.discriminator.sample_and_read(4, tau=2.0)
+    monkeypatch.setattr(phase.discriminator, "sample_and_read", lambda *_: batch)
     parent = phase.population.parents()[0]
-    ((child, _),) = phase.vary(parent, MUTATIONS, step=1)
+    ((child, _),) = phase.vary(parent, MUTATIONS, 1e-3, step=1)
     gradient = child.mean * 10
     ((_, below),), ((_, above),) = (
         phase.vary(
             parent._replace(weights=parent.weights + by * F.normalize(gradient, dim=0)),
             MUTATIONS,
+            1e-3,
             1,
         )
         for by in (-0.01, 0.01)
@@ -81,12 +84,12 @@ def test_a_childs_gradient_is_the_slope_of_its_loss(phase, monkeypatch):
 
 
 def test_the_reader_stays_as_pre_training_left_it(phase):
-    reader = phase.environment.discriminator.reader
+    reader = phase.discriminator.windows.reader
     before = parameters_to_vector(phase.generator.parameters()).clone()
     phase.step(1, 0.25)
     assert torch.equal(parameters_to_vector(reader.parameters()), before)
     assert not torch.equal(parameters_to_vector(phase.generator.parameters()), before)
-    assert phase.environment.discriminator.scale != 0.3
+    assert phase.discriminator.windows.scale != 0.3
 
 
 def test_training_gives_up_improbable_words(corpus, trained, tmp_path):

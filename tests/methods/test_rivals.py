@@ -79,15 +79,15 @@ def test_training_teaches_the_critic_and_then_the_generator(rival, method):
     changes = {"adversarial.likelihood_weight": 0, "adversarial.rate": 0.02, "critic.rate": 0.01}
     phase = rival(method, **changes, **{"adversarial.batch": 32})
     for _ in range(80):
-        phase.critic.round()
-    assert phase.discriminator_accuracy() > 0.9
-    phase.critic.round = lambda: 0.0
+        phase.critic.train_on_samples()
+    assert phase.critic.accuracy() > 0.9
+    phase.critic.train_on_samples = lambda: 0.0
 
     def realness():
         torch.manual_seed(0)
-        categories = phase.critic.categories(200)
-        phase.critic.ready()
-        return phase.critic.score(phase.critic.write(categories), categories).view(400, -1)[:, 0]
+        categories = phase.critic.text.categories(200)
+        phase.critic.prepare_to_score()
+        return phase.critic.score(phase.critic.sample(categories), categories).view(400, -1)[:, 0]
 
     before = realness()
     for step in range(1, 21):
@@ -152,12 +152,10 @@ def test_leakgans_rewards_depend_only_on_rank():
 @pytest.mark.parametrize("hard", [True, False])
 def test_relgans_gradient_comes_only_through_the_discriminators_input(rival, hard):
     phase = rival("relgan", **{"adversarial.straight_through": hard})
-    real = phase.batches.real(phase.count)
-    assert phase.discriminator(
-        phase.discriminator.embed(real), phase.batches.categories(4)
-    ).shape == (8, 4)
+    real, cnn = phase.batches.real(4), phase.batches.cnn
+    assert cnn(cnn.embed(real), phase.batches.categories(4)).shape == (8, 4)
     assert gradient(phase.generator_loss(real), phase.generator.parameters()) > 0
-    phase.discriminator.words.weight.data.zero_()
+    cnn.words.weight.data.zero_()
     assert gradient(phase.generator_loss(real), phase.generator.parameters()) == 0
 
 
@@ -186,7 +184,7 @@ def test_each_of_sentigans_generators_reads_its_own_output_and_learns_alone(riva
 
 def test_csgan_gives_nothing_for_a_realistic_sentence_of_the_wrong_category(rival):
     phase = rival("csgan")
-    discriminator, classifier = phase.critic.readers
+    discriminator, classifier = phase.critic.cnns
     for reader, chances in ((discriminator, [0.1, 0.9]), (classifier, [0.3, 0.7])):
         reader.output.weight.data.zero_()
         reader.output.bias.data = torch.tensor(chances).log()
@@ -207,7 +205,12 @@ def test_csgans_one_generator_is_told_the_category_and_in_training_noise(rival):
 
 @pytest.mark.parametrize("method", toy.RIVALS)
 def test_the_paper_preset_takes_a_step_in_each_phase(phases, method):
-    fewer = {"critic.fakes": 4, "critic.epochs": 1, "critic.rounds": 1, "adversarial.rollouts": 1}
+    fewer = {
+        "critic.fakes": 4,
+        "critic.epochs": 1,
+        "critic.rounds": 1,
+        "adversarial.rollouts": 1,
+    }
     changes = {"adversarial.batch": 2} | (fewer if method != "relgan" else {})
     changes |= {"rounds_a_turn": 1} if method == "leakgan" else {}
     for phase in phases(method, "paper", changes):

@@ -10,8 +10,8 @@ import catgan
 from catgan.data.batches import Encoded, pad
 from catgan.data.vocabulary import END, PAD, UNKNOWN, Vocabulary
 from catgan.errors import CatGANError
-from catgan.methods import METHODS
 from catgan.methods.base import Task
+from catgan.methods.registry import METHODS
 from catgan.methods.transfer.autoencoder import discriminator_loss
 from catgan.methods.transfer.edit import cut
 from catgan.models.rewriters.autoencoder import add_noise

@@ -79,7 +79,9 @@ def test_it_goes_on_from_an_adapter_of_the_same_text_only(adapter, corpus, tmp_p
 def test_the_command_trains_files_and_evaluates_it(run, data, base, home):
     flags = toy.flags(tiny_base.SETTINGS | {"max_steps": 5})
     assert "Add: --preset pretrained" in run("train", data, "--base", base, code=1)
-    assert "Use mle" in run("train", data, "--method=seqgan", "--preset=pretrained", code=1)
+    assert "Use --method catgan or mle" in run(
+        "train", data, "--method=seqgan", "--preset=pretrained", code=1
+    )
     run("train", data, "--preset", "pretrained", "--base", base, *flags)
     assert (home / "models" / "toy" / "mle-lm" / "evaluation.json").exists()
     assert run("sample", "toy/mle-lm", "-n", 1, "--prefix", "Zoë").startswith("negative\tZoë")

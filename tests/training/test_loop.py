@@ -12,14 +12,15 @@ from filelock import FileLock
 
 import catgan
 from catgan.errors import CatGANError
-from catgan.methods import METHODS
 from catgan.methods.base import Check
 from catgan.methods.catgan.method import CatGAN
 from catgan.methods.mle import Likelihood
+from catgan.methods.registry import METHODS
 from catgan.settings import flatten
 from catgan.storage import files
 from catgan.storage.checkpoint import Checkpoint
-from catgan.training import loop, run
+from catgan.training import loop
+from catgan.training import run as runs
 from catgan.training.health import collapse
 from tests import toy
 
@@ -42,7 +43,7 @@ class KilledError(BaseException):
 
 
 def train(corpus, folder, method="catgan", changes=QUICK, **options):
-    return run.train(
+    return runs.train(
         corpus, folder, method, changes=changes, progress=False, device="cpu", **options
     )
 
@@ -74,6 +75,7 @@ def test_a_run_killed_at_any_write_ends_as_an_unbroken_one(corpus, tmp_path, met
     with pytest.MonkeyPatch.context() as patch:
         writes = die_at_write(patch, 0)
         expected = outcome(train(corpus, tmp_path / "whole", method, SHORT[method]))
+    assert METHODS[method].loss_figure in expected[1][-1]["figures"]
     for count in range(stride, len(writes) + 1, stride):
         with pytest.MonkeyPatch.context() as patch:
             die_at_write(patch, count)
@@ -130,7 +132,7 @@ def test_a_rival_can_start_from_its_pretraining_but_not_on_other_text(corpus, tm
 
 def test_a_time_budget_reaches_every_phase_and_a_second_run_goes_on(corpus, tmp_path, monkeypatch):
     ticks = iter(range(10**6))
-    for module in (loop, run):
+    for module in (loop, runs):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: next(ticks) / 10))
     changes = QUICK | {"likelihood.epochs": 1000, "evolution.iterations": 1000}
     first = train(corpus, tmp_path, changes=changes, minutes=0.7).manifest.training["phases"]
@@ -201,13 +203,33 @@ def test_a_folder_in_use_is_left_alone(trained, corpus, tmp_path):
     assert outcome(Checkpoint.open(folder)) == outcome(trained("mle"))
 
 
+@pytest.mark.parametrize(
+    "name",
+    ["evaluation.json", "discriminator.safetensors", "log.jsonl", "state.safetensors", ".lock"],
+)
+def test_a_users_file_with_the_name_of_one_of_ours_is_not_replaced(corpus, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(CatGANError, match=name):
+        train(corpus, tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_users_other_files_are_left_as_they_are(run, data, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    flags = ("--method", "mle", *toy.flags(toy.GENERATOR | {"likelihood.min_steps": 5}))
+    assert "is a file" in run("train", data, "--out", tmp_path / "notes.txt", *flags, code=1)
+    run("train", data, "--out", tmp_path, *flags)
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+    assert (tmp_path / "evaluation.json").exists()
+
+
 def test_a_checkpoint_names_no_path(trained):
     assert str(trained("mle").folder.parent) not in json.dumps(trained("mle").manifest.command)
     assert trained("mle").manifest.command.startswith("catgan train data/toy --out runs/toy/mle")
 
 
 def test_a_fluent_run_resumes(corpus, trained, tmp_path):
-    options = {"changes": toy.FLUENT, "preset": "fluent", "start": trained("mle")}
+    options = {"changes": toy.FLUENT, "method": "fluent", "start": trained("mle")}
     with pytest.MonkeyPatch.context() as patch:
         writes = die_at_write(patch, 0)
         expected = outcome(train(corpus, tmp_path / "whole", **options))

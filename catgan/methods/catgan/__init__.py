@@ -1,6 +1,9 @@
 """CatGAN (Liu, Wang and Liang 2020): category-wise relativistic training, evolved hierarchically.
 
+`method` has the iteration, and builds it from three choices: one of the `generators`, a
+discriminator (`cnn` or `probe`), and one of the `gradients`. `reference` is the same iteration as
+the paper writes it, and `settings` names every departure that can be switched off.
+
 Eq. 1-3 and 11 are in `losses`, 9 and 10 in `mutation`, and 12-14 in `fitness`. Eq. 4-6 are in
 `models/generators/relational_memory.py`, and 7 and 8 in `models/decoding/gumbel_softmax.py`.
-Read an iteration in `reference`; `settings` names every departure that can be switched off.
 """

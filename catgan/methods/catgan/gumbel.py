@@ -3,7 +3,7 @@
 Eq. 7 and 8 themselves, which sampling shares, are in `models/decoding/gumbel_softmax.py`.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
 import torch
@@ -13,7 +13,6 @@ from catgan.data.vocabulary import END, PAD, Vocabulary
 from catgan.models.decoding.gumbel_softmax import gumbel, hard_token
 from catgan.models.decoding.sampling import unroll
 from catgan.models.generators.relational_memory import RelationalGenerator
-from catgan.models.generators.stacked import StackedGenerators
 
 
 @dataclass(frozen=True)
@@ -22,9 +21,7 @@ class Rollout:
     """(sentences, max_length + 1): Eq. 7's tokens, the end mark, then padding."""
     perturbed: Tensor
     """(tokens, vocabulary): o + g for each of `ids[ids != PAD]`."""
-    nats: Tensor
-    """-log p of all the tokens together."""
-    token_nats: Tensor = field(default_factory=Tensor)
+    token_nats: Tensor
     """-log p of each of `ids[ids != PAD]`."""
 
 
@@ -34,26 +31,20 @@ def _noise(seed: int, shape: tuple[int, int, int], device: torch.device) -> Tens
     return gumbel(torch.rand(shape, generator=rng, device=device))
 
 
-def rollout_noise(
-    generator: RelationalGenerator | StackedGenerators, count: int, max_length: int, seed: int
-) -> Tensor:
+def rollout_noise(generator: RelationalGenerator, count: int, max_length: int, seed: int) -> Tensor:
     """Eq. 7's g: (max_length, count, vocabulary). The last is kept for the next child."""
     return _noise(seed, (max_length, count, generator.words.num_embeddings), generator.device)
 
 
 def roll_out(
-    generator: RelationalGenerator | StackedGenerators,
-    categories: Tensor,
-    max_length: int,
-    seed: int,
+    generator: RelationalGenerator, categories: Tensor, max_length: int, seed: int
 ) -> Rollout:
     """Eq. 7. Generators given the same seed meet the same noise at each row and position."""
-    count = len(categories) // (generator.size if isinstance(generator, StackedGenerators) else 1)
-    noise = rollout_noise(generator, count, max_length, seed)
+    noise = rollout_noise(generator, len(categories), max_length, seed)
     places, perturbed, nats = [], [], []
 
     def choose(position: int, rows: Tensor, logits: Tensor) -> Tensor:
-        noisy = noise[position].index_select(0, rows % count).add_(logits)
+        noisy = noise[position].index_select(0, rows).add_(logits)
         tokens = hard_token(noisy)
         places.append(rows * (max_length + 1) + position)
         perturbed.append(noisy)
@@ -69,7 +60,7 @@ def roll_out(
     order = order[ids.flatten()[visited] != PAD]
     token_nats = torch.cat([*nats, certain[:, END]])[order]
     perturbed[:] = [torch.cat([*perturbed, certain])]  # Frees the pieces before the next copy.
-    return Rollout(ids, perturbed[0][order], token_nats.sum(), token_nats)
+    return Rollout(ids, perturbed[0][order], token_nats)
 
 
 def differentiable(generator: RelationalGenerator, rollout: Rollout, categories: Tensor) -> Tensor:
@@ -91,7 +82,7 @@ def endings(vocabulary: Vocabulary) -> list[int]:
 
 
 def neutral_about(marks: Tensor, grad_soft: Tensor, tokens: Tensor) -> Tensor:
-    """`grad_soft`, a gradient for each token's row of Eq. 8, with no wish to add or remove `marks`.
+    """`grad_soft`, a gradient for each token's row of Eq. 8, made indifferent to `marks`.
 
     Eq. 8's gradient rates a change of token as if the rest of the sentence stayed. That is furthest
     from true of a full stop, and left alone it makes the sentences shorter at every step.

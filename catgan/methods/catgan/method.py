@@ -1,239 +1,176 @@
-"""CatGAN's iteration, made fast. `reference.py` is the same, written the obvious way."""
+"""CatGAN's iteration (the paper's Fig. 1a), and its generator, discriminator and gradient."""
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import asdict
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.nn.utils import clip_grad_norm_
 
-from catgan.data.vocabulary import END, PAD
-from catgan.device import fast_products
+from catgan.methods import mle_lm
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.catgan import fitness
-from catgan.methods.catgan.batches import AdversarialBatches
-from catgan.methods.catgan.evolution import HierarchicalEvolution, Variation
-from catgan.methods.catgan.gumbel import Rollout, endings, neutral_about, roll_out
-from catgan.methods.catgan.losses import OBJECTIVES, cat_rs, discriminator_loss
-from catgan.methods.catgan.mutation import Mutation
-from catgan.methods.catgan.population import Individual
-from catgan.methods.catgan.settings import PAPER, CatGANSettings, EvolutionSettings
-from catgan.methods.common.batches import new_seed
-from catgan.methods.common.warm_up import WarmUp
+from catgan.methods.catgan.cnn import CNNDiscriminator
+from catgan.methods.catgan.discriminator import RelativisticDiscriminator
+from catgan.methods.catgan.generators import AdapterGenerator, EvolvingGenerator, MemoryGenerator
+from catgan.methods.catgan.gradients import (
+    Gradient,
+    GumbelThroughCNN,
+    GumbelThroughReader,
+    ScoreFunction,
+)
+from catgan.methods.catgan.mutation import Mutation, mutations_at, schedule
+from catgan.methods.catgan.population import MOMENTUM, Individual, Population
+from catgan.methods.catgan.probe import ProbeDiscriminator
+from catgan.methods.catgan.selection import Child, select
+from catgan.methods.catgan.settings import (
+    PAPER,
+    AdapterCatGANSettings,
+    CatGANSettings,
+    ProbeEvolutionSettings,
+    ReaderCatGANSettings,
+)
+from catgan.methods.common.adversarial import AdversarialPhase
+from catgan.methods.common.discriminator import WarmUp
+from catgan.methods.common.supervised import one_cycle
 from catgan.methods.mle import Likelihood, new_generator
-from catgan.models.decoding.gumbel_softmax import relax
-from catgan.models.discriminators.cnn import Discriminator
+from catgan.models.generators.pretrained import ARCHITECTURE
+from catgan.storage.checkpoint import PRETRAINED
 
 
-class Environment:
-    """The discriminator in training: what the generators evolve against."""
+class CatGAN(AdversarialPhase):
+    """Hierarchical evolution: variation, two stages of selection, then the discriminator's turn."""
 
-    def __init__(self, batches: AdversarialBatches, settings: EvolutionSettings) -> None:
-        self.batches, self.settings = batches, settings
-        self.discriminator = batches.discriminator
-        self.batch = settings.per_category(settings.batch, batches.k)
-        rate = settings.discriminator_rate
-        self.optimiser = torch.optim.Adam(self.discriminator.parameters(), rate, fused=True)
-        self.parts: dict[str, torch.nn.Module | torch.optim.Optimizer] = {
-            "discriminator": self.discriminator,
-            "its optimiser": self.optimiser,
-        }
+    name = "evolution"
+    logs_steps = True
+    discriminator: RelativisticDiscriminator
 
-    def start(self) -> None:
-        if self.settings.warm_embedding:
-            self.batches.warm_embedding()
-
-    def fast(self) -> torch.autocast:
-        """For gradients only. Fitness needs full precision, as the children differ so little."""
-        return fast_products(self.batches.task.device, self.settings.bfloat16)
-
-    def fakes(self, count: int, tau: float) -> Tensor:
-        with self.fast():
-            return self.batches.fakes(count, tau, new_seed()).embedded
-
-    def step(self, fakes: Tensor) -> float:
-        """One step on Eq. 1, against a fresh real batch as large as `fakes`."""
-        batches, s = self.batches, self.settings
-        self.discriminator.train()
-        count = len(fakes) // batches.k
-        embedded = self.discriminator.embed(batches.real(count))
-        with self.fast():
-            real = batches.logits(embedded)
-            loss = total = discriminator_loss(real, batches.logits(fakes))
-            if s.mismatch_weight and batches.k > 1 and self.discriminator.settings.told_category:
-                others = embedded.roll(count * int(torch.randint(1, batches.k, ())), 0)
-                total = loss + s.mismatch_weight * discriminator_loss(real, batches.logits(others))
-        self.optimiser.zero_grad()
-        total.backward()
-        clip_grad_norm_(self.discriminator.parameters(), s.clip)
-        self.optimiser.step()
-        return loss.item()
-
-    def accuracy(self, tau: float) -> float:
-        with self.fast():
-            return self.batches.accuracy(8 * self.batch, tau)
-
-    def warm_up_step(self) -> float:
-        self.batches.generator.eval()
-        return self.step(self.fakes(self.batch, self.settings.tau_start))
-
-    def warm_up_accuracy(self) -> float:
-        return self.accuracy(self.settings.tau_start)
-
-
-class CatGAN(HierarchicalEvolution):
-    """Children learn through Eq. 8's soft tokens, and are judged on sentences of their own."""
-
-    settings: EvolutionSettings
-
-    def __init__(self, environment: Environment, settings: CatGANSettings) -> None:
-        self.environment, self.batches = environment, environment.batches
-        batches, self.discriminator = self.batches, self.batches.discriminator
-        super().__init__(
-            batches.generator, batches.task, settings.evolution, settings.check_samples
-        )
-        self.parts = {**environment.parts, "population": self.population}
-        self.stored_discriminator = self.discriminator
-        self.written: list[tuple[Tensor, Tensor]] = []
-        """What each child wrote when its fitness was measured."""
-        self.endings = torch.tensor(endings(batches.task.vocabulary), device=batches.task.device)
-
-    def start(self) -> None:
-        if not self.settings.discriminator_warm_up:
-            self.environment.start()
-        super().start()
-
-    def variation(self, mutations: Sequence[Mutation]) -> Variation:
-        s, batches = self.settings, self.batches
-        self.discriminator.eval()
-        categories = batches.categories(self.environment.batch)
-        ids = batches.real(self.environment.batch)
-        with torch.no_grad(), self.environment.fast():
-            real = batches.logits(self.discriminator.embed(ids))
-            rollout = roll_out(self.generator, categories, batches.max_length, new_seed())
-        anchor: Tensor | float = 0.0
-        if s.likelihood_weight:
-            with self.environment.fast():
-                nll = self.generator.summed_nll(ids, categories) / (ids >= END).sum()
-            anchor = self.gradient(s.likelihood_weight * (batches.k + 1) * nll)
-        with self.environment.fast():
-            logits = self.generator.logits(self.generator.memories(rollout.ids, categories))
-        return Variation(logits, self.grad_logits(real, rollout, mutations), anchor)
-
-    def grad_logits(
-        self, real: Tensor, rollout: Rollout, mutations: Sequence[Mutation]
-    ) -> Iterator[tuple[Tensor, float]]:
-        hard = self.settings.straight_through
-        order = torch.randperm(len(rollout.ids))
-        soft = {tau: relax(rollout.perturbed, tau) for tau in {tau for _, _, tau in mutations}}
-        found: dict[str, tuple[Tensor, float]] = {}
-        for objective, _, tau in mutations:
-            # Hard tokens are the same at every τ, so one pass of the discriminator serves all.
-            if not hard or objective not in found:
-                read = None if hard else soft[tau]
-                found = {objective: self.grad_soft(objective, real, rollout.ids, read, order)}
-            grad_soft, loss = found[objective]
-            grad = soft[tau] * grad_soft
-            grad.addcmul_(soft[tau], grad.sum(1, keepdim=True), value=-1)  # through the softmax
-            yield grad.mul_(tau), loss
-
-    def grad_soft(
+    def __init__(
         self,
-        objective: str,
-        real: Tensor,
-        ids: Tensor,
-        soft: Tensor | None,
-        order: Tensor | None = None,
-    ) -> tuple[Tensor, float]:
-        """The objective's gradient with respect to each token's row of Eq. 8, and its value."""
-        function = partial(cat_rs, order=order) if objective == "CatRS" else OBJECTIVES[objective]
-        with torch.no_grad(), self.environment.fast():
-            embedded = self.discriminator.embed(ids, soft)
-        with self.environment.fast():
-            loss = function(real, self.batches.logits(embedded.requires_grad_()))
-        (grad_embedded,) = torch.autograd.grad(loss, embedded)
-        with torch.no_grad(), self.environment.fast():
-            grad = grad_embedded[ids != PAD] @ self.discriminator.words.weight.T
-        if self.settings.neutral_endings:
-            grad = neutral_about(self.endings, grad, ids[ids != PAD])
-        return grad.float(), loss.item()
+        generator: EvolvingGenerator,
+        discriminator: RelativisticDiscriminator,
+        gradient: Gradient,
+        momentum: float = MOMENTUM,
+        random_survivor: bool = False,
+    ) -> None:
+        self.settings = settings = discriminator.settings
+        super().__init__(generator.likelihood, discriminator, settings.iterations, settings.checks)
+        self.evolving, self.gradient = generator, gradient
+        self.momentum, self.random_survivor = momentum, random_survivor
+        size = len(generator.flat_weights())
+        self.population = Population(settings.parents, size).to(generator.task.device)
+        self.parts = {**discriminator.parts, "population": self.population, **gradient.parts}
+        if discriminator.stored_with_model:
+            self.stored_discriminator = discriminator.network
 
-    @torch.no_grad()
-    def fitnesses(
-        self, children: Sequence[Individual], mutations: Sequence[Mutation]
-    ) -> list[tuple[float, float]]:
-        batches, taus = self.batches, [tau for _, _, tau in mutations]
-        count = self.settings.per_category(self.settings.fitness_samples, batches.k)
-        real = batches.logits(self.discriminator.embed(batches.real(count)))
-        seed = new_seed()  # One noise for all the children, or near-ties would be coin tosses.
-        if self.batched:
-            fakes = batches.fakes_by(self.stacked(children), count, taus, seed)
-            embedded, nll_div = zip(*fakes, strict=True)
-            categories = batches.categories(count).repeat(len(children))
-            logits = batches.logits(torch.cat(embedded), categories).view(
-                len(children), *real.shape
-            )
-            self.written = batches.written
-            f_temp = torch.func.vmap(partial(fitness.f_temp, real))(logits)
-            return list(zip(f_temp.tolist(), torch.stack(nll_div).tolist(), strict=True))
-        found, self.written = [], []
-        for child, tau in zip(children, taus, strict=True):
-            found.append(self.fitness(child, tau, real, seed))
-            self.written += batches.written
-        return found
+    @property
+    def generator(self) -> Any:
+        """The network that the checkpoint stores. Between steps it holds the fittest parent."""
+        return self.evolving.likelihood.network
+
+    def start(self) -> None:
+        super().start()
+        self.population.members[:, 0] = self.evolving.flat_weights()
+        self.gradient.start()
+        self.discriminator.start_evolution()
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
-        record = super().step(step, progress)
-        return record | ({"sentences": self.sentences()} if self.written else {})
-
-    def sentences(self) -> dict[str, Any]:
-        """One sentence by each child, on the same noise: the first on which any two differ."""
-        categories, rows = self.written[0][0], torch.stack([ids for _, ids in self.written])
-        differing = (rows != rows[0]).any(2).any(0)
-        row, task = int(differing.int().argmax()), self.batches.task
+        settings, discriminator = self.settings, self.discriminator
+        children, losses, selection = self._evolve(step, progress)
+        survivors, parents = selection["survivors"], self.population.parents()
+        taus = [children[index].tau for index in survivors]
+        discriminator_losses = [
+            discriminator.train_against(parents, taus) for _ in range(settings.discriminator_steps)
+        ]
+        if not math.isfinite(sum(discriminator_losses)):
+            raise FloatingPointError("the discriminator's loss is not finite")
+        self.evolving.load(parents[0].weights)
         return {
-            "category": task.categories[int(categories[row])],
-            "tokens": [task.vocabulary.decode(ids) for ids in rows[:, row].tolist()],
-            "differing": int(differing.sum()),
-            "of": len(differing),
+            "loss": losses[survivors[0]],
+            "discriminator_loss": sum(discriminator_losses) / len(discriminator_losses),
+            "scheduled_tau": schedule(progress, settings.tau_start, settings.tau_target),
+            "children": [asdict(child) for child in children],
+            **selection,
         }
 
-    @torch.no_grad()
-    def fitness(
-        self, child: Individual, tau: float, real: Tensor, seed: int
-    ) -> tuple[float, float]:
-        """F_temp (Eq. 13) and NLL_div (Eq. 12), from one sampling pass."""
-        self.become(child)
-        fakes = self.batches.fakes(real.shape[1], tau, seed)
-        return fitness.f_temp(
-            real, self.batches.logits(fakes.embedded)
-        ).item(), fakes.nll_div.item()
+    def _evolve(
+        self, step: int, progress: float
+    ) -> tuple[list[Child], Sequence[float], dict[str, Any]]:
+        """Replace the parents. Returns their children, each one's loss, and who was selected."""
+        settings, parents = self.settings, self.population.parents()
+        mutations = mutations_at(progress, settings)
+        rate = settings.generator_rate * (one_cycle(progress) if settings.one_cycle else 1)
+        born = [pair for parent in parents for pair in self.vary(parent, mutations, rate, step)]
+        offspring, losses = zip(*born, strict=True)
 
-    def train_discriminator(self, taus: Sequence[float]) -> float:
-        count, shares = math.ceil(self.environment.batch / len(taus)), []
-        for survivor, tau in zip(self.population.parents(), taus, strict=True):
-            self.become(survivor)
-            shares.append(self.environment.fakes(count, tau).unflatten(0, (self.batches.k, count)))
-        return self.environment.step(torch.cat(shares, 1).flatten(0, 1))
+        fitnesses = self.discriminator.fitnesses(parents[0], offspring, mutations * len(parents))
+        children = []
+        for index, (f_temp, nll_div) in enumerate(fitnesses):
+            f_obj = fitness.f_obj(f_temp, nll_div, settings.diversity_weight)
+            if not math.isfinite(losses[index] + f_obj):
+                raise FloatingPointError("a child's loss or fitness is not finite")
+            parent, mutation = divmod(index, len(mutations))
+            children.append(Child(parent, *mutations[mutation], f_temp, nll_div, f_obj))
 
-    def discriminator_accuracy(self) -> float:
-        return self.environment.accuracy(self.tau)
+        finalists, survivors = select(children, len(parents))
+        review = self.discriminator.review(step, parents[0], offspring, finalists, survivors[0])
+        if self.random_survivor:
+            survivors = torch.randperm(len(children))[: len(parents)].tolist()
+        self.population.replace([offspring[index] for index in survivors])
+        return children, losses, {"first_stage": finalists, "survivors": survivors, **review}
+
+    def vary(
+        self, parent: Individual, mutations: Sequence[Mutation], rate: float, step: int
+    ) -> Iterator[tuple[Individual, float]]:
+        """For each mutation, the child that one step of Adam makes of the parent, and its loss."""
+        self.evolving.load(parent.weights)
+        output, gradients, shared = self.gradient.variation(mutations)
+        for grad_output, loss in gradients:
+            gradient = self.evolving.flat_gradient(output, grad_output)
+            gradient += shared
+            gradient *= (self.settings.clip / (gradient.norm(dim=-1) + 1e-6)).clamp(max=1)
+            yield parent.stepped(gradient, rate, step, self.momentum), loss
 
 
-def plan(task: Task, settings: CatGANSettings) -> Plan:
-    generator = new_generator(task, settings)
-    sizes = (len(task.vocabulary), len(task.corpus.categories))
-    discriminator = Discriminator(settings.discriminator, *sizes).to(task.device)
-    s = settings.evolution
-    environment = Environment(
-        AdversarialBatches(generator, discriminator, task, s.straight_through), s
+def _against_cnn(generator: MemoryGenerator, settings: CatGANSettings) -> Plan:
+    discriminator = CNNDiscriminator(generator, settings)
+    evolution = CatGAN(generator, discriminator, GumbelThroughCNN(discriminator))
+    return Plan(generator.network, [generator.likelihood, WarmUp(discriminator), evolution])
+
+
+def _against_probe(
+    generator: EvolvingGenerator, settings: ProbeEvolutionSettings, **facts: Any
+) -> Plan:
+    discriminator = ProbeDiscriminator(generator, settings)
+    gradient = {"gumbel": GumbelThroughReader, "score": ScoreFunction}[settings.gradient]
+    # With momentum, most of a child's step would be inherited, and children would hardly differ.
+    evolution = CatGAN(
+        generator,
+        discriminator,
+        gradient(discriminator),
+        momentum=0.0,
+        random_survivor=settings.random_survivor,
     )
-    if s.warm_embedding:
-        environment.batches.check_embeddings("evolution")
-    pretraining = Likelihood(generator, task, settings)
-    return Plan(generator, [pretraining, WarmUp(environment), CatGAN(environment, settings)])
+    evolution.time_share = 2.0
+    phases = [generator.likelihood, WarmUp(discriminator, time_share=0.3), evolution]
+    facts["reader"] = asdict(discriminator.reader.identity)
+    return Plan(generator.likelihood.network, phases, facts=facts)
 
 
-METHOD = Method({"compact": CatGANSettings(), "paper": PAPER}, plan)
+def plan(task: Task, settings: CatGANSettings | ReaderCatGANSettings) -> Plan:
+    likelihood = Likelihood(new_generator(task, settings), task, settings)
+    if isinstance(settings, CatGANSettings):
+        return _against_cnn(MemoryGenerator(likelihood), settings)
+    return _against_probe(MemoryGenerator(likelihood, fixed_words=True), settings.evolution)
+
+
+def plan_adapter(task: Task, settings: AdapterCatGANSettings) -> Plan:
+    likelihood, facts = mle_lm.likelihood(task, settings)
+    generator = AdapterGenerator(likelihood, settings.evolving_blocks)
+    return _against_probe(generator, settings.evolution, **facts)
+
+
+METHOD = Method(
+    {"compact": CatGANSettings(), "paper": PAPER, "reader": ReaderCatGANSettings()}, plan
+)
+ADAPTER = Method.of(ARCHITECTURE, {PRETRAINED: AdapterCatGANSettings()}, plan_adapter)

@@ -1,10 +1,16 @@
 """What makes children differ: their temperature (Eq. 9) and their objective (Eq. 10)."""
 
-from catgan.methods.catgan.losses import OBJECTIVES
-from catgan.methods.catgan.settings import HierarchySettings
+from typing import NamedTuple
 
-Mutation = tuple[str, int, float]
-"""Objective, direction and τ."""
+from catgan.methods.catgan.losses import OBJECTIVES
+from catgan.methods.catgan.settings import EvolutionSettings
+
+
+class Mutation(NamedTuple):
+    objective: str
+    direction: int
+    """-1, 0 or 1: the temperature f(n - 1), f(n) or f(n + 1) of Eq. 9."""
+    tau: float
 
 
 def schedule(progress: float, start: float, target: float) -> float:
@@ -12,11 +18,12 @@ def schedule(progress: float, start: float, target: float) -> float:
     return float(start * (target / start) ** progress)
 
 
-def mutations(s: HierarchySettings, progress: float) -> list[Mutation]:
-    """Each objective of Eq. 10 at each of Eq. 9's temperatures, f(n - 1), f(n) and f(n + 1)."""
-    stride = s.tau_stride / s.iterations
+def mutations_at(progress: float, settings: EvolutionSettings) -> list[Mutation]:
+    """Each objective of Eq. 10 at each of Eq. 9's temperatures."""
+    stride = settings.tau_stride / settings.iterations
+    start, target = settings.tau_start, settings.tau_target
     return [
-        (name, direction, schedule(progress + direction * stride, s.tau_start, s.tau_target))
-        for name in (OBJECTIVES if s.objective_mutation else ["CatRa"])
-        for direction in ((-1, 0, 1) if s.temperature_mutation else (0,))
+        Mutation(objective, direction, schedule(progress + direction * stride, start, target))
+        for objective in (OBJECTIVES if settings.objective_mutation else ["CatRa"])
+        for direction in ((-1, 0, 1) if settings.temperature_mutation else (0,))
     ]

@@ -19,7 +19,7 @@ class Individual(NamedTuple):
     def stepped(
         self, gradient: Tensor, rate: float, step: int, momentum: float = MOMENTUM
     ) -> "Individual":
-        """The child that one Adam step makes, or one for each row of `gradient`."""
+        """The child that one Adam step makes. `step` is counted from 1."""
         mean = self.mean.lerp(gradient, 1 - momentum)
         square = gradient.square().lerp_(self.square, _DECAY)
         scale = (square / (1 - _DECAY**step)).sqrt_().add_(_EPSILON)

@@ -15,9 +15,11 @@ from torch.nn.utils import clip_grad_norm_
 
 from catgan.data.vocabulary import END, PAD, START
 from catgan.methods.catgan import fitness
+from catgan.methods.catgan.cnn import CNNDiscriminator
 from catgan.methods.catgan.gumbel import rollout_noise
 from catgan.methods.catgan.losses import OBJECTIVES, cat_rs, discriminator_loss
 from catgan.methods.catgan.method import CatGAN
+from catgan.methods.catgan.mutation import mutations_at
 from catgan.methods.catgan.selection import Child, select
 from catgan.methods.common.batches import new_seed
 from catgan.models.decoding.gumbel_softmax import hard_token, relax
@@ -30,8 +32,11 @@ class ReferenceEvolution:
     """One parent. It takes over the networks of `phase`."""
 
     def __init__(self, phase: CatGAN) -> None:
-        self.phase, self.batches, self.settings = phase, phase.batches, phase.settings
-        self.discriminator, self.words = phase.discriminator, len(phase.task.vocabulary)
+        trainer = phase.discriminator
+        assert isinstance(trainer, CNNDiscriminator)
+        self.batches, self.settings = trainer.batches, phase.settings
+        self.discriminator, self.discriminator_optimiser = trainer.cnn, trainer.optimiser
+        self.words = phase.generator.vocabulary_size
         optimiser = torch.optim.Adam(phase.generator.parameters(), self.settings.generator_rate)
         self.parent: Lineage = (phase.generator.eval(), optimiser)
 
@@ -43,7 +48,7 @@ class ReferenceEvolution:
         judged, judged_seed = batches.real(s.fitness_samples), new_seed()
         objectives = OBJECTIVES | {"CatRS": partial(cat_rs, order=order)}
         children, lineages = [], []
-        for name, direction, tau in self.phase.mutations(progress):
+        for name, direction, tau in mutations_at(progress, s):
             generator, optimiser = lineage = copy.deepcopy(self.parent)
             soft, _ = self.write(generator, batches.categories(s.batch), tau, seed)
             self.descend(
@@ -61,7 +66,7 @@ class ReferenceEvolution:
             loss = discriminator_loss(
                 self.score(self.one_hot(batches.real(s.batch))), self.score(fakes)
             )
-            self.descend(loss, (self.discriminator, self.phase.environment.optimiser))
+            self.descend(loss, (self.discriminator, self.discriminator_optimiser))
         return children, survivor
 
     def descend(self, loss: Tensor, learner: tuple[torch.nn.Module, torch.optim.Adam]) -> None:

@@ -9,7 +9,9 @@ from catgan.settings import Count, CountOrZero, Positive, Weight, settings
 
 
 @settings
-class HierarchySettings:
+class EvolutionSettings:
+    """What holds for any generator, discriminator and gradient."""
+
     iterations: Count = 120
     parents: Count = 1
     temperature_mutation: bool = True
@@ -42,13 +44,14 @@ class HierarchySettings:
     """Departure: steps that the discriminator takes before the first iteration."""
 
     def per_category(self, count: int, categories: int) -> int:
+        """`count` sentences a category, or fewer if there are more than `max_categories`."""
         if not self.max_categories or categories <= self.max_categories:
             return count
         return max(min(count, 2), count * self.max_categories // categories)
 
 
 @settings
-class EvolutionSettings(HierarchySettings):
+class CNNEvolutionSettings(EvolutionSettings):
     straight_through: bool = True
     """Departure: the discriminator reads hard tokens, and Eq. 8 carries only the gradient."""
     neutral_endings: bool = True
@@ -62,17 +65,17 @@ class EvolutionSettings(HierarchySettings):
 @settings
 class CatGANSettings(mle.MLESettings):
     discriminator: DiscriminatorSettings = DiscriminatorSettings()
-    evolution: EvolutionSettings = EvolutionSettings()
+    evolution: CNNEvolutionSettings = CNNEvolutionSettings()
 
 
 @settings
-class ReadingSettings(HierarchySettings):
+class ProbeEvolutionSettings(EvolutionSettings):
     """Departure: the discriminator is a probe on a frozen pretrained encoder."""
 
     reader: str = base.DEFAULT
     """A text encoder or language model on the Hub, or a folder. Only training needs it."""
     reader_blocks: CountOrZero = 16
-    """Only so many of its blocks are used. 0: all."""
+    """Only this many of its first blocks are used. 0: all."""
     gradient: Literal["gumbel", "score"] = "score"
     """Departure, if `score`: the score function's gradient, in place of Eq. 8's."""
     anchor_weight: Weight = 0.1
@@ -81,7 +84,7 @@ class ReadingSettings(HierarchySettings):
     recent_samples: Count = 3000
     """The discriminator's fakes are drawn from this many of the latest samples."""
     ridge: Weight = 0.1
-    """For the squared length of the probe's weights."""
+    """The weight of the probe's squared norm in its loss."""
     review_every: CountOrZero = 5
     """This often, each child writes for the log, and the finalists are judged again."""
     random_survivor: bool = False
@@ -102,16 +105,16 @@ class ReadingSettings(HierarchySettings):
 
 
 @settings
-class SmallReadingSettings(mle.MLESettings):
-    evolution: ReadingSettings = ReadingSettings()
+class ReaderCatGANSettings(mle.MLESettings):
+    evolution: ProbeEvolutionSettings = ProbeEvolutionSettings()
 
 
 @settings
-class AdapterReadingSettings(mle_lm.PretrainedSettings):
+class AdapterCatGANSettings(mle_lm.PretrainedSettings):
     check_samples: Count = 100
     evolving_blocks: Count = 5
     """The adapter evolves in this many of the base's last blocks."""
-    evolution: ReadingSettings = ReadingSettings(
+    evolution: ProbeEvolutionSettings = ProbeEvolutionSettings(
         reader=base.READER,
         reader_blocks=0,
         gradient="gumbel",
@@ -139,7 +142,7 @@ PAPER = CatGANSettings(
         tied_highway=True,
         told_category=False,
     ),
-    evolution=EvolutionSettings(
+    evolution=CNNEvolutionSettings(
         iterations=2000,
         tau_start=1,
         tau_target=100,

@@ -1,18 +1,19 @@
-"""What adversarial phases share: their checks; and for CatGAN's rivals, a step's guards."""
+"""The phase in which a pre-trained generator and a discriminator train against each other."""
 
 import math
-from abc import abstractmethod
 
-from torch import Tensor, nn
+from torch import Tensor
 
-from catgan.methods.base import Check, Phase, Task
-from catgan.methods.common.checks import check_generator
+from catgan.methods.base import Check, Phase
+from catgan.methods.common.discriminator import DiscriminatorTrainer
 from catgan.models.generators.base import GeneratorNetwork
 from catgan.settings import Count, Positive, Weight, settings
 
 
 @settings
 class AdversarialSettings:
+    """What the settings of CatGAN's rivals have in common."""
+
     iterations: Count = 200
     batch: Count = 64
     """Sentences, over all categories."""
@@ -23,47 +24,37 @@ class AdversarialSettings:
     """Departure: the generator's loss includes its NLL on a real batch, as our CatGAN's does."""
 
 
-class Contest(Phase):
-    """A pre-trained generator against a discriminator, until it has finished or collapsed."""
+class AdversarialPhase(Phase):
+    """Runs until it has finished or the generator has collapsed.
 
+    Its checks are those of the generator's `likelihood` phase, plus the discriminator's accuracy.
+    """
+
+    name = "adversarial"
     time_share = 0.6
     keeps = "healthy"
 
     def __init__(
-        self, generator: GeneratorNetwork, task: Task, steps: int, checks: int, check_samples: int
+        self, likelihood: Phase, discriminator: DiscriminatorTrainer, iterations: int, checks: int
     ) -> None:
-        self.generator, self.task, self.check_samples = generator, task, check_samples
-        self.steps, self.check_every = steps, math.ceil(steps / checks)
+        self.likelihood, self.discriminator = likelihood, discriminator
+        self.steps, self.check_every = iterations, math.ceil(iterations / checks)
 
-    @abstractmethod
-    def discriminator_accuracy(self) -> float: ...
+    def start(self) -> None:
+        if not self.discriminator.warm_up_steps:
+            self.discriminator.start()
 
     def check(self) -> Check:
-        check = check_generator(self.generator, self.task, self.check_samples)
-        check.figures["discriminator"] = self.discriminator_accuracy()
+        check = self.likelihood.check()
+        check.figures["discriminator"] = self.discriminator.accuracy()
         return check
 
 
-class Adversarial(Contest):
-    name = "adversarial"
-
-    def __init__(
-        self,
-        generator: GeneratorNetwork,
-        task: Task,
-        settings: AdversarialSettings,
-        check_samples: int,
-    ) -> None:
-        super().__init__(generator, task, settings.iterations, settings.checks, check_samples)
-        self.settings = settings
-
-    def anchor(self, real: Tensor, categories: Tensor) -> Tensor | float:
-        """The likelihood term."""
-        if not self.settings.likelihood_weight:
-            return 0.0
-        nats = self.generator.summed_nll(real, self.generator.with_noise(categories))
-        return self.settings.likelihood_weight * nats / self.generator.scored(real).sum()
-
-    def clip(self, weights: list[nn.Parameter]) -> None:
-        if not nn.utils.clip_grad_norm_(weights, self.settings.clip).isfinite():
-            raise FloatingPointError("a gradient is not finite")
+def likelihood_term(
+    generator: GeneratorNetwork, real: Tensor, categories: Tensor, weight: float
+) -> Tensor | float:
+    """`weight` times the generator's NLL on a real batch, in nats a token."""
+    if not weight:
+        return 0.0
+    nats = generator.summed_nll(real, generator.with_noise(categories))
+    return weight * nats / generator.scored(real).sum()

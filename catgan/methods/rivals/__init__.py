@@ -1,1 +1,1 @@
-"""The GANs that CatGAN is measured against, and our own `fluent`."""
+"""The GANs that CatGAN is measured against."""

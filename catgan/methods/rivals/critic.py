@@ -1,7 +1,7 @@
 """Training the CNN that rewards a policy-gradient generator."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,7 @@ from catgan.data.batches import Encoded, trim
 from catgan.device import fast_products
 from catgan.methods.base import Task
 from catgan.methods.common.batches import RealText
+from catgan.methods.common.discriminator import DiscriminatorTrainer
 from catgan.methods.rivals.rollouts import scored
 from catgan.models.decoding.gumbel_softmax import gumbel, noise_shape
 from catgan.models.decoding.sampling import draw
@@ -41,20 +42,20 @@ class CriticSettings:
     bfloat16: bool = True
 
 
-class Critic(RealText, ABC):
+class Critic(DiscriminatorTrainer):
     """A method gives it a loss and a score. Every batch has its categories in equal shares."""
 
     def __init__(
         self, network: nn.Module, generator: GeneratorNetwork, task: Task, settings: CriticSettings
     ) -> None:
-        super().__init__(task)
-        self.network, self.generator, self.settings = network.to(task.device), generator, settings
-        self.readers = [part for part in network.modules() if isinstance(part, TextCNN)]
-        self.optimiser = torch.optim.Adam(network.parameters(), settings.rate, fused=True)
-        self.parts: dict[str, nn.Module | torch.optim.Optimizer] = {
-            "discriminator": network,
-            "its optimiser": self.optimiser,
-        }
+        optimiser = torch.optim.Adam(
+            network.to(task.device).parameters(), settings.rate, fused=True
+        )
+        super().__init__(network, optimiser, settings.discriminator_warm_up)
+        self.generator, self.task, self.settings = generator, task, settings
+        self.text = RealText(task)
+        self.k = self.text.k
+        self.cnns = [part for part in network.modules() if isinstance(part, TextCNN)]
 
     @abstractmethod
     def loss(self, real: Encoded, fake: Encoded) -> Tensor: ...
@@ -65,58 +66,53 @@ class Critic(RealText, ABC):
 
     def start(self) -> None:
         if self.settings.warm_embedding:
-            for reader in self.readers:
-                reader.start_from(self.generator.word_vectors())
+            for cnn in self.cnns:
+                cnn.start_from(self.generator.word_vectors())
 
-    def ready(self) -> None:
-        """Prepare to `score` a batch: dropout must not disturb a reward."""
+    def prepare_to_score(self) -> None:
+        """Turn dropout off, which would disturb the rewards."""
         self.network.eval()
 
     def fast(self) -> torch.autocast:
         return fast_products(self.task.device, self.settings.bfloat16)
 
-    def write(self, asked: Tensor) -> Tensor:
-        """The generator's samples, at temperature 1."""
+    def sample(self, categories: Tensor) -> Tensor:
+        """One sample of the generator's for each category, at temperature 1."""
         blocks = []
-        for block in asked.split(_DRAWN):
-            shape = noise_shape(len(block), self.max_length, self.generator.vocabulary_size)
+        for block in categories.split(_DRAWN):
+            shape = noise_shape(len(block), self.text.max_length, self.generator.vocabulary_size)
             noise = gumbel(torch.rand(shape, device=self.task.device))
             with self.fast():
                 blocks.append(draw(self.generator.eval(), block, noise).ids)
         return torch.cat(blocks)
 
-    def share(self, count: int) -> int:
+    def per_category(self, count: int) -> int:
         """Each category's part of `count` sentences."""
         return math.ceil(count / self.k)
 
-    def round(self) -> float:
+    def train_on_samples(self) -> float:
         """Train for a round, and return the mean loss."""
-        s, count, losses = self.settings, self.share(self.settings.fakes), []
-        fakes = self.write(self.generator.with_noise(self.categories(count)))
+        settings, count, losses = self.settings, self.per_category(self.settings.fakes), []
+        fakes = self.sample(self.generator.with_noise(self.text.categories(count)))
         self.network.train()
-        for _ in range(s.epochs):
-            for rows in torch.randperm(count).split(self.share(s.batch)):
-                categories = self.categories(len(rows))
+        for _ in range(settings.epochs):
+            for rows in torch.randperm(count).split(self.per_category(settings.batch)):
+                categories, real = self.text.categories(len(rows)), self.text.real(len(rows))
                 fake = fakes.unflatten(0, (self.k, count))[:, rows].flatten(0, 1)
-                batches = (Encoded(trim(ids), categories) for ids in (self.real(len(rows)), fake))
                 with self.fast():
-                    loss = self.loss(*batches)
-                outputs = (p for reader in self.readers for p in reader.output.parameters())
-                self.optimiser.zero_grad()
-                (loss + s.output_decay * sum(p.square().sum() / 2 for p in outputs)).backward()
-                self.optimiser.step()
+                    loss = self.loss(*(Encoded(trim(ids), categories) for ids in (real, fake)))
+                outputs = (weight for cnn in self.cnns for weight in cnn.output.parameters())
+                decay = sum(weight.square().sum() / 2 for weight in outputs)
+                self.descend(loss + settings.output_decay * decay)
                 losses.append(loss.item())
         return sum(losses) / len(losses)
 
-    def accuracy(self) -> float:
-        """How often a held-out sentence looks more real than a sample of its category."""
-        count = self.share(512)
-        categories = self.categories(count)
-        self.ready()
+    def held_out_scores(self) -> tuple[Tensor, Tensor]:
+        count = self.per_category(512)
+        categories = self.text.categories(count)
+        self.prepare_to_score()
         real, fake = (
             scored(self.score, ids, categories).view(self.k, count, -1)[..., 0]
-            for ids in (self.real(count, held_out=True), self.write(categories))
+            for ids in (self.text.real(count, held_out=True), self.sample(categories))
         )
-        return (real[:, :, None] > fake[:, None, :]).float().mean().item()
-
-    warm_up_step, warm_up_accuracy = round, accuracy
+        return real, fake

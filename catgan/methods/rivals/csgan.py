@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from catgan.data.batches import Encoded
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.rivals import lstm_mle, seqgan
-from catgan.methods.rivals.reinforce import Reinforce, plan_of
+from catgan.methods.rivals.reinforce import Reinforce
 from catgan.models.discriminators.text_cnn import CNNSettings, TextCNN
 from catgan.settings import settings
 
@@ -27,13 +27,13 @@ class Descriptor(seqgan.RealOrFake):
 
     def loss(self, real: Encoded, fake: Encoded) -> Tensor:
         """C learns real text's labels, and the categories that the fakes were asked for."""
-        logits = torch.cat([self.readers[1](batch.ids) for batch in (real, fake)])
+        logits = torch.cat([self.cnns[1](batch.ids) for batch in (real, fake)])
         labels = torch.cat([real.categories, fake.categories])
         return super().loss(real, fake) + F.cross_entropy(logits, labels)
 
     def score(self, ids: Tensor, categories: Tensor) -> Tensor:
         """Two columns: D_real, and C of the category asked for."""
-        fits = self.readers[1](ids).softmax(1).gather(1, categories[:, None])[:, 0]
+        fits = self.cnns[1](ids).softmax(1).gather(1, categories[:, None])[:, 0]
         return torch.stack([super().score(ids, categories), fits], 1)
 
 
@@ -45,11 +45,11 @@ class CSGAN(Reinforce):
 
 
 def plan(task: Task, settings: CSGANSettings) -> Plan:
-    first, words = lstm_mle.pretraining(task, settings), len(task.vocabulary)
+    likelihood, words = lstm_mle.pretraining(task, settings), len(task.vocabulary)
     classifier = TextCNN(settings.classifier, words, len(task.categories))
     networks = nn.ModuleList([TextCNN(settings.discriminator, words, 2), classifier])
-    critic = Descriptor(networks, first.generator, task, settings.critic)
-    return plan_of(first, CSGAN(critic, settings.adversarial, settings.check_samples))
+    critic = Descriptor(networks, likelihood.generator, task, settings.critic)
+    return CSGAN(likelihood, critic, settings.adversarial).plan()
 
 
 _SEQGAN = seqgan.PAPER

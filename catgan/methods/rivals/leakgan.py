@@ -20,10 +20,9 @@ from catgan.methods.mle import Likelihood, LikelihoodSettings
 from catgan.methods.rivals import lstm_mle, seqgan
 from catgan.methods.rivals.critic import CriticSettings
 from catgan.methods.rivals.reinforce import (
-    UNAIDED,
+    NO_DEPARTURES,
     Reinforce,
     ReinforceSettings,
-    plan_of,
     policy_loss,
 )
 from catgan.models.generators.leakgan import Course, LeakGenerator, LeakSettings
@@ -111,7 +110,7 @@ class Interleaved(Likelihood):
     def step(self, step: int, progress: float) -> dict[str, Any]:
         if (step - 1) % self.turn == 0:
             for _ in range(self.rounds):
-                self.critic.round()
+                self.critic.train_on_samples()
         return super().step(step, progress)
 
 
@@ -159,10 +158,10 @@ def plan_pretraining(task: Task, settings: InterleavedSettings) -> Plan:
 
 
 def plan(task: Task, settings: LeakGANSettings) -> Plan:
-    first = pretraining(task, settings)
-    generator = first.generator
+    likelihood = pretraining(task, settings)
+    generator = likelihood.generator
     critic = seqgan.RealOrFake(generator.discriminator, generator, task, settings.critic)
-    return plan_of(first, LeakGAN(critic, settings.adversarial, settings.check_samples))
+    return LeakGAN(likelihood, critic, settings.adversarial).plan()
 
 
 _SEQGAN = seqgan.PAPER
@@ -184,7 +183,7 @@ _PAPER_START: dict[str, Any] = {
 }
 PAPER = LeakGANSettings(
     **_PAPER_START,
-    adversarial=SteeringSettings(iterations=800, rate=0.0015, likelihood_every=15, **UNAIDED),
+    adversarial=SteeringSettings(iterations=800, rate=0.0015, likelihood_every=15, **NO_DEPARTURES),
 )
 METHOD = Method.of("manager-worker", {"compact": LeakGANSettings(), "paper": PAPER}, plan)
 PRETRAINING = Method.of(

@@ -13,7 +13,7 @@ from catgan.data.batches import Encoded, trim
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.rivals import lstm_mle, seqgan
 from catgan.methods.rivals.critic import Critic
-from catgan.methods.rivals.reinforce import Reinforce, plan_of
+from catgan.methods.rivals.reinforce import Reinforce
 from catgan.models.discriminators.text_cnn import TextCNN
 from catgan.models.generators.base import GeneratorNetwork
 from catgan.settings import Count, Positive, settings
@@ -38,7 +38,9 @@ class Ranker(Critic):
         self.ranking, self.references = settings, torch.empty(0)
 
     def choose_references(self) -> None:
-        self.references = self.network(trim(self.real(self.share(self.ranking.references))))
+        self.references = self.network(
+            trim(self.text.real(self.per_category(self.ranking.references)))
+        )
 
     def score(self, ids: Tensor, categories: Tensor) -> Tensor:
         return relevance(self.network(ids), self.references, self.ranking.gamma)
@@ -51,8 +53,8 @@ class Ranker(Critic):
         return of_fake.mean() - of_real.mean()
 
     @torch.no_grad()
-    def ready(self) -> None:
-        super().ready()
+    def prepare_to_score(self) -> None:
+        super().prepare_to_score()
         self.choose_references()
 
 
@@ -63,9 +65,9 @@ class RankGAN(Reinforce):
 
 
 def plan(task: Task, settings: RankGANSettings) -> Plan:
-    first = lstm_mle.pretraining(task, settings)
-    ranker = Ranker(first.generator, task, settings)
-    return plan_of(first, RankGAN(ranker, settings.adversarial, settings.check_samples))
+    likelihood = lstm_mle.pretraining(task, settings)
+    ranker = Ranker(likelihood.generator, task, settings)
+    return RankGAN(likelihood, ranker, settings.adversarial).plan()
 
 
 _SEQGAN = seqgan.PAPER

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from catgan.data.batches import trim
 from catgan.data.vocabulary import END
 from catgan.methods.base import Phase, Plan
-from catgan.methods.common.adversarial import Adversarial, AdversarialSettings
-from catgan.methods.common.warm_up import WarmUp
+from catgan.methods.common.adversarial import AdversarialPhase, AdversarialSettings, likelihood_term
+from catgan.methods.common.discriminator import WarmUp, clip_gradient
 from catgan.methods.rivals.critic import Critic
 from catgan.methods.rivals.rollouts import rollout_scores
 from catgan.settings import Count, Share, settings
@@ -42,18 +42,22 @@ def policy_loss(logprobs: Tensor, rewards: Tensor) -> Tensor:
     return -(rewards * logprobs).sum()
 
 
-class Reinforce(Adversarial):
-    """The generator writes a batch, rollouts price each token, and then the critic trains."""
+class Reinforce(AdversarialPhase):
+    """The generator writes a batch, rollouts give each token a reward, and the critic trains."""
 
-    settings: ReinforceSettings
-
-    def __init__(self, critic: Critic, settings: ReinforceSettings, check_samples: int) -> None:
-        super().__init__(critic.generator, critic.task, settings, check_samples)
-        self.critic, self.lagged = critic, copy.deepcopy(critic.generator).eval()
+    def __init__(self, likelihood: Phase, critic: Critic, settings: ReinforceSettings) -> None:
+        super().__init__(likelihood, critic, settings.iterations, settings.checks)
+        self.critic, self.settings = critic, settings
+        self.generator, self.task = critic.generator, critic.task
+        self.lagged = copy.deepcopy(self.generator).eval()
+        """The copy of the generator that writes the rollouts."""
         self.weights = [weight for group in self.groups() for weight in group]
         kind = torch.optim.Adam if settings.optimiser == "adam" else torch.optim.RMSprop
         self.optimiser = kind(self.weights, settings.rate)
         self.parts = {**critic.parts, "lagged": self.lagged, "policy optimiser": self.optimiser}
+
+    def plan(self) -> Plan:
+        return Plan(self.generator, [self.likelihood, WarmUp(self.critic), self])
 
     def groups(self) -> list[list[nn.Parameter]]:
         """The weights that learn. Each group's gradient is clipped by itself."""
@@ -70,7 +74,7 @@ class Reinforce(Adversarial):
         def score(ids: Tensor, asked: Tensor) -> Tensor:
             return self.critic.score(ids, asked % self.critic.k)
 
-        self.critic.ready()
+        self.critic.prepare_to_score()
         return rollout_scores(self.lagged, ids, asked, score, self.settings.rollouts, every)
 
     def chosen(self, ids: Tensor) -> Tensor:
@@ -83,15 +87,14 @@ class Reinforce(Adversarial):
         return standardised(rewards, chosen) if self.settings.standardised else rewards * chosen
 
     def loss(self, ids: Tensor, asked: Tensor) -> Tensor:
-        """The objective, for each token."""
+        """The objective, as a mean over the chosen tokens."""
         chosen, written = self.chosen(ids), trim(ids)
         rewards = self.shaped(self.rewards(self.scores(ids, asked)), chosen)
         logprobs = -self.generator.token_nll(written, asked)
         return self.objective(logprobs, rewards[:, : written.shape[1]]) / chosen.sum()
 
     def start(self) -> None:
-        if not self.critic.settings.discriminator_warm_up:
-            self.critic.start()
+        super().start()
         self.lagged.load_state_dict(self.generator.state_dict())
 
     @torch.no_grad()
@@ -106,30 +109,26 @@ class Reinforce(Adversarial):
         self.optimiser.zero_grad()
         loss.backward(inputs=self.weights)
         for group in self.groups():
-            self.clip(group)
+            clip_gradient(group, self.settings.clip)
         self.optimiser.step()
         return loss.item()
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
-        critic, count = self.critic, self.critic.share(self.settings.batch)
-        categories = critic.categories(count)
-        for _ in range(self.settings.generator_steps):
+        critic, settings = self.critic, self.settings
+        count = critic.per_category(settings.batch)
+        categories = critic.text.categories(count)
+        for _ in range(settings.generator_steps):
             self.follow()
             asked = self.generator.with_noise(categories)
-            ids = critic.write(asked)
+            ids = critic.sample(asked)
             with critic.fast():
-                total = self.loss(ids, asked) + self.anchor(trim(critic.real(count)), categories)
+                adversarial, real = self.loss(ids, asked), trim(critic.text.real(count))
+                weight = settings.likelihood_weight
+                total = adversarial + likelihood_term(self.generator, real, categories, weight)
             loss = self.learn(total)
-        losses = [critic.round() for _ in range(critic.settings.rounds)]
+        losses = [critic.train_on_samples() for _ in range(critic.settings.rounds)]
         return {"loss": loss, "discriminator_loss": sum(losses) / len(losses)}
 
-    def discriminator_accuracy(self) -> float:
-        return self.critic.accuracy()
 
-
-def plan_of(pretraining: Phase, last: Reinforce) -> Plan:
-    return Plan(last.generator, [pretraining, WarmUp(last.critic), last])
-
-
-UNAIDED: dict[str, Any] = {"standardised": False, "likelihood_weight": 0, "checks": 50}
+NO_DEPARTURES: dict[str, Any] = {"standardised": False, "likelihood_weight": 0, "checks": 50}
 """Undoes the departures, for a `paper` preset."""

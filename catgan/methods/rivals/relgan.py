@@ -3,6 +3,7 @@
 CatGAN grew from it, so the two share their networks. The inverse temperature β is CatGAN's τ.
 """
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -13,16 +14,16 @@ from torch.nn import functional as F
 from catgan.data.vocabulary import PAD
 from catgan.device import fast_products
 from catgan.methods import mle
-from catgan.methods.base import Method, Plan, Task
-from catgan.methods.catgan.batches import AdversarialBatches
+from catgan.methods.base import Method, Phase, Plan, Task
+from catgan.methods.catgan.batches import CNNBatches
 from catgan.methods.catgan.gumbel import differentiable, endings, neutral_about, roll_out
 from catgan.methods.catgan.mutation import schedule
 from catgan.methods.catgan.settings import PAPER as _CATGAN
-from catgan.methods.common.adversarial import Adversarial, AdversarialSettings
+from catgan.methods.common.adversarial import AdversarialPhase, AdversarialSettings, likelihood_term
 from catgan.methods.common.batches import new_seed
-from catgan.methods.common.warm_up import WarmUp
+from catgan.methods.common.discriminator import DiscriminatorTrainer, WarmUp, clip_gradient
 from catgan.models.decoding.gumbel_softmax import relax
-from catgan.models.discriminators.cnn import Discriminator, DiscriminatorSettings
+from catgan.models.discriminators.cnn import DiscriminatorSettings
 from catgan.settings import Count, CountOrZero, Positive, Weight, settings
 
 
@@ -62,100 +63,95 @@ def relativistic_loss(ours: Tensor, theirs: Tensor) -> Tensor:
     return -F.logsigmoid(ours - theirs).mean()
 
 
-class RelGAN(Adversarial):
-    settings: RelaxedSettings
+class RelGANDiscriminator(DiscriminatorTrainer):
+    def __init__(self, batches: CNNBatches, settings: RelaxedSettings) -> None:
+        rate = settings.discriminator_rate
+        optimiser = torch.optim.Adam(batches.cnn.parameters(), rate, fused=True)
+        super().__init__(batches.cnn, optimiser, settings.discriminator_warm_up, settings.clip)
+        self.batches, self.settings = batches, settings
+        self.batch = math.ceil(settings.batch / batches.k)
+        """Sentences a category."""
+        self.tau = settings.tau_start
 
-    def __init__(
-        self, batches: AdversarialBatches, settings: RelaxedSettings, check_samples: int
-    ) -> None:
-        super().__init__(batches.generator, batches.task, settings, check_samples)
-        self.batches, self.discriminator, s = batches, batches.discriminator, settings
-        self.count, self.tau = -(-s.batch // batches.k), s.tau_start
-        self.endings = torch.tensor(endings(batches.task.vocabulary), device=batches.task.device)
-        self.optimiser = torch.optim.Adam(self.generator.parameters(), s.rate, fused=True)
-        self.opponent = torch.optim.Adam(
-            self.discriminator.parameters(), s.discriminator_rate, fused=True
-        )
-        self.parts: dict[str, torch.nn.Module | torch.optim.Optimizer] = {
-            "discriminator": self.discriminator,
-            "its optimiser": self.opponent,
-            "generator optimiser": self.optimiser,
-        }
+    def start(self) -> None:
+        if self.settings.warm_embedding:
+            self.batches.warm_embedding()
 
     def fast(self) -> torch.autocast:
-        return fast_products(self.task.device, self.settings.bfloat16)
+        return fast_products(self.batches.task.device, self.settings.bfloat16)
 
-    def _logits(self, ids: Tensor) -> Tensor:
-        return self.batches.logits(self.discriminator.embed(ids))
+    def train_on_samples(self) -> float:
+        batches = self.batches
+        batches.generator.eval()
+        batches.cnn.train()
+        with self.fast():
+            fake = batches.logits(batches.fakes(self.batch, self.tau, new_seed()).embedded)
+            real = batches.logits(batches.cnn.embed(batches.real(self.batch)))
+            loss = relativistic_loss(real, fake)
+        self.descend(loss)
+        return loss.item()
+
+    def held_out_scores(self) -> tuple[Tensor, Tensor]:
+        with self.fast():
+            return self.batches.held_out_scores(8 * self.batch, self.tau)
+
+
+class RelGAN(AdversarialPhase):
+    discriminator: RelGANDiscriminator
+
+    def __init__(self, likelihood: Phase, discriminator: RelGANDiscriminator) -> None:
+        batches, settings = discriminator.batches, discriminator.settings
+        super().__init__(likelihood, discriminator, settings.iterations, settings.checks)
+        self.batches, self.generator, self.settings = batches, batches.generator, settings
+        self.endings = torch.tensor(endings(batches.task.vocabulary), device=batches.task.device)
+        self.optimiser = torch.optim.Adam(self.generator.parameters(), settings.rate, fused=True)
+        self.parts = {**discriminator.parts, "generator optimiser": self.optimiser}
 
     def generator_loss(self, real: Tensor) -> Tensor:
         """The gradient reaches the generator through the discriminator's input alone."""
-        batches, s = self.batches, self.settings
-        categories = batches.categories(self.count)
-        rollout = roll_out(batches.generator, categories, batches.max_length, new_seed())
+        batches, cnn = self.batches, self.batches.cnn
+        categories = batches.categories(self.discriminator.batch)
+        rollout = roll_out(self.generator, categories, batches.max_length, new_seed())
         ids = rollout.ids
-        soft = relax(differentiable(batches.generator, rollout, categories), self.tau)
-        if s.neutral_endings:
+        soft = relax(differentiable(self.generator, rollout, categories), self.discriminator.tau)
+        if self.settings.neutral_endings:
             soft.register_hook(lambda grad: neutral_about(self.endings, grad, ids[ids != PAD]))
-        embedded = self.discriminator.embed(ids, soft)
-        if s.straight_through:
-            embedded = self.discriminator.embed(ids) + embedded - embedded.detach()
-        return relativistic_loss(batches.logits(embedded), self._logits(real).detach())
-
-    def warm_up_step(self) -> float:
-        self.generator.eval()
-        self.discriminator.train()
-        with self.fast():
-            fake = self.batches.logits(
-                self.batches.fakes(self.count, self.tau, new_seed()).embedded
-            )
-            loss = relativistic_loss(self._logits(self.batches.real(self.count)), fake)
-        self.opponent.zero_grad()
-        loss.backward()
-        self.clip(list(self.discriminator.parameters()))
-        self.opponent.step()
-        return loss.item()
+        embedded = cnn.embed(ids, soft)
+        if self.settings.straight_through:
+            embedded = cnn.embed(ids) + embedded - embedded.detach()
+        return relativistic_loss(batches.logits(embedded), batches.logits(cnn.embed(real)).detach())
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
-        s, weights = self.settings, list(self.generator.parameters())
-        self.tau = schedule(
-            progress * s.iterations / (s.horizon or s.iterations), s.tau_start, s.tau_target
-        )
+        settings, discriminator = self.settings, self.discriminator
+        progress = progress * settings.iterations / (settings.horizon or settings.iterations)
+        discriminator.tau = schedule(progress, settings.tau_start, settings.tau_target)
         self.generator.eval()
-        self.discriminator.eval()
-        real = self.batches.real(self.count)
-        with self.fast():
-            loss = self.generator_loss(real) + self.anchor(
-                real, self.batches.categories(self.count)
-            )
+        self.batches.cnn.eval()
+        real = self.batches.real(discriminator.batch)
+        categories, weight = (
+            self.batches.categories(discriminator.batch),
+            settings.likelihood_weight,
+        )
+        with discriminator.fast():
+            adversarial = self.generator_loss(real)
+            loss = adversarial + likelihood_term(self.generator, real, categories, weight)
+        weights = list(self.generator.parameters())
         self.optimiser.zero_grad()
         loss.backward(inputs=weights)
-        self.clip(weights)
+        clip_gradient(weights, settings.clip)
         self.optimiser.step()
-        losses = [self.warm_up_step() for _ in range(s.discriminator_steps)]
+        losses = [discriminator.train_on_samples() for _ in range(settings.discriminator_steps)]
         return {"loss": loss.item(), "discriminator_loss": sum(losses) / len(losses)}
-
-    def start(self) -> None:
-        """Whichever phase comes first starts the discriminator."""
-        if self.settings.warm_embedding and not self.opponent.state:
-            self.batches.warm_embedding()
-
-    def discriminator_accuracy(self) -> float:
-        with self.fast():
-            return self.batches.accuracy(8 * self.count, self.tau)
-
-    warm_up_accuracy = discriminator_accuracy
 
 
 def plan(task: Task, settings: RelGANSettings) -> Plan:
-    generator, s = mle.new_generator(task, settings), settings.adversarial
-    sizes = (len(task.vocabulary), len(task.corpus.categories))
-    discriminator = Discriminator(settings.discriminator, *sizes).to(task.device)
-    batches = AdversarialBatches(generator, discriminator, task, s.straight_through)
-    if s.warm_embedding:
+    generator, adversarial = mle.new_generator(task, settings), settings.adversarial
+    batches = CNNBatches(generator, settings.discriminator, task, adversarial.straight_through)
+    if adversarial.warm_embedding:
         batches.check_embeddings("adversarial")
-    last = RelGAN(batches, s, settings.check_samples)
-    return Plan(generator, [mle.Likelihood(generator, task, settings), WarmUp(last), last])
+    discriminator = RelGANDiscriminator(batches, adversarial)
+    likelihood = mle.Likelihood(generator, task, settings)
+    return Plan(generator, [likelihood, WarmUp(discriminator), RelGAN(likelihood, discriminator)])
 
 
 PAPER = RelGANSettings(

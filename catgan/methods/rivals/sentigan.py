@@ -11,7 +11,7 @@ from catgan.methods.base import Method, Plan, Task
 from catgan.methods.mle import Likelihood
 from catgan.methods.rivals import lstm_mle, seqgan
 from catgan.methods.rivals.critic import Critic, CriticSettings
-from catgan.methods.rivals.reinforce import Reinforce, ReinforceSettings, plan_of
+from catgan.methods.rivals.reinforce import Reinforce, ReinforceSettings
 from catgan.models.discriminators.text_cnn import CNNSettings, TextCNN
 from catgan.models.generators.lstm import LSTMSettings, SeparateLSTMs
 from catgan.settings import settings
@@ -72,10 +72,10 @@ def plan_pretraining(task: Task, settings: SeparateSettings) -> Plan:
 
 
 def plan(task: Task, settings: SentiGANSettings) -> Plan:
-    first = pretraining(task, settings)
+    likelihood = pretraining(task, settings)
     network = TextCNN(settings.discriminator, len(task.vocabulary), len(task.categories) + 1)
-    critic = MultiClass(network, first.generator, task, settings.critic)
-    return plan_of(first, SentiGAN(critic, settings.adversarial, settings.check_samples))
+    critic = MultiClass(network, likelihood.generator, task, settings.critic)
+    return SentiGAN(likelihood, critic, settings.adversarial).plan()
 
 
 _SEQGAN = seqgan.PAPER

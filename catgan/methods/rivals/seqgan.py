@@ -8,7 +8,7 @@ from catgan.data.batches import Encoded
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.rivals import lstm_mle
 from catgan.methods.rivals.critic import Critic, CriticSettings
-from catgan.methods.rivals.reinforce import UNAIDED, Reinforce, ReinforceSettings, plan_of
+from catgan.methods.rivals.reinforce import NO_DEPARTURES, Reinforce, ReinforceSettings
 from catgan.models.discriminators.text_cnn import CNNSettings, TextCNN
 from catgan.settings import settings
 
@@ -26,12 +26,12 @@ class RealOrFake(Critic):
     """A two-way softmax, trained by cross-entropy."""
 
     def loss(self, real: Encoded, fake: Encoded) -> Tensor:
-        logits = torch.cat([self.readers[0](batch.ids) for batch in (fake, real)])
+        logits = torch.cat([self.cnns[0](batch.ids) for batch in (fake, real)])
         labels = torch.tensor([FAKE] * len(fake) + [REAL] * len(real), device=logits.device)
         return F.cross_entropy(logits, labels)
 
     def score(self, ids: Tensor, categories: Tensor) -> Tensor:
-        return self.readers[0](ids).softmax(1)[:, REAL]
+        return self.cnns[0](ids).softmax(1)[:, REAL]
 
 
 class SeqGAN(Reinforce):
@@ -41,10 +41,10 @@ class SeqGAN(Reinforce):
 
 
 def plan(task: Task, settings: SeqGANSettings) -> Plan:
-    first = lstm_mle.pretraining(task, settings)
+    likelihood = lstm_mle.pretraining(task, settings)
     network = TextCNN(settings.discriminator, len(task.vocabulary), 2)
-    critic = RealOrFake(network, first.generator, task, settings.critic)
-    return plan_of(first, SeqGAN(critic, settings.adversarial, settings.check_samples))
+    critic = RealOrFake(network, likelihood.generator, task, settings.critic)
+    return SeqGAN(likelihood, critic, settings.adversarial).plan()
 
 
 PAPER = SeqGANSettings(
@@ -65,6 +65,8 @@ PAPER = SeqGANSettings(
         warm_embedding=False,
         bfloat16=False,
     ),
-    adversarial=ReinforceSettings(iterations=200, batch=64, rate=0.01, rollouts=16, **UNAIDED),
+    adversarial=ReinforceSettings(
+        iterations=200, batch=64, rate=0.01, rollouts=16, **NO_DEPARTURES
+    ),
 )
 METHOD = Method.of("lstm", {"compact": SeqGANSettings(), "paper": PAPER}, plan)

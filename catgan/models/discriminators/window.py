@@ -22,7 +22,7 @@ class WindowSettings:
     """The most that a word's fit to the category adds to a logit. More trades quality for it."""
 
 
-class Reading(NamedTuple):
+class Windows(NamedTuple):
     """One row for each token of `ids[ids != PAD]`, and the window that ends with it."""
 
     logits: Tensor
@@ -32,7 +32,7 @@ class Reading(NamedTuple):
     """(tokens, vocabulary): what the reader expected in that token's place."""
 
 
-class WindowDiscriminator(nn.Module):
+class WindowNetwork(nn.Module):
     """Its features are a frozen reader's log-probabilities and word embeddings.
 
     It learns how much surprise counts, and which words belong to which category.
@@ -55,7 +55,7 @@ class WindowDiscriminator(nn.Module):
         fit = (self.directions - self.directions.mean(0)) @ self.reader.words.weight.T
         return self.settings.category_limit * fit.tanh()
 
-    def forward(self, ids: Tensor, categories: Tensor) -> Reading:
+    def forward(self, ids: Tensor, categories: Tensor) -> Windows:
         present = ids != PAD
         tokens, asked = ids[present], categories[:, None].expand_as(ids)[present]
         with torch.no_grad():
@@ -66,10 +66,10 @@ class WindowDiscriminator(nn.Module):
         terms = self.scale * likely + self.fit()[asked, tokens]
         rows, width = terms.new_zeros(ids.shape).masked_scatter(present, terms), self.settings.width
         logits = F.pad(rows, (width - 1, 0)).unfold(1, width, 1).sum(2)[present]
-        return Reading(logits, asked, tokens, logprobs)
+        return Windows(logits, asked, tokens, logprobs)
 
     @torch.no_grad()
-    def alternatives(self, reading: Reading) -> Tensor:
+    def alternatives(self, windows: Windows) -> Tensor:
         """(tokens, vocabulary): each window's logit, had it ended with each other word."""
-        last = self.fit().float()[reading.categories].addcmul_(reading.logprobs, self.scale)
-        return last.add_(reading.logits[:, None] - last.gather(1, reading.tokens[:, None]))
+        last = self.fit().float()[windows.categories].addcmul_(windows.logprobs, self.scale)
+        return last.add_(windows.logits[:, None] - last.gather(1, windows.tokens[:, None]))

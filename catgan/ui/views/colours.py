@@ -4,6 +4,7 @@ import zlib
 from typing import NamedTuple
 
 from catgan.evaluation.outside.saved import YOURS
+from catgan.methods import registry
 
 _CATEGORIES = (
     "#d9562b", "#1f87c9", "#2a9d6f", "#c75b9b", "#b08900",
@@ -22,33 +23,15 @@ class Look(NamedTuple):
     symbol: str
 
 
-_MODELS = {
-    "catgan": Look("#8257e6", "solid", "circle"),
-    "catgan-cnn": Look("#8257e6", "longdash", "circle-open"),
-    "fluent": Look("#1f87c9", "dot", "diamond"),
-    "mle": Look("#d98a00", "dash", "square"),
-    "mle-lm": Look("#b45309", "solid", "star-square"),
-    "catgan-lm": Look("#a21caf", "solid", "star-diamond"),
-    "sentigan": Look("#d9562b", "dashdot", "triangle-up"),
-    "csgan": Look("#17a2ad", "longdash", "cross"),
-    "seqgan": Look("#a5714e", "longdashdot", "triangle-down"),
-    "rankgan": Look("#7f9a1d", "dashdot", "x"),
-    "leakgan": Look("#c75b9b", "longdash", "pentagon"),
-    "relgan": Look("#64748b", "solid", "hexagram"),
-    "rewrite": Look("#1f87c9", "solid", "star-square"),
-    "edit": Look("#c75b9b", "solid", "diamond"),
-    "cross-aligned": Look("#17a2ad", "dash", "cross"),
-    "aligned": Look("#a5714e", "dot", "triangle-up"),
-    "autoencoder": Look("#7f9a1d", "dashdot", "triangle-down"),
-    "controlled": Look("#8257e6", "longdash", "pentagon"),
-    "vae": Look("#d98a00", "longdashdot", "square"),
-    "parallel": Look(REAL, "solid", "star"),
+_OTHER_MODELS = {
+    "catgan-cnn": Look("#65a30d", "longdash", "circle-open"),
     "copy": Look(NEUTRAL, "dot", "square-open"),
     "unigram": Look("#d9562b", "solid", "x"),
     "neighbours": Look("#1f87c9", "dot", "circle"),
 }
+"""Shipped models that are not named after their method, and the rules that solve ciphers."""
 _YOURS = ("#e11d48", "#db2777", "#c026d3")
-_OTHERS = (
+_SPARE = (
     Look("#1f87c9", "dot", "diamond"),
     Look("#d9562b", "dashdot", "triangle-up"),
     Look("#17a2ad", "longdash", "cross"),
@@ -66,13 +49,15 @@ def model_look(method: str) -> Look:
         return model_look(method.partition(":")[0])._replace(dash="dot", symbol="square-open")
     if method.endswith(YOURS):
         return Look(_YOURS[zlib.crc32(method.encode()) % len(_YOURS)], "solid", "hourglass")
-    return _MODELS.get(method) or _OTHERS[zlib.crc32(method.encode()) % len(_OTHERS)]
+    if entry := registry.entries().get(method):
+        return Look(entry.colour, entry.dash, entry.symbol)
+    return _OTHER_MODELS.get(method) or _SPARE[zlib.crc32(method.encode()) % len(_SPARE)]
 
 
 def variant(method: str, index: int) -> Look:
-    """For the `index`th setting of a method in one of the paper's experiments."""
+    """The look of a method's `index`th arm in an experiment. The first has the method's own."""
     look = model_look(method)
-    others = [other for other in _OTHERS if other.colour != look.colour]
+    others = [other for other in _SPARE if other.colour != look.colour]
     return others[(index - 1 + 2 * (method != "catgan")) % len(others)] if index else look
 
 

@@ -1,0 +1,78 @@
+"""What CatGAN needs from any discriminator: it learns by Eq. 1, and it judges the children."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from catgan.methods.catgan.generators import EvolvingGenerator
+from catgan.methods.catgan.losses import discriminator_loss
+from catgan.methods.catgan.mutation import Mutation
+from catgan.methods.catgan.population import Individual
+from catgan.methods.catgan.settings import EvolutionSettings
+from catgan.methods.common.discriminator import DiscriminatorTrainer
+
+
+class RelativisticDiscriminator(DiscriminatorTrainer):
+    """A batch has equally many sentences of each category, one category after another."""
+
+    stored_with_model = True
+
+    def __init__(
+        self,
+        generator: EvolvingGenerator,
+        network: nn.Module,
+        optimiser: torch.optim.Adam,
+        settings: EvolutionSettings,
+        clip: float | None = None,
+    ) -> None:
+        super().__init__(network, optimiser, settings.discriminator_warm_up, clip)
+        self.generator, self.settings, self.k = generator, settings, generator.k
+        self.mismatch_weight = settings.mismatch_weight if self.k > 1 else 0.0
+
+    @abstractmethod
+    def logits(self, batch: Tensor) -> Tensor:
+        """(categories, sentences, representations), as the losses take them."""
+
+    @abstractmethod
+    def fitnesses(
+        self, parent: Individual, children: Sequence[Individual], mutations: Sequence[Mutation]
+    ) -> list[tuple[float, float]]:
+        """Each child's F_temp (Eq. 13) and NLL_div (Eq. 12), all on the same noise."""
+
+    @abstractmethod
+    def train_against(self, survivors: Sequence[Individual], taus: Sequence[float]) -> float:
+        """Take one step against the survivors' samples, and return the loss."""
+
+    def start_evolution(self) -> None:
+        """Called once, before the first iteration."""
+
+    def review(
+        self,
+        step: int,
+        parent: Individual,
+        children: Sequence[Individual],
+        finalists: Sequence[int],
+        winner: int,
+    ) -> dict[str, Any]:
+        """What to add to an iteration's log. `finalists` and `winner` index `children`."""
+        return {}
+
+    def mismatched(self, real: Tensor) -> Tensor:
+        """The same real sentences, each in the rows of another category."""
+        return real.roll(len(real) // self.k * int(torch.randint(1, self.k, ())), 0)
+
+    def losses(self, real: Tensor, fake: Tensor) -> tuple[Tensor, Tensor]:
+        """Eq. 1, and the loss to descend, in which real text of a wrong category counts as fake."""
+        real_logits = self.logits(real)
+        loss = discriminator_loss(real_logits, self.logits(fake))
+        if not self.mismatch_weight:
+            return loss, loss
+        mismatch = discriminator_loss(real_logits, self.logits(self.mismatched(real)))
+        return loss, loss + self.mismatch_weight * mismatch
+
+    def interleaved(self, batches: Sequence[Tensor]) -> Tensor:
+        """Join several survivors' batches into one, keeping each category's rows together."""
+        return torch.cat([batch.unflatten(0, (self.k, -1)) for batch in batches], 1).flatten(0, 1)
