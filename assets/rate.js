@@ -5,7 +5,9 @@
   if (!alone && query.has("study")) return location.replace(`rate${location.search}`);
   const ID_NAMES = ["participant", "PROLIFIC_PID", "workerId"];
   const participant = ID_NAMES.map((name) => query.get(name)).find(Boolean) ?? "";
-  const DOUBLE_TAP = { ms: 300, slowMs: 500, px: 24 };
+  const DOUBLE_TAP = { ms: 250, px: 24 };
+  const DRAFT = "catgan-draft";
+  const TOO_SOON = "Your last tap or key came too soon, and was not counted.";
   const POLL_MS = 3000;
   const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -30,6 +32,25 @@
     }
   }
 
+  // An item is saved once all its questions are answered. Until then the browser keeps the answers.
+  function keepDraft(handle, scores) {
+    try {
+      localStorage.setItem(DRAFT, JSON.stringify({ handle, scores }));
+    } catch {
+      history.replaceState({ ...history.state, [DRAFT]: { handle, scores } }, "");
+    }
+  }
+
+  function draftOf(item) {
+    let draft;
+    try {
+      draft = JSON.parse(localStorage.getItem(DRAFT));
+    } catch {
+      draft = history.state?.[DRAFT];
+    }
+    return item && draft?.handle === item.handle ? draft.scores : [];
+  }
+
   function make(name, ...children) {
     const [tag, ...classes] = name.split(".");
     const element = document.createElement(tag);
@@ -46,16 +67,16 @@
     lastTap = { timeStamp, clientX, clientY };
     if (!before) return false;
     const near = Math.hypot(clientX - before.clientX, clientY - before.clientY) < DOUBLE_TAP.px;
-    return near && timeStamp - before.timeStamp < (detail > 1 ? DOUBLE_TAP.slowMs : DOUBLE_TAP.ms);
+    return near && timeStamp - before.timeStamp < DOUBLE_TAP.ms;
   }
 
   const button = (name, act, ...children) =>
     Object.assign(make(`button.${name}`, ...children), {
       type: "button",
-      onclick: (event) => isSecondTap(event) || act(),
+      onclick: (event) => (isSecondTap(event) ? form.notCounted() : act()),
     });
   const readable = (name) => name.replaceAll("_", " ");
-  const place = (view) => JSON.stringify([view.item, view.previous, view.finished, view.closed]);
+  const place = (view) => JSON.stringify([view.item, view.previous, view.finished, view.notice]);
 
   class Form {
     constructor(root) {
@@ -72,6 +93,12 @@
     say(text, kind = "") {
       this.status.textContent = text;
       this.status.className = `rate-status ${kind}`;
+    }
+
+    // No tap or key is dropped in silence. While an answer is being saved, the notice waits for it.
+    notCounted() {
+      if (this.busy) this.missed = true;
+      else this.say(TOO_SOON, "problem");
     }
 
     async ask(action, values) {
@@ -109,9 +136,8 @@
       this.busy = false;
       const done = values.scores ? "Saved ✓" : "Skipped";
       if (refusal) this.say(refusal, "problem");
-      else if (action !== "answer") this.say("");
-      else if (this.missed) this.say(`${done} A key pressed while saving was not counted.`, "problem");
-      else this.say(done, "saved");
+      else if (this.missed) this.say(action === "answer" ? `${done} ${TOO_SOON}` : TOO_SOON, "problem");
+      else this.say(action === "answer" ? done : "", "saved");
       if ("error" in reply) return;
       this.justFinished = action === "answer" && reply.finished;
       this.take(reply);
@@ -132,6 +158,7 @@
     take(view) {
       this.view = view;
       this.who.study = view.study;
+      if (alone && view.total) changeAddress((address) => address.searchParams.set("study", view.study));
       this.watch();
     }
 
@@ -145,8 +172,9 @@
       this.codes.replaceChildren(...this.earned().filter(Boolean));
     }
 
-    show(item, focus = true, scores = []) {
+    show(item, focus = true, scores = draftOf(item)) {
       Object.assign(this, { item, scores });
+      if (item && !this.correcting) keepDraft(item.handle, scores);
       const { view } = this;
       const warning = view.backup.level === "warning" && make("p.rate-warning", view.backup.text);
       const parts = item ? this.question() : view.finished ? this.ending() : this.opening();
@@ -166,6 +194,7 @@
 
     opening() {
       const { closed, instructions, questions, round_size: size, backup, consent, pairwise } = this.view;
+      const { explicit_checks: explicit, rounds, unpaid } = this.view;
       if (closed) return [make("p.rate-big", "This study is closed. Thank you for your interest.")];
       const id = participant && "the participant id in your link, ";
       const stored = `We store your answers, when you gave them, ${id}and a random id for this browser. ` +
@@ -178,8 +207,12 @@
         make("p.rate-prose", instructions),
         ...questions.flatMap((question) => [make("h2", question.prompt), this.scale(question)]),
         make("p", `A round has about ${size} ${pairwise ? "pairs" : "sentences"}, and a few of them ` +
-          "check attention, so judge nonsense rather than skipping it. " +
+          (explicit ? "check attention by telling you what to answer. "
+            : "check attention, so judge nonsense rather than skipping it. ") +
+          (rounds ? `Your link gives ${rounds === 1 ? "one round" : `${rounds} rounds`}. ` : "") +
           "Tap an answer or press its key. You can stop, and come back later."),
+        unpaid && make("p.rate-warning", "Your link has no participant id, so you will not get the " +
+          "completion code of a crowd platform. If one sent you here, go back and use its link."),
         make("p.rate-small", stored, backup.level === "fine" && ` ${backup.text}`),
         consent && make("div.rate-consent", make("p.rate-prose", consent), make("label", agreed, "I agree to take part")),
         start,
@@ -235,17 +268,25 @@
         make("div.rate-scores", ...choices),
         make("div.rate-row", back, onward),
         make("details", make("summary", "Instructions"), make("p.rate-small.rate-prose", view.instructions)),
+        this.consentText(),
       ];
     }
 
+    consentText() {
+      const { consent } = this.view;
+      return consent && make("details", make("summary", "What you agreed to"), make("p.rate-small.rate-prose", consent));
+    }
+
     ending() {
-      const { more, closed, previous } = this.view;
+      const { more, notice, previous, rated, skipped, round, rounds } = this.view;
+      const next = rounds ? `Go on to round ${round + 1} of ${rounds}` : "Rate another round";
       return [
         make("p.rate-big", "Thank you! This round is complete."),
-        !more && make("p", "You have seen every sentence in this study."),
+        make("p", `You rated ${rated} and skipped ${skipped}. `, notice),
         make("div.rate-row",
           previous && this.backButton(),
-          more && !closed && button("rate-primary", () => this.send("begin"), "Rate another round")),
+          more && button("rate-primary", () => this.send("begin"), next)),
+        this.consentText(),
       ];
     }
 
@@ -265,7 +306,7 @@
 
     // A key pressed before the next item has arrived cannot be about it. The rater is told.
     get ready() {
-      this.missed ||= this.busy;
+      if (this.busy) this.notCounted();
       return this.item && !this.busy;
     }
 
@@ -312,6 +353,11 @@
   }).observe(document.documentElement, { childList: true, subtree: true });
 
   document.addEventListener("visibilitychange", () => document.hidden || form?.refresh());
+
+  // A press that outlasts its button, because the next item arrived meanwhile, makes no click.
+  let pressed;
+  addEventListener("pointerdown", (event) => (pressed = event.target.closest?.(".rate-score")), true);
+  addEventListener("pointerup", () => pressed && !pressed.isConnected && form.notCounted(), true);
 
   addEventListener("keydown", (event) => {
     const typing = event.target.closest?.("input, textarea, select");

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from catgan.study import create
 from catgan.study.design import CHECK, Item
+from catgan.study.owner import Owner
 
 SCORES = {"strong-system": 5, "weak-system": 3, CHECK: 1}
 
@@ -26,6 +27,10 @@ def study(each=10, source="", name="trial", **options):
 
 def short_rounds(study):
     return replace(study, round_items=2, round_checks=1)
+
+
+def verify(sessions, code):
+    return Owner(sessions.store.path.parent).verify(code)
 
 
 def author(study, shown):

@@ -7,11 +7,22 @@ from typer import Argument, Option, Typer
 
 from catgan import paths
 from catgan.cli import printing
-from catgan.cli.options import Encoding, Epsilon, Format, Json, MinP, TopP, print_json, reads_data
+from catgan.cli.options import (
+    Encoding,
+    Epsilon,
+    Force,
+    Format,
+    Json,
+    MinP,
+    TopP,
+    print_json,
+    reads_data,
+)
 from catgan.data.reading import ENCODING, Reading
 from catgan.errors import CatGANError
 
 if TYPE_CHECKING:
+    from catgan.study.design import Study
     from catgan.study.owner import Owner
 
 app = Typer(help="Collect and analyse blind human ratings.", no_args_is_help=True)
@@ -34,8 +45,12 @@ Rater = Annotated[
 Code = Annotated[
     str | None, Option(help="A crowd platform's fixed code, to show in place of ours.")
 ]
-Url = Annotated[str | None, Option(help="Where to send a rater who has finished a round.")]
-_DELAY = "A Space that is awake follows within a minute."
+Url = Annotated[str | None, Option(help="Where to send a participant who has finished.")]
+Rounds = Annotated[
+    int | None,
+    Option(help="Rounds for each participant. Default: 1 on a crowd platform, or else no limit."),
+]
+_ID_MAY_START_WITH_A_HYPHEN = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
 def _owner(mirror: str | None) -> "Owner":
@@ -44,13 +59,14 @@ def _owner(mirror: str | None) -> "Owner":
     return Owner(paths.home(), mirror)
 
 
-def _check_folder(out: Path | None) -> None:
-    if out and not out.parent.is_dir():
-        raise CatGANError(f"There is no folder {out.parent} to write {out.name} in.")
-
-
 def _cells(row: dict[str, Any]) -> dict[str, str]:
     return {key: "–" if value in (None, "") else str(value) for key, value in row.items()}
+
+
+def _print_rows(rows: list[dict[str, Any]], columns: list[str]) -> None:
+    from catgan.evaluation.formats import Table, render
+
+    print(render([Table("", columns, [[_cells(row)[key] for key in columns] for row in rows])]))
 
 
 @app.command()
@@ -75,10 +91,15 @@ def create(
         Option(metavar="DATA|MODEL", help="Transfer: held-out text, or a generator, to rewrite."),
     ] = None,
     instructions: Annotated[str | None, Option(help="Replaces the raters' introduction.")] = None,
-    hide_results: Annotated[
-        bool, Option("--hide-results", help="Until the study is closed.")
-    ] = False,
+    show_results: Annotated[
+        bool | None,
+        Option(
+            "--show-results/--hide-results",
+            help="Whether the page shows the scores before the study closes. Default: hide.",
+        ),
+    ] = None,
     out: Annotated[Path | None, Option(help="Also write the study, with its key, as JSON.")] = None,
+    force: Force = False,
     mirror: Mirror = None,
     json: Json = False,
     min_p: MinP = 0.0,
@@ -93,63 +114,66 @@ def create(
     consent: Annotated[
         str | None, Option(metavar="TEXT|FILE", help="What raters must agree to first.")
     ] = None,
+    wording: Annotated[
+        list[str] | None,
+        Option(metavar="CATEGORY=WORDS", help="What raters see for a category or a style."),
+    ] = None,
     completion_code: Code = None,
     completion_url: Url = None,
+    rounds: Rounds = None,
 ) -> None:
     """Draw seeded, unfiltered items and freeze them under one id."""
     from catgan.models.decoding.truncation import Truncation
-    from catgan.storage.files import write_json
-    from catgan.study import materials, sheets
-    from catgan.study.create import create
-    from catgan.study.owner import completion
+    from catgan.storage.overwriting import OutputFile
+    from catgan.study.materials import StudyOptions, make_study
+    from catgan.study.owner import payment
 
-    _check_folder(out)
-    state = completion(completion_code, completion_url)
-    asked = materials.questions(questions, pairwise, reading.encoding) if questions else ()
-    agreement = materials.consent(consent or "", reading.encoding)
-    owner, loaded = _owner(mirror), materials.models(models or [])
-    amount = materials.Amount.of(n, temperature, seed, Truncation(top_p, min_p, epsilon))
-    study = create(
-        name,
-        loaded,
+    options = StudyOptions(
+        name=name,
+        models=models or [],
         count=n,
         temperature=temperature,
         seed=seed,
+        truncation=Truncation(top_p, min_p, epsilon),
         raters=raters,
-        real=materials.held_out(real, reading, loaded, amount) if real else None,
-        sources=materials.sources(sources, reading, loaded, amount) if sources else None,
-        outside=sheets.read_sentences(outside, reading.encoding) if outside else (),
+        reading=reading,
+        real=real,
+        sources=sources,
+        outside=outside,
         instructions=instructions,
-        truncation=amount.truncation,
         pairwise=pairwise,
-        questions=asked,
-        consent=agreement,
+        questions=questions,
+        consent=consent or "",
+        wording=wording or [],
     )
-    if out:
-        write_json(out, study.as_json())
-    owner.change(study, **state, **({"hide_results": True} if hide_results else {}))
-    found = owner.describe(study)
+    state = payment(completion_code, completion_url, rounds)
+    if show_results is not None:
+        state["hide_results"] = not show_results
+    if file := out and OutputFile(out, f"study create {options}", force):
+        file.check()
+    owner, study = _owner(mirror), make_study(options)
+    owner.add(study, file, **state)
+    about = owner.describe(study)
     if json:
-        print_json(found)
+        print_json(about)
         return
-    print(f"{study.id}: {found['items']:,} items from {', '.join(found['models'])}")
+    print(f"{study.id}: {about['items']:,} items from {', '.join(about['models'])}")
     print(
-        f"For {raters} raters an item it needs {found['rounds']:,} rounds of about "
-        f"{found['minutes_a_round']} minutes: {found['hours']:g} hours of rating in all."
+        f"For {raters} raters an item it needs {about['rounds']:,} rounds of about "
+        f"{about['minutes_a_round']} minutes: {about['hours']:g} hours of rating in all."
     )
-    print(f"Raters open the page's address followed by {found['link']}&participant=THEIR_ID")
+    _print_state(about)
 
 
 @app.command("list")
 def list_studies(mirror: Mirror = None, json: Json = False) -> None:
     """List the studies, and how many answers each has."""
     owner = _owner(mirror)
-    found = [owner.describe(owner.registry.get(name)) for name in owner.registry.ids()]
+    studies = [owner.describe(owner.registry.get(name)) for name in owner.registry.ids()]
     if json:
-        print_json(found)
-        return
-    keys = ("id", "kind", "items", "answers", "state")
-    print(printing.table(keys, [[str(study[key]) for key in keys] for study in found]))
+        print_json(studies)
+    else:
+        _print_rows(studies, ["id", "kind", "items", "answers", "state"])
 
 
 @app.command()
@@ -172,34 +196,42 @@ def report(
         list[str] | None,
         Option(metavar="A,B", help="With --ratings: one column of scores for each rater."),
     ] = None,
+    scale: Annotated[
+        str | None,
+        Option(metavar="LOW-HIGH", help="With --ratings: as in 1-7 or 0-100. Allows fractions."),
+    ] = None,
 ) -> None:
     """Print the protocol's scores, with intervals, differences and agreement."""
-    from catgan.evaluation.formats import check_format
+    from catgan.evaluation.formats import check_format, render
     from catgan.study import report_text, sheets
-    from catgan.study.report import analyse
+    from catgan.study.design import FIVE_POINTS
+    from catgan.study.report import analyse, of_study
 
     if study and ratings:
         raise CatGANError("Give a study or --ratings, not both.")
+    if (column or rater_columns or scale) and not ratings:
+        raise CatGANError("--column, --rater-columns and --scale describe the file of --ratings.")
     if json and table_format:
         raise CatGANError("Give --json or --format, not both.")
     if table_format:
         check_format(table_format)
     if ratings:
-        sheet = sheets.read_ratings(ratings, encoding, column or (), rater_columns or ())
-        found = analyse(sheet, raters=raters)
+        ends = sheets.parse_scale(scale) if scale else None
+        table = sheets.read_ratings(ratings, encoding, column or (), rater_columns or (), ends)
+        result = analyse(table, raters=raters, scale=ends or FIVE_POINTS)
     else:
-        found = _owner(mirror).report(study)
+        owner = _owner(mirror)
+        result = of_study(owner.choose(study), owner.store)
     if json:
-        print_json(found, indent=1)
-    elif report_text.is_empty(found):
+        print_json(result, indent=1)
+    elif report_text.is_empty(result):
         print(report_text.NO_RATINGS)
     elif table_format:
-        print(report_text.rendered(found, table_format))
+        print(report_text.rendered(result, table_format))
     else:
-        for table in report_text.tables(found):
-            print(f"{table.title}\n\n{printing.table(table.header, table.rows)}\n")
-        print(printing.facts(report_text.facts(found)))
-        for rater, reason in found["excluded"].items():
+        print(render(report_text.tables(result)), end="\n\n")
+        print(printing.facts(report_text.facts(result)))
+        for rater, reason in result["excluded"].items():
             print(f"Rater {rater} {reason}.")
 
 
@@ -208,82 +240,87 @@ def export(
     out: Annotated[Path, Option(help="A .csv, .jsonl or .parquet file.")],
     study: OptionalName = None,
     mirror: Mirror = None,
+    force: Force = False,
 ) -> None:
-    """Write the raw ratings, with the answer key."""
+    """Write the raw ratings and skips, with the answer key."""
     from catgan.study.export import write
+    from catgan.study.report import count_answers
+    from catgan.study.report_text import answers_given
 
-    _check_folder(out)
     owner = _owner(mirror)
-    for path, rows in write(owner.choose(study), owner.store, out).items():
-        print(f"Wrote {rows:,} rows to {path}")
+    tables = write(owner.choose(study), owner.store, out, force)
+    for path, table in tables.items():
+        print(f"Wrote {len(table):,} rows to {path}")
+    print(answers_given(count_answers(tables[out])))
 
 
 @app.command()
 def verify(code: str, mirror: Mirror = None, json: Json = False) -> None:
-    """Check a rater's completion code. Fails unless that round was completed, and counts."""
-    found = _owner(mirror).verify(code)
+    """Check a completion code. Fails unless its round has earned its pay."""
+    summary = _owner(mirror).verify(code)
     if json:
-        print_json(found)
+        print_json(summary)
     else:
-        print(printing.facts(_cells(found)))
-    if not found["complete"]:
+        print(printing.facts(_cells(summary)))
+    if not summary["complete"]:
         raise CatGANError("That round was not completed.")
-    if found["excluded"]:
-        raise CatGANError(f"That round does not count: the rater {found['excluded']}.")
+    if not summary["pay"]:
+        raise CatGANError(f"The rater skipped all {summary['skipped']} items of that round.")
 
 
 @app.command("raters")
 def list_raters(study: OptionalName = None, mirror: Mirror = None, json: Json = False) -> None:
-    """List every round with its participant and code, to decide whom to pay."""
-    from catgan.study import roster
-
+    """List every round with its participant and code, and whether to pay for it."""
     owner = _owner(mirror)
-    found = roster.rounds(owner.choose(study), owner.store)
-    rows = [_cells({key: one[key] for key in one if key != "study"}) for one in found]
+    rounds = owner.rounds(owner.choose(study))
     if json:
-        print_json(found)
-    elif rows:
-        print(printing.table(list(rows[0]), [list(row.values()) for row in rows]))
+        print_json(rounds)
+    elif rounds:
+        _print_rows(rounds, [key for key in rounds[0] if key != "study"])
     else:
         print("Nobody has begun a round yet.")
 
 
-@app.command()
+@app.command(context_settings=_ID_MAY_START_WITH_A_HYPHEN)
 def exclude(
     study: Name,
     rater: Rater,
     reason: Annotated[str, Option(help="For the report.")] = "",
-    undo: Undo = False,
+    undo: Annotated[
+        bool, Option("--undo", help="Count the rater, even if they failed the attention checks.")
+    ] = False,
     mirror: Mirror = None,
 ) -> None:
-    """Leave a rater out of the scores, and deal their items again. Their ratings are kept."""
+    """Leave a rater out of the scores, and deal them no more rounds. Their ratings are kept."""
     owner = _owner(mirror)
     chosen = owner.registry.get(study)
     progress = owner.exclude(chosen, rater, not undo, reason)
-    out = progress.exclusion()
-    print(f"Rater {progress.rater} {out.reason if out else 'counts again'}.")
-    _say_where(owner, chosen.id)
+    exclusion = progress.exclusion()
+    print(f"Rater {progress.rater} {exclusion.reason if exclusion else 'counts in the scores'}.")
+    _print_reach(owner, chosen)
 
 
-@app.command()
+@app.command(context_settings=_ID_MAY_START_WITH_A_HYPHEN)
 def forget(study: Name, rater: Rater, mirror: Mirror = None) -> None:
     """Erase a rater for good: from the store, and from the mirror and its history."""
     owner = _owner(mirror)
     chosen = owner.registry.get(study)
     erased = owner.forget(chosen, rater)
     print(f"Rater {erased.rater} is erased, with {len(erased.answers):,} answers.")
-    _say_where(owner, chosen.id)
+    _print_reach(owner, chosen)
     if others := owner.studies_of(erased.participant):
         print(f"The same participant also rated: {', '.join(others)}.")
 
 
 @app.command("completion")
-def set_completion(study: Name, code: Code = None, url: Url = None, mirror: Mirror = None) -> None:
-    """End each round with a crowd platform's code or address. An empty one is removed."""
-    from catgan.study.owner import completion
+def set_completion(
+    study: Name, code: Code = None, url: Url = None, rounds: Rounds = None, mirror: Mirror = None
+) -> None:
+    """Set a crowd platform's code or address, and the rounds that earn it. Empty removes one."""
+    from catgan.study.owner import payment
 
-    if not (changes := completion(code, url)):
-        raise CatGANError("Give --code, --url or both.")
+    if not (changes := payment(code, url, rounds)):
+        raise CatGANError("Give --code, --url or --rounds.")
     _change(study, mirror, **changes)
 
 
@@ -306,26 +343,54 @@ def hide(study: Name, undo: Undo = False, mirror: Mirror = None) -> None:
 
 @app.command()
 def publish(study: Name, mirror: Mirror = None) -> None:
-    """Send a study to a Space."""
+    """Send a study to a Space: its items, their key, and its state."""
     if not mirror:
         raise CatGANError("Name the Space's ratings dataset with --mirror USER/DATASET.")
-    _change(study, mirror)
+    owner = _owner(mirror)
+    chosen = owner.registry.get(study)
+    owner.publish(chosen)
+    _print_state(owner.describe(chosen))
+    _print_reach(owner, chosen)
 
 
 def _change(name: str, mirror: str | None, **changes: Any) -> None:
+    from catgan.study.report_text import plural
+
     owner = _owner(mirror)
     study = owner.registry.get(name)
     owner.change(study, **changes)
-    print(f"{study.id} is {owner.describe(study)['state']}.")
-    if changes.get("closed") and (count := owner.open_rounds(study)):
-        fate = "cannot be finished" if changes["stopped"] else "can still be finished"
-        print(f"{count:,} open round{'s' * (count != 1)} {fate}.")
-    _say_where(owner, study.id)
+    _print_state(owner.describe(study))
+    if changes.get("closed") and (count := sum(not r["complete"] for r in owner.rounds(study))):
+        fate = "can still be finished."
+        if changes["stopped"]:
+            fate = f"cannot be finished. To pay for what was done, see: catgan study raters {name}"
+        print(plural(count, "open round"), fate)
+    _print_reach(owner, study)
 
 
-def _say_where(owner: "Owner", study: str) -> None:
-    if owner.mirror:
-        print(_DELAY)
-        return
-    for repo in owner.store.mirrors(study):
-        print(f"This study is also in {repo}. To reach that, run this again with --mirror {repo}")
+def _print_state(about: dict[str, Any]) -> None:
+    """Say whether a study is open, and how to reach it."""
+    print(f"{about['id']} is {about['state']}.")
+    if about["state"] == "closed":
+        print(f"To open it again, run: catgan study close {about['id']} --undo")
+    else:
+        print(f"Raters open the page's address followed by {about['link']}&participant=THEIR_ID")
+        if rounds := about["paid_rounds"]:
+            minutes = rounds * about["minutes_a_round"]
+            print(f"A participant's link gives about {minutes} minutes of work.")
+    print(f"The scores are at the page's address followed by {about['results_link']}")
+
+
+def _print_reach(owner: "Owner", study: "Study") -> None:
+    """Say whether a change has reached the Spaces that have the study."""
+    if owner.is_published(study):
+        print("A Space that is awake follows within a minute.")
+    elif owner.mirror:
+        print(
+            f"{owner.mirror.repo} does not have this study. To send it, run: catgan study publish"
+        )
+    else:
+        for repo in owner.store.mirrors(study.id):
+            print(
+                f"This study is also in {repo}. To reach that, run this again with --mirror {repo}"
+            )

@@ -12,7 +12,7 @@ from statistics import median
 from catgan.data.corpus import Split
 from catgan.data.text.detokenize import render
 from catgan.data.text.tokens import Tokenizer, is_unspaced
-from catgan.errors import CatGANError, whole_number
+from catgan.errors import CatGANError, Message, Option, one_of, whole_number
 from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.text_generator import Sampling, TextGenerator, check_temperature
 from catgan.models.transfer_model import TransferModel
@@ -46,11 +46,11 @@ def sampled(
     seed: int,
     truncation: Truncation = NONE,
 ) -> Texts:
-    """Each model gets noise of its own, or related models would write the same sentences."""
+    """A model's samples. The seed depends on its name, or related models would write the same."""
     texts: Texts = {}
-    how = Sampling(temperature, derive(seed, name) % MAX_SEED, truncation=truncation)
-    for found in model.generate(None, count, how):
-        texts.setdefault(found.sample["category"], []).append(found.sample["text"])
+    sampling = Sampling(temperature, derive(seed, name) % MAX_SEED, truncation=truncation)
+    for generated in model.generate(None, count, sampling):
+        texts.setdefault(generated.sample["category"], []).append(generated.sample["text"])
     return texts
 
 
@@ -70,10 +70,12 @@ def create(
     pairwise: bool = False,
     questions: Sequence[Question] = (),
     consent: str = "",
+    wording: Mapping[str, str] | None = None,
 ) -> Study:
-    """`count` items for each system and category, or as many as every system has.
+    """Make a study of `count` items for each system and category, or as many as every system has.
 
-    Transfer models all rewrite `sources`, or else those of the `outside` rewrites.
+    Transfer models all rewrite `sources`, or else those of the `outside` rewrites. `wording` gives
+    the words that raters see for a category.
     """
     count = whole_number("The number of samples", count, 1, MAX_PER_CATEGORY)
     seed = whole_number("The seed", seed, 0, MAX_SEED)
@@ -105,9 +107,14 @@ def create(
         raise CatGANError(f"The name {min(taken)!r} is taken. Rename it in the file of sentences.")
     items = _equally_many(_with_one_spelling([*items, *outside]))
     rng = random.Random(derive(seed, "items"))
-    checks = _checks(items, rng)
+    if questions:  # Nothing says that scrambled words should score low on the owner's question.
+        checks = _explicit_checks(items, pairwise, rng)
+    elif pairwise:
+        checks = _against_items(_scrambled_checks(items, rng), items, rng)
+    else:
+        checks = _scrambled_checks(items, rng)
     if pairwise:
-        items, checks = _pairs(items), _against_items(checks, items, rng)
+        items = _pairs(items)
     if len(items) > MAX_ITEMS:
         raise CatGANError(f"That makes {len(items):,} items, and the limit is {MAX_ITEMS:,}.")
     items += checks
@@ -115,12 +122,13 @@ def create(
     values = {
         "name": name,
         "kind": kind,
-        "instructions": instructions
-        or (design.PAIRWISE_INSTRUCTIONS if pairwise else design.INSTRUCTIONS)[kind],
+        "instructions": instructions or design.introduction(kind, pairwise, questions),
         "questions": tuple(questions)
         or (design.PAIRWISE_QUESTIONS if pairwise else design.QUESTIONS)[kind],
         "pairwise": pairwise,
         "consent": consent,
+        "explicit_checks": bool(questions),
+        "wording": _wording(wording or {}, items),
         "raters": whole_number("The number of raters", raters, 1, 100),
         "items": items,
         "provenance": {
@@ -135,11 +143,20 @@ def create(
     return study
 
 
+def _wording(wording: Mapping[str, str], items: Sequence[Item]) -> list[tuple[str, str]]:
+    categories = sorted({item.category for item in items})
+    words = {one_of("category", name, categories): text for name, text in wording.items()}
+    if numbers := [name for name in categories if name.isdecimal() and name not in words]:
+        advice = Option("wording", f'"{numbers[0]}=WORDS"')
+        logger.warning(Message(f"Raters will see the category {numbers[0]}. Word it with ", advice))
+    return sorted(words.items())
+
+
 def _check_questions(study: Study) -> None:
     keys = {question.key.casefold() for question in study.questions}
     if not len(keys) == len(study.questions) <= MAX_QUESTIONS:
         raise CatGANError(f"A study has up to {MAX_QUESTIONS} questions, each with its own key.")
-    wanted = len(design.SIDES if study.pairwise else design.SCORES)
+    wanted = len(design.SIDES) if study.pairwise else design.FIVE_POINTS.high
     for question in study.questions:
         texts = (question.key, question.prompt, *question.anchors)
         if len(question.anchors) != wanted or not all(map(str.strip, texts)):
@@ -170,7 +187,7 @@ def _rewrites(label: str, model: TransferModel, sources: Texts | None) -> list[I
 
 
 def _sources_of(outside: Sequence[Item], model: TransferModel) -> Texts:
-    """By source style, where an item's category is its target."""
+    """The first outside system's sources, by their style. An item's category is its target."""
     system, sources = outside[0].model, Texts()
     for item in (item for item in outside if item.model == system):
         sources.setdefault(model.categories[1 - model.style(item.category)], []).append(item.source)
@@ -180,15 +197,15 @@ def _sources_of(outside: Sequence[Item], model: TransferModel) -> Texts:
 def _with_one_spelling(items: list[Item]) -> list[Item]:
     """Every system must have the same categories, spelled alike, or they would give it away."""
     spellings: dict[str, str] = {}
-    found: dict[str, set[str]] = {}
+    categories_of: dict[str, set[str]] = {}
     result = []
     for item in items:
         category = spellings.setdefault(item.category.casefold(), item.category)
-        found.setdefault(item.model, set()).add(category)
+        categories_of.setdefault(item.model, set()).add(category)
         result.append(
             Item(id="", model=item.model, category=category, text=item.text, source=item.source)
         )
-    for model, categories in found.items():
+    for model, categories in categories_of.items():
         if missing := set(spellings.values()) - categories:
             raise CatGANError(
                 f"Every system in a study needs the same categories, and {model} lacks "
@@ -198,18 +215,18 @@ def _with_one_spelling(items: list[Item]) -> list[Item]:
 
 
 def _by_cell(items: Sequence[Item]) -> dict[str, dict[str, list[Item]]]:
-    """By category, and then by system."""
-    found: dict[str, dict[str, list[Item]]] = {}
+    """Group the items by category, and then by system."""
+    cells: dict[str, dict[str, list[Item]]] = {}
     for item in items:
-        found.setdefault(item.category, {}).setdefault(item.model, []).append(item)
-    return found
+        cells.setdefault(item.category, {}).setdefault(item.model, []).append(item)
+    return cells
 
 
 def _equally_many(items: list[Item]) -> list[Item]:
     spare: set[int] = set()
     for category, systems in _by_cell(items).items():
         fewest = min(systems.values(), key=len)
-        if more := [id(item) for own in systems.values() for item in own[len(fewest) :]]:
+        if more := [id(item) for rows in systems.values() for item in rows[len(fewest) :]]:
             message = "%s has only %d items of %s, so every system gets that many."
             logger.warning(message, fewest[0].model, len(fewest), category)
             spare.update(more)
@@ -217,7 +234,7 @@ def _equally_many(items: list[Item]) -> list[Item]:
 
 
 def _pairs(items: Sequence[Item]) -> list[Item]:
-    """Each system's nth item of a category against every other's: rewrites share their source."""
+    """Pair each system's nth item of a category with every other's, so rewrites share a source."""
     pairs = [
         replace(a, other_model=b.model, other_text=b.text, group=f"{number}.{place}")
         for number, systems in enumerate(_by_cell(items).values())
@@ -230,7 +247,7 @@ def _pairs(items: Sequence[Item]) -> list[Item]:
 
 
 def _against_items(checks: list[Item], items: Sequence[Item], rng: random.Random) -> list[Item]:
-    """Each scrambled sentence as the B of a pair whose A is some system's."""
+    """Make each scrambled sentence the B of a pair whose A is some system's item."""
     cells, pairs = _by_cell(items), []
     for check in checks:
         item = rng.choice(rng.choice(list(cells[check.category].values())))
@@ -238,8 +255,24 @@ def _against_items(checks: list[Item], items: Sequence[Item], rng: random.Random
     return pairs
 
 
-def _checks(items: Sequence[Item], rng: random.Random) -> list[Item]:
-    """Words scrambled together from a category's items, as long as those and ended like them."""
+def _explicit_checks(items: Sequence[Item], pairwise: bool, rng: random.Random) -> list[Item]:
+    """Copies of some items, each of which ends by telling the rater what to answer."""
+    checks = []
+    for item in rng.choices(items, k=len(items) // 10 + 4):
+        if pairwise:
+            text = f"{item.text} (Attention check: choose this sentence.)"
+            other = f"{item.text} (Attention check: choose the other sentence.)"
+            checks.append(
+                replace(item, model=CHECK, other_model=CHECK, text=text, other_text=other)
+            )
+        else:
+            text = f"{item.text} (Attention check: answer 1 to every question about this one.)"
+            checks.append(replace(item, model=CHECK, text=text))
+    return checks
+
+
+def _scrambled_checks(items: Sequence[Item], rng: random.Random) -> list[Item]:
+    """Random words of a category's items, in sentences of the same length and ending."""
     groups: dict[str, list[Item]] = {}
     for item in items:
         groups.setdefault(item.category, []).append(item)

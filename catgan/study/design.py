@@ -1,11 +1,12 @@
-"""A study: items, instructions and scale, frozen under an id that is a digest of them all."""
+"""A study: its items, instructions and questions, frozen under an id that is a hash of them."""
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import fields, is_dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -13,22 +14,40 @@ from catgan.errors import CatGANError
 from catgan.settings import Count, parse, settings
 from catgan.storage import files
 
-FORMAT, VERSION = "catgan-study", 2
-SCORES = (1, 2, 3, 4, 5)
+FORMAT, VERSION = "catgan-study", 3
 SIDES = ("A is better", "B is better", "Both are equally good", "Neither is good")
 A, B, BOTH, NEITHER = 1, 2, 3, 4
 """The answers to an A/B question. As stored, A is an item's `text` and B its `other_text`."""
+WINNERS = {A: "model", B: "other_model", BOTH: "both", NEITHER: "neither"}
+"""How an exported file names those answers."""
 CHECK = "attention check"
-"""Stands as the model of an item that only tests the rater."""
+"""The `model` of an item that tests the rater, and is never scored."""
 _ALWAYS_STORED = ("round_items", "round_checks", "source")
 
 
+class Scale(NamedTuple):
+    """The lowest and the highest score."""
+
+    low: float
+    high: float
+
+    def point(self, score: int) -> float:
+        """The place on this scale that `score` has on the scale from 1 to 5."""
+        return self.low + (self.high - self.low) * (score - 1) / 4
+
+
+FIVE_POINTS = Scale(1, 5)
+
+
 def _stored(value: Any) -> Any:
-    """As plain values. A field at its default is left out, so a new one changes no study's id."""
+    """Convert to plain values. Fields at their defaults are left out, so new ones change no id."""
     if not is_dataclass(value):
         return tuple(map(_stored, value)) if isinstance(value, tuple) else value
-    own = ((field, getattr(value, field.name)) for field in fields(value))
-    return {f.name: _stored(v) for f, v in own if v != f.default or f.name in _ALWAYS_STORED}
+    return {
+        field.name: _stored(getattr(value, field.name))
+        for field in fields(value)
+        if getattr(value, field.name) != field.default or field.name in _ALWAYS_STORED
+    }
 
 
 @settings
@@ -54,11 +73,6 @@ class Item:
     group: str = ""
     """Pairs of one group have sentences in common, so their answers are not independent."""
 
-    @property
-    def stimulus(self) -> tuple[str, str, str]:
-        """With `other_text`, all that a rater sees."""
-        return self.category, self.source, self.text
-
 
 @settings
 class Study:
@@ -66,9 +80,9 @@ class Study:
     kind: Literal["generation", "transfer"]
     instructions: Annotated[str, Field(max_length=4000)]
     questions: tuple[Question, ...]
-    """The first is the one that a scrambled sentence must score low on."""
+    """Attention checks are judged by the answer to the first."""
     raters: Count
-    """Wanted for each item."""
+    """How many raters each item should get."""
     round_items: Count = 20
     round_checks: Count = 2
     items: tuple[Item, ...]
@@ -77,6 +91,10 @@ class Study:
     pairwise: bool = False
     consent: Annotated[str, Field(max_length=20_000)] = ""
     """What a rater must agree to before their first round."""
+    explicit_checks: bool = False
+    """Whether an attention check tells the rater what to answer. Otherwise it is scrambled text."""
+    wording: tuple[tuple[str, str], ...] = ()
+    """Pairs of a category and the words that raters see in place of its name."""
 
     @cached_property
     def id(self) -> str:
@@ -85,25 +103,25 @@ class Study:
 
     @cached_property
     def twins(self) -> dict[str, list[Item]]:
-        """By the id under which ratings are stored, every item that looks like that one.
+        """Groups of items that look the same to a rater, by the id of the first in each.
 
-        They are rated once, for all of them.
+        A group is rated once, under that id, and the rating counts for every item in it.
         """
         groups: dict[tuple[str, ...], list[Item]] = {}
         for item in self.items:
-            groups.setdefault((*item.stimulus, item.other_text), []).append(item)
+            visible = (item.category, item.source, item.text, item.other_text)
+            groups.setdefault(visible, []).append(item)
         return {group[0].id: group for group in groups.values()}
 
     @cached_property
     def cells(self) -> dict[tuple[str, str], list[str]]:
         """The ids to rate, without the checks, by model (or pair of models) and category."""
-        found: dict[tuple[str, str], list[str]] = {}
+        cells: dict[tuple[str, str], list[str]] = {}
         for key, (item, *_) in self.twins.items():
             if item.model != CHECK:
-                found.setdefault((f"{item.model}\n{item.other_model}", item.category), []).append(
-                    key
-                )
-        return found
+                models = f"{item.model}\n{item.other_model}"
+                cells.setdefault((models, item.category), []).append(key)
+        return cells
 
     @cached_property
     def checks(self) -> frozenset[str]:
@@ -115,9 +133,7 @@ class Study:
         return sorted(names - {CHECK, ""})
 
     def as_json(self) -> dict[str, Any]:
-        """Under the oldest version that can hold it."""
-        version = VERSION if self.pairwise or self.consent else 1
-        return {"format": FORMAT, "version": version, "id": self.id, **_stored(self)}
+        return {"format": FORMAT, "version": VERSION, "id": self.id, **_stored(self)}
 
     @classmethod
     def from_json(cls, values: Any, origin: Path) -> "Study":
@@ -129,7 +145,7 @@ class Study:
         return study
 
     def numbered(self) -> "Study":
-        """With item ids that follow the present order and say nothing else."""
+        """A copy whose items are numbered in order, so that an id reveals nothing."""
         return replace(
             self, items=tuple(replace(item, id=f"i{n:05}") for n, item in enumerate(self.items, 1))
         )
@@ -183,19 +199,30 @@ PAIRWISE_QUESTIONS = {
         "transfer": "Which is the better rewrite, overall?",
     }.items()
 }
-PAIRWISE_INSTRUCTIONS = {
-    "generation": "You will see two sentences at a time, with the category that they should belong "
-    "to. Choose the one that is more correct in grammar and meaning. Ignore capital letters, and "
-    "read [number] as any number.",
-    "transfer": "You will see a sentence and two rewrites of it. A good rewrite is fluent, has the "
-    "target style, and otherwise says the same. Choose the better one. Ignore capital letters, and "
-    "read [number] as any number.",
+_OPENINGS = {
+    ("generation", False): "You will see sentences one at a time, each with the category that it "
+    "should belong to.",
+    ("transfer", False): "You will see a sentence and a rewrite of it, which should say the same "
+    "in another style.",
+    ("generation", True): "You will see two sentences at a time, with the category that they "
+    "should belong to.",
+    ("transfer", True): "You will see a sentence and two rewrites of it.",
 }
-INSTRUCTIONS = {
-    "generation": "You will see sentences one at a time, each with the category that it should "
-    "belong to. Rate how correct each is in grammar and meaning. Ignore capital letters, and read "
-    "[number] as any number.",
-    "transfer": "You will see a sentence and a rewrite of it, which should say the same in "
-    "another style. Answer three questions about each rewrite. Ignore capital letters, and read "
-    "[number] as any number.",
+_TASKS = {
+    ("generation", False): "Rate how correct each is in grammar and meaning.",
+    ("transfer", False): "Answer three questions about each rewrite.",
+    ("generation", True): "Choose the one that is more correct in grammar and meaning.",
+    ("transfer", True): "A good rewrite is fluent, has the target style, and otherwise says the "
+    "same. Choose the better one.",
 }
+
+
+def introduction(kind: str, pairwise: bool, custom_questions: Sequence[Question]) -> str:
+    """The instructions that raters get if the owner has written none."""
+    if custom_questions:
+        prompts = " ".join(f"“{question.prompt}”" for question in custom_questions)
+        task = f"Each time, you will be asked: {prompts}"
+    else:
+        task = _TASKS[kind, pairwise]
+    spelling = "Ignore capital letters, and read [number] as any number."
+    return f"{_OPENINGS[kind, pairwise]} {task} {spelling}"

@@ -15,27 +15,36 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import NamedTuple
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile, get_token
+from huggingface_hub import (
+    CommitOperationAdd,
+    CommitOperationDelete,
+    DatasetCard,
+    HfApi,
+    RepoFile,
+    get_token,
+)
 from huggingface_hub.errors import RemoteEntryNotFoundError
 
 from catgan import hub
 from catgan.errors import CatGANError
 from catgan.study import packs
-from catgan.study.packs import (
-    FORMAT,  # noqa: F401 - a released name
-    VERSION,  # noqa: F401 - a released name
-)
 from catgan.study.store import OF_A_RATER, Record, Store
 
 VARIABLE = "CATGAN_MIRROR"
 INTERVAL = 40.0
 """Seconds between commits: 90 an hour, where the Hub allows about 128."""
 SMALL_FILES = 50
-"""So many small files are merged."""
+"""Small files are merged once there are this many."""
 _MERGED_AT_ONCE, _DOWNLOADS_AT_ONCE, _BATCH = 500, 32, 20_000
 _RETRY = 5.0
 _RESTORED = "restored/"
-"""Noted like a file, once this disk has held the whole mirror."""
+"""Stored among the names of mirrored files, once this disk has held the whole mirror."""
+_CARD = "README.md"
+_NEW_CARD = (
+    "---\nviewer: false\n---\nThe studies and ratings of a CatGAN Explorer. Keep them private.\n"
+)
+_VIEWER_REFS = "refs/convert/"
+"""Where the Hub's dataset viewer keeps its own copies of a dataset."""
 logger = logging.getLogger(__name__)
 
 
@@ -82,10 +91,10 @@ class HubMirror(Mirror):
         self.problem: str | None = None
         self.pulled_at: float | None = None
         self.refused = False
-        """The Hub will not take our ratings, as in a copy of someone else's Space."""
+        """Whether the Hub will not take our ratings, as in a copy of someone else's Space."""
         self.retry_after = 0.0
         self._restored = _RESTORED in store.mirrored_files(self.repo)
-        self._erasure_due = False
+        self._erasure_due = self._viewer_is_off = False
         self._sizes: dict[str, int] = {}
         self._small: dict[str, list[Record] | None] = {}
         self._stopping, self._tried = threading.Event(), threading.Event()
@@ -188,18 +197,18 @@ class HubMirror(Mirror):
         self.pulled_at, self._restored = time.monotonic(), True
 
     def _list(self) -> dict[str, int]:
-        found = self.api.list_repo_tree(self.repo, recursive=True, repo_type="dataset")
-        ours = (f for f in found if isinstance(f, RepoFile) and f.path.startswith(packs.FOLDER))
+        tree = self.api.list_repo_tree(self.repo, recursive=True, repo_type="dataset")
+        ours = (f for f in tree if isinstance(f, RepoFile) and f.path.startswith(packs.FOLDER))
         self._sizes = {file.path: file.size for file in ours}
         self._small = {name: kept for name, kept in self._small.items() if name in self._sizes}
         return self._sizes
 
     def _restore(self, names: Sequence[str]) -> None:
-        """Files are stored many at a time, as each write waits for the disk."""
+        """Store the files' records, many files at a time, as each write waits for the disk."""
         files, records = list[str](), list[Record]()
-        for name, found in self._read(names):
+        for name, unpacked in self._read(names):
             files.append(name)
-            records += found
+            records += unpacked
             if len(records) >= _BATCH:
                 self._erasure_due |= self.store.add(records, self.repo, files=files)
                 files, records = [], []
@@ -207,7 +216,7 @@ class HubMirror(Mirror):
             self._erasure_due |= self.store.add(records, self.repo, files=files)
 
     def _read(self, names: Iterable[str]) -> Iterator[tuple[str, list[Record]]]:
-        """Files that are damaged, or from a later release, are passed over and left alone."""
+        """Yield each file's records. One that is damaged, or from a later release, is skipped."""
 
         def read(name: str) -> list[Record] | None:
             if name in self._small:
@@ -239,9 +248,18 @@ class HubMirror(Mirror):
                 self._erasure_due |= erased or any(r.kind == "forget" for r in pack.records)
 
     def publish(self, study: str) -> None:
-        """Send a study and the owner's decisions, and none of the ratings that were made here."""
-        kinds = ("study", "state", "exclude", "forget")
-        self.push([record for kind in kinds for record in self.store.records(kind, study)])
+        """Send a study, its state, and the owner's decisions on raters whom the mirror knows.
+
+        Nothing is sent about people who rated on this computer, except that they are forgotten.
+        """
+        records = [
+            r for kind in ("study", "state", "forget") for r in self.store.records(kind, study)
+        ]
+        for decision in self.store.records("exclude", study):
+            rounds = self.store.records("round", study, decision.rater)
+            if any(self.repo in self.store.mirrors(dealt.id) for dealt in rounds):
+                records.append(decision)
+        self.push(records)
 
     def compact(self) -> None:
         """Merge the small files of the last listing, so that a restore takes few requests."""
@@ -252,9 +270,10 @@ class HubMirror(Mirror):
                 self._rewrite(dict(self._read(small[:_MERGED_AT_ONCE])))
 
     def erase(self) -> None:
-        """Take forgotten raters out of every file, and then drop the dataset's history."""
+        """Take forgotten raters out of every file, and drop the history and the viewer's copies."""
         gone, api = self._forgotten(), self.api
         with hub.explained(f"erase ratings from {self.repo}"):
+            self.ensure_private()
             tainted = [file for file in self._read(self._list()) if any(map(gone, file[1]))]
             for start in range(0, len(tainted), _MERGED_AT_ONCE):
                 self._rewrite(dict(tainted[start : start + _MERGED_AT_ONCE]))
@@ -262,9 +281,16 @@ class HubMirror(Mirror):
             # so that one which arrives meanwhile is not taken for a leftover.
             large = list(api.list_lfs_files(self.repo, repo_type="dataset"))
             api.super_squash_history(self.repo, repo_type="dataset")
+            with suppress(RemoteEntryNotFoundError):
+                for copy in api.list_repo_refs(self.repo, repo_type="dataset").converts:
+                    api.delete_branch(self.repo, branch=copy.ref, repo_type="dataset")
             present = self._list()
-            ours = (file for file in large if file.filename.startswith(packs.FOLDER))
-            leftovers = [file for file in ours if file.filename not in present]
+            leftovers = [
+                file
+                for file in large
+                if (file.ref or "").startswith(_VIEWER_REFS)
+                or (file.filename.startswith(packs.FOLDER) and file.filename not in present)
+            ]
             api.permanently_delete_lfs_files(self.repo, leftovers, repo_type="dataset")
         self._erasure_due = False
 
@@ -275,7 +301,7 @@ class HubMirror(Mirror):
     def _rewrite(self, files: dict[str, list[Record]]) -> None:
         """Replace files by as few as hold their records, in one commit."""
         gone = self._forgotten()
-        records = {r.id: r for found in files.values() for r in found if not gone(r)}
+        records = {r.id: r for unpacked in files.values() for r in unpacked if not gone(r)}
         merged = {p.name: p.content for p in packs.pack(sorted(records.values(), key=_age))}
         operations: list[CommitOperationAdd | CommitOperationDelete] = [
             *(CommitOperationAdd(name, content) for name, content in merged.items()),
@@ -290,13 +316,33 @@ class HubMirror(Mirror):
             self.api.create_repo(self.repo, repo_type="dataset", private=True, exist_ok=True)
 
     def ensure_private(self) -> None:
+        """Create the dataset if need be, and refuse a public one. Every upload calls this first."""
         self._create()
-        if not self.api.dataset_info(self.repo).private:
+        dataset = self.api.dataset_info(self.repo)
+        if not dataset.private:
             raise hub.HubError(
                 f"The dataset {self.repo} is public, so no ratings are written to it. "
                 "Make it private in its settings.",
                 403,
             )
+        if not self._viewer_is_off:
+            self._turn_off_viewer(any(file.rfilename == _CARD for file in dataset.siblings or ()))
+            self._viewer_is_off = True
+
+    def _turn_off_viewer(self, has_card: bool) -> None:
+        """The viewer would copy the ratings to a place that squashing the history leaves alone."""
+        text = hub.download(self.api, self.repo, _CARD).decode() if has_card else _NEW_CARD
+        card = DatasetCard(text)
+        if has_card and card.data.get("viewer") is False:
+            return
+        card.data["viewer"] = False
+        self.api.upload_file(
+            path_or_fileobj=str(card).encode(),
+            path_in_repo=_CARD,
+            repo_id=self.repo,
+            repo_type="dataset",
+            commit_message="Turn off the dataset viewer",
+        )
 
 
 def _is_lasting(error: Exception | None) -> bool:

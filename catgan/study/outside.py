@@ -19,9 +19,9 @@ logger = logging.getLogger(__name__)
 
 
 def conventions(outside: Sequence[Item], real: Sequence[str]) -> Tokenizer | None:
-    """With no model to follow, those of the systems whose text is tokenised, or of real text.
+    """The spelling for a study with no model: that of its tokenised systems, or of its real text.
 
-    None if all is raw text, which then stays as it is.
+    None if all the text is raw, which then stays as it is.
     """
     systems: dict[str, list[str]] = {}
     for item in outside:
@@ -40,7 +40,7 @@ def conventions(outside: Sequence[Item], real: Sequence[str]) -> Tokenizer | Non
 
 
 def respelled(outside: Sequence[Item], tokenizer: Tokenizer | None) -> list[Item]:
-    """Raw or tokenised, text goes the way that a model's does: into tokens, and out again."""
+    """Tokenise the items and write them out as a model's are, so spelling gives nothing away."""
     if tokenizer is None:
         return list(outside)
 
@@ -52,18 +52,18 @@ def respelled(outside: Sequence[Item], tokenizer: Tokenizer | None) -> list[Item
 
 
 def drawn(outside: Sequence[Item], count: int, seed: int) -> list[Item]:
-    """Up to `count` for each system and category.
+    """Draw up to `count` items for each system and category.
 
     Rewrites are of sources that every system has, and in the same order for each.
     """
     cells: dict[str, dict[str, dict[tuple[str, int], Item]]] = {}
     repeats = Counter[tuple[str, str, str]]()
     for item in outside:
-        repeats[place := (item.category.casefold(), item.model, item.source)] += 1
-        cells.setdefault(place[0], {}).setdefault(item.model, {})[item.source, repeats[place]] = (
-            item
-        )
-    found, rng = list[Item](), random.Random(derive(seed, "outside"))
+        category = item.category.casefold()
+        repeats[category, item.model, item.source] += 1
+        key = item.source, repeats[category, item.model, item.source]
+        cells.setdefault(category, {}).setdefault(item.model, {})[key] = item
+    chosen, rng = list[Item](), random.Random(derive(seed, "outside"))
     for category, systems in cells.items():
         first, *others = systems.values()
         shared = [key for key in first if all(key in other for other in others)]
@@ -74,8 +74,11 @@ def drawn(outside: Sequence[Item], count: int, seed: int) -> list[Item]:
             )
         size = min(count, len(shared))
         keys = rng.sample(shared, size)
-        for own in systems.values():
-            found += [own[key] for key in (keys if keys[0][0] else rng.sample(list(own), size))]
-    if len(found) < len(outside):
-        logger.info("Drew %s of the %s outside items.", f"{len(found):,}", f"{len(outside):,}")
-    return found
+        for items in systems.values():
+            are_rewrites = bool(keys[0][0])
+            chosen += [
+                items[key] for key in (keys if are_rewrites else rng.sample(list(items), size))
+            ]
+    if len(chosen) < len(outside):
+        logger.info("Drew %s of the %s outside items.", f"{len(chosen):,}", f"{len(outside):,}")
+    return chosen

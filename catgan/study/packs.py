@@ -12,7 +12,7 @@ from catgan.errors import CatGANError
 from catgan.storage import files
 from catgan.study.store import Record
 
-FORMAT, VERSION = "catgan-ratings", 2
+FORMAT, VERSION = "catgan-ratings", 3
 FOLDER = "records/"
 SMALL, FULL = 1_000_000, 5_000_000
 """In bytes: a file worth merging with others, and one that takes no more records."""
@@ -26,6 +26,7 @@ class Pack(NamedTuple):
 
 
 def pack(records: Iterable[Record]) -> Iterator[Pack]:
+    """Put the records into as many files as their size needs."""
     held, size = list[Record](), 0
     for record in records:
         held.append(record)
@@ -38,24 +39,14 @@ def pack(records: Iterable[Record]) -> Iterator[Pack]:
 
 
 def _packed(records: list[Record]) -> Pack:
-    version = max(map(_version, records))
-    values = {"format": FORMAT, "version": version, "records": [r._asdict() for r in records]}
+    values = {"format": FORMAT, "version": VERSION, "records": [r._asdict() for r in records]}
     content, day = json.dumps(values).encode(), datetime.fromtimestamp(records[-1].at, UTC)
     digest = hashlib.sha256(content).hexdigest()[:20]
     return Pack(f"{FOLDER}{day:%Y-%m-%d}/{digest}.json", content, records)
 
 
-def _version(record: Record) -> int:
-    """The oldest that can hold it, so that a Space on an earlier release still obeys `close`."""
-    if record.kind == "study":
-        return record.body["content"]["version"]
-    if record.kind == "state":
-        return 1 if set(record.body) <= {"closed", "hide_results"} else VERSION
-    return 1 if record.kind in ("round", "answer") else VERSION
-
-
 def unpack(name: str, content: bytes) -> list[Record] | None:
-    """None, with a warning, if the file is damaged or from a later release."""
+    """A file's records. None, with a warning, if the file is damaged or from a later release."""
     try:
         with files.reading(Path(name)):
             files.check_format(Path(name), values := json.loads(content), FORMAT, VERSION)

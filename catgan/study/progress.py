@@ -9,20 +9,22 @@ from catgan.study import screening
 from catgan.study.design import A, B, Study
 from catgan.study.store import Record, Store
 
+BY_OWNER = "was excluded by the owner"
+
 
 def digest(*words: str) -> str:
     return hashlib.sha256(" ".join(words).encode()).hexdigest()[:16]
 
 
-def rater_id(study: Study, participant: str, token: str = "") -> str:
-    """It reveals neither, and is another in each study."""
-    return digest(study.id, f"participant {participant}" if participant else f"token {token}")
+def rater_id(study_id: str, participant: str, token: str = "") -> str:
+    """A hash of the participant id, or else of the browser's token. It differs between studies."""
+    return digest(study_id, f"participant {participant}" if participant else f"token {token}")
 
 
 class Exclusion(NamedTuple):
     reason: str
     items: frozenset[str]
-    """Whose answers do not count."""
+    """The items whose answers are left out of the scores."""
 
 
 @dataclass
@@ -35,7 +37,7 @@ class Progress:
     """By item. A correction replaces the answer before it."""
     first_answered: dict[str, float] = field(default_factory=dict)
     decision: Record | None = None
-    """The owner's latest `exclude`."""
+    """The owner's latest `exclude` record, which overrules the attention checks either way."""
     forgotten: bool = False
 
     @classmethod
@@ -46,7 +48,7 @@ class Progress:
         return progress
 
     def take(self, record: Record) -> None:
-        """Records come oldest first."""
+        """Apply one record. Records must come oldest first."""
         if record.kind == "answer":
             self.answers[record.body["item"]] = record
             self.first_answered.setdefault(record.body["item"], record.at)
@@ -75,12 +77,12 @@ class Progress:
         return next(dealt for dealt in self.rounds if key in dealt.body["items"])
 
     def finished_at(self, dealt: Record) -> float | None:
-        """Later corrections do not move it."""
+        """When the round's last item was first answered, or None if the round is open."""
         times = [self.first_answered.get(key) for key in dealt.body["items"]]
         return None if None in times else max(filter(None, times))
 
     def handle(self, key: str) -> str:
-        """What this rater's browser calls the item."""
+        """The name by which this rater's browser knows the item. Every rater gets another."""
         return digest(self.round_of(key).id, key)
 
     def key_of(self, handle: str) -> str | None:
@@ -88,7 +90,7 @@ class Progress:
         return next((key for salt, key in dealt if digest(salt, key) == handle), None)
 
     def version(self, key: str) -> str:
-        """Names the item's present answer. Empty if it has none, or one from before versions."""
+        """An id of the item's current answer. Empty if there is none, or it records no browser."""
         answer = self.answers.get(key)
         return answer.id[:12] if answer and "browser" in answer.body else ""
 
@@ -107,7 +109,7 @@ class Progress:
         return (int(digest(dealt.id, *pairing(key)), 16) + alike.index(key)) % 2 == 1
 
     def turned(self, key: str, scores: list[int] | None) -> list[int] | None:
-        """Scores as they are stored from scores as they are shown, and the reverse."""
+        """Convert A/B answers from the sides shown to the sides stored, or back."""
         sides = {A: B, B: A} if self.swapped(key) else {}
         return scores and [sides.get(score, score) for score in scores]
 
@@ -116,29 +118,47 @@ class Progress:
         after = max((record.at for record in earlier), default=0)
         return Record.new(kind, self.study.id, self.rater, after, **body)
 
+    def counts(self, keys: Iterable[str] | None = None) -> dict[str, int]:
+        """How many items were rated and how many skipped, among `keys` or in all rounds."""
+        answered = self.answers.keys() if keys is None else self.answers.keys() & keys
+        rated = sum(bool(self.answers[key].body["scores"]) for key in answered)
+        return {"rated": rated, "skipped": len(answered) - rated}
+
+    @property
+    def excluded_by_owner(self) -> bool:
+        return bool(self.decision and self.decision.body["excluded"])
+
     def exclusion(self) -> Exclusion | None:
-        """Anyone can open a participant's link, so a later browser may not spoil earlier work."""
+        """Which of the rater's answers the scores leave out, and why.
+
+        Anyone can open a participant's link, so a later browser cannot spoil earlier work.
+        """
         everything = frozenset(self.answers)
-        if self.decision and self.decision.body["excluded"]:
-            why = self.decision.body["reason"]
-            return Exclusion("was excluded by the owner" + f": {why}" * bool(why), everything)
-        if not (reason := self._failure(everything)):
+        if self.decision:
+            if not self.excluded_by_owner:
+                return None
+            note = self.decision.body["reason"]
+            return Exclusion(f"{BY_OWNER}: {note}" if note else BY_OWNER, everything)
+        if not (reason := self.failure(everything)):
             return None
         browsers = {key: answer.body.get("browser") for key, answer in self.answers.items()}
         first = next(iter(browsers.values()))
         later = frozenset(key for key, browser in browsers.items() if browser != first)
-        if later and not self._failure(everything - later):
+        if later and not self.failure(everything - later):
             return Exclusion(f"{reason}, once another browser had joined in", later)
         return Exclusion(reason, everything)
 
-    def _failure(self, keys: frozenset[str]) -> str | None:
+    def failure(self, keys: Iterable[str]) -> str | None:
+        """How the answers to these items fail the attention checks, if they do."""
+        study, answered = self.study, self.answers.keys() & keys
         checks, others = (
             [(self.answers[key].body["scores"] or [None])[0] for key in part]
-            for part in (keys & self.study.checks, keys - self.study.checks)
+            for part in (answered & study.checks, answered - study.checks)
         )
-        return screening.failure(checks, others, self.study.pairwise)
+        return screening.failure(checks, others, study.pairwise, study.explicit_checks)
 
 
 def everyone(study: Study, store: Store, since: int = 0) -> list[Progress]:
     """Every rater, or those with a record after the store's row `since`."""
-    return [Progress.of(study, *found) for found in store.of_raters(study.id, since).items()]
+    by_rater = store.of_raters(study.id, since)
+    return [Progress.of(study, rater, records) for rater, records in by_rater.items()]

@@ -1,100 +1,74 @@
-"""A study's stored answers as a table of ratings, and the raters who do not count."""
+"""The table of ratings that a report is made from, whether they come from a study or a file.
 
-from collections.abc import Iterable
-from typing import NamedTuple
+It has a row for each rater, item and question, with the `COLUMNS` below. A skip has NaN as its
+`score`. `exclusion` says why the scores leave a row out, and is empty for a row that counts.
+An A/B study's table also has `other_model` and `group`.
+"""
+
+import math
 
 import pandas as pd
 
 from catgan.study import screening
-from catgan.study.design import BOTH, CHECK, NEITHER, A, B, Study
+from catgan.study.design import CHECK, FIVE_POINTS, Scale, Study
 from catgan.study.progress import everyone
-from catgan.study.screening import PASSING  # noqa: F401 - a released name
-from catgan.study.store import Record, Store
+from catgan.study.store import Store
 
-COLUMNS = ["rater", "item", "model", "category", "question", "score"]
-LATER = "+"
+COLUMNS = ["rater", "item", "model", "category", "question", "score", "exclusion"]
+_LATER = "+"
 """Follows a rater's id on the answers of later browsers, where only those are excluded."""
-WINNERS = {A: "model", B: "other_model", BOTH: "both", NEITHER: "neither"}
-Answers = dict[tuple[str, str], Record]
-
-
-class Screened(NamedTuple):
-    ratings: pd.DataFrame
-    excluded: dict[str, str]
-    """By rater, why."""
-
-
-def latest(answers: Iterable[Record]) -> Answers:
-    """By rater and item. A correction replaces the answer before it."""
-    return {(record.rater, record.body["item"]): record for record in answers}
-
-
-def table(study: Study, answers: Answers) -> pd.DataFrame:
-    """A row for each rater, item and question. Skipped items have none."""
-    rows = [
-        (rater, item.id, item.model, item.category, question.key, score, record.at)
-        for (rater, stored), record in answers.items()
-        if record.body["scores"]
-        for item in study.twins[stored]
-        for question, score in zip(study.questions, record.body["scores"], strict=True)
-    ]
-    found = pd.DataFrame(rows, columns=[*COLUMNS, "at"]).astype({"score": int})
-    return _with(found, study, "other_model", "group") if study.pairwise else found
-
-
-def _with(ratings: pd.DataFrame, study: Study, *fields: str) -> pd.DataFrame:
-    items = {item.id: item for item in study.items}
-    rated = [items[key] for key in ratings["item"]]
-    return ratings.assign(**{name: [getattr(item, name) for item in rated] for name in fields})
-
-
-def screened(study: Study, store: Store) -> Screened:
-    """This sees skips, browsers and the owner's decisions, none of which a table shows."""
-    answers, reasons = list[tuple[float, str, str, Record]](), {}
-    for progress in everyone(study, store):
-        label, dropped = progress.rater, frozenset[str]()
-        if out := progress.exclusion():
-            label += LATER * (len(out.items) < len(progress.answers))
-            reasons[label], dropped = out
-        for key, answer in progress.answers.items():
-            rater = label if key in dropped else progress.rater
-            answers.append((progress.first_answered[key], rater, key, answer))
-    in_order = {(rater, key): answer for _, rater, key, answer in sorted(answers)}
-    return Screened(table(study, in_order), reasons)
 
 
 def of_study(study: Study, store: Store) -> pd.DataFrame:
-    return screened(study, store).ratings
+    """The latest answers, oldest first.
+
+    The table also has `at`, `participant`, the owner's `decision`, and `shown`, which is the id
+    of the item that the rater saw for itself and all that look the same.
+    """
+    answers = []
+    for progress in everyone(study, store):
+        reason, excluded = progress.exclusion() or ("", frozenset[str]())
+        only_later = len(excluded) < len(progress.answers)
+        decision = ""
+        if progress.decision:
+            decision = "excluded" if progress.excluded_by_owner else "included"
+        for key, answer in progress.answers.items():
+            rater = progress.rater + _LATER if only_later and key in excluded else progress.rater
+            details = (reason if key in excluded else "", answer.at, progress.participant, decision)
+            scores = answer.body["scores"] or [math.nan] * len(study.questions)
+            answers.append((progress.first_answered[key], rater, key, scores, details))
+    rows = [
+        (rater, item.id, item.model, item.category, question.key, score, *details, key)
+        for _, rater, key, scores, details in sorted(answers)
+        for item in study.twins[key]
+        for question, score in zip(study.questions, scores, strict=True)
+    ]
+    columns = [*COLUMNS, "at", "participant", "decision", "shown"]
+    table = pd.DataFrame(rows, columns=columns).astype({"score": float})
+    return with_item_fields(table, study, "other_model", "group") if study.pairwise else table
 
 
-def excluded(ratings: pd.DataFrame, question: str) -> dict[str, str]:
-    """Each rater that a table's attention checks exclude, and why."""
-    asked = ratings[ratings["question"] == question]
+def with_item_fields(ratings: pd.DataFrame, study: Study, *fields: str) -> pd.DataFrame:
+    """Add a column for each of these fields of the rated items."""
+    by_id = {item.id: item for item in study.items}
+    items = [by_id[key] for key in ratings["item"]]
+    return ratings.assign(**{name: [getattr(item, name) for item in items] for name in fields})
+
+
+def failed_checks(ratings: pd.DataFrame, scale: Scale = FIVE_POINTS) -> dict[str, str]:
+    """The raters whom the attention checks in a file's table exclude, and why."""
+    questions = list(ratings["question"].unique())
+    asked = ratings[ratings["question"] == ("fluency" if "fluency" in questions else questions[0])]
+    asked = asked.dropna(subset="score")
     is_check = asked["model"] == CHECK
     if not is_check.any():
         return {}
     checks, others = (
         asked[rows].groupby("rater")["score"].agg(list) for rows in (is_check, ~is_check)
     )
+    pairwise = "other_model" in ratings
     reasons = {
-        str(rater): screening.failure(scores, others.get(rater, []), "other_model" in ratings)
+        str(rater): screening.failure(scores, others.get(rater, []), pairwise, scale=scale)
         for rater, scores in checks.items()
     }
     return {rater: reason for rater, reason in reasons.items() if reason}
-
-
-def for_export(study: Study, store: Store) -> pd.DataFrame:
-    """The ratings with what was shown, when, by which participant, and whether they count."""
-    ratings, out = screened(study, store)
-    participants = {r.rater: r.body["participant"] for r in store.records("round", study.id)}
-    ratings = _with(ratings, study, "text", "source").assign(
-        participant=[participants.get(r.removesuffix(LATER), "") for r in ratings["rater"]],
-        excluded=ratings["rater"].isin(list(out)),
-        study=study.id,
-        at=pd.to_datetime(ratings["at"], unit="s", utc=True).dt.strftime("%Y-%m-%dT%H:%M:%SZ"),
-    )
-    if not study.pairwise:
-        return ratings
-    # An answer is no score, and must not be read back as one.
-    winners = ratings.pop("score").map(WINNERS)
-    return _with(ratings, study, "other_text").assign(winner=winners)

@@ -1,175 +1,151 @@
 """A study's report as tables and sentences, for the command line and the page alike."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from catgan.evaluation import formats
+from catgan.evaluation.formats import Cell, Table, check_format, render
 from catgan.metrics.intervals import Estimate
-from catgan.study.report import SUCCESS, SUCCESS_FROM, WIN_RATE, Report
+from catgan.study.design import Scale
+from catgan.study.report import SCORE, SUCCESS, SUCCESS_FROM, WIN_RATE, Report
 
 NO_RATINGS = "Nobody has rated this study yet."
 TOO_FEW = "too few ratings"
 Names = Mapping[str, str]
-_AVERAGING = {
-    "score": "Ratings are averaged within an item, items within a category, and categories "
-    "harmonically.",
-    SUCCESS: f"Success is at least {SUCCESS_FROM} on every question. It is averaged within an "
-    "item, a category and then a model; each question's categories are averaged harmonically.",
-    WIN_RATE: "A win rate counts “both” and “neither” as half a win, and is averaged over a "
-    "model's opponents. Strength is Bradley–Terry's, in log-odds.",
-}
+Record = Mapping[str, Any]
+"""An estimate as a report holds it."""
+ToCell = Callable[[Record | None, bool], Cell]
+"""Makes a table's cell of a record, given whether it is a share."""
 
 
-class Table(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
+def as_number(record: Record | None, is_share: bool) -> Estimate | float | None:
+    """The estimate, or its value alone if it has no interval. A share is in per cent."""
+    if record is None or record["score"] is None:
+        return None
+    factor = 100 if is_share else 1
+    if record["low"] is None:
+        return factor * record["score"]
+    return Estimate(*(factor * record[key] for key in ("score", "low", "high")))
 
 
-class _Figure(NamedTuple):
-    found: Mapping[str, Any] | None
-    percent: bool = False
-    key: str = "score"
-
-    def cell(self) -> formats.Cell:
-        if not self.found or self.found[self.key] is None:
-            return None
-        value, low, high = (self.found[key] for key in (self.key, "low", "high"))
-        scale = 100 if self.percent else 1
-        return scale * value if low is None else Estimate(scale * value, scale * low, scale * high)
-
-    def __str__(self) -> str:
-        if (cell := self.cell()) is None:
-            return "–"
-        form, unit = ("z.0f", "%") if self.percent else ("z.2f", "")
-        if not isinstance(cell, Estimate):
-            return f"{cell:{form}}{unit}"
-        return f"{cell.value:{form}}{unit} ({cell.low:{form}} to {cell.high:{form}})"
-
-
-_Rows = list[list[str | int | _Figure]]
-_Table = tuple[str, list[str], _Rows]
+def as_text(record: Record | None, is_share: bool) -> str:
+    """The estimate with both ends of its interval, which need not be symmetric."""
+    if (number := as_number(record, is_share)) is None:
+        return "–"
+    form, unit = ("z.0f", "%") if is_share else ("z.2f", "")
+    if not isinstance(number, Estimate):
+        return f"{number:{form}}{unit}"
+    return f"{number.value:{form}}{unit} ({number.low:{form}} to {number.high:{form}})"
 
 
 def is_empty(report: Report) -> bool:
     return not (report["ratings"] or report["excluded"])
 
 
-def tables(report: Report, names: Names | None = None) -> list[Table]:
-    """Figures carry their 95% intervals. `names` replaces the report's own names for models."""
-    return [
-        Table(title, header, [[f"{c:,}" if type(c) is int else str(c) for c in r] for r in rows])
-        for title, header, rows in _tables(report, names)
-    ]
+def rankings(report: Report) -> dict[str, Report]:
+    """The parts of the report that rank the models: one for each question, or one unnamed."""
+    if report["questions"] and report["measure"] != SUCCESS:
+        return report["questions"]
+    return {"": report}
 
 
-def for_a_paper(report: Report) -> list[formats.Table]:
-    """The same with numbers as cells. Shares are in per cent."""
-    return [
-        formats.Table(
-            title, header, [[c.cell() if isinstance(c, _Figure) else c for c in r] for r in rows]
-        )
-        for title, header, rows in _tables(report, None)
-    ]
-
-
-def rendered(report: Report, name: str) -> str:
-    """Our intervals need not be symmetric, so tables that are read show both ends, and not ±."""
-    if formats.check_format(name) == "csv":
-        return formats.render(for_a_paper(report), name)
-    said = facts(report)
-    note = " ".join(filter(None, [report["study"] and f"Study {report['study']}.", *said.values()]))
-    found = [formats.Table(*table, note * (not i)) for i, table in enumerate(tables(report))]
-    return formats.render(found, name)
-
-
-def _tables(report: Report, names: Names | None) -> list[_Table]:
+def tables(report: Report, names: Names | None = None, cell: ToCell = as_text) -> list[Table]:
+    """All the report's tables. `names` replaces its own names for the models."""
     parts = (report, report["with_excluded"], *report["questions"].values())
-    known = names or report.get("names", {})
-    shown = {model: known.get(model, model) for part in parts for model in part["models"]}
-    found = _of_pairs(report, shown) if report["measure"] == WIN_RATE else _of_scores(report, shown)
-    return [table for table in found if table[2]]
-
-
-def _main(report: Report, names: Names, columns: Mapping[str, Mapping[str, _Figure]]) -> _Table:
-    percent = report["measure"] != "score"
-
-    def of(part: Report) -> dict[str, _Figure]:
-        return {model: _Figure(found, percent) for model, found in part["models"].items()}
-
-    columns = {report["measure"].capitalize(): of(report), **columns}
-    if report["excluded"]:
-        columns = {**columns, "With excluded raters": of(report["with_excluded"])}
-    rows: _Rows = [
-        [
-            name,
-            *(column.get(model, _Figure(None)) for column in columns.values()),
-            report["models"].get(model, {}).get("ratings", 0),
+    known = names or report["names"]
+    labels = {model: known.get(model, model) for part in parts for model in part["models"]}
+    is_share, result = report["measure"] != SCORE, []
+    for index, (question, part) in enumerate(rankings(report).items()):
+        columns = _columns(report, part, with_excluded=index == 0 and bool(report["excluded"]))
+        detail = _head_to_head if report["measure"] == WIN_RATE else _by_category
+        result += [
+            table._replace(title=f"{table.title}: {question}") if question else table
+            for table in (
+                _main(part, labels, columns, cell),
+                detail(part, labels, is_share, cell),
+                _differences(part, labels, is_share, cell),
+            )
+            if table.rows
         ]
-        for model, name in names.items()
-    ]
-    return "Scores", ["Model", *columns, "Ratings"], rows
+    return result
 
 
-def _of_scores(report: Report, names: Names) -> list[_Table]:
-    percent, models = report["measure"] == SUCCESS, report["models"]
-    questions = {
-        _heading(key): {model: _Figure(found) for model, found in part["models"].items()}
-        for key, part in report["questions"].items()
-    }
-    categories = sorted({category for found in models.values() for category in found["categories"]})
-    by_category: _Rows = [
-        [category, *(_Figure(m["categories"].get(category), percent) for m in models.values())]
-        for category in categories
-    ]
-    return [
-        _main(report, names, questions),
-        ("By category", ["Category", *(names[model] for model in models)], by_category),
-        _differences(report, names, percent),
-    ]
+def rendered(report: Report, format_name: str) -> str:
+    """The tables for a paper. CSV has numbers, and the other formats have the facts as a note."""
+    if check_format(format_name) == "csv":
+        return render(tables(report, cell=as_number), format_name)
+    sentences = [f"Study {report['study']}."] if report["study"] else []
+    first, *others = tables(report) or [Table("Scores", ["Model"], [])]
+    note = " ".join([*sentences, *facts(report).values()])
+    return render([first._replace(note=note), *others], format_name)
 
 
-def _heading(question: str) -> str:
-    """A question's column, which must not be mistaken for one of the table's own."""
-    taken = question.casefold() in ("model", "ratings", SUCCESS, WIN_RATE, "strength")
-    return question.capitalize() + " (question)" * taken
+Columns = dict[str, tuple[Mapping[str, Record], bool]]
+"""By heading: a record for each model, and whether those are shares."""
 
 
-def _of_pairs(report: Report, names: Names) -> list[_Table]:
-    counted, later = ("wins", "losses", "both", "neither"), list(report["questions"].items())[1:]
-    columns = {"Strength": {m: _Figure(found["strength"]) for m, found in report["models"].items()}}
-    for key, part in later:
-        columns[_heading(key)] = {m: _Figure(found, True) for m, found in part["models"].items()}
-    rows: _Rows = [
+def _columns(report: Report, part: Report, with_excluded: bool) -> Columns:
+    measure, models = report["measure"], part["models"]
+    columns: Columns = {measure.capitalize(): (models, measure != SCORE)}
+    if measure == SUCCESS:
+        for key, question in report["questions"].items():
+            columns[key.capitalize()] = question["models"], False
+    if measure == WIN_RATE:
+        columns["Strength"] = {model: record["strength"] for model, record in models.items()}, False
+    if with_excluded:
+        columns["With excluded raters"] = report["with_excluded"]["models"], measure != SCORE
+    return columns
+
+
+def _main(part: Report, labels: Names, columns: Columns, cell: ToCell) -> Table:
+    rows = [
         [
-            f"{names[pair['first']]} against {names[pair['second']]}",
-            _Figure(pair, True),
-            *(pair[key] for key in counted),
+            labels[model],
+            *(cell(records.get(model), is_share) for records, is_share in columns.values()),
+            part["models"].get(model, {}).get("ratings", 0),
         ]
-        for pair in report["pairs"]
+        for model in dict.fromkeys([*part["models"], *labels])
     ]
-    return [
-        _main(report, names, columns),
-        ("Head to head", ["Pair", "Win rate", *map(str.capitalize, counted)], rows),
-        _differences(report, names, True),
-    ]
+    return Table("Scores", ["Model", *columns, "Ratings"], rows)
 
 
-def _differences(report: Report, names: Names, percent: bool) -> _Table:
-    rows: _Rows = [
+def _by_category(part: Report, labels: Names, is_share: bool, cell: ToCell) -> Table:
+    by_model = {model: record["categories"] for model, record in part["models"].items()}
+    rows = [
+        [category, *(cell(records.get(category), is_share) for records in by_model.values())]
+        for category in sorted(set().union(*by_model.values()))
+    ]
+    return Table("By category", ["Category", *(labels[model] for model in by_model)], rows)
+
+
+def _head_to_head(part: Report, labels: Names, is_share: bool, cell: ToCell) -> Table:
+    outcomes = ("wins", "losses", "both", "neither")
+    rows = [
         [
-            f"{names[gap['first']]} − {names[gap['second']]}",
-            _Figure(gap, percent, "difference"),
-            TOO_FEW if gap["low"] is None else "clear" if gap["low"] > 0 else "within the noise",
+            f"{labels[pair['first']]} against {labels[pair['second']]}",
+            cell(pair, is_share),
+            *(pair[outcome] for outcome in outcomes),
         ]
-        for gap in report["differences"]
+        for pair in part["pairs"]
     ]
-    return "Differences", ["Pair", "Difference", "Verdict"], rows
+    return Table("Head to head", ["Pair", "Win rate", *map(str.capitalize, outcomes)], rows)
+
+
+def _differences(part: Report, labels: Names, is_share: bool, cell: ToCell) -> Table:
+    rows = [
+        [
+            f"{labels[gap['first']]} − {labels[gap['second']]}",
+            cell(gap | {"score": gap["difference"]}, is_share),
+            TOO_FEW if gap["low"] is None else "clear" if gap["clear"] else "within the noise",
+        ]
+        for gap in part["differences"]
+    ]
+    return Table("Differences", ["Pair", "Difference", "Verdict"], rows)
 
 
 def shortfall(report: Report) -> str | None:
-    """What to say if some model has no interval."""
-    if report["models"] and all(found["low"] is not None for found in report["models"].values()):
+    """A warning if some model has no interval."""
+    records = [record for part in rankings(report).values() for record in part["models"].values()]
+    if records and all(record["low"] is not None for record in records):
         return None
     cell = "pairing" if report["measure"] == WIN_RATE else "model and category"
     return (
@@ -178,26 +154,66 @@ def shortfall(report: Report) -> str | None:
     )
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def answers_given(counts: Mapping[str, int]) -> str:
+    return (
+        f"Raters rated {plural(counts['rated'], 'item')} and skipped {counts['skipped']:,}, "
+        "attention checks included."
+    )
 
 
 def facts(report: Report) -> dict[str, str]:
-    coverage = report["coverage"]
-    alphas = {report["measure"]: report["alpha"]}
-    alphas |= {key: found["alpha"] for key, found in report["questions"].items()}
-    known = [f"{value:.2f} for {key}" for key, value in alphas.items() if value is not None]
-    metric = "nominal" if report["measure"] == WIN_RATE else "ordinal"
-    return ({"Too few": warning} if (warning := shortfall(report)) else {}) | {
-        "Coverage": f"{_count(report['ratings'], 'rating')} by "
-        f"{_count(report['raters'], 'rater')}. "
+    """Sentences on how far the tables can be trusted, by heading."""
+    coverage, warning = report["coverage"], shortfall(report)
+    return ({"Too few": warning} if warning else {}) | {
+        "Answers": answers_given(report["answers"]),
+        "Coverage": f"The scores rest on {plural(report['ratings'], 'rating')} by "
+        f"{plural(report['raters'], 'rater')}, without checks and excluded raters. "
         f"{coverage['complete']:,} of {coverage['items']:,} items have their {coverage['target']} "
         f"raters, and {coverage['share']:.0%} of the ratings wanted are in.",
-        "Agreement": f"Krippendorff's {metric} α is {', '.join(known)}."
-        if known
-        else "Krippendorff's α needs items with two raters, and more than one score in use.",
-        "Excluded": "The attention checks and the owner left out "
-        f"{_count(len(report['excluded']), 'rater')}.",
-        "Method": f"{_AVERAGING[report['measure']]} Brackets hold 95% intervals, which allow for "
-        "the spread of both items and raters. Those of differences hold for all pairs at once.",
+        "Agreement": _agreement(report),
+        "Excluded": _exclusions(report),
+        "Method": f"{_averaging(report)} Brackets hold 95% intervals, which allow for the spread "
+        "of both items and raters. Those of differences hold for all pairs at once.",
     }
+
+
+def _agreement(report: Report) -> str:
+    parts = {key or report["measure"]: part for key, part in rankings(report).items()}
+    alphas = [
+        f"{part['alpha']:.2f} for {key}"
+        for key, part in (parts | report["questions"]).items()
+        if part["alpha"] is not None
+    ]
+    if not alphas:
+        return "Krippendorff's α needs items with two raters, and more than one score in use."
+    metric = "nominal" if report["measure"] == WIN_RATE else "ordinal"
+    return f"Krippendorff's {metric} α is {', '.join(alphas)}."
+
+
+def _exclusions(report: Report) -> str:
+    rows, raters = plural(report["excluded_rows"], "row"), plural(len(report["excluded"]), "rater")
+    text = f"The scores leave out {rows} of {raters}." if report["excluded"] else "Nobody."
+    if any((decisions := report["decisions"]).values()):
+        text += (
+            f" The owner excluded {plural(decisions['excluded'], 'rater')}, and put "
+            f"{decisions['included']:,} back in."
+        )
+    return text
+
+
+def _averaging(report: Report) -> str:
+    scale = Scale(*report["scale"])
+    across = "harmonically" if scale.low > 0 else "arithmetically"
+    return {
+        SCORE: f"Ratings from {scale.low:g} to {scale.high:g} are averaged within an item, items "
+        f"within a category, and categories {across}.",
+        SUCCESS: f"Success is at least {scale.point(SUCCESS_FROM):g} on every question. It is "
+        "averaged within an item, a category and then a model; each question's categories are "
+        f"averaged {across}.",
+        WIN_RATE: "A win rate counts “both” and “neither” as half a win, and is averaged over a "
+        "model's opponents. Strength is Bradley–Terry's, in log-odds.",
+    }[report["measure"]]

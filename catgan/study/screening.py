@@ -3,23 +3,38 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from catgan.study.design import NEITHER, A
+from catgan.study.design import FIVE_POINTS, NEITHER, A, Scale
 
 PASSING = 2
-"""The highest score that a scrambled sentence may get."""
+"""The highest score, from 1 to 5, that passes a check."""
 _ENOUGH = 10
-Scores = Sequence[int | None]
+"""Items that a rater must have answered before their answers as a whole are judged."""
+Scores = Sequence[float | None]
 """Answers to the first question. None is a skip."""
 
 
-def failure(checks: Scores, others: Scores, pairwise: bool = False) -> str | None:
-    """Why these answers to the checks, and to the other items, should not count."""
+def failure(
+    checks: Scores,
+    others: Scores,
+    pairwise: bool = False,
+    explicit: bool = False,
+    scale: Scale = FIVE_POINTS,
+) -> str | None:
+    """Why a rater with these answers to the checks and the other items is excluded, if they are.
+
+    An `explicit` check names its answer. Any other is a scrambled sentence.
+    """
     checked, rated = ([s for s in scores if s is not None] for scores in (checks, others))
-    # In an A/B check, A is a system's sentence and B a scrambled one.
-    failed = sum(s not in (A, NEITHER) if pairwise else s > PASSING for s in checked)
+    passing = scale.point(PASSING)
+    # In an A/B check, B is the wrong side.
+    failed = sum(score not in (A, NEITHER) if pairwise else score > passing for score in checked)
     if checked and 2 * failed >= len(checked):
-        found = f"{failed} of {len(checked)} scrambled sentences"
-        return f"judged {found} good" if pairwise else f"gave {found} more than {PASSING}"
+        share = f"{failed} of {len(checked)}"
+        if explicit:
+            return f"failed {share} attention checks"
+        if pairwise:
+            return f"judged {share} scrambled sentences good"
+        return f"gave {share} scrambled sentences more than {passing:g}"
     if len(others) >= _ENOUGH and 2 * len(rated) < len(others):
         return f"skipped {len(others) - len(rated)} of {len(others)} items"
     if len(checks) > 1 and 2 * len(checked) < len(checks):
@@ -27,6 +42,6 @@ def failure(checks: Scores, others: Scores, pairwise: bool = False) -> str | Non
     if checked and len(rated) >= _ENOUGH:
         if pairwise and {*checked, *rated} == {NEITHER}:
             return "answered “neither” every time"
-        if not pairwise and fmean(rated) <= fmean(checked):
+        if not (pairwise or explicit) and fmean(rated) <= fmean(checked):
             return "rated the sentences no higher than the scrambled ones"
     return None

@@ -12,24 +12,17 @@ import re
 import secrets
 import threading
 import time
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 from catgan.errors import CatGANError
-from catgan.study import roster
-from catgan.study.coverage import (
-    RESERVED_SECONDS,  # noqa: F401 - a released name
-    Coverage,
-)
+from catgan.study.dealing import Coverage, deal
 from catgan.study.design import Study
-from catgan.study.limits import (
-    Limit,
-    TooFast,  # noqa: F401 - a released name
-)
 from catgan.study.mirror import Mirror
 from catgan.study.progress import Progress, digest, rater_id
-from catgan.study.registry import Registry, State, UnknownStudy
-from catgan.study.rounds import deal
+from catgan.study.registry import Registry, State
 from catgan.study.store import Record
 
 REQUESTS_A_MINUTE = 180
@@ -37,9 +30,12 @@ REQUESTS_A_MINUTE = 180
 ROUNDS_A_MINUTE = 120
 """For one network address, which a whole classroom may share."""
 _TOKEN = re.compile(r"[A-Za-z0-9]{16,64}")
-_PARTICIPANT = re.compile(r"[A-Za-z0-9][\w.@-]{0,63}", re.ASCII)
+_PARTICIPANT = re.compile(r"[\w.@-]{1,64}", re.ASCII)
 _CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
 _CLOSED = "This study is closed, and takes no more ratings."
+_EXCLUDED = "No more rounds of this study are open to you. Thank you for taking part."
+_ALL_DONE = "You have done every round that your link gives, and no more are open to you."
+_ALL_SEEN = "You have seen every sentence in this study."
 
 
 class NotReady(CatGANError):
@@ -48,6 +44,26 @@ class NotReady(CatGANError):
 
 class Stale(CatGANError):
     """The answer came from a screen that is out of date."""
+
+
+class TooFast(CatGANError):
+    """The visitor has used up this minute's requests."""
+
+
+class Limit:
+    """Allows each visitor `most` requests in a minute."""
+
+    def __init__(self, most: int, clock: Callable[[], float] = time.monotonic) -> None:
+        self.most, self.clock = most, clock
+        self._start, self._counts, self._lock = clock(), Counter[str](), threading.Lock()
+
+    def take(self, key: str) -> None:
+        with self._lock:
+            if self.clock() - self._start >= 60:
+                self._start, self._counts = self.clock(), Counter()
+            self._counts[key] += 1
+            if self._counts[key] > self.most:
+                raise TooFast(f"Too many requests: the limit is {self.most} a minute. Please wait.")
 
 
 class Sessions:
@@ -69,21 +85,24 @@ class Sessions:
         if not isinstance(request, dict) or action not in ("view", "begin", "answer"):
             raise CatGANError("That is not a request that the rating form makes.")
         self._check_ready()
-        study = self.study(request.get("study"))
-        participant, rater, browser = _identify(study, request)
+        participant, token = _identity(request)
+        name = request.get("study") or self._study_in_progress(participant, token)
+        study = self.registry.linked(name)
+        rater = rater_id(study.id, participant, token)
+        browser = digest(rater, token)[:8]
         self.requests.take(f"{rater} {browser}")
         with self._raters[int(rater[:2], 16)]:
             progress, state = self.progress(study, rater, participant), self.registry.state(study)
             if progress.forgotten:
                 raise CatGANError("Your ratings were erased, and this id cannot rate here again.")
             if action == "begin" and progress.current is None:
-                if state.closed:
-                    raise CatGANError(_CLOSED)
+                if reason := _why_no_round(progress, state):
+                    raise CatGANError(reason)
                 if study.consent and not progress.rounds and request.get("consent") is not True:
                     raise CatGANError("Please agree to the consent text first.")
                 if address:
                     self.rounds.take(address)
-                self._deal(progress)
+                self._deal(progress, state)
             elif action == "answer":
                 handle, scores = request.get("item"), request.get("scores", ())
                 self._answer(progress, state, browser, handle, scores)
@@ -95,11 +114,20 @@ class Sessions:
         if not self.mirror.ready:
             raise NotReady("Please wait: earlier ratings are being restored.")
 
-    def study(self, name: object) -> Study:
-        try:
-            return self.registry.get(name) if name else self.registry.default()
-        except UnknownStudy:
-            raise CatGANError("There is no study with that id. Please check your link.") from None
+    def _study_in_progress(self, participant: str, token: str) -> str | None:
+        """For a link that names no study: the first in which the rater has a round to finish."""
+        stored = self.store.study_ids()
+        default = self.registry.shipped[:1]
+        if stored == default:
+            return None
+        for name in dict.fromkeys([*default, *reversed(stored)]):
+            rater = rater_id(name, participant, token)
+            if records := self.store.of_rater(name, rater):
+                study = self.registry.get(name)
+                is_open = Progress.of(study, rater, records).current is not None
+                if is_open and not self.registry.state(study).stopped:
+                    return name
+        return None
 
     def progress(self, study: Study, rater: str, participant: str = "") -> Progress:
         progress = Progress.of(study, rater, self.store.of_rater(study.id, rater))
@@ -131,12 +159,18 @@ class Sessions:
         self.store.add([record])
         progress.take(record)
 
-    def _deal(self, progress: Progress) -> None:
+    def _deal(self, progress: Progress, state: State) -> None:
         study = progress.study
         with self._dealing:
             if items := deal(study, set(progress.items), self._counts(study), random.Random()):
                 code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(10))
-                body = {"items": items, "participant": progress.participant, "code": code}
+                body: dict[str, Any] = {
+                    "items": items,
+                    "participant": progress.participant,
+                    "code": code,
+                }
+                if (_rounds_given(progress, state) or 0) > len(progress.rounds) + 1:
+                    body["continues"] = True
                 self.registry.add(study)
                 self._keep(progress, progress.record("round", **body))
 
@@ -158,20 +192,30 @@ class Sessions:
         self._keep(progress, progress.record("answer", item=key, scores=scores, browser=browser))
 
     def _codes(self, progress: Progress, state: State) -> list[str | None]:
-        """For each finished round, its code, or None until that round is in the mirror."""
-        codes, safe = list[str | None](), False
+        """The codes that finished rounds have earned. Each is None until the mirror has its round.
+
+        A platform's code ends the participant's submission, so it waits for their last round.
+        """
+        on_platform = _is_on_platform(progress, state)
+        is_over = progress.current is None and not _can_go_on(progress, state)
+        codes, backed_up = list[str | None](), False
         for dealt in reversed(progress.rounds):
-            if at := progress.finished_at(dealt):
-                safe = safe or self.mirror.holds(dealt.study, dealt.rater, at)
-                codes.append((state.completion_code or dealt.body["code"]) if safe else None)
+            is_last = not dealt.body.get("continues") or (is_over and dealt is progress.rounds[-1])
+            if (at := progress.finished_at(dealt)) and (is_last or not on_platform):
+                backed_up = backed_up or self.mirror.holds(dealt.study, dealt.rater, at)
+                code = (on_platform and state.completion_code) or dealt.body["code"]
+                codes.append(code if backed_up else None)
         return codes[::-1]
 
     def _view(self, progress: Progress, state: State, browser: str) -> dict[str, Any]:
-        study, current, seen = progress.study, progress.current, set(progress.items)
+        study, current = progress.study, progress.current
         dealt = [progress.round_of(current)] if current else progress.rounds
         items = dealt[-1].body["items"] if dealt else []
         is_open, previous = _takes_answers(progress, state), _correctable(progress, browser)
+        can_correct = is_open and previous in items
         finished, codes = bool(items) and current is None, self._codes(progress, state)
+        goes_back = any(codes) and _is_on_platform(progress, state)
+        unseen, refusal = _has_unseen_items(progress), _why_no_round(progress, state)
         return {
             "study": study.id,
             "kind": study.kind,
@@ -179,33 +223,64 @@ class Sessions:
             "instructions": study.instructions,
             "consent": study.consent,
             "questions": [asdict(question) for question in study.questions],
+            "explicit_checks": study.explicit_checks,
             "round_size": study.round_items + study.round_checks,
+            "round": len(progress.rounds),
+            "rounds": _rounds_given(progress, state),
+            "unpaid": state.on_platform and not progress.participant,
             "closed": state.closed,
             "item": _shown(progress, current) if current and is_open else None,
-            "previous": _shown(progress, previous)
-            if previous and previous in items and is_open
-            else None,
+            "previous": _shown(progress, previous) if previous and can_correct else None,
             "done": sum(key in progress.answers for key in items),
             "total": len(items),
+            **progress.counts(items),
             "finished": finished,
-            "code": codes[-1] if finished else None,
+            "code": codes[-1] if finished and codes else None,
             "codes": codes,
-            "redirect": (any(codes) and state.completion_url) or None,
-            "more": any(key not in seen for keys in study.cells.values() for key in keys),
+            "redirect": (goes_back and state.completion_url) or None,
+            "more": unseen and not refusal,
+            "notice": refusal or (None if unseen else _ALL_SEEN),
             "backup": self.mirror.status()._asdict(),
         }
 
-    def verify(self, code: str) -> dict[str, Any]:
-        return roster.verify(self.registry, code)
+
+def _is_on_platform(progress: Progress, state: State) -> bool:
+    return state.on_platform and bool(progress.participant)
+
+
+def _rounds_given(progress: Progress, state: State) -> int | None:
+    """How many rounds the rater's link gives, or None if it has no limit."""
+    if _is_on_platform(progress, state):
+        return state.rounds or 1
+    return (state.rounds or None) if progress.participant else None
+
+
+def _why_no_round(progress: Progress, state: State) -> str | None:
+    """Why the rater may not begin another round, in words for them."""
+    if state.closed:
+        return _CLOSED
+    if progress.excluded_by_owner:
+        return _EXCLUDED
+    limit = _rounds_given(progress, state)
+    return _ALL_DONE if limit and len(progress.rounds) >= limit else None
+
+
+def _has_unseen_items(progress: Progress) -> bool:
+    seen = set(progress.items)
+    return any(key not in seen for keys in progress.study.cells.values() for key in keys)
+
+
+def _can_go_on(progress: Progress, state: State) -> bool:
+    return _has_unseen_items(progress) and not _why_no_round(progress, state)
 
 
 def _takes_answers(progress: Progress, state: State) -> bool:
-    """Closing lets an open round finish."""
+    """Whether the rater may answer. A closed study still lets an open round finish."""
     return not state.stopped and not (state.closed and progress.current is None)
 
 
 def _correctable(progress: Progress, browser: str) -> str | None:
-    """The last item answered, and only in the browser that answered it."""
+    """The item that may be corrected: the last one answered, if this browser answered it."""
     key = progress.previous
     return key if key and progress.answers[key].body.get("browser", browser) == browser else None
 
@@ -215,7 +290,7 @@ def _shown(progress: Progress, key: str) -> dict[str, Any]:
     texts = [item.other_text, item.text] if progress.swapped(key) else [item.text, item.other_text]
     return {
         "handle": ".".join(filter(None, (progress.handle(key), progress.version(key)))),
-        "category": item.category,
+        "category": dict(progress.study.wording).get(item.category, item.category),
         "source": item.source,
         "text": texts[0],
         "other_text": texts[1],
@@ -230,8 +305,8 @@ def _check_scores(study: Study, scores: object) -> None:
         raise CatGANError(f"An answer has {count} whole scores from 1 to {top}, or is a skip.")
 
 
-def _identify(study: Study, request: dict[str, Any]) -> tuple[str, str, str]:
-    """The participant id, and ids for the rater and the browser that do not reveal its token."""
+def _identity(request: dict[str, Any]) -> tuple[str, str]:
+    """The request's participant id, which may be empty, and its browser's token."""
     token, participant = request.get("token"), request.get("participant") or ""
     if not isinstance(token, str) or not _TOKEN.fullmatch(token):
         raise CatGANError("A rater's token has 16 to 64 letters and digits.")
@@ -240,5 +315,4 @@ def _identify(study: Study, request: dict[str, Any]) -> tuple[str, str, str]:
             "The participant id in this link cannot be used. It may have up to 64 letters, digits "
             "and the marks . _ @ -"
         )
-    rater = rater_id(study, participant, token)
-    return participant, rater, digest(rater, token)[:8]
+    return participant, token

@@ -1,98 +1,190 @@
-"""Krippendorff's α, and a plain bootstrap that the report's intervals are tested against."""
+"""Intervals that allow for the spread of both raters and items, and agreement among raters.
 
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
+A figure is a smooth function of the means of cells, such as a model in a category. Its variance
+comes by the delta method, clustered on raters and on items (Cameron, Gelbach and Miller 2011),
+with Bell and McCaffrey's correction for few clusters. Each part gets Student's t for its own
+number of clusters, so that three raters of 500 items count as three.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from catgan.metrics.intervals import harmonic_mean
+from catgan.metrics.intervals import Estimate, Floats, verdict
+from catgan.study.design import Scale
 
-Floats = NDArray[np.float64]
-RESAMPLES = 1000
-_AT_ONCE = 50
+Codes = NDArray[np.intp]
 ITEM = ["model", "category", "item"]
+"""The columns that together identify an item."""
+ERROR_RATE = 0.05
+_CAUTION = 0.8
+"""Raters' means are bounded and skewed, which makes Student's t a little short for a few."""
 
 
-@dataclass(frozen=True)
-class Means:
-    """Each model and category's mean: the observed one, then one for each resample."""
+class Figure(NamedTuple):
+    """The value of a smooth function of the cells' means."""
 
-    cells: list[tuple[str, str]]
-    values: Floats
-    items: list[int]
-
-    def of_model(self, model: str, harmonic: bool) -> Floats:
-        rows = self.values[[name == model for name, _ in self.cells]]
-        return harmonic_mean(rows) if harmonic else rows.mean(0)
+    value: float
+    gradient: Floats
+    """With respect to the means of the cells."""
+    bias: float = 0
+    """How far off the value is expected to be in a sample of this size."""
 
 
-def category_means(ratings: pd.DataFrame, resamples: int = RESAMPLES, seed: int = 0) -> Means:
-    """Ratings are averaged within an item, and items within a category.
+def _codes(*columns: Any) -> Codes:
+    """Number the distinct rows of some columns from 0."""
+    codes = np.zeros(len(columns[0]), np.intp)
+    for column in columns:
+        numbers, distinct = pd.factorize(column, sort=True)
+        codes = pd.factorize(codes * len(distinct) + numbers, sort=True)[0]
+    return codes
 
-    A resample draws raters, the same ones for all models, and independently draws items within
-    each model and category. An item with none of the drawn raters drops out of that resample.
+
+class _Clusters:
+    """For each cluster and cell that meet: the cluster's weight in the cell, and its influence."""
+
+    def __init__(self, cluster: Codes, cell: Codes, weights: Floats, residuals: Floats) -> None:
+        meeting = _codes(cluster, cell)
+        _, first = np.unique(meeting, return_index=True)
+        self.cluster, self.cell = cluster[first], cell[first]
+        self.share = np.bincount(meeting, weights)
+        room = np.maximum(1 - self.share, 1e-12)
+        self.influence = np.bincount(meeting, weights * residuals) / np.sqrt(room)
+        self.sizes = np.bincount(self.cell)
+
+    def variance(self, gradient: Floats) -> float:
+        return float((np.bincount(self.cluster, gradient[self.cell] * self.influence) ** 2).sum())
+
+    def effective(self, gradient: Floats) -> float:
+        """Kish's number of clusters: fewer than there are, if some weigh more than others."""
+        shares = np.bincount(self.cluster, np.abs(gradient[self.cell]) * self.share)
+        return float(shares.sum() ** 2 / (shares**2).sum())
+
+
+class Cells:
+    """Ratings averaged within an item, and items within a cell.
+
+    The table has `rater`, `item`, `category`, `score` and the columns `by`. It may have `group`,
+    for items that are not independent, and `weight`, for a rater who gave only part of a score.
     """
-    from scipy.sparse import csr_array  # noqa: PLC0415 - the page starts without scipy
 
-    by_item = ratings.groupby(ITEM, sort=True)
-    places = (by_item.ngroup().to_numpy(), pd.factorize(ratings["rater"], sort=True)[0])
-    sums = csr_array((ratings["score"].to_numpy(float), places))
-    counts = csr_array((np.ones(len(ratings)), places))
-    cells = by_item.size().groupby(level=[0, 1]).size()
-    sizes, raters = cells.to_numpy(), sums.shape[1]
-    starts = sizes.cumsum() - sizes
+    def __init__(self, ratings: pd.DataFrame, by: Sequence[str], scale: Scale) -> None:
+        cell = _codes(*(ratings[column] for column in by))
+        item, rater = _codes(cell, ratings["category"], ratings["item"]), _codes(ratings["rater"])
+        group = _codes(ratings["group"]) if "group" in ratings else item
+        parts = np.asarray(ratings.get("weight", np.ones(len(ratings))), dtype=float)
+        scores, (_, first) = ratings["score"].to_numpy(float), np.unique(cell, return_index=True)
+        self.names = list(zip(*(ratings[column].iloc[first] for column in by), strict=True))
+        self.scale, self.ratings = scale, np.bincount(cell)
+        self._parts = len(parts) / parts.sum()
+        """How many raters it takes to make one score. Each such panel has a mean of its own."""
+        self.items = np.bincount(cell[np.unique(item, return_index=True)[1]])
+        weights = parts / np.bincount(item, parts)[item] / self.items[cell]
+        self.means = np.bincount(cell, weights * scores).round(12)
+        residuals = scores - self.means[cell]
+        # A part of a score also moves the scores that it completes, so it pulls like a whole one.
+        self._raters = _Clusters(rater, cell, weights, residuals / parts)
+        self._items = _Clusters(group, cell, weights, residuals)
+        self._both = _Clusters(_codes(rater, group), cell, weights, residuals)
+        self.variances = np.bincount(self._items.cell, self._items.influence**2)
+        """The variance of each cell's mean that comes from its items."""
 
-    def average(weights: NDArray[np.int64], rows: NDArray[np.int64]) -> Floats:
-        rated = np.take_along_axis(counts @ weights, rows, 0)
-        means = np.take_along_axis(sums @ weights, rows, 0) / np.maximum(rated, 1)
-        with np.errstate(invalid="ignore"):
-            return np.add.reduceat(means, starts) / np.add.reduceat(rated > 0, starts, dtype=float)
+    def estimate(
+        self, figure: Figure | None, bounds: Scale | None = None, error_rate: float = ERROR_RATE
+    ) -> Estimate:
+        """The figure with its interval, whose ends are NaN if there are too few raters or items."""
+        if figure is None:
+            return Estimate(math.nan, math.nan, math.nan)
+        margin = self._margin(figure.gradient, error_rate)
+        ends = [-margin - max(figure.bias, 0), margin - min(figure.bias, 0)]
+        low, high = np.clip(figure.value + np.array(ends), *(bounds or self.scale))
+        return Estimate(float(figure.value), float(low), float(high))
 
-    rng = np.random.default_rng(seed)
-    first, size = (np.repeat(column, sizes)[:, None] for column in (starts, sizes))
-    values = [average(np.ones((raters, 1), int), np.arange(len(first))[:, None])]
-    for done in range(0, resamples, _AT_ONCE):
-        count = min(_AT_ONCE, resamples - done)
-        weights = rng.multinomial(raters, np.full(raters, 1 / raters), count).T
-        values.append(
-            average(weights, first + (rng.random((len(first), count)) * size).astype(int))
-        )
-    return Means(list(cells.index), np.hstack(values), sizes.tolist())
+    def differences(self, figures: Mapping[str, Figure]) -> list[dict[str, Any]]:
+        """A record for each pair of models. The intervals hold all at once (Bonferroni)."""
+        pairs, width = list(combinations(ranked(figures), 2)), self.scale.high - self.scale.low
+        records = []
+        for first, second in pairs:
+            a, b = figures[first], figures[second]
+            gap = Figure(a.value - b.value, a.gradient - b.gradient, a.bias - b.bias)
+            difference = self.estimate(gap, Scale(-width, width), ERROR_RATE / len(pairs))
+            records.append(
+                {
+                    "first": first,
+                    "second": second,
+                    **as_record(difference, "difference"),
+                    "clear": verdict(difference) == "ahead",
+                }
+            )
+        return records
+
+    def _margin(self, gradient: Floats, error_rate: float) -> float:
+        """Half the interval of a figure that moves with the cells' means by `gradient`.
+
+        It is NaN if one of those cells has only one rater or one item.
+        """
+        from scipy.special import stdtrit  # noqa: PLC0415 - the page starts without scipy
+
+        needed = gradient != 0
+        if (
+            self._raters.sizes[needed].min() <= round(self._parts)
+            or self._items.sizes[needed].min() < 2
+        ):
+            return math.nan
+        raters, items = (clusters.effective(gradient) for clusters in (self._raters, self._items))
+        freedom = max(raters - self._parts, 1)
+        t_raters = stdtrit(freedom, 1 - _CAUTION * error_rate / 2)
+        t_items = stdtrit(max(items - 1, 1), 1 - error_rate / 2)
+        of_raters = self._raters.variance(gradient) * max(raters - 1, 1) / freedom
+        of_items = self._items.variance(gradient)
+        of_items_alone = max(of_items - self._both.variance(gradient), 0)
+        seen = t_raters**2 * of_raters + t_items**2 * of_items_alone
+        # The rule of three: n items can all miss a kind of item that makes up 3/n of the whole.
+        # So equal scores never give an interval of no width.
+        farthest = np.maximum(self.means - self.scale.low, self.scale.high - self.means)
+        unseen = -math.log(error_rate) / items * (np.abs(gradient) @ farthest)
+        return math.sqrt(max(seen, t_items**2 * of_items) + unseen**2)
 
 
-def interval(values: Floats) -> tuple[float, float]:
-    """The middle 95% of the resamples, which follow the observed value."""
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        low, high = np.nanpercentile(values[1:], [2.5, 97.5])
-    return float(low), float(high)
+def as_record(estimate: Estimate, name: str = "score") -> dict[str, Any]:
+    """An estimate as a report holds it, with None for what is undefined."""
+    pairs = zip((name, "low", "high"), estimate, strict=True)
+    return {key: None if math.isnan(value) else value for key, value in pairs}
+
+
+def ranked(figures: Mapping[str, Figure]) -> list[str]:
+    """The models' names, best first."""
+    return sorted(figures, key=lambda model: -round(figures[model].value, 9))
 
 
 def ordinal_alpha(ratings: pd.DataFrame) -> float | None:
-    """Krippendorff's α. None if no item has two ratings, or all of those ratings are equal."""
+    """Krippendorff's α. None if no item has two ratings, or all of those ratings are equal.
 
-    def distances(totals: Floats) -> Floats:
-        ranks = totals.cumsum() - totals / 2
-        return (ranks[:, None] - ranks) ** 2
-
-    return _alpha(ratings, distances)
+    His ordinal distance between two scores is the squared difference of their mean ranks.
+    """
+    ratings = ratings[ratings.duplicated(ITEM, keep=False)]
+    if ratings["score"].nunique() < 2:
+        return None
+    ranks = ratings["score"].rank()
+    items = ratings.assign(rank=ranks).groupby(ITEM)["rank"]
+    observed = (items.var() * items.size()).sum() / len(ratings)
+    return float(1 - observed / np.var(ranks.to_numpy(), ddof=1))
 
 
 def nominal_alpha(ratings: pd.DataFrame) -> float | None:
-    """The same for answers that have no order."""
-    return _alpha(ratings, lambda totals: 1 - np.eye(len(totals)))
-
-
-def _alpha(ratings: pd.DataFrame, metric: Callable[[Floats], Floats]) -> float | None:
-    table = ratings.groupby([*ITEM, "score"]).size().unstack(fill_value=0).to_numpy(float)
-    table = table[table.sum(1) > 1]
-    weighted = table / (table.sum(1, keepdims=True) - 1)
-    coincidences = weighted.T @ table - np.diag(weighted.sum(0))
-    totals = table.sum(0)
-    distances = metric(totals)
-    expected = totals @ distances @ totals
-    if not expected:
+    """Krippendorff's α for answers that have no order."""
+    ratings = ratings[ratings.duplicated(ITEM, keep=False)]
+    if ratings["score"].nunique() < 2:
         return None
-    return float(1 - (totals.sum() - 1) * (coincidences * distances).sum() / expected)
+    counts = ratings.groupby([*ITEM, "score"]).size().unstack(fill_value=0).to_numpy(float)
+
+    def disagreement(counts: Floats) -> float:
+        sizes = counts.sum(1)
+        return float(((sizes**2 - (counts**2).sum(1)) / (sizes - 1)).sum())
+
+    return 1 - disagreement(counts) / disagreement(counts.sum(0, keepdims=True))

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from catgan.errors import CatGANError
 
-FILE, VERSION = "ratings.sqlite", 2
+FILE, VERSION = "ratings.sqlite", 3
 OF_A_RATER = ("round", "answer", "exclude")
 """The kinds of record that `forget` erases."""
 _SCHEMA = f"""
@@ -52,7 +52,7 @@ class Record(NamedTuple):
 
     @classmethod
     def new(cls, kind: str, study: str, rater: str = "", after: float = 0, **body: Any) -> "Record":
-        """It sorts behind the time `after`, even if the clock has been set back."""
+        """A record dated now, and later than `after` even if the clock was set back."""
         return cls(uuid.uuid4().hex, kind, study, rater, max(time.time(), after + 1e-3), body)
 
 
@@ -64,7 +64,7 @@ class Cursor(NamedTuple):
 
 
 class Store:
-    """In a full or read-only folder it can still be read, and each write tries the disk again."""
+    """The database. On a full or read-only disk it can be read, and each write tries again."""
 
     def __init__(self, folder: Path) -> None:
         self.path, self._writing = folder / FILE, threading.Lock()
@@ -76,7 +76,7 @@ class Store:
                 self._open_to_read()
 
     def _open(self) -> None:
-        """Create the store, or bring one of version 1 up to date by adding the trigger."""
+        """Create the store, or bring an older one up to date. Its records stay as they are."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         # While one connection stays open, closing another does not rewrite the database.
         keeper = sqlite3.connect(self.path, timeout=30, check_same_thread=False)
@@ -181,7 +181,7 @@ class Store:
         return self._select((f"{column} = ?" for column in given), list(given.values()))
 
     def cursor(self) -> Cursor:
-        """It is another after any change."""
+        """A value that changes whenever the store does."""
         with self._connection() as connection:
             (epoch,) = connection.execute("PRAGMA schema_version").fetchone()
             (row,) = connection.execute("SELECT MAX(rowid) FROM records").fetchone()
@@ -193,10 +193,10 @@ class Store:
         if since:
             where.append("rater IN (SELECT rater FROM records NOT INDEXED WHERE rowid > ?)")
             values.append(since)
-        found: dict[str, list[Record]] = {}
+        by_rater: dict[str, list[Record]] = {}
         for record in self._select(where, values):
-            found.setdefault(record.rater, []).append(record)
-        return found
+            by_rater.setdefault(record.rater, []).append(record)
+        return by_rater
 
     def of_rater(self, study: str, rater: str) -> list[Record]:
         where = [f"kind IN {(*OF_A_RATER, 'forget')}", "study = ?", "rater = ?"]
@@ -208,6 +208,7 @@ class Store:
             return [study for (study,) in connection.execute(query)]
 
     def count(self, study: str) -> int:
+        """The number of `answer` records, corrections included."""
         with self._connection() as connection:
             query = "SELECT COUNT(*) FROM records WHERE kind = 'answer' AND study = ?"
             return connection.execute(query, [study]).fetchone()[0]

@@ -17,9 +17,9 @@ def address(request: Request) -> str:
     forwarded = ",".join(request.headers.getlist("x-forwarded-for")).split(",")
     for hop in (request.client.host if request.client else "", *reversed(forwarded)):
         with suppress(ValueError):
-            found = ip_address(hop.strip())
-            found = getattr(found, "ipv4_mapped", None) or found
-            if not any(found in network for network in _PROXIES):
+            ip = ip_address(hop.strip())
+            ip = getattr(ip, "ipv4_mapped", None) or ip
+            if not any(ip in network for network in _PROXIES):
                 # One IPv6 connection has a whole /64 to choose from.
-                return str(ip_network((found, 64), strict=False) if found.version == 6 else found)
+                return str(ip_network((ip, 64), strict=False) if ip.version == 6 else ip)
     return ""

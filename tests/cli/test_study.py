@@ -1,23 +1,27 @@
 import io
 import json
+import random
 import re
+import shlex
 import shutil
 from collections import Counter, defaultdict
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from catgan.errors import CatGANError
-from catgan.study.design import CHECK, Study
+from catgan.study.design import CHECK, Question, Study
 from catgan.study.mirror import Mirror
-from catgan.study.names import present_names
 from catgan.study.registry import Registry
+from catgan.study.report import present_names
 from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 from tests import raters
 from tests.raters import Rater
 
+FILES = Path(__file__).parents[1] / "study" / "files"
 RATINGS = "rater,item,model,category,score\n" + "".join(
     f"r{rater},{item},NA,{item % 2},{2 + 2 * (item % 2)}\n"
     for rater in range(3)
@@ -153,6 +157,10 @@ def test_a_study_can_have_its_own_words_and_a_platforms_code(run, home, tmp_path
         "I agree.\nI may leave.",
         asked,
     )
+    assert ("Is it funny?" in view["instructions"], "grammar" in view["instructions"]) == (
+        True,
+        False,
+    )
     assert (view["code"], view["redirect"]) == ("C1PROL", "https://crowd.example/done")
     assert not re.search("C1PROL|crowd", json.dumps(rater.replies[:-1]))
     assert "study raters" in run("study", "verify", "C1PROL", code=1)
@@ -165,7 +173,8 @@ def test_skipping_does_not_get_round_the_checks(run, sessions, score, reason):
     view = Rater(sessions.handle, study).round_of(
         lambda item: None if raters.author(study, item).model == CHECK else score
     )
-    assert f"skipped {reason}" in run("study", "verify", view["code"], code=1)
+    verified = run("study", "verify", view["code"], code=0 if score else 1)
+    assert (f"skipped {reason}" if score else "skipped all 22") in verified
     assert json.loads(run("study", "report", "--json"))["ratings"] == 0
     assert f"skipped {reason}" in run("study", "report")
 
@@ -226,6 +235,169 @@ def test_bad_ratings_name_their_cause(run, tmp_path, text, message):
     assert message in run("study", "report", "--ratings", tmp_path / "r.csv", code=1)
 
 
+@pytest.fixture
+def outside(tmp_path):
+    """The options of a study that needs no model."""
+    rows = (f"{m},{c},Sentence {m}{c}{n} is here.\n" for m in "ab" for c in "01" for n in range(5))
+    (tmp_path / "outside.csv").write_text("model,category,text\n" + "".join(rows))
+    return "--outside", tmp_path / "outside.csv"
+
+
+def test_a_new_study_hides_its_results_and_an_old_one_keeps_its_state(run, home, outside):
+    def state(*options):
+        return json.loads(run("study", "create", *outside, *options, "--json"))["state"]
+
+    assert state() == "open, results hidden"
+    assert [state("--name", "shown", *flag) for flag in (["--show-results"], [])] == ["open"] * 2
+    run("study", "close", "study")
+    assert re.search(r"is closed\.\s.*--undo", run("study", "create", *outside))
+
+
+def test_raters_see_the_owners_wording_of_a_category(create, sessions, outside, caplog):
+    study = create(*outside, "--wording", "0=angry")
+    rater = Rater(sessions.handle, study)
+    rater.round_of(lambda item: 3)
+    assert {view["item"]["category"] for view in rater.replies[:-1]} == {"angry", "1"}
+    assert '--wording "1=WORDS"' in caplog.text
+
+
+@pytest.mark.parametrize("command", ["create", "export"])
+def test_only_a_commands_own_result_is_replaced(run, sessions, outside, tmp_path, command):
+    path = tmp_path / "mine.csv"
+    arguments = ("study", command, *(outside if command == "create" else ["trial"]), "--out", path)
+    path.write_text("my work")
+    assert "--force" in run(*arguments, code=1)
+    assert (path.read_text(), len(sessions.store.study_ids())) == ("my work", 1)
+    run(*arguments, "--force")
+    run(*arguments)
+    other = ("create", *outside, "--seed", 1) if command == "create" else ("export", "yelp-flips")
+    assert "--force" in run("study", *other, "--out", path, code=1)
+
+
+def test_the_ranking_beside_an_export_replaces_nothing(run, sessions, tmp_path):
+    sessions.registry.add(study := raters.study(name="sides", pairwise=True))
+    Rater(sessions.handle, study).round_of(lambda item: raters.choice(study, item))
+    (tmp_path / "out-ranking.csv").write_text("my work")
+    assert "out-ranking.csv" in run("study", "export", "--out", tmp_path / "out.csv", code=1)
+    assert not (tmp_path / "out.csv").exists()
+
+
+def reported(run, *arguments):
+    return json.loads(run("study", "report", *arguments, "--json"))
+
+
+def test_the_owners_questions_are_each_reported_by_themselves(run, sessions):
+    asked = [Question(key=key, prompt="?", anchors=tuple("abcde")) for key in ("rude", "wit")]
+    sessions.registry.add(study := raters.study(name="asked", questions=asked))
+    answers = {"strong-system": (1, 5), "weak-system": (4, 4), CHECK: (1, 1)}
+    for number in range(4):
+        rater = Rater(sessions.handle, study, number)
+        view = rater.ask("begin")
+        while item := view["item"]:
+            model = raters.author(study, item).model
+            assert ("answer 1 to every question" in item["text"]) == (model == CHECK)
+            view = rater.answer(item, *answers[model])
+    result = reported(run)
+    winners = {key: next(iter(part["models"])) for key, part in result["questions"].items()}
+    assert (result["measure"], winners) == (
+        "score",
+        {"rude": "weak-system", "wit": "strong-system"},
+    )
+    printed = run("study", "report")
+    assert ("Differences: wit" in printed, "uccess" in printed) == (True, False)
+
+
+@pytest.mark.parametrize("design", [{}, {"source": "The original."}, {"pairwise": True}], ids=str)
+def test_an_export_reads_back_as_the_same_report(run, sessions, tmp_path, design):
+    sessions.registry.add(study := raters.study(name="whole", **design))
+    rng, questions = random.Random(0), len(study.questions)
+    for number in range(8):
+        rater = Rater(sessions.handle, study, number, participant=f"p{number}")
+        view = rater.ask("begin")
+        while item := view["item"]:
+            scores = [rng.randint(1, 4) for _ in range(questions)]
+            view = rater.answer(item, *([] if rng.random() < 0.1 else scores))
+    for participant, *undo in (["p0"], ["p1", "--undo"], ["p2", "--undo"]):
+        run("study", "exclude", "whole", participant, *undo)
+    stored = reported(run)
+    assert stored["decisions"] == {"excluded": 1, "included": 2}
+    for suffix in ("csv", "parquet"):
+        run("study", "export", "--out", tmp_path / f"out.{suffix}")
+        read = reported(run, "--ratings", tmp_path / f"out.{suffix}")
+        differing = {key for key in stored if stored[key] != read.get(key)}
+        assert differing <= {"study", "provenance", "coverage"}
+
+
+def test_the_owner_overrules_the_checks(run, sessions):
+    study = sessions.registry.get("trial")
+    Rater(sessions.handle, study, participant="p").round(raters.SCORES | {CHECK: 5})
+    assert reported(run)["ratings"] == 0
+    run("study", "exclude", "trial", "p", "--undo")
+    assert reported(run)["ratings"] == 20
+    assert "put 1 back in" in " ".join(run("study", "report").split())
+
+
+def test_skips_have_one_count_everywhere(run, sessions, tmp_path):
+    rater = Rater(sessions.handle, sessions.registry.get("trial"))
+    view = rater.answer(rater.ask("begin")["item"], 4)
+    rater.answer(view["previous"], 2)
+    answers = iter([None] * 3)
+    view = rater.round_of(lambda item: next(answers, 2))
+    (listed,) = json.loads(run("study", "raters", "--json"))
+    for counts in (view, listed, reported(run)["answers"]):
+        assert (counts["rated"], counts["skipped"]) == (19, 3)
+    assert json.loads(run("study", "list", "--json"))[0]["answers"] == 22
+    assert "19 items and skipped 3" in run("study", "export", "--out", tmp_path / "out.csv")
+    exported = pd.read_csv(tmp_path / "out.csv")
+    assert (exported["score"].count(), exported["skipped"].sum()) == (19, 3)
+
+
+def scores_of(result):
+    return {name: record["score"] for name, record in result["models"].items()}
+
+
+def test_rows_that_a_platform_rejected_are_left_out(run):
+    arguments = ("--ratings", FILES / "ratings-rejected.csv", "--column", "rater=WorkerId")
+    assert scores_of(reported(run, *arguments)) == {"strong": 4.5, "weak": 1.5}
+    assert "leave out 24 rows of 3 raters" in run("study", "report", *arguments)
+
+
+@pytest.mark.parametrize("column", ["Aspect", "what was judged"])
+def test_questions_are_never_pooled_unasked(run, tmp_path, column):
+    path = tmp_path / "r.csv"
+    path.write_text((FILES / "ratings-aspect.csv").read_text().replace("aspect", column))
+    advice = []
+    if column != "Aspect":
+        refusal = run("study", "report", "--ratings", path, code=1)
+        advice = shlex.split(re.search(r"use (.*?)\. ", refusal)[1])
+        pooled = reported(run, "--ratings", path, "--column", "question=")
+        assert scores_of(pooled) == {"first": 3, "second": 3}
+    questions = reported(run, "--ratings", path, *advice)["questions"]
+    assert {key: scores_of(part) for key, part in questions.items()} == {
+        "fluency": {"first": 5, "second": 1},
+        "meaning": {"first": 1, "second": 5},
+    }
+
+
+@pytest.mark.parametrize(("name", "scale"), [("seven-points", "1-7"), ("slider", "0-100")])
+def test_another_scale_is_read_once_it_is_named(run, name, scale):
+    path = FILES / f"ratings-{name}.csv"
+    assert "--scale LOW-HIGH" in run("study", "report", "--ratings", path, code=1)
+    result = reported(run, "--ratings", path, "--scale", scale)
+    assert scores_of(result) == pytest.approx(
+        pd.read_csv(path).groupby("model")["score"].mean().to_dict()
+    )
+    assert result["models"]["strong"]["high"] > 5
+    assert "from 1 to 3" in run("study", "report", "--ratings", path, "--scale", "1-3", code=1)
+
+
+def test_a_scale_may_have_zero_and_negative_scores(run, tmp_path):
+    (tmp_path / "r.csv").write_text("rater;item;model;category;score\nr;1;m;a;-2,5\nr;2;m;b;0\n")
+    assert scores_of(reported(run, "--ratings", tmp_path / "r.csv", "--scale", "-3-3")) == {
+        "m": -1.25
+    }
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -236,7 +408,10 @@ def test_bad_ratings_name_their_cause(run, tmp_path, text, message):
         ("create yelp/mle -n 1 --name A/B", "name"),
         ("report nothing", "There is no study"),
         ("export --out ratings.xls", ".parquet"),
-        ("export --out nowhere/ratings.csv", "no folder nowhere"),
+        ("create yelp/mle -n 1 --wording negative", "CATEGORY=WORDS"),
+        ("create yelp/mle -n 1 --wording 7=sad", "Unknown category"),
+        ("report --scale 1-7", "--ratings"),
+        ("report --ratings r.csv --scale 7-1", "LOW-HIGH"),
         ("create yelp/mle -n 1 --pairwise", "two systems"),
         ("create yelp/mle --consent consnet.txt", "no file"),
         ("completion yelp-flips --url javascript:x", "https://"),

@@ -15,8 +15,8 @@ import pandas as pd
 from scipy.special import ndtr
 
 from catgan.study import create, pairwise, report
-from catgan.study.design import BOTH, CHECK, A, B, Item
-from catgan.study.rounds import deal
+from catgan.study.dealing import deal
+from catgan.study.design import BOTH, CHECK, FIVE_POINTS, A, B, Item, Scale
 
 CUTS = np.array([-1.5, -0.5, 0.5, 1.5])
 """Where an impression passes from one score to the next."""
@@ -117,10 +117,11 @@ def trial(design, levels, rng):
         for question in questions
     )
     if design.measure == "score":
-        return report._scores(rows, set())
+        return report._scores(rows, set(), FIVE_POINTS)
     if design.measure == "split":
         rows = rows[rows["rater"] % 3 == rows["question"]]
-    return report._scores(report._successes(rows, list(questions)), set(), share=True)
+    successes = report._successes(rows, list(questions), FIVE_POINTS)
+    return report._scores(successes, set(), Scale(0, 1))
 
 
 def truth(design, levels):

@@ -1,6 +1,8 @@
 import json
+import re
 import threading
 import time
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,6 +13,7 @@ from catgan.study import mirror, packs, ratings, report
 from catgan.study.registry import Registry
 from catgan.study.sessions import NotReady, Sessions
 from catgan.study.store import Record, Store
+from tests import raters
 from tests.raters import Rater
 from tests.stand_in_hub import Repo
 
@@ -59,13 +62,13 @@ def test_a_restart_on_an_empty_disk_loses_nothing(hub, boot, space, study):
     view = rater.answer(rater.ask("begin")["item"], 4)
     space.mirror.close()
     assert dataset.private
-    assert dataset.commits == 2
+    assert dataset.commits == 3
     assert before.items() < dataset.files.items()
     sessions = boot()
     sessions.mirror.sync()
     assert Rater(sessions.handle, study, 2).ask("view")["item"] == view["item"]
     assert restored(boot, study) == 23
-    assert dataset.commits == 2
+    assert dataset.commits == 3
 
 
 @pytest.mark.parametrize(
@@ -137,18 +140,18 @@ def test_small_files_are_merged_and_a_restore_takes_few_requests(hub, boot, spac
     later = json.dumps({"format": packs.FORMAT, "version": 99}).encode()
     dataset.files |= {"records/later.json": later, "records/damaged.json": b"{"}
     space.mirror.sync()
-    assert len(dataset.files) == 3
+    assert len(dataset.files) == 4  # The card, the merged file, and the two that are left alone.
     assert dataset.files["records/later.json"] == later
     hub.requests.clear()
     assert restored(boot, study) == mirror.SMALL_FILES + 10
     assert len(hub.requests) <= 5
 
 
-def test_a_pack_is_of_bounded_size_and_of_the_oldest_version_that_fits(monkeypatch):
+def test_a_pack_is_of_bounded_size(monkeypatch):
     monkeypatch.setattr(packs, "FULL", 1000)
     records = [Record.new("state", "s", closed=True) for _ in range(20)]
     found = list(packs.pack([*records, Record.new("forget", "s", "r")]))
-    assert [json.loads(pack.content)["version"] for pack in found] == [1, 1, 2]
+    assert len(found) == 3
     assert [r for pack in found for r in packs.unpack(pack.name, pack.content)][:-1] == records
 
 
@@ -172,7 +175,7 @@ def test_a_forgotten_rater_is_nowhere_and_never_comes_back(run, hub, boot, home,
 
     def traces():
         copies = [*dataset.history, dataset.files, dataset.large]
-        disks = [path for folder in (home, space.store.path.parent) for path in folder.iterdir()]
+        disks = [path for folder in (home, space.store.path.parent) for path in folder.glob("*.*")]
         contents = [*(c for files in copies for c in files.values()), *map(Path.read_bytes, disks)]
         return sum(name in content for content in contents)
 
@@ -198,6 +201,84 @@ def test_nothing_is_written_to_a_public_dataset(hub, boot, study):
     sessions.mirror.sync()
     assert "is public" in sessions.mirror.problem
     assert not hub.repos["dataset", REPO].files
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "publish trial",
+        "create yelp/mle -n 2",
+        "close trial",
+        "hide trial",
+        "completion trial --code C1",
+        "exclude trial p9",
+        "forget trial p9",
+    ],
+)
+def test_no_command_writes_to_a_dataset_that_has_become_public(
+    run, hub, home, space, study, command
+):
+    Rater(space.handle, study, participant="p9").round()
+    space.mirror.sync()
+    dataset = hub.repos["dataset", REPO]
+    dataset.private, before = False, dataset.commits
+    assert "is public" in run("study", *command.split(), "--mirror", REPO, code=1)
+    Rater(space.handle, study, 1).round()
+    space.mirror.sync()
+    space.mirror.close()
+    assert dataset.commits == before
+
+
+def uploaded(hub):
+    return b"".join(hub.repos["dataset", REPO].files.values()).decode()
+
+
+def test_only_publishing_sends_a_study_and_nothing_on_local_raters_goes(run, hub, home, space):
+    local = Sessions(Registry(Store(home)), mirror.Mirror())
+    local.registry.add(private := raters.study(name="private"))
+    Rater(local.handle, private, participant="my-colleague").round()
+    for command in ("hide private", "exclude private my-colleague --reason dozing"):
+        assert "does not have this study" in run("study", *command.split(), "--mirror", REPO)
+    assert private.id not in uploaded(hub)
+    run("study", "publish", "private", "--mirror", REPO)
+    assert private.id in uploaded(hub)
+    assert not re.search("my-colleague|dozing", uploaded(hub))
+
+
+def test_of_private_rows_only_those_to_be_rated_are_sent(run, hub, home, space, tmp_path):
+    words = ["".join(letters) for letters in product("bcdfgh", "aeiou", ["rk", "lm", "nt"])]
+    rows = (
+        f"The {word} came {n % 2 * 'late' or 'early'}.,{n % 2}\n" for n, word in enumerate(words)
+    )
+    (tmp_path / "secret-name.csv").write_text("text,label\n" + "".join(rows))
+    options = ("--real", tmp_path / "secret-name.csv", "-n", 2, "--mirror", REPO)
+    run("study", "create", *options)
+    assert sum(f" {word} " in uploaded(hub) for word in words) == 4
+    assert "secret-name" not in uploaded(hub)
+
+
+@pytest.mark.parametrize("card", [None, b"---\nlicense: mit\n---\nMy notes.\n"])
+def test_the_viewer_is_turned_off_before_any_rating_arrives(hub, boot, study, card):
+    dataset = hub.repos["dataset", REPO] = Repo(True, files={"README.md": card} if card else {})
+    for _ in range(2):
+        sessions = boot()
+        sessions.registry.set_state(study, hide_results=True)
+        sessions.mirror.sync()
+    assert ["README.md" in added for added in dataset.history] == [True, False, False]
+    assert b"viewer: false" in dataset.files["README.md"]
+    assert not card or re.search(rb"(?s)license: mit.*My notes", dataset.files["README.md"])
+
+
+def test_erasing_deletes_the_copy_that_the_viewer_has_made(hub, space, monkeypatch):
+    api, deleted = space.mirror.api, []
+    copy = SimpleNamespace(ref="refs/convert/parquet", filename="default/train/0000.parquet")
+    owners = SimpleNamespace(ref="main", filename="notes.parquet")
+    monkeypatch.setattr(api, "list_repo_refs", lambda *_, **__: SimpleNamespace(converts=[copy]))
+    monkeypatch.setattr(api, "list_lfs_files", lambda *_, **__: [copy, owners])
+    monkeypatch.setattr(api, "delete_branch", lambda _, branch, **__: deleted.append(branch))
+    monkeypatch.setattr(api, "permanently_delete_lfs_files", lambda _, f, **__: deleted.extend(f))
+    space.mirror.erase()
+    assert deleted == ["refs/convert/parquet", copy]
 
 
 def test_a_space_without_a_mirror_says_so(sessions, monkeypatch):

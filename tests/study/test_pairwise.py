@@ -39,7 +39,7 @@ def test_sides_are_shuffled_and_the_better_system_wins(sessions, study, run, tmp
 @pytest.mark.parametrize("always", [A, B, BOTH, NEITHER])
 def test_always_giving_one_answer_excludes_a_rater(sessions, study, always):
     view = Rater(sessions.handle, study).round_of(lambda item: always)
-    assert sessions.verify(view["code"])["excluded"]
+    assert raters.verify(sessions, view["code"])["excluded"]
 
 
 def test_there_is_no_fifth_answer(sessions, study):

@@ -6,14 +6,18 @@ import pytest
 from catgan.study import ratings, report, report_text
 from catgan.study.design import CHECK
 from catgan.study.report import analyse
-from catgan.study.statistics import category_means, interval, nominal_alpha, ordinal_alpha
+from catgan.study.statistics import nominal_alpha, ordinal_alpha
 from tests import raters
 from tests.raters import SCORES, Rater
 
 
 def table(rows):
     frame = pd.DataFrame(rows, columns=["rater", "item", "model", "category", "score"])
-    return frame.assign(question="quality")
+    return frame.assign(question="quality", exclusion="")
+
+
+def with_questions(rows):
+    return table([row[:-1] for row in rows]).assign(question=[row[-1] for row in rows])
 
 
 def test_items_then_categories_then_the_harmonic_mean():
@@ -48,12 +52,11 @@ def test_nominal_alpha_equals_the_librarys():
 
 
 @pytest.mark.parametrize("varying", [0, 1])
-def test_in_a_large_study_the_interval_is_a_little_wider_than_the_bootstraps(varying):
+def test_in_a_large_study_the_interval_is_a_little_wider_than_the_normal_one(varying):
     rows = table([(*pair, "m", "c", 2 + 2 * (pair[varying] % 2)) for pair in np.ndindex(100, 100)])
     found = analyse(rows)["models"]["m"]
-    resampled = interval(category_means(rows).of_model("m", harmonic=True))
-    assert resampled == pytest.approx((3 - 0.196, 3 + 0.196), abs=0.03)
-    assert 1 < (found["high"] - found["low"]) / (resampled[1] - resampled[0]) < 1.2
+    # A hundred raters, or items, with a standard deviation of 1.
+    assert 1 < (found["high"] - found["low"]) / (2 * 1.96 / 10) < 1.2
 
 
 def test_a_raters_severity_cancels_in_a_difference():
@@ -88,7 +91,7 @@ def test_raters_may_answer_different_questions(thorough):
     ]
     for question in ("fluency", "content", "style") * thorough:
         rows += [("boss", 0, "A", "c", 3, question), ("boss", 0, "B", "c", 4, question)]
-    found = analyse(pd.DataFrame(rows, columns=[*table([]).columns]))
+    found = analyse(with_questions(rows))
     scores = [found["models"][model]["score"] for model in "AB"]
     assert scores == pytest.approx([(1 + (2 / 3) ** 3) / 2, 1 / 6] if thorough else [1, 0])
     assert found["raters"] == 6 + thorough
@@ -96,10 +99,11 @@ def test_raters_may_answer_different_questions(thorough):
 
 def test_a_question_that_one_model_lacks_hides_no_other_score():
     rows = [("r", 0, "A", "c", 5, "fluency"), ("s", 0, "B", "c", 2, "style")]
-    found = analyse(pd.DataFrame(rows, columns=[*table([]).columns]))
+    rows += [("s", 0, "B", "c", 3, "content")]
+    found = analyse(with_questions(rows))
     assert report_text.tables(found)[0].rows == [
-        ["A", "–", "5.00", "–", "0"],
-        ["B", "–", "–", "2.00", "0"],
+        ["A", "–", "5.00", "–", "–", 0],
+        ["B", "–", "–", "2.00", "3.00", 0],
     ]
 
 

@@ -1,12 +1,14 @@
 import json
+import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
 from catgan.errors import CatGANError
 from catgan.study import ratings, report
-from catgan.study.coverage import Coverage
+from catgan.study.dealing import Coverage
 from catgan.study.design import CHECK
 from catgan.study.mirror import Mirror
 from catgan.study.owner import Owner
@@ -67,7 +69,7 @@ def test_retries_store_one_rating_and_a_correction_replaces_it(sessions, study):
     view = rater.answer(rater.ask("view")["previous"], 2)
     assert (view["done"], view["previous"]["scores"]) == (1, [2])
     assert rater.answer(view["item"])["done"] == 2
-    assert ratings.of_study(study, sessions.store)["score"].tolist() == [2]
+    assert ratings.of_study(study, sessions.store)["score"].dropna().tolist() == [2]
 
 
 def test_a_restart_or_another_browser_puts_a_participant_back(sessions, study, home):
@@ -95,7 +97,7 @@ def test_a_stranger_with_the_link_cannot_get_honest_work_excluded(sessions, stud
     Rater(sessions.handle, study, 1, participant="p").round()
     stranger = Rater(sessions.handle, study, 2, participant="p")
     stranger.round(dict.fromkeys(SCORES, 5))
-    honest, spoilt = map(sessions.verify, stranger.ask("view")["codes"])
+    honest, spoilt = (raters.verify(sessions, code) for code in stranger.ask("view")["codes"])
     assert honest["excluded"] is None
     assert "another browser" in spoilt["excluded"]
     found = report.of_study(study, sessions.store)
@@ -146,7 +148,7 @@ def test_running_counts_equal_a_recount_and_reread_only_who_moved(sessions, stud
         lambda: owner.exclude(study, "p0"),
         lambda: owner.forget(study, "p2"),
         lambda: Rater(sessions.handle, study, 3).ask("begin"),
-        lambda: monkeypatch.setattr("catgan.study.coverage.RESERVED_SECONDS", -1),
+        lambda: monkeypatch.setattr("catgan.study.dealing.RESERVED_SECONDS", -1),
     ]
     for step, total in zip(steps, (22, 44, 66, 44, 22, 33, 22), strict=True):
         step()
@@ -196,10 +198,10 @@ def test_the_code_comes_at_the_end_and_can_be_verified(sessions, study):
     rater.round()
     *earlier, code = (view["code"] for view in rater.replies)
     assert not any(earlier)
-    found = sessions.verify(f" {code.lower()}")
+    found = raters.verify(sessions, f" {code.lower()}")
     assert (found["participant"], found["complete"], found["rated"]) == ("p1", True, 22)
     with pytest.raises(CatGANError, match="No round"):
-        sessions.verify("AAAAAAAAAA")
+        raters.verify(sessions, "AAAAAAAAAA")
 
 
 def test_closing_lets_an_open_round_finish_and_stopping_does_not(sessions, study):
@@ -215,3 +217,87 @@ def test_closing_lets_an_open_round_finish_and_stopping_does_not(sessions, study
     sessions.registry.set_state(study, stopped=True)
     with pytest.raises(CatGANError, match="closed"):
         second.answer(item, 3)
+
+
+@pytest.mark.parametrize("link", [None, "trial", "TRIAL"])
+def test_an_owners_study_opens_only_by_its_id(sessions, study, link):
+    passer_by, replies = Rater(sessions.handle, study), []
+    with suppress(CatGANError):
+        replies.append(passer_by.ask("begin", study=link)["study"])
+    assert replies == ([] if link else sessions.registry.shipped[:1])
+
+
+def test_a_round_ends_in_the_study_where_it_began(sessions, study):
+    default = sessions.registry.linked(None)
+    on_default, on_owners = Rater(sessions.handle, default, 1), Rater(sessions.handle, study, 2)
+    for rater in (on_default, on_owners):
+        rater.ask("begin")
+        rater.who["study"] = None
+        sessions.registry.set_state(rater.study, closed=True)
+    sessions.registry.add(raters.study(name="newer"))
+    for rater in (on_default, on_owners):
+        assert rater.round_of(lambda item: 3)["code"]
+        assert {view["study"] for view in rater.replies} == {rater.study.id}
+
+
+def test_each_code_stands_on_its_own_round(run, sessions, study):
+    rater = Rater(sessions.handle, study)
+    rater.round()
+    rater.round(dict.fromkeys(SCORES, 5))
+    good, bad = (
+        json.loads(run("study", "verify", code, "--json")) for code in rater.ask("view")["codes"]
+    )
+    assert (good["pay"], good["excluded"]) == (True, None)
+    assert (bad["pay"], bad["in_scores"], "scrambled" in bad["excluded"]) == (True, False, True)
+
+
+def test_a_platforms_code_needs_a_participant_id(sessions, study):
+    sessions.registry.set_state(study, completion_code="C1PAID", completion_url="https://a.test/")
+    passer_by = Rater(sessions.handle, study)
+    passer_by.round()
+    assert all(view["unpaid"] for view in passer_by.replies)
+    assert not re.search("C1PAID|a.test", json.dumps(passer_by.replies))
+    assert raters.verify(sessions, passer_by.replies[-1]["code"])["complete"]
+
+
+@pytest.mark.parametrize("rounds", [0, 2])
+def test_a_paid_link_gives_its_rounds_and_then_the_code_for_good(sessions, rounds):
+    study = raters.short_rounds(raters.study())
+    sessions.registry.set_state(study, completion_code="C1PAID", rounds=rounds)
+    rater = Rater(sessions.handle, study, participant="p")
+    for _ in range(rounds or 1):
+        rater.round(dict.fromkeys(SCORES, 5))  # Failed checks are no grounds to withhold pay.
+    *earlier, last = rater.replies
+    assert not any(view["codes"] for view in earlier)
+    assert (last["codes"], last["more"]) == (["C1PAID"], False)
+    with pytest.raises(CatGANError, match="every round that your link gives"):
+        rater.ask("begin")
+    sessions.registry.set_state(study, rounds=5)
+    assert rater.ask("view")["code"] == "C1PAID"
+
+
+@pytest.mark.parametrize("ending", ["closed", "excluded", "no items left"])
+def test_a_participant_who_cannot_go_on_gets_the_code_early(sessions, home, ending):
+    study = raters.study(each=5 if ending == "no items left" else 10)
+    sessions.registry.set_state(study, completion_code="C1PAID", rounds=2)
+    rater = Rater(sessions.handle, study, participant="p")
+    rater.round()
+    if ending == "closed":
+        sessions.registry.set_state(study, closed=True)
+    elif ending == "excluded":
+        Owner(home).exclude(study, "p")
+    assert rater.ask("view")["code"] == "C1PAID"
+
+
+def test_an_excluded_rater_is_told_and_can_finish_the_open_round(run, sessions, study):
+    rater = Rater(sessions.handle, study, participant="-habc")
+    rater.ask("begin")
+    run("study", "exclude", "trial", "-habc", "--reason", "our secret")
+    rater.round()
+    view = rater.ask("view")
+    assert (bool(view["code"]), view["more"], "secret" in str(view)) == (True, False, False)
+    assert "No more rounds" in view["notice"]
+    with pytest.raises(CatGANError, match="No more rounds"):
+        rater.ask("begin")
+    run("study", "exclude", "trial", "-habc", "--undo")
+    assert rater.ask("begin")["item"]

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from catgan.errors import CatGANError
-from catgan.study import ratings
 from catgan.study.mirror import Mirror
 from catgan.study.registry import Registry
 from catgan.study.sessions import Sessions
@@ -130,8 +129,8 @@ class Form(RuleBasedStateMachine):
 
     @invariant()
     def the_store_has_what_was_meant(self):
-        stored = ratings.latest(self.store.records("answer"))
-        assert {key: record.body["scores"] for (_, key), record in stored.items()} == self.answers
+        stored = {r.body["item"]: r.body["scores"] for r in self.store.records("answer")}
+        assert stored == self.answers
 
     @invariant()
     def codes_stay_and_open_rounds_go_on(self):

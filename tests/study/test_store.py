@@ -55,7 +55,7 @@ def test_a_folder_that_takes_no_writes_can_be_read(tmp_path, fault, crashed):
 def test_with_no_folder_to_be_had_the_shipped_studies_still_open(tmp_path):
     (tmp_path / "file").touch()
     registry = Registry(Store(tmp_path / "file" / "home"))
-    assert registry.default().kind == "generation"
+    assert registry.linked(None).kind == "generation"
     with pytest.raises(OSError, match="Not a directory"):
         registry.add(raters.study())
 
@@ -72,12 +72,13 @@ def test_version_1_gains_erasure_and_a_newer_store_is_refused(tmp_path):
         Store(tmp_path)
 
 
-def test_the_default_is_the_first_open_study_and_has_a_file_of_its_own(tmp_path, monkeypatch):
+def test_the_default_has_a_file_of_its_own_and_never_changes(tmp_path, monkeypatch):
     (tmp_path / "studies").mkdir()
     for name in ("a", "default"):
         write_json(tmp_path / f"studies/{name}.json", raters.study(name=name).as_json())
     monkeypatch.setattr("catgan.paths.ASSETS", tmp_path)
     registry = Registry(Store(tmp_path))
-    assert (registry.default().name, registry.store.study_ids()) == ("default", [])
-    registry.set_state(registry.default(), closed=True)
-    assert registry.default().name == "a"
+    assert (registry.linked(None).name, registry.store.study_ids()) == ("default", [])
+    registry.set_state(registry.linked(None), closed=True)
+    registry.add(raters.study(name="newer"))
+    assert registry.linked(None).name == "default"

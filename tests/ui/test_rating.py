@@ -26,7 +26,7 @@ def press(page, key):
 
 
 def scores(served, study):
-    return ratings.of_study(study, served.sessions.store)["score"].tolist()
+    return ratings.of_study(study, served.sessions.store)["score"].dropna().tolist()
 
 
 def test_a_link_takes_a_rater_by_keyboard_to_a_code_and_onto_the_scores(
@@ -40,11 +40,9 @@ def test_a_link_takes_a_rater_by_keyboard_to_a_code_and_onto_the_scores(
         expect(page.locator(".rate-progress")).to_have_text(f"{number} of 10")
         item = raters.author(study, {"text": page.locator(".rate-text").inner_text()})
         press(page, str(raters.SCORES[item.model]))
-    verified = served.sessions.verify(page.locator(".rate-code").inner_text())
+    verified = raters.verify(served.sessions, page.locator(".rate-code").inner_text())
     assert (verified["participant"], verified["rated"]) == ("p1", 10)
-    page.goto(address)
-    open_tab(page, "Human scores")
-    choose(page, "Study", f"{study.name.capitalize()} (sentences)")
+    page.goto(f"{address}?tab=scores&rating={study.id}")
     expect(page.locator("#scores tr", has_text="weak-system").first).to_contain_text("3.00")
     expect(page.locator("#scores-plot")).to_contain_text("strong-system")
     served.sessions.registry.set_state(study, hide_results=True)
@@ -56,12 +54,13 @@ def test_a_link_takes_a_rater_by_keyboard_to_a_code_and_onto_the_scores(
 
 def test_double_click_back_skip_reload_and_an_outage_on_a_phone(page, address, served, study):
     page.set_viewport_size({"width": 390, "height": 700})
-    page.goto(f"{address}rate?study={study.id}")
+    page.goto(f"{address}/rate?study={study.id}")
     page.get_by_role("button", name="Start rating").click()
     first, progress = page.locator(".rate-text").inner_text(), page.locator(".rate-progress")
     page.wait_for_timeout(500)  # Or this would be the second half of a double tap.
     page.locator(".rate-score").nth(3).dblclick(delay=40)
     expect(progress).to_have_text("2 of 10")
+    expect(page.locator(".rate-status")).to_contain_text("not counted")
     press(page, "b")
     expect(page.locator(".rate-text")).to_have_text(first)
     assert scores(served, study) == [4]
@@ -84,9 +83,8 @@ def test_double_click_back_skip_reload_and_an_outage_on_a_phone(page, address, s
 def test_the_tab_rates_a_transfer_blind(page, address, served, study):
     received = []
     page.on("response", received.append)
-    open_tab(page, "Rate")
     page.set_viewport_size({"width": 390, "height": 720})
-    choose(page, "Study", f"{study.name.capitalize()} (rewrites)")
+    page.goto(f"{address}?tab=rate&rating={study.id}")
     expect(page.locator(".rate")).to_contain_text("a rewrite of it")
     page.get_by_role("button", name="Start rating").click()
     expect(page.locator(".rate-source")).to_have_text("The <i>original</i>.")
@@ -112,6 +110,59 @@ def phone(browser):
     yield context
     context.close()
     assert not problems
+
+
+def begun(phone, address, study):
+    page = phone.new_page()
+    page.goto(f"{address}rate?study={study.id}")
+    page.get_by_role("button", name="Start rating").press("Enter")
+    expect(page.locator(".rate-progress")).to_have_text("1 of 10")
+    return page
+
+
+def test_the_same_answer_three_times_running_is_saved_three_times(phone, address, served, study):
+    page = begun(phone, address, study)
+    for count in (1, 2, 3):
+        page.locator(".rate-score").nth(4).hover()
+        page.mouse.down(click_count=count)  # The browser counts clicks that follow within 500 ms.
+        page.mouse.up(click_count=count)
+        page.wait_for_timeout(400)
+        expect(page.locator(".rate-progress")).to_have_text(f"{count + 1} of 10")
+    assert scores(served, study) == [5, 5, 5]
+
+
+def test_a_press_that_outlasts_its_item_is_visibly_not_taken(phone, address, served, study):
+    page = begun(phone, address, study)
+    page.locator(".rate-score").nth(4).hover()
+    page.mouse.down()
+    page.keyboard.press("3")
+    expect(page.locator(".rate-progress")).to_have_text("2 of 10")
+    page.mouse.up()
+    expect(page.locator(".rate-status")).to_contain_text("not counted")
+    assert scores(served, study) == [3]
+
+
+@pytest.mark.parametrize("storage", [True, False])
+def test_a_reload_keeps_the_first_answers_on_a_transfer(phone, address, served, study, storage):
+    if not storage:
+        phone.add_init_script("Object.defineProperty(window, 'localStorage', {get() { throw 1 }})")
+    page = begun(phone, address, study)
+    page.keyboard.type("42")
+    page.reload()
+    expect(page.locator(".rate h2")).to_contain_text("3/3")
+    page.keyboard.press("5")
+    expect(page.locator(".rate h2")).to_contain_text("1/3")
+    assert scores(served, study) == [4, 2, 5]
+
+
+def test_a_passer_by_learns_of_no_study_of_the_owners(page, address, study):
+    for tab in ("Rate", "Human scores"):
+        open_tab(page, tab)
+        page.get_by_label("Study").filter(visible=True).click()
+        expect(page.get_by_role("option").first).to_contain_text("Yelp generators")
+        expect(page.get_by_role("option", name=f"{study.name} (")).to_have_count(0)
+        page.keyboard.press("Escape")
+    assert study.id not in page.content() + httpx2.get(f"{address}config").text
 
 
 def test_two_tabs_closing_and_a_code_that_stays(phone, address, served):
@@ -155,11 +206,14 @@ def test_consent_pairs_and_the_way_back_to_a_platform(phone, address, served):
     page.get_by_role("button", name="Start rating").press("Enter")
     for number in range(1, 4):
         expect(page.locator(".rate-progress")).to_have_text(f"{number} of 3")
+        page.get_by_text("What you agreed to").press("Enter")
+        expect(page.get_by_text("<b>Yes.</b>")).to_be_visible()
         shown = dict(
             zip(("text", "other_text"), page.locator(".rate-text").all_inner_texts(), strict=True)
         )
         press(page, "ab"[raters.choice(made, shown) - 1])
     expect(page.locator(".rate-code")).to_have_text("C1FIXED")
+    expect(page.get_by_role("button", name="Rate another round")).to_have_count(0)
     page.wait_for_url(back)
     page.set_viewport_size({"width": 1280, "height": 720})
     page.goto(f"{address}?rating={made.id}")

@@ -6,22 +6,23 @@ when a browser disconnects and would put saves behind sampling.
 
 import json
 import logging
+from contextlib import suppress
 from typing import Any
 
 import gradio as gr
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from catgan import paths
 from catgan.errors import CatGANError
 from catgan.study.design import Study
-from catgan.study.limits import TooFast
 from catgan.study.registry import Registry
-from catgan.study.sessions import NotReady, Sessions, Stale
+from catgan.study.sessions import NotReady, Sessions, Stale, TooFast
 from catgan.ui import controls, visitor
 from catgan.ui.address import Address
+from catgan.ui.link import Link
 from catgan.ui.views import markup
 
 HTML = markup.macros("rate")
@@ -38,6 +39,9 @@ def routes(sessions: Sessions) -> list[BaseRoute]:
 
     async def form(_: Request) -> Response:
         return HTMLResponse(alone)
+
+    async def without_extra_slash(request: Request) -> Response:
+        return RedirectResponse(f"../rate?{request.url.query}")
 
     async def act(request: Request) -> Response:
         try:
@@ -56,43 +60,51 @@ def routes(sessions: Sessions) -> list[BaseRoute]:
             logger.error("A rating could not be stored. %s", error)
             return _refusal(503, "The server cannot store ratings just now.")
 
-    return [Route("/rate", form), Route("/rate/{action}", act, methods=["POST"])]
+    return [
+        Route("/rate", form),
+        Route("//rate", without_extra_slash),
+        Route("/rate/", without_extra_slash),
+        Route("/rate/{action}", act, methods=["POST"]),
+    ]
 
 
 def _refusal(status: int, message: str) -> Response:
     return JSONResponse({"error": message}, status)
 
 
-def _title(registry: Registry, study: Study) -> str:
-    """It shows the id's digest only if another study has the same name."""
-    alike = [other for other in registry.ids() if other.rpartition("-")[0] == study.name]
-    name = markup.readable((study.id if len(alike) > 1 else study.name).replace("-", " "))
-    marks = [_KINDS[study.kind], "A/B" * study.pairwise, "closed" * registry.state(study).closed]
-    return f"{name} ({', '.join(filter(None, marks))})"
+def _title(registry: Registry, study: Study, offered: list[Study]) -> str:
+    """A study's name in the picker. It shows the whole id if another has the same name."""
+    is_ambiguous = sum(other.name == study.name for other in offered) > 1
+    name = markup.readable((study.id if is_ambiguous else study.name).replace("-", " "))
+    marks = [_KINDS[study.kind]]
+    if study.pairwise:
+        marks.append("A/B")
+    if registry.state(study).closed:
+        marks.append("closed")
+    return f"{name} ({', '.join(marks)})"
 
 
-def addressed_picker(registry: Registry, place: str, tab: gr.Tab) -> tuple[gr.Dropdown, Address]:
-    """The chosen study is `rating` in the address, so the other tab and a reload show it too.
+def study_picker(registry: Registry, place: str, tab: gr.Tab) -> tuple[gr.Dropdown, Address]:
+    """Offer the shipped studies, and one of the owner's only if the address has its id.
 
-    Opening the tab also offers the studies made since the page started.
+    The chosen study is `rating` in the address, so the other tab and a reload show it too.
     """
 
-    def offer() -> tuple[list[tuple[str, str]], str | None]:
-        choices = [(_title(registry, registry.get(one)), one) for one in registry.ids()]
-        return choices, registry.default().id if choices else None
+    def choices(linked: str | None = None) -> list[tuple[str, str]]:
+        studies = {name: registry.get(name) for name in registry.shipped}
+        with suppress(CatGANError):
+            study = registry.linked(linked)
+            studies[study.id] = study
+        offered = list(studies.values())
+        return [(_title(registry, study, offered), study.id) for study in offered]
 
-    address = Address(place, tab, lambda link: link.choice("rating", *offer()))
-    picker = controls.dropdown("Study", *offer())
+    def settle(link: Link) -> None:
+        link.choice("rating", choices(link.asked.get("rating")))
+
+    address = Address(place, tab, settle)
+    picker = controls.dropdown("Study", choices(), next(iter(registry.shipped), None))
     address.keep({"rating": picker}, shared=["rating"])
     return picker, address
-
-
-def study_picker(registry: Registry, tab: gr.Tab) -> gr.Dropdown:
-    return addressed_picker(registry, str(tab.id or tab.label), tab)[0]
-
-
-def link(study: str, text: str) -> str:
-    return str(HTML.link(study, text))
 
 
 def build(sessions: Sessions, tab: gr.Tab) -> None:
@@ -104,9 +116,8 @@ def build(sessions: Sessions, tab: gr.Tab) -> None:
     )
 
     def form(name: str) -> str:
-        # Until the mirror is restored the choice means nothing, and the form asks for the default.
-        return str(HTML.form(sessions.study(name).id if sessions.mirror.ready else ""))
+        return str(HTML.form(sessions.registry.linked(name).id))
 
     place = controls.html(elem_id="rating")
-    picker, address = addressed_picker(sessions.registry, "rate", tab)
+    picker, address = study_picker(sessions.registry, "rate", tab)
     controls.follow(form, [picker], [place], address, **STUDY_EVENT)

@@ -6,9 +6,10 @@ from typing import Any
 import gradio as gr
 import plotly.graph_objects as go
 
+from catgan.evaluation.formats import Table, shown
 from catgan.models.catalogue import Catalogue, method_of
 from catgan.study import report_text
-from catgan.study.report import SUCCESS, WIN_RATE, Report, of_study
+from catgan.study.report import SCORE, SUCCESS, WIN_RATE, Report, of_study
 from catgan.study.sessions import Sessions
 from catgan.study.store import Cursor
 from catgan.ui import controls
@@ -17,74 +18,107 @@ from catgan.ui.views import colours, markup, plots
 from catgan.ui.views.labels import model_label
 
 _SYMBOLS = ("x-thin", "circle-open", "diamond-open", "square-open", "triangle-up-open")
+_BAR_BASE = -1
+"""Bars start below every axis."""
 _AXES = {SUCCESS: "Share of successful rewrites", WIN_RATE: "Share of comparisons won"}
 
 
 def _labels(report: Report) -> dict[str, str]:
     """Our models get the page's labels, unless two would share one. Others keep their names."""
-    names: dict[str, str] = report.get("names", {})
-    weights = report.get("provenance", {}).get("weights", {})
+    names: dict[str, str] = report["names"]
+    weights = report["provenance"].get("weights", {})
     labels = {m: model_label(name) if m in weights else name for m, name in names.items()}
     return labels if len(set(labels.values())) == len(labels) else names
 
 
 def bars(report: Report) -> go.Figure:
-    """A bar for each model with its interval, and a mark for each of its categories."""
-    share = report["measure"] != "score"
-    models = {name: found for name, found in report["models"].items() if found["score"] is not None}
-    if not models:
+    """The models' scores as bars, in a panel for each question that ranks them by itself."""
+    panels = {
+        question: scored
+        for question, part in report_text.rankings(report).items()
+        if (scored := {m: r for m, r in part["models"].items() if r["score"] is not None})
+    }
+    if not panels:
         return plots.message("A model gets its bar once each of its categories has a rating.", 160)
-    figure = plots.figure("", _AXES.get(report["measure"], "Score, from 1 to 5"), 360)
-    named, present, found = _labels(report), report.get("names", {}), list(models.values())
-    labels = [plots.wrapped(named.get(name, name)) for name in models]
+    figure = plots.figure("", "", 60 + 300 * len(panels))
+    titles = [plots.wrapped(question) for question in panels]
+    figure.set_subplots(rows=len(panels), subplot_titles=titles)
+    for row, models in enumerate(panels.values(), 1):
+        _add_models(figure, report, models, row)
+        _add_categories(figure, report, models, row)
+    is_share = report["measure"] != SCORE
+    figure.update_xaxes(plots.AXIS, type="category")
+    return figure.update_yaxes(
+        plots.AXIS,
+        title=_AXES.get(report["measure"], "Score, from 1 to 5"),
+        # The axis starts below the lowest score, so that a model with that score has a bar too.
+        range=[-0.04, 1.03] if is_share else [0.8, 5.1],
+        tickformat=".0%" if is_share else "",
+    )
+
+
+def _add_models(figure: go.Figure, report: Report, models: Report, row: int) -> None:
+    """A bar for each model, with its interval."""
+    labels, records = _labels(report), list(models.values())
     fills = [
-        colours.model_look(method_of(present.get(name, name))).colour
+        colours.model_look(method_of(report["names"][name])).colour
         if "/" in name
         else colours.NEUTRAL
         for name in models
     ]
     above, below = (
-        [None if one[end] is None else max(0, sign * (one[end] - one["score"])) for one in found]
-        for end, sign in (("high", 1), ("low", -1))
+        [None if record[end] is None else abs(record[end] - record["score"]) for record in records]
+        for end in ("high", "low")
     )
+    scores = [record["score"] for record in records]
     figure.add_bar(
-        x=labels,
-        y=[one["score"] for one in found],
+        x=[plots.wrapped(labels[name]) for name in models],
+        y=[score - _BAR_BASE for score in scores],
+        base=_BAR_BASE,
+        customdata=scores,
         error_y={"array": above, "arrayminus": below, "color": colours.NEUTRAL, "width": 8},
         marker={"color": [colours.translucent(fill, 0.45) for fill in fills]}
         | {"line": {"color": fills, "width": 1.5}},
         width=0.5,
         showlegend=False,
-        hovertemplate="%{x}: %{y:.2f}<extra></extra>",
+        hovertemplate="%{x}: %{customdata:.2f}<extra></extra>",
+        row=row,
+        col=1,
     )
-    categories = sorted({category for one in found for category in one["categories"]})
+
+
+def _add_categories(figure: go.Figure, report: Report, models: Report, row: int) -> None:
+    """A mark for each model's score in each category, unless there is one category or many."""
+    labels = _labels(report)
+    categories = sorted({name for record in models.values() for name in record["categories"]})
     for index, category in enumerate(categories if 1 < len(categories) <= 10 else []):
         colour = colours.category_colour(index)
         figure.add_scatter(
-            x=labels,
-            y=[one["categories"].get(category, {}).get("score") for one in found],
+            x=[plots.wrapped(labels[name]) for name in models],
+            y=[record["categories"].get(category, {}).get("score") for record in models.values()],
             name=plots.wrapped(markup.readable(category)),
+            legendgroup=category,
+            showlegend=row == 1,
             mode="markers",
             marker={"symbol": _SYMBOLS[index % len(_SYMBOLS)], "size": 10, "color": colour}
             | {"line": {"width": 2, "color": colour}},
             hovertemplate="%{y:.2f}",
+            row=row,
+            col=1,
         )
-    figure.update_xaxes(type="category")
-    return figure.update_yaxes(
-        range=[0, 1.03] if share else [1, 5.1], tickformat=".0%" if share else ""
+
+
+def _table(table: Table) -> str:
+    """A table as HTML. On a narrow screen, an interval goes under its figure in one piece."""
+    rows = (
+        [shown(name), *(shown(cell).replace(" to ", "\u00a0to\u00a0") for cell in cells)]
+        for name, *cells in table.rows
     )
-
-
-def _unbroken(row: list[str]) -> list[str]:
-    """On a narrow screen, an interval goes under its figure in one piece."""
-    return [row[0], *(cell.replace(" to ", "\u00a0to\u00a0") for cell in row[1:])]
+    return markup.heading(table.title) + markup.text_table(table.header, rows)
 
 
 def details(report: Report) -> str:
-    tables = "".join(
-        markup.heading(table.title) + markup.text_table(table.header, map(_unbroken, table.rows))
-        for table in report_text.tables(report, _labels(report))
-    )
+    tables = "".join(map(_table, report_text.tables(report, _labels(report))))
     return tables + markup.heading("How far to trust it") + markup.facts(report_text.facts(report))
 
 
@@ -96,7 +130,7 @@ def build(sessions: Sessions, tab: gr.Tab, catalogue: Catalogue | None = None) -
             "Trust a difference only if its interval leaves out zero."
         )
     )
-    picker, address = rate.addressed_picker(registry, "scores", tab)
+    picker, address = rate.study_picker(registry, "scores", tab)
     opening = controls.html(elem_id="scores-state")
     plot = controls.plot("scores-plot")
     rest = controls.html(elem_id="scores")
@@ -113,15 +147,16 @@ def build(sessions: Sessions, tab: gr.Tab, catalogue: Catalogue | None = None) -
         backup = sessions.mirror.status()
         if not sessions.mirror.ready:
             return markup.notice(backup.text), gr.update(visible=False), ""
-        study = sessions.study(name)
+        study = registry.linked(name)
         state = registry.state(study)
         status = (markup.notice if backup.level == "warning" else markup.note)(backup.text)
-        invitation = str(markup.parts.actions([rate.HTML.link(study.id, "Rate some sentences")]))
         result = None if state.hidden else drawn(study.id, sessions.store.cursor())
         if result:
             return result[0] + status, gr.update(value=result[1], visible=True), result[2]
         reason = "The results are hidden until the study closes." if state.hidden else None
+        link = rate.HTML.link(study.id, "Rate some sentences")
+        invitation = "" if state.closed else str(markup.parts.actions([link]))
         text = markup.finding(reason or report_text.NO_RATINGS)
-        return text + invitation * (not state.closed) + status, gr.update(visible=False), ""
+        return text + invitation + status, gr.update(visible=False), ""
 
     controls.follow(view, [picker], [opening, plot, rest], address, **rate.STUDY_EVENT)
