@@ -5,14 +5,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from catgan.cli.options import Device, Epsilon, Json, MinP, Model, Threads, TopP, print_json
+from catgan.cli.options import Device, Epsilon, Force, Json, MinP, Model, Threads, TopP, print_json
 
 
 def list_models(json: Json = False) -> None:
     """List the shipped models, and those in your model folder."""
     from catgan.models.catalogue import Catalogue
 
-    manifests = {name: found.manifest for name, found in Catalogue().checkpoints.items()}
+    manifests = {name: model.manifest for name, model in Catalogue().checkpoints.items()}
     if json:
         keys = ("kind", "corpus", "method", "categories")
         print_json(
@@ -48,11 +48,11 @@ def sample(
 
     tune_process(threads)
     how = Sampling(temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon))
-    for found in open_generator(find(model), device).generate(category, n, how):
+    for written in open_generator(find(model), device).generate(category, n, how):
         if json:
-            print_json(found.sample)
+            print_json(written.sample)
         else:
-            print(f"{found.sample['category']}\t{found.sample['text']}")
+            print(f"{written.sample['category']}\t{written.sample['text']}")
 
 
 def fetch(
@@ -72,8 +72,9 @@ def fetch(
 def ship(
     model: Model,
     to: Annotated[Path, Option(help="The folder of CORPUS/METHOD folders.")] = Path("checkpoints"),
+    force: Force = False,
 ) -> None:
-    """Copy a trained model to checkpoints/CORPUS/METHOD, replacing the one there."""
+    """Copy a trained model to checkpoints/CORPUS/METHOD, where every visitor can use it."""
     from catgan.models import catalogue
 
-    print(catalogue.ship(catalogue.find(model), to))
+    print(catalogue.ship(catalogue.find(model), to, force))

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 def serve(
     models: Annotated[
-        list[str] | None, Argument(metavar="[MODEL]...", help="Shown before the shipped models.")
+        list[str] | None, Argument(metavar="[MODEL]...", help="Shown first, and to every visitor.")
     ] = None,
     host: Annotated[str | None, Option(help="Default: 127.0.0.1.")] = None,
     port: Annotated[int | None, Option(min=1, max=65535, help="Default: from 7860 up.")] = None,

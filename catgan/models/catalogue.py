@@ -1,16 +1,15 @@
-"""Finding models by name, and the set of them that the page offers."""
+"""Finding and opening models, and the catalogue of them that the page offers."""
 
+import filecmp
 import logging
 import threading
 from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from catgan import paths
-from catgan.errors import CatGANError, one_of
+from catgan.errors import CatGANError, Option, one_of
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.generator_model import NETWORKS, GeneratorModel
 from catgan.models.generators.pretrained import ARCHITECTURE
@@ -24,22 +23,11 @@ from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferModel
 from catgan.settings import Positive, Share, T, parse, settings
 from catgan.storage import files
-from catgan.storage.checkpoint import (
-    DISCRIMINATOR,
-    EVALUATION,
-    LOG,
-    MANIFEST,
-    VOCABULARY,
-    WEIGHTS,
-    Checkpoint,
-)
+from catgan.storage.checkpoint import MANIFEST, MODEL_FILES, Checkpoint
+from catgan.storage.download import download
+from catgan.storage.index import ModelIndex
 
 ABOUT = "about.json"
-_FORMER_NAMES = (
-    ("/catgan-compact", "/catgan-cnn"),
-    ("/catgan-compact", "/catgan"),
-    ("/catgan", "/fluent"),
-)
 ARCHITECTURES: dict[str, Callable[[Checkpoint, str], TextGenerator | TransferModel]] = {
     **dict.fromkeys(NETWORKS, GeneratorModel),
     ARCHITECTURE: PretrainedModel,
@@ -53,7 +41,7 @@ logger = logging.getLogger(__name__)
 
 @settings
 class Defaults:
-    """How the page first samples a model, and what it says of it."""
+    """The sampling options that the page starts with for a model, and the model's caption."""
 
     temperature: Positive = 0.9
     min_p: Share = 0.05
@@ -71,59 +59,58 @@ class About:
     title: str
     description: str = ""
     temperature: Positive = 0.7
-    """The temperature that it opens at."""
+    """The temperature that the page starts with for the small models."""
     opening: str = ""
     """Opening words to suggest."""
     examples: tuple[str, ...] = ()
     """Sentences to suggest in the Transfer tab."""
     order: int = 100
     lesson: bool = False
-    """Its models are extra runs that only the page's diagrams use."""
+    """Whether the models are extra runs that only the page's diagrams use."""
     pretrained: Defaults = Defaults()
-    """For its pretrained models, in place of `temperature` and `description`."""
+    """For the pretrained models, in place of `temperature` and `description`."""
     outdone: tuple[str, ...] = ()
     """The methods that write worse than their control. The page never opens on one."""
 
 
+def corpus_of(name: str) -> str:
+    return name.split("/", maxsplit=1)[0]
+
+
+def method_of(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
 def scan(root: Path, pattern: str = "*/*") -> dict[str, Checkpoint]:
-    """The models under `root`, by their folders' paths."""
-    found = {}
+    """The models in the folders that match `pattern`, by their paths under `root`."""
+    checkpoints = {}
     for path in sorted(root.glob(f"{pattern}/{MANIFEST}")):
         try:
-            base_of(checkpoint := Checkpoint.open(path.parent))
-            found[path.parent.relative_to(root).as_posix()] = checkpoint
+            checkpoint = Checkpoint.open(path.parent)
+            base_of(checkpoint)  # Raises if the record of an adapter's base is damaged.
+            checkpoints[path.parent.relative_to(root).as_posix()] = checkpoint
         except CatGANError as error:
             logger.warning("Skipping a model: %s", error)
-    return found
+    return checkpoints
 
 
 def find(model: str | Path) -> Checkpoint:
-    """A checkpoint folder, `hf://user/repo`, or a name that `catgan list` prints."""
+    """Open a checkpoint folder, `hf://user/repo`, or a name that `catgan list` prints."""
     if str(model).startswith("hf:"):
-        return _download(model)
+        return download(model)
     folder = Path(model).expanduser()
     if (folder / MANIFEST).is_file():
         return Checkpoint.open(folder)
-    catalogue = Catalogue()
-    known = catalogue.checkpoints
-    if checkpoint := known.get(catalogue.resolve(folder.as_posix())):
-        return checkpoint
-    raise CatGANError(
-        f"{str(model)!r} is neither a known model nor a folder with a {MANIFEST}. "
-        f"The known models are: {', '.join(known)}."
-    )
-
-
-def _download(address: str | Path) -> Checkpoint:
-    from catgan import hub  # noqa: PLC0415 - slow to import, and seldom needed
-
-    repo = hub.repo_of(address) or hub.check_repo(str(address))
-    wanted = [MANIFEST, WEIGHTS, DISCRIMINATOR, EVALUATION, VOCABULARY, LOG, "judge-*.safetensors"]
-    with hub.explained(f"download the model {repo}"):
-        folder = Path(str(hub.client().snapshot_download(repo, allow_patterns=wanted)))
-    if not (folder / MANIFEST).is_file():
-        raise CatGANError(f"{repo} is not a CatGAN Explorer model: it has no {MANIFEST}.")
-    return replace(Checkpoint.open(folder), repo=repo)
+    catalogue, typed = Catalogue(), folder.as_posix()
+    name = catalogue.resolve(typed)
+    if name not in catalogue.checkpoints:
+        raise CatGANError(
+            f"{str(model)!r} is neither a known model nor a folder with a {MANIFEST}. "
+            f"The known models are: {', '.join(catalogue.checkpoints)}."
+        )
+    if name.lower() != typed.strip().lower():
+        raise CatGANError(f"There is no model {typed}. Did you mean {name}?")
+    return catalogue.checkpoints[name]
 
 
 def open_model(checkpoint: Checkpoint, device: str = "auto") -> TextGenerator | TransferModel:
@@ -149,84 +136,82 @@ def open_transfer(checkpoint: Checkpoint, device: str = "auto") -> TransferModel
     return model
 
 
-def ship(checkpoint: Checkpoint, root: Path) -> Path:
-    """Copy a model, without its resume state, to `root/CORPUS/METHOD`. Its judge goes beside it."""
+def ship(checkpoint: Checkpoint, root: Path, force: bool = False) -> Path:
+    """Copy a model, without its resume state, to `root/CORPUS/METHOD`. Its judge goes beside it.
+
+    Unless `force`, this loses no file, and does not mix models of two texts under one corpus.
+    """
     manifest = checkpoint.manifest
     target = root / manifest.corpus / manifest.name
     if target.resolve() == checkpoint.folder.resolve():
         raise CatGANError(f"The model is already in {target}.")
+    if not force:
+        for name in MODEL_FILES:
+            old, new = target / name, checkpoint.folder / name
+            if old.exists() and not (new.exists() and filecmp.cmp(old, new, shallow=False)):
+                advice = "Ship to another folder, or replace the model with "
+                raise CatGANError(f"{target} holds another {name}. {advice}", Option("force"), ".")
+        neighbours = scan(target.parent, "*").values()
+        if any(other.manifest.corpus_digest != manifest.corpus_digest for other in neighbours):
+            raise CatGANError(
+                f"The models in {target.parent} were trained on other text of the same name. "
+                "Ship to another folder, or put this one beside them with ",
+                Option("force"),
+                ".",
+            )
     checkpoint.copy(target, target.parent)
     return target
 
 
-class Catalogue:
-    """Named models: `extra`, the shipped ones, and those in the user's model folder.
+class Catalogue(ModelIndex):
+    """The models in `extra`, the shipped ones in `root`, and those in the user's model folder.
 
-    They load on first use, on the CPU. A name is never treated as a path.
+    Models load on first use, on the CPU. Unless `is_owners`, the user's folder is never read.
     """
 
-    def __init__(self, extra: Iterable[Checkpoint] = (), root: Path | None = None) -> None:
-        self.root = root or paths.CHECKPOINTS
-        self.checkpoints = scan(self.root)
+    def __init__(
+        self, extra: Iterable[Checkpoint] = (), root: Path | None = None, *, is_owners: bool = True
+    ) -> None:
+        self.root, self.is_owners = root or paths.CHECKPOINTS, is_owners
+        super().__init__(scan(self.root), extra)
         self.about: dict[str, About] = {}
-        self._leading = [_add(self.checkpoints, checkpoint) for checkpoint in extra]
-        self._stamps: dict[str, list[int]] = {}
+        self.preloader = Preloader()
         self._derived: dict[str, dict[object, Any]] = {}
-        self._lock, self.preloader = threading.Lock(), Preloader()
+        self._lock = threading.Lock()
         self.refresh()
+
+    def for_visitors(self) -> "Catalogue":
+        """The shipped models and `extra` alone. Both catalogues share the loaded networks."""
+        named = [self.checkpoints[name] for name in self.named if name in self.checkpoints]
+        public = Catalogue(named, self.root, is_owners=False)
+        public._derived, public.preloader = self._derived, self.preloader
+        return public
 
     def refresh(self) -> None:
         """Take in new models from the user's folder, and forget what was read of changed ones."""
+        patterns = ("*", "*/*") if self.is_owners else ()
         with self._lock:
-            found = {n: c for n, c in self.checkpoints.items() if (c.folder / MANIFEST).exists()}
-            for pattern in ("*", "*/*"):
-                for checkpoint in scan(paths.user_models(), pattern).values():
-                    _add(found, checkpoint)
-            found = {name: now for name, old in found.items() if (now := self._current(name, old))}
-            self.about |= {corpus: self._about(corpus) for corpus in map(corpus_of, found)}
-            names = sorted(found, key=lambda name: (self.about[corpus_of(name)].order, name))
-            self.checkpoints = {n: found[n] for n in [*self._leading, *names] if n in found}
-
-    def _current(self, name: str, checkpoint: Checkpoint) -> Checkpoint | None:
-        """The model as its files are now, or None if they have been damaged."""
-        parts = (checkpoint.folder / part for part in (MANIFEST, WEIGHTS, EVALUATION))
-        stamp = [path.stat().st_mtime_ns for path in parts if path.exists()]
-        if self._stamps.setdefault(name, stamp) == stamp:
-            return checkpoint
-        self._derived.pop(name, None)
-        self.preloader.problems.pop(name, None)
-        try:
-            checkpoint = Checkpoint.open(checkpoint.folder)
-        except CatGANError as error:
-            logger.warning("Skipping a model: %s", error)
-            return None
-        self._stamps[name] = stamp
-        return checkpoint
-
-    def resolve(self, name: object) -> str:
-        """The present spelling of a name, which may be in another case or from an older release."""
-        typed = str(name)
-        spellings = (
-            one.replace(former, present)
-            for former, present in (("", ""), *_FORMER_NAMES)
-            for one in (typed, typed.strip().lower())
-        )
-        return next((one for one in spellings if one in self.checkpoints), typed)
-
-    def name_of(self, folder: Path) -> str | None:
-        return _name_of(self.checkpoints, folder)
-
-    def name_of_weights(self, digest: str, corpus: str) -> str | None:
-        """What the model of `corpus` with these weights is called now."""
-        own = (n for n, c in self.checkpoints.items() if c.manifest.corpus == corpus)
-        return next((name for name in own if self.checkpoints[name].weights_digest == digest), None)
+            checkpoints, changed = self.scanned(
+                checkpoint
+                for pattern in patterns
+                for checkpoint in scan(paths.user_models(), pattern).values()
+            )
+            for name in changed:
+                self._derived.pop(name, None)
+                self.preloader.problems.pop(name, None)
+            self.about |= {corpus: self._about(corpus) for corpus in map(corpus_of, checkpoints)}
+            names = sorted(checkpoints, key=lambda name: (self.about[corpus_of(name)].order, name))
+            self.checkpoints = {
+                name: checkpoints[name] for name in [*self.named, *names] if name in checkpoints
+            }
 
     def derived(self, name: str, read: Callable[[Checkpoint], T]) -> T:
-        """`read` of the model's checkpoint, remembered until its files change."""
-        known = self._derived.setdefault(name, {})
-        if read not in known:
-            known[read] = read(self.checkpoints[name])
-        return known[read]
+        """`read(checkpoint)` for the named model, cached until the model's files change."""
+        checkpoint = self.checkpoints[name]  # First, as the cache may hold another catalogue's.
+        cached = self._derived.setdefault(name, {})
+        if read not in cached:
+            cached[read] = read(checkpoint)
+        return cached[read]
 
     def _about(self, corpus: str) -> About:
         path = self.root / corpus / ABOUT
@@ -242,42 +227,42 @@ class Catalogue:
         ]
 
     def lessons(self) -> list[str]:
-        """The extra runs that `names` leaves out."""
+        """The models that only the page's diagrams use, which `names` leaves out."""
         return [name for name in self.checkpoints if self.about[corpus_of(name)].lesson]
 
     def corpora(self) -> list[str]:
         return list(dict.fromkeys(map(corpus_of, self.names())))
 
     def generator(self, name: object) -> TextGenerator:
-        """It never waits for a download."""
-        name = one_of("model", self.resolve(name), self.names())
+        """The loaded generator. If its base is missing, this raises and downloads nothing."""
+        name = one_of("model", name, self.names())
         if _CPU_GENERATOR not in self._derived.get(name, {}) and (why := self.obstacle(name)):
             raise CatGANError(why)
         return self.derived(name, _CPU_GENERATOR)
 
     def bases(self, kind: str = "generator") -> dict[str, Base]:
-        """Of each model that is an adapter."""
-        found = {name: self.derived(name, base_of) for name in self.names(kind)}
-        return {name: base for name, base in found.items() if base}
+        """The base of each adapter, by the adapter's name."""
+        bases = {name: self.derived(name, base_of) for name in self.names(kind)}
+        return {name: base for name, base in bases.items() if base}
 
     def obstacle(self, name: str) -> str | None:
-        """What keeps this model from loading now."""
+        """Why the model cannot load now, in words for a visitor, or None if it can."""
         base = self.derived(name, base_of)
         return self.preloader.obstacle(base) if base else None
 
     def preload(self, fetch: bool = True) -> Callable[[], threading.Thread]:
-        """Announce that the leading and shipped adapters are coming. The result starts on them."""
+        """Mark the named and shipped adapters as pending. Call the result to start loading them."""
         bases = {
             name: base
             for name, base in self.bases().items()
-            if name in self._leading or self.root in self.checkpoints[name].folder.parents
+            if name in self.named or self.root in self.checkpoints[name].folder.parents
         }
         order = sorted(bases, key=self._is_outdone)
         self.preloader.expect({name: bases[name] for name in order}, fetch)
         return partial(self.preloader.start, self._warm_up)
 
     def request(self, name: str) -> str | None:
-        """Start getting a pretrained rewriter ready, on its first use, or say why not."""
+        """Start loading a pretrained rewriter in the background. Return why it cannot load."""
         return self.preloader.request(name, self.bases("transfer")[name], self._warm_up_rewriter)
 
     def _warm_up_rewriter(self, name: str) -> None:
@@ -291,22 +276,22 @@ class Catalogue:
         model.sample(model.categories[0], 1, 0.5, 0)
 
     def best_first(self) -> str:
-        """The model that the page opens on, if it is ready."""
+        """The model that the page opens on once every adapter has loaded."""
         return self._best(self.names(corpus=corpus_of(self.names()[0])), self.bases())
 
     def best_ready(self, names: Sequence[str]) -> str:
-        """The one of `names` to open on now."""
+        """The model among `names` to open on, given the adapters that have loaded so far."""
         return self._best(names, self.preloader.ready)
 
     def _best(self, names: Sequence[str], pretrained: Container[str]) -> str:
         good = {name for name in names if name in pretrained and not self._is_outdone(name)}
-        return next((name for name in names if name in self._leading or name in good), names[0])
+        return next((name for name in names if name in self.named or name in good), names[0])
 
     def _is_outdone(self, name: str) -> bool:
         return method_of(name) in self.about[corpus_of(name)].outdone
 
     def defaults(self, name: str, truncated: bool = True) -> Defaults:
-        """Unless `truncated`, a pretrained model too keeps every word."""
+        """How the page first samples the model. Only adapters truncate, and only if `truncated`."""
         about = self.about[corpus_of(name)]
         if truncated and self.derived(name, base_of):
             return about.pretrained
@@ -319,31 +304,3 @@ class Catalogue:
 # The page's requests are too small to gain from a GPU, and ZeroGPU claims one that is not there.
 _CPU_GENERATOR = partial(open_generator, device="cpu")
 _CPU_TRANSFER = partial(open_transfer, device="cpu")
-
-
-def _name_of(known: dict[str, Checkpoint], folder: Path) -> str | None:
-    return next((n for n, c in known.items() if c.folder.resolve() == folder.resolve()), None)
-
-
-def _add(known: dict[str, Checkpoint], checkpoint: Checkpoint) -> str:
-    """Name a model `CORPUS/METHOD`, numbering whichever part is taken."""
-    if name := _name_of(known, checkpoint.folder):
-        return name
-    manifest, digest = checkpoint.manifest, checkpoint.manifest.corpus_digest
-    texts = {corpus_of(name): other.manifest.corpus_digest for name, other in known.items()}
-    corpus = next(c for c in _numbered(manifest.corpus) if texts.get(c, digest) == digest)
-    name = next(n for n in _numbered(f"{corpus}/{manifest.name}") if n not in known)
-    known[name] = checkpoint
-    return name
-
-
-def corpus_of(name: str) -> str:
-    return name.split("/", maxsplit=1)[0]
-
-
-def method_of(name: str) -> str:
-    return name.rpartition("/")[2]
-
-
-def _numbered(name: str) -> Iterable[str]:
-    return (name if number == 1 else f"{name}-{number}" for number in count(1))

@@ -26,10 +26,13 @@ FORMAT, VERSION = "catgan-checkpoint", 2
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
 DISCRIMINATOR = "discriminator.safetensors"
-"""Optional: what the weights were trained against, as it was when they were kept."""
+"""Optional: the discriminator, from the training step at which the weights were saved."""
 VOCABULARY = "vocabulary.json"
 LOG = "log.jsonl"
 EVALUATION = "evaluation.json"
+MODEL_FILES = (WEIGHTS, DISCRIMINATOR, VOCABULARY, LOG, EVALUATION, MANIFEST)
+"""The manifest is last, so that a copy counts as a model only once it is whole."""
+JUDGES = "judge-*.safetensors"
 PRETRAINED = "pretrained"
 """The preset that trains an adapter on a pretrained language model."""
 
@@ -46,12 +49,16 @@ _SPELLINGS = {
 
 
 def true_method(method: str, preset: str) -> tuple[str, str]:
-    """`fluent` may be spelled as a preset, and a preset `pretrained` as a method."""
+    """The method and preset that a pair stands for, in a command or in a stored manifest.
+
+    `mle-lm` is the method `mle` with the preset `pretrained`, and release 441ba45 stored the method
+    `fluent` as a preset of `catgan`.
+    """
     return _SPELLINGS.get((method, preset), (method, preset))
 
 
 def model_name(method: str, preset: str) -> str:
-    """What follows the corpus in a model's name."""
+    """The part of a model's name after the slash, such as `catgan-lm`."""
     return f"{method.removesuffix('-lm')}-lm" if preset == PRETRAINED else method
 
 
@@ -72,10 +79,10 @@ class Manifest:
     seed: int
     command: str
     training: dict[str, Any]
-    """`hardware`, `sentences`, `from`, `problem`, and each of the `phases` with its steps.
-    A model of a `puzzle` has that too, with its key. An adapter has its `base`."""
+    """Facts about the run: `hardware`, `sentences`, `from` (the starting model), `problem` and
+    `phases`. A puzzle's model also has `puzzle`, and an adapter has `base`."""
     rehearsed: list[str] = field(default_factory=list)
-    """The last categories, if fine-tuning kept them from a model of other text."""
+    """The categories that fine-tuning kept from a model of other text. They come last."""
 
     @property
     def name(self) -> str:
@@ -89,6 +96,10 @@ class Manifest:
     @property
     def solves_puzzle(self) -> bool:
         return "puzzle" in self.training and self.architecture.endswith("autoencoder")
+
+    @property
+    def is_adapter(self) -> bool:
+        return "base" in self.training
 
     @property
     def judge_file(self) -> str:
@@ -105,7 +116,7 @@ class Checkpoint:
     folder: Path
     manifest: Manifest
     repo: str | None = None
-    """Where on the Hub it was fetched from."""
+    """The Hub repository that the model was downloaded from, if any."""
 
     @classmethod
     def open(cls, folder: Path) -> "Checkpoint":
@@ -115,6 +126,9 @@ class Checkpoint:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
+        """The words of the training text. A published adapter has no such list, and gets none."""
+        if self.manifest.is_adapter and not (self.folder / VOCABULARY).exists():
+            return Vocabulary([])
         with files.reading(self.folder / VOCABULARY):
             return Vocabulary(files.read_json(self.folder / VOCABULARY))
 
@@ -143,13 +157,13 @@ class Checkpoint:
         return read_log(self.folder)
 
     def copy(self, folder: Path, judge_folder: Path | None = None) -> None:
-        """Copy the model and its judge, without what only resuming needs."""
+        """Copy the whole model and its judge, but not the state for resuming its run."""
         folder.mkdir(parents=True, exist_ok=True)
-        for name in (WEIGHTS, DISCRIMINATOR, VOCABULARY, LOG, EVALUATION, MANIFEST):
+        for name in MODEL_FILES:
             if (self.folder / name).exists():
                 shutil.copyfile(self.folder / name, folder / name)
-        if not self.has_discriminator:  # One that is there belongs to the model being replaced.
-            (folder / DISCRIMINATOR).unlink(missing_ok=True)
+            else:  # A file of that name belongs to the model that is being replaced.
+                (folder / name).unlink(missing_ok=True)
         judge = (judge_folder or folder) / self.manifest.judge_file
         if self.judge_path and not judge.exists():
             shutil.copyfile(self.judge_path, judge)
@@ -175,7 +189,7 @@ def save_weights(folder: Path, network: nn.Module, name: str = WEIGHTS) -> None:
 def load_network(
     checkpoint: Checkpoint, build: Callable[[], Network], device: str, name: str = WEIGHTS
 ) -> Network:
-    """Build the network that the settings describe, and ready it for use."""
+    """Build the network that the settings describe, and load its weights for inference."""
     with files.reading(checkpoint.folder / MANIFEST), torch.random.fork_rng(devices=[]):
         network = build()
     load_weights(checkpoint.folder, network, name)

@@ -78,7 +78,7 @@ def check_format(path: Path, header: Any, name: str, version: int) -> None:
 
 
 def write_record(path: Path, name: str, version: int, record: Any, indent: int | None = 1) -> None:
-    """A dataclass, under its format's name and version."""
+    """Write a dataclass as JSON, with the name and version of its format."""
     write_json(path, {"format": name, "version": version, **asdict(record)}, indent)
 
 

@@ -1,7 +1,8 @@
 """What the models of one corpus share: the category judge and the copy check.
 
-Both hold hashes only, so neither stores the corpus's text. The judge is naive Bayes over words and
-word pairs. It learns from real training text and never guides a generator.
+The judge is naive Bayes over words and word pairs. It learns from real training text and never
+guides a generator. Both hold hashes only, but those can confirm a guess at the text, so a private
+model is published without them.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""What an address asks of a view, read one control at a time.
+"""Reading the values of a view's controls from the page's address, one control at a time.
 
 A value that cannot be used gives way to the control's default, and the visitor is told.
 """
@@ -56,12 +56,13 @@ class Link:
         self, key: str, choices: Choices, default: list[str], spell: Callable[[str], str] = str
     ) -> list[str]:
         def parse(text: str) -> list[str]:
-            return [_among(spell(one), [v for _, v in choices]) for one in text.split(",") if one]
+            values = [value for _, value in choices]
+            return [_among(spell(item), values) for item in text.split(",") if item]
 
         return self.read(key, default, parse, choices=list(choices))
 
     def number(self, key: str, low: float, high: float, default: float, **properties: Any) -> Any:
-        """A whole number, if both limits are."""
+        """A number from `low` to `high`. It must be whole if both limits are integers."""
         whole = isinstance(low, int) and isinstance(high, int)
         check: Callable[..., float] = whole_number if whole else number
 
@@ -75,23 +76,24 @@ class Link:
         return self.read(key, default, parse, **properties)
 
     def text(self, key: str, default: str = "", **properties: Any) -> str:
-        """The view that reads the text refuses one that is too long."""
+        """Any text. Its length is checked by the view that uses it."""
         return self.read(key, default, str, **properties)
 
     def flag(self, key: str) -> bool:
         return self.read(key, False, lambda text: _among(text, ["true", "false"]) == "true")
 
     def corpus(self, catalogue: Catalogue, names: Sequence[str]) -> str:
-        """One that has a model among `names`: by default, that of the model chosen before."""
+        """A corpus with a model among `names`. The default is that of the last model chosen."""
         choices = controls.corpus_choices(catalogue, names)
         like = corpus_of(catalogue.resolve(self.asked.get("like", "")))
         return self.choice("corpus", choices, like if like in map(corpus_of, names) else None)
 
     def model(self, catalogue: Catalogue, names: Sequence[str]) -> str:
-        """Sets the corpus too. Without a choice, it is the nearest to the model chosen before."""
-        own = controls.beside(names, self.corpus(catalogue, names))
+        """A model among `names`, and its corpus. The default has the last method chosen."""
+        of_corpus = controls.beside(names, self.corpus(catalogue, names))
         method = method_of(catalogue.resolve(self.asked.get("like", "")))
-        first = next((n for n in own if method_of(n) == method), catalogue.best_ready(own))
+        same_method = (name for name in of_corpus if method_of(name) == method)
+        first = next(same_method, catalogue.best_ready(of_corpus))
         name = self.read("model", first, lambda text: _among(catalogue.resolve(text), names))
         self.updates["model"]["choices"] = controls.model_choices(controls.beside(names, name))
         self.updates["corpus"]["value"] = corpus_of(name)

@@ -13,10 +13,10 @@ from catgan.storage.checkpoint import Checkpoint
 
 
 class Scratch:
-    """All of them go when they are replaced, and at the latest when the page ends."""
+    """Each file is deleted when it is replaced, and at the latest when the page ends."""
 
     def __init__(self, cache: str) -> None:
-        """`cache` is Gradio's folder. It serves a file that is there without making a copy."""
+        """`cache` is Gradio's folder, from which it serves a file without copying it."""
         self._cache, self._lock = Path(cache).resolve(), threading.RLock()
         self._uploads: dict[str | None, Path] = {}
         weakref.finalize(self, _delete_all, self._uploads)
@@ -42,7 +42,7 @@ class Scratch:
         return Path(self._zips.name, f"{name.replace('/', '-')}.zip")
 
     def archive(self, name: str, folder: Path) -> str:
-        """Made again only if the run has changed."""
+        """The path of a zip of the run's model, which is made again only if the run changed."""
         with self._lock:
             path = self._zip(name)
             if not path.exists() or path.stat().st_mtime <= folder.stat().st_mtime:

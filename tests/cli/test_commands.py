@@ -3,11 +3,13 @@ import os
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
 import catgan
 from catgan.metrics.glossary import METRICS
+from catgan.storage.checkpoint import Checkpoint
 from tests import toy
 
 
@@ -61,6 +63,20 @@ def test_train_then_evaluate_then_ship(run, data, tmp_path):
     assert len(stored["evaluations"][-1]["sweep"]) == 3
 
 
+def test_ship_destroys_no_other_model_unless_forced(run, trained, tmp_path):
+    root, other = tmp_path / "shipped", tmp_path / "other"
+    run("ship", trained("mle").folder, "--to", root)
+    run("ship", trained("mle").folder, "--to", root)
+    trained("catgan").copy(other)
+    replace(trained("catgan").manifest, method="mle").save(other)
+    assert "--force" in run("ship", other, "--to", root, code=1)
+    assert Checkpoint.open(root / "toy/mle").weights_digest == trained("mle").weights_digest
+    run("ship", other, "--to", root, "--force")
+    assert Checkpoint.open(root / "toy/mle").weights_digest == trained("catgan").weights_digest
+    replace(trained("catgan").manifest, corpus_digest="private").save(other)
+    assert "other text" in run("ship", other, "--to", root, code=1)
+
+
 def test_transfer_prints_a_line_for_each_line(run, trained, tmp_path):
     file = tmp_path / "lines.txt"
     file.write_bytes("\ufeffOur SOUP was bad\r\n\r\n日本語\r\n".encode())
@@ -93,6 +109,7 @@ def test_evaluate_takes_a_transfer_model(run, trained, data):
     ("command", "message"),
     [
         ("sample yelp/nothing", "yelp/catgan"),
+        ("sample yelp/catgan-compact", "Did you mean yelp/catgan-cnn?"),
         ("sample yelp/catgan -c neutral", "negative, positive"),
         ("sample yelp/catgan -t nan", "temperature"),
         ("sample yelp/catgan --prefix Xylophonist", "“Xylophonist”"),
