@@ -4,8 +4,11 @@ import os
 import signal
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import gradio as gr
+from fastapi import FastAPI
+from starlette.middleware import Middleware
 
 from catgan import paths
 from catgan.data.reading import MAX_FILE_BYTES
@@ -18,8 +21,9 @@ from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 from catgan.training.jobs import Jobs
 from catgan.ui import api, controls
-from catgan.ui.access import Access, on_a_space
-from catgan.ui.address import Navigator
+from catgan.ui.access import REFUSAL, Access, OwnerKey, on_a_space
+from catgan.ui.address import IN_BROWSER, Navigator
+from catgan.ui.gate import OWNERS_PATH, Gate, OwnersSide
 from catgan.ui.tabs import (
     compare,
     experiments,
@@ -38,21 +42,28 @@ _HTML = markup.macros("page")
 MAX_QUEUE = 2000
 """Waiting events, from all visitors. Without a number, Gradio allows only one on ZeroGPU."""
 _SESSIONS = 32
-"""Gradio keeps a copy of the layout for each. Our state is in the browser, so few suffice."""
+"""Gradio keeps a copy of the layout for each session. Our state is in the browser, so few do."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Page:
     blocks: gr.Blocks
+    """What every visitor gets: the shipped models, and those that the owner named."""
     sessions: Sessions
     jobs: Jobs
     access: Access
-    catalogue: Catalogue | None = None
+    catalogue: Catalogue
+    owners_blocks: gr.Blocks | None = None
+    owners_key: OwnerKey | None = None
+    """These two exist once a local page has started."""
 
     def close(self) -> None:
         """Ratings go first: stopping the server can be slow, and no grace period is promised."""
         self.sessions.stopping = True
         self.sessions.mirror.close()
+        if self.owners_blocks and self.owners_key:
+            self.owners_blocks.close(verbose=False)
+            self.owners_key.close()
         self.blocks.close(verbose=False)
         self.jobs.stop()
         self.sessions.mirror.close()  # For an answer that was being stored meanwhile.
@@ -60,17 +71,20 @@ class Page:
 
 def build(catalogue: Catalogue | None = None) -> Page:
     catalogue = catalogue or Catalogue()
-    if not catalogue.names():
+    public = catalogue.for_visitors()
+    if not public.names():
         raise CatGANError(f"There are no models in {catalogue.root}.")
     store = Store(paths.home())
-    sessions, jobs, access = (
-        Sessions(Registry(store), mirror.from_environment(store)),
-        Jobs(),
-        Access(),
-    )
+    sessions = Sessions(Registry(store), mirror.from_environment(store))
+    jobs, access = Jobs(), Access()
     # Gradio otherwise summarises its last 10,000 events after every event, analytics or not.
     os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "100")
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000")
+    return Page(_blocks(public, sessions, jobs, access), sessions, jobs, access, catalogue)
+
+
+def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs, access: Access) -> gr.Blocks:
+    """The tabs and the API, for the owner or for visitors: the catalogue says which."""
 
     def place_of(model: str) -> str:
         catalogue.refresh()
@@ -102,35 +116,64 @@ def build(catalogue: Catalogue | None = None) -> Page:
             with gr.Tab("Human scores", id="scores") as tab:
                 scores.build(sessions, tab, catalogue)
             with gr.Tab("Train", id="train", visible=not on_a_space()) as tab:
-                train.build(catalogue, jobs, access, tab)
+                if catalogue.is_owners:
+                    train.build(catalogue, jobs, access, tab)
+                else:
+                    controls.html(markup.notice(REFUSAL), elem_id="train-message")
+                    tab.select(None, js="() => catganAddress.go('train')", **IN_BROWSER)
         navigator.steer(tabs, part, lessons)
         controls.html(_HTML.footer())
         api.build(catalogue)
     page.queue(max_size=MAX_QUEUE)
-    return Page(page, sessions, jobs, access, catalogue)
+    return page
+
+
+def _server_options() -> dict[str, Any]:
+    """What the visitors' app and the owner's have in common."""
+    scripts = ((paths.ASSETS / name).read_text(encoding="utf-8") for name in ("page.js", "rate.js"))
+    return {
+        "theme": gr.themes.Default(primary_hue="violet", font=["system-ui", "sans-serif"]),
+        "css_paths": [paths.ASSETS / "page.css", paths.ASSETS / "rate.css"],
+        "head": str(_HTML.scripts(scripts)),
+        "favicon_path": paths.ASSETS / "icon.svg",
+        "footer_links": ["api", "settings"],
+        "run_history": False,
+        "ssr_mode": False,
+        "enable_monitoring": False,
+        "blocked_paths": [str(paths.home())],
+    }
+
+
+def _owners_app(blocks: gr.Blocks, sessions: Sessions) -> FastAPI:
+    blocks.state_session_capacity = _SESSIONS
+    options = _server_options() | {"app_kwargs": {"routes": rate.routes(sessions)}}
+    app = gr.mount_gradio_app(FastAPI(), blocks, "/", max_file_size=MAX_FILE_BYTES, **options)
+    blocks.app = app.routes[-1].app  # type: ignore[attr-defined]  # So that `close` stops this one.
+    return app
 
 
 def start(page: Page, host: str | None = None, port: int | None = None, share: bool = False) -> str:
     """Serve the page in the background and return its address."""
     share = page.access.settle(host, share)
     page.sessions.start()
-    scripts = ((paths.ASSETS / name).read_text(encoding="utf-8") for name in ("page.js", "rate.js"))
+    app_options: dict[str, Any] = {"routes": rate.routes(page.sessions)}
+    owners = None
+    if page.access.local:
+        page.owners_blocks = _blocks(page.catalogue, page.sessions, page.jobs, page.access)
+        page.owners_key = OwnerKey(paths.home() / "owner-key")
+        app = _owners_app(page.owners_blocks, page.sessions)
+        owners, app_options["lifespan"] = (
+            OwnersSide(app, page.owners_key),
+            app.router.lifespan_context,
+        )
     _, address, _ = page.blocks.launch(
         server_name=host,
         server_port=port,
         share=share,
-        theme=gr.themes.Default(primary_hue="violet", font=["system-ui", "sans-serif"]),
-        css_paths=[paths.ASSETS / "page.css", paths.ASSETS / "rate.css"],
-        head=str(_HTML.scripts(scripts)),
-        favicon_path=paths.ASSETS / "icon.svg",
-        footer_links=["api", "settings"],
-        run_history=False,
-        ssr_mode=False,
         state_session_capacity=_SESSIONS,
-        max_file_size=MAX_FILE_BYTES if page.access.local else 1,
-        blocked_paths=[str(paths.home())],
-        app_kwargs={"routes": rate.routes(page.sessions)},
+        app_kwargs=app_options | {"middleware": [Middleware(Gate, owners)]},
         prevent_thread_lock=True,
+        **_server_options(),
     )
     return address
 
@@ -152,10 +195,12 @@ def launch(
     tune_process(threads=1)  # Requests are small, and several run at once.
     signal.signal(signal.SIGTERM, _interrupt_once)
     try:
-        preload = page.catalogue and page.catalogue.preload(fetch)
-        start(page, host, port, share)
-        if preload:
-            preload()
+        preload = page.catalogue.preload(fetch)
+        address = start(page, host, port, share)
+        preload()
+        if page.owners_key:
+            link = f"{address.rstrip('/')}{OWNERS_PATH}{page.owners_key.secret}"
+            print(f"* To train through an SSH tunnel, open this private link: {link}", flush=True)
         while True:
             time.sleep(60)
     except KeyboardInterrupt:

@@ -34,7 +34,7 @@ def browser():
 
 @pytest.fixture
 def page(browser, address):
-    """The page. A script error, an error message or a request to another host fails the test."""
+    """The owner's page. A script error, an error message or a request to another host fails."""
     context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
     page, problems = context.new_page(), []
 
@@ -42,7 +42,7 @@ def page(browser, address):
         problems.append(route.request.url)
         route.abort()
 
-    context.route(lambda url: not url.startswith(address), refuse)
+    context.route(lambda url: not url.startswith("http://127.0.0.1:"), refuse)
     page.on("pageerror", problems.append)
     page.goto(address)
     page.locator("#samples .sentence").first.wait_for()

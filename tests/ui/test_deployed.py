@@ -8,7 +8,6 @@ import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx2
 import pytest
 from gradio_client import Client
 from playwright.sync_api import expect
@@ -16,7 +15,6 @@ from playwright.sync_api import expect
 from catgan.study.mirror import HubMirror
 from catgan.study.registry import Registry
 from catgan.study.store import Store
-from catgan.ui.access import REFUSAL
 from tests import raters
 from tests.serving import served
 from tests.ui.browsing import open_tab
@@ -57,24 +55,6 @@ def framing(address):
         server.shutdown()
 
 
-def pressing_train(client, **headers):
-    """What the server says to the Train button, which can be pressed even where it is hidden."""
-    config, session = client.get("/config").json(), f"train{len(headers)}"
-    button = next(c["id"] for c in config["components"] if c["props"].get("value") == "Train")
-    event = next(e for e in config["dependencies"] if [button, "click"] in e["targets"])
-    values = {part["id"]: part["props"].get("value") for part in config["components"]}
-    data = [values[part] for part in event["inputs"]]
-    asked = {"data": data, "fn_index": event["id"], "session_hash": session}
-    client.post("/gradio_api/queue/join", json=asked, headers=headers)
-    return client.get(f"/gradio_api/queue/data?session_hash={session}").text
-
-
-def test_a_local_page_refuses_to_train_behind_a_proxy(address):
-    with httpx2.Client(base_url=address, timeout=60) as client:
-        assert REFUSAL not in pressing_train(client)
-        assert REFUSAL in pressing_train(client, **{"X-Forwarded-For": "192.0.2.1"})
-
-
 @pytest.fixture
 def context(browser):
     context = browser.new_context()
@@ -103,7 +83,7 @@ def test_a_space_in_a_frame_outlasts_a_bad_hub_and_a_wiped_disk(run, hub, home, 
     with space("first") as (process, client), framing(client.base_url) as outer:
         api = Client(str(client.base_url), verbose=False, analytics_enabled=False)
         assert len(api.predict("yelp/catgan", "positive", 2, 1, 0, api_name="/sample")) == 2
-        assert REFUSAL in pressing_train(client)
+        assert client.post("/gradio_api/upload", files={"files": b"x"}).status_code == 403
         page, refused = context.new_page(), []
         page.on("response", lambda reply: reply.status == 503 and refused.append(reply.url))
         page.goto(outer)
