@@ -1,5 +1,6 @@
 """The Hugging Face Hub: addresses, a client with time-outs, and its refusals in plain words."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
-from huggingface_hub import HfApi, get_session, hf_hub_url, set_client_factory
+from huggingface_hub import HfApi, constants, get_session, hf_hub_url, set_client_factory
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import (  # type: ignore[attr-defined]
     build_hf_headers,
@@ -23,7 +24,11 @@ from catgan.errors import CatGANError
 TIMEOUT = 30.0
 """Seconds of silence from the Hub after which a request fails."""
 _SLOW = re.compile(r"/(commit|super-squash)/")
-"""The Hub gives itself a minute for these, so they get three times as long."""
+"""The Hub may take a minute to answer these routes, so their time-out is three times as long."""
+_SIGN_IN = (
+    "The reply did not come from the Hub. If this network has a sign-in page, open it in a "
+    "browser first."
+)
 _REFUSALS = {
     401: "The Hub did not accept the token, or the repository is private or does not exist. "
     "Check the name, and log in with: hf auth login",
@@ -31,6 +36,7 @@ _REFUSALS = {
     403: "The token may not do this. It needs write access to that user or organisation.",
     404: "There is no such repository, or it is private.",
     429: "The Hub's rate limit was reached. Try again later.",
+    511: _SIGN_IN,
 }
 
 
@@ -62,7 +68,7 @@ def client(token: str | None = None, endpoint: str | None = None) -> HfApi:
 
 
 def reporting(progress: Callable[[int, int], None]) -> type:
-    """A download's usual progress bar, which also tells `progress`, even if it is not drawn."""
+    """A progress bar class that also calls `progress(bytes so far, size)`, drawn or not."""
 
     class Bar(tqdm):
         def __init__(self, **options: Any) -> None:
@@ -101,9 +107,9 @@ def _retry_after(response: httpx2.Response) -> float:
     return limit.reset_in_seconds if limit and not limit.remaining else 0
 
 
-def download(api: HfApi, dataset: str, name: str) -> bytes:
-    """A dataset's file in one request, where the library's own call takes two and a cache."""
-    address = hf_hub_url(dataset, name, repo_type="dataset", endpoint=api.endpoint)
+def download(api: HfApi, repo: str, name: str, kind: str = "dataset") -> bytes:
+    """A file's content in one request. The library's own call takes two, and fills a cache."""
+    address = hf_hub_url(repo, name, repo_type=kind, endpoint=api.endpoint)
     response = http_backoff("GET", address, headers=build_hf_headers(token=api.token))
     hf_raise_for_status(response)
     return response.content
@@ -111,8 +117,10 @@ def download(api: HfApi, dataset: str, name: str) -> bytes:
 
 @contextmanager
 def explained(action: str) -> Iterator[None]:
-    """Run calls to the Hub, with time-outs. Any failure becomes a `HubError`."""
+    """Run calls to the Hub, with time-outs and no telemetry. Any failure becomes a `HubError`."""
     _install_time_outs()
+    # The library would otherwise tell the Hub about this computer's software and its downloads.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
         yield
     except HfHubHTTPError as error:
@@ -121,6 +129,8 @@ def explained(action: str) -> Iterator[None]:
         reason = _REFUSALS.get(status, "The Hub had an error.")
         message = f"Could not {action} (HTTP {status}). {reason}{said}"
         raise HubError(message, status, _retry_after(error.response)) from None
+    except (json.JSONDecodeError, UnicodeDecodeError):  # A captive portal answers with HTML.
+        raise HubError(f"Could not {action}. {_SIGN_IN}") from None
     except HFValidationError as error:
         raise HubError(f"Could not {action}: {error}") from None
     except (httpx2.HTTPError, OSError) as error:

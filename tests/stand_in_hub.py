@@ -35,7 +35,8 @@ def blob_id(content):
 class StandInHub(ThreadingHTTPServer):
     """`faults` maps a part of a path to a status, to `stall`, or to `lost` (done, but no reply).
 
-    A 429 says to retry after `retry_after`. `delays` maps a part of a path to seconds.
+    A fault of `portal` answers as a network's sign-in page does. A 429 says to retry after
+    `retry_after`. `delays` maps a part of a path to seconds.
     """
 
     token = "hf_login"
@@ -48,6 +49,8 @@ class StandInHub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repos, self.faults, self.ended = {}, {}, threading.Event()
         self.delays, self.requests, self.lock = {}, [], threading.Lock()
+        self.received = []
+        """Each request whole: its address, headers and body."""
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -159,6 +162,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         fault = next((fault for part, fault in list(hub.faults.items()) if part in path), None)
         hub.requests.append(path)
+        hub.received.append(f"{self.path}\n{self.headers}".encode() + body)
         hub.ended.wait(sum(delay for part, delay in list(hub.delays.items()) if part in path))
         if fault == "stall":
             hub.ended.wait(60)
@@ -166,6 +170,8 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(fault, int):
             asked = {"Retry-After": hub.retry_after} if fault == 429 and hub.retry_after else {}
             reply = fault, {"error": f"stand-in says {fault}"}, asked
+        elif fault == "portal":
+            reply = 200, b"<html>Please sign in.</html>", {"Content-Type": "text/html"}
         elif self.headers.get("Authorization") != f"Bearer {hub.token}":
             reply = 401, {"error": "Invalid token"}
         else:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from catgan.cli.options import Model
+from catgan.cli.options import Force, Model
 from catgan.errors import CatGANError
 
 SPACE_TOKEN = "CATGAN_SPACE_TOKEN"
@@ -24,15 +24,18 @@ def _login() -> str:
 def push(
     model: Model,
     repo: Annotated[str, Argument(metavar="USER/REPO")],
-    public: Annotated[bool, Option("--public", help="Make a new repository public.")] = False,
+    public: Annotated[
+        bool, Option("--public", help="Allow a public repository, and make a new one public.")
+    ] = False,
+    force: Force = False,
 ) -> None:
-    """Upload a model and its card to the Hub."""
+    """Upload a model and its card to the Hub, without its logged sentences or its judge."""
     from catgan.models.catalogue import find
     from catgan.publishing.model import push
 
     checkpoint = find(model)
     _login()
-    print(push(checkpoint, repo, private=not public))
+    print(push(checkpoint, repo, private=not public, force=force))
 
 
 def deploy(
@@ -49,7 +52,9 @@ def deploy(
     dataset: Annotated[
         str | None, Option(metavar="USER/NAME", help="For ratings. Default: USER/SPACE-ratings.")
     ] = None,
-    private: Annotated[bool, Option("--private", help="Make a new Space private.")] = False,
+    private: Annotated[
+        bool, Option("--private", help="Refuse a public Space, and make a new one private.")
+    ] = False,
     store_login_token: Annotated[
         bool,
         Option(
@@ -61,6 +66,7 @@ def deploy(
     dry_run: Annotated[
         Path | None, Option(metavar="DIR", help="Write the files here, and contact nobody.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Put the page on a Hugging Face Space, or update it."""
     from catgan import hub
@@ -76,7 +82,7 @@ def deploy(
         return
     login = _login()
     secret = os.environ.get(SPACE_TOKEN) or (login if store_login_token else None)
-    done = deploy(
+    deployed = deploy(
         space,
         hardware=hardware,
         dataset=dataset,
@@ -84,12 +90,13 @@ def deploy(
         studies=studies or [],
         secret=secret,
         private=private,
+        force=force,
     )
-    print(f"{done.url}\nRatings go to the private dataset {done.dataset}.")
+    print(f"{deployed.url}\nRatings go to the private dataset {deployed.dataset}.")
     if not secret:
         print(
             "No token was stored. Ratings will not last unless the Space has the secret HF_TOKEN: "
-            f"make a token that can write to {done.dataset}, and add it in the Space's settings, "
-            f"or put it in {SPACE_TOKEN} and deploy again.",
+            f"make a token that can write to {deployed.dataset}, and add it in the Space's "
+            f"settings, or put it in {SPACE_TOKEN} and deploy again.",
             file=sys.stderr,
         )

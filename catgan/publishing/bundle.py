@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from catgan import paths
 from catgan.errors import CatGANError, one_of
 from catgan.models.catalogue import ABOUT, Catalogue, corpus_of
 from catgan.models.pretrained.base import Base, base_of
+from catgan.publishing import public_copy
 from catgan.publishing.model import check_publishable
 from catgan.storage.checkpoint import Checkpoint
 
@@ -47,14 +48,19 @@ torch=={pin}+cpu; sys_platform == "linux"
 torch=={pin}; sys_platform != "linux\""""
 _ASSETS = ("**/*.css", "**/*.js", "**/*.svg", "**/*.json", "corpora/*.npz")
 OURS = ("catgan/*", "assets/*", "checkpoints/*")
+"""The files that a deployment deletes from the Space when it has no such file itself."""
+MARKER = "catgan/ui/page.py"
+"""Every deployment has this file, and uploads it first."""
 
 
 class Hardware(NamedTuple):
     flavour: str
-    """The Hub's name for it."""
+    """The Hub's name for the hardware."""
     python: str
     torch: str
+    """The lines of `requirements.txt` that install torch."""
     opening: str
+    """Code for the top of `app.py`."""
 
 
 HARDWARE = {
@@ -70,8 +76,8 @@ def _pins() -> dict[str, str]:
 
 
 def front_matter(hardware: str = "cpu", bases: Iterable[Base] = ()) -> str:
-    """The builder downloads `bases`, so that no restart has to."""
-    lines = (f"{one.name} {','.join(one.file_names())} {one.revision}" for one in bases)
+    """The Space's settings. Its builder downloads `bases`, so that no restart has to."""
+    lines = (f"{base.name} {','.join(base.file_names())} {base.revision}" for base in bases)
     preload = "".join(f"\n- {json.dumps(line)}" for line in dict.fromkeys(lines))
     preload = preload and f"\npreload_from_hub:{preload}"
     return f"""---
@@ -89,11 +95,20 @@ short_description: Sample, compare and rate small trained text GANs{preload}
 """
 
 
-def write(folder: Path, hardware: str = "cpu", models: Sequence[Checkpoint] = ()) -> None:
-    """Files are chosen by what they are, so nothing else that lies beside them can get in."""
+def write(
+    folder: Path,
+    hardware: str = "cpu",
+    models: Sequence[Checkpoint] = (),
+    restricted_bases: Container[str] = (),
+) -> None:
+    """Write a Space's files, with the shipped models and `models`, to a new or empty folder.
+
+    Files are chosen by their kind, so nothing else that lies beside them can get in. The builder
+    has no token, so it is not asked to download the private or gated `restricted_bases`.
+    """
     hardware = one_of("hardware", hardware, HARDWARE)
-    if folder.exists() and any(folder.iterdir()):
-        raise CatGANError(f"{folder} is not empty. Choose a new folder.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise CatGANError(f"{folder} is not an empty folder. Choose a new one.")
     for checkpoint in models:
         check_publishable(checkpoint)
     code = (path for kind in ("py", "html") for path in paths.PACKAGE.rglob(f"*.{kind}"))
@@ -105,21 +120,18 @@ def write(folder: Path, hardware: str = "cpu", models: Sequence[Checkpoint] = ()
     for name, path in (copies | {Path("LICENSE"): paths.LICENSE}).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
-    asked = {checkpoint.folder.resolve() for checkpoint in models}
     bases = []
-    for label, checkpoint in Catalogue(models).checkpoints.items():
-        place = checkpoint.folder.resolve()
-        if place in asked or place.is_relative_to(paths.CHECKPOINTS.resolve()):
-            checkpoint.copy(
-                folder / "checkpoints" / label, folder / "checkpoints" / corpus_of(label)
-            )
-            bases.append(base_of(checkpoint))
+    for label, checkpoint in Catalogue(models, is_owners=False).checkpoints.items():
+        shipped = folder / "checkpoints"
+        public_copy.write(checkpoint, shipped / label, shipped / corpus_of(label))
+        if (base := base_of(checkpoint)) and base.on_hub and base.name not in restricted_bases:
+            bases.append(base)
     chosen, pins = HARDWARE[hardware], _pins()
     requirements = [chosen.torch.format(pin=pins.pop("torch")), *map("==".join, pins.items()), ""]
     texts = {
         "app.py": _APP.format(opening=chosen.opening),
-        "README.md": front_matter(hardware, filter(None, bases)) + _README,
+        "README.md": front_matter(hardware, bases) + _README,
         "requirements.txt": "\n".join(requirements),
     }
     for label, text in texts.items():
-        (folder / label).write_text(text, encoding="utf-8")
+        (folder / label).write_bytes(text.encode())

@@ -1,5 +1,6 @@
 """Pushing a model to the Hub, with a card written from its manifest and evaluation."""
 
+import hashlib
 import html
 import json
 import shlex
@@ -9,20 +10,25 @@ from pathlib import Path
 from huggingface_hub import HfApi
 
 from catgan import hub
-from catgan.errors import CatGANError
+from catgan.errors import CatGANError, Option
 from catgan.evaluation import report, results
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.models.catalogue import open_model
 from catgan.models.pretrained.base import base_of
-from catgan.publishing.upload import upload
-from catgan.storage.checkpoint import DISCRIMINATOR, EVALUATION, Checkpoint
+from catgan.publishing import public_copy
+from catgan.publishing.upload import files_of, is_public, not_ours, upload
+from catgan.storage.checkpoint import JUDGES, MODEL_FILES, Checkpoint
+
+_CARD = "README.md"
+_END_OF_UNSEALED_CARDS = "Its vocabulary lists words of that text.\n"
+"""Release 5b227f5 ended its cards with these words, and with no seal."""
 
 
 def card(checkpoint: Checkpoint, repo: str) -> str:
     manifest = checkpoint.manifest
     if manifest.kind == "generator":
-        use, found = f"catgan sample hf://{repo} -t 0.7", results.widest(checkpoint)
-        figures = found and report.text(found)
+        use, evaluation = f"catgan sample hf://{repo} -t 0.7", results.widest(checkpoint)
+        figures = evaluation and report.text(evaluation)
     else:
         use = f"catgan transfer hf://{repo} --to {shlex.quote(manifest.categories[-1])} lines.txt"
         figures = next(map(report.transfer_text, transfer_results.stored(checkpoint)), None)
@@ -54,9 +60,24 @@ def card(checkpoint: Checkpoint, repo: str) -> str:
         _verbatim(figures) if figures else "This model has not been evaluated.",
         "## Limits",
         "It imitates its training text, and may repeat parts of it. What it writes may be false "
-        "or rude. Its vocabulary lists words of that text.",
+        "or rude.",
     ]
-    return "\n\n".join(parts) + "\n"
+    text = "\n\n".join(parts) + "\n\n"
+    return text + _seal(text)
+
+
+def _seal(text: str) -> str:
+    """The card's last line: a comment with the digest of the rest, which reveals a later edit."""
+    return f"<!-- catgan push {hashlib.sha256(text.encode()).hexdigest()[:16]} -->\n"
+
+
+def _may_replace(api: HfApi, repo: str) -> bool:
+    """Whether the repository is empty, or holds an earlier push whose card is unedited."""
+    names = files_of(api, repo, "model")
+    if _CARD not in names:
+        return not names
+    text = hub.download(api, repo, _CARD, "model").decode(errors="replace").replace("\r\n", "\n")
+    return text.endswith((_seal(text[: -len(_seal(""))]), _END_OF_UNSEALED_CARDS))
 
 
 def _verbatim(text: str) -> str:
@@ -74,13 +95,32 @@ def check_publishable(checkpoint: Checkpoint) -> None:
     open_model(checkpoint, "cpu")
 
 
-def push(checkpoint: Checkpoint, repo: str, private: bool = True, api: HfApi | None = None) -> str:
-    """Return the model's address. Neither the resume state nor the training text is sent."""
+def push(
+    checkpoint: Checkpoint,
+    repo: str,
+    private: bool = True,
+    api: HfApi | None = None,
+    force: bool = False,
+) -> str:
+    """Upload the model's public copy with a card, and return the model's address.
+
+    A public repository is refused if `private`, and one with other files unless `force`.
+    """
     api, repo = api or hub.client(), hub.repo_of(repo) or hub.check_repo(repo)
     check_publishable(checkpoint)
     with tempfile.TemporaryDirectory() as name, hub.explained(f"push the model to {repo}"):
-        checkpoint.copy(Path(name))
-        Path(name, "README.md").write_text(card(checkpoint, repo), encoding="utf-8")
+        folder = Path(name)
+        copy = public_copy.write(checkpoint, folder)
+        (folder / _CARD).write_bytes(card(copy, repo).encode())
         api.create_repo(repo, private=private, exist_ok=True)
-        upload(api, Path(name), repo, "model", ("judge-*.safetensors", DISCRIMINATOR, EVALUATION))
+        if private and is_public(api, repo, "model"):
+            raise CatGANError(
+                f"{repo} is public, so nothing was uploaded. Make it private in its settings, or "
+                "let everyone have the model with ",
+                Option("public"),
+                ".",
+            )
+        if not (force or _may_replace(api, repo)):
+            raise not_ours(repo)
+        upload(api, folder, repo, "model", (*MODEL_FILES, JUDGES), first=_CARD)
     return f"hf://{repo}"

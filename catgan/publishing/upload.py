@@ -10,6 +10,7 @@ from pathlib import Path
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile
 
 from catgan import hub
+from catgan.errors import CatGANError, Option
 
 FILES_A_COMMIT, BYTES_A_COMMIT = 100, 50_000_000
 _TRIES, _PAUSE, _LONGEST_PAUSE = 3, 2.0, 300.0
@@ -17,21 +18,46 @@ Operation = CommitOperationAdd | CommitOperationDelete
 logger = logging.getLogger(__name__)
 
 
-def upload(api: HfApi, folder: Path, repo: str, kind: str, ours: tuple[str, ...]) -> None:
-    """Files of the repository that match a pattern in `ours`, and are not in `folder`, go.
+def files_of(api: HfApi, repo: str, kind: str) -> dict[str, RepoFile]:
+    """The repository's files by path, apart from the `.gitattributes` that the Hub adds."""
+    listed = api.list_repo_tree(repo, recursive=True, repo_type=kind)
+    files = (entry for entry in listed if isinstance(entry, RepoFile))
+    return {file.path: file for file in files if file.path != ".gitattributes"}
 
-    Each try sends only what still differs, because a commit that seemed to fail may have landed.
+
+def is_public(api: HfApi, repo: str, kind: str) -> bool:
+    """Whether the repository exists and everyone can read it."""
+    return api.repo_exists(repo, repo_type=kind) and not api.repo_info(repo, repo_type=kind).private
+
+
+def not_ours(repo: str) -> CatGANError:
+    """The refusal to upload to a repository in which someone's own files could be lost."""
+    return CatGANError(
+        f"{repo} holds files that this command did not write, or that have been edited since. "
+        "Nothing was uploaded. Choose another name, or upload over them with ",
+        Option("force"),
+        ".",
+    )
+
+
+def upload(
+    api: HfApi, folder: Path, repo: str, kind: str, ours: tuple[str, ...], first: str = ""
+) -> None:
+    """Upload the folder, and delete the files that it lacks and that match a pattern in `ours`.
+
+    The file named `first` goes in the first commit. Each try sends only what still differs,
+    because a commit that seemed to fail may have landed.
     """
     for tries in range(1, _TRIES + 1):
         try:
             with hub.explained(f"upload to {repo}"):
-                for batch in _batches(_changes(api, folder, repo, kind, ours)):
+                for batch in _batches(_changes(api, folder, repo, kind, ours, first)):
                     message = "Upload by CatGAN Explorer"
                     api.create_commit(repo, batch, repo_type=kind, commit_message=message)
             return
         except hub.HubError as error:
-            passing = error.status in (None, 408, 429) or (error.status or 0) >= 500
-            if tries == _TRIES or not passing or error.retry_after > _LONGEST_PAUSE:
+            is_temporary = error.status in (None, 408, 429) or (error.status or 0) >= 500
+            if tries == _TRIES or not is_temporary or error.retry_after > _LONGEST_PAUSE:
                 raise
             pause = max(_PAUSE, error.retry_after)
             logger.warning("%s Trying again in %.0f s.", error, pause)
@@ -39,15 +65,14 @@ def upload(api: HfApi, folder: Path, repo: str, kind: str, ours: tuple[str, ...]
 
 
 def _changes(
-    api: HfApi, folder: Path, repo: str, kind: str, ours: tuple[str, ...]
+    api: HfApi, folder: Path, repo: str, kind: str, ours: tuple[str, ...], first: str
 ) -> list[Operation]:
     """The top folder's files come after the rest, so a new Space starts only once it is whole."""
     local = {p.relative_to(folder).as_posix(): p for p in sorted(folder.rglob("*")) if p.is_file()}
-    listed = api.list_repo_tree(repo, recursive=True, repo_type=kind)
-    remote = {file.path: file for file in listed if isinstance(file, RepoFile)}
+    remote = files_of(api, repo, kind)
     changed = [n for n, path in local.items() if n not in remote or _differs(path, remote[n])]
     stale = [n for n in remote if n not in local and any(fnmatch(n, pattern) for pattern in ours)]
-    changed.sort(key=lambda name: ("/" not in name, name == "app.py"))
+    changed.sort(key=lambda name: (name != first, "/" not in name, name == "app.py"))
     return [
         *(CommitOperationAdd(name, local[name]) for name in changed),
         *(CommitOperationDelete(name) for name in stale),

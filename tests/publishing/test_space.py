@@ -120,3 +120,47 @@ def test_a_space_gets_every_file_that_the_page_may_read(few_models, tmp_path):
         absent = [path for path in files if not (tmp_path / "space" / name / path).is_file()]
         spare = ("*.pyc", "py.typed", ".*", "experiments/*.csv", "experiments/logs/*.jsonl")
         assert not [path for path in absent if not any(map(path.match, spare))]
+
+
+def test_a_public_dataset_or_space_is_refused_before_anything_changes(run, hub, few_models):
+    hub.repos[DATASET] = Repo(private=False)
+    assert "me/cats-ratings is public" in run("deploy", "me/cats", code=1)
+    assert hub.repos == {DATASET: Repo(private=False)}
+    hub.repos = {SPACE: Repo(private=False)}
+    assert "me/cats is public" in run("deploy", "me/cats", "--private", code=1)
+    assert hub.repos == {SPACE: Repo(private=False)}
+
+
+@pytest.mark.parametrize(
+    "files", [{"app.py": b"theirs", "assets/logo.svg": b""}, {"README.md": b"---\na: b\n---\nMine"}]
+)
+def test_a_space_with_another_app_is_left_alone(run, hub, few_models, files):
+    hub.repos[SPACE] = Repo(files=dict(files))
+    assert "--force" in run("deploy", "me/cats", "--hardware", "zerogpu", code=1)
+    assert hub.repos == {SPACE: Repo(files=files)}
+    run("deploy", "me/cats", "--force")
+    assert b"catgan" in hub.repos[SPACE].files["app.py"]
+
+
+def test_a_new_space_and_a_broken_off_deployment_count_as_ours(run, hub, few_models):
+    readme = (
+        b"---\ntitle: Cats\nsdk: gradio\n---\n\nCheck out the configuration reference at "
+        b"https://huggingface.co/docs/hub/spaces-config-reference\n"
+    )
+    hub.repos[SPACE] = space = Repo(files={"README.md": readme, ".gitattributes": b""})
+    run("deploy", "me/cats")
+    whole, space.files = (
+        space.files,
+        {"README.md": readme, ".gitattributes": b""} | space.history[0],
+    )
+    run("deploy", "me/cats")
+    assert space.files == whole
+
+
+@pytest.mark.parametrize("taken", ["dry", "dry/notes.txt"])
+def test_a_dry_run_writes_over_nothing(run, few_models, tmp_path, taken):
+    (tmp_path / taken).parent.mkdir(exist_ok=True)
+    (tmp_path / taken).write_text("mine")
+    assert "not an empty folder" in run("deploy", "me/cats", "--dry-run", tmp_path / "dry", code=1)
+    assert (tmp_path / taken).read_text() == "mine"
+    assert not (tmp_path / "dry/app.py").exists()
