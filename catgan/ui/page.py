@@ -148,7 +148,7 @@ def _owners_app(blocks: gr.Blocks, sessions: Sessions) -> FastAPI:
     blocks.state_session_capacity = _SESSIONS
     options = _server_options() | {"app_kwargs": {"routes": rate.routes(sessions)}}
     app = gr.mount_gradio_app(FastAPI(), blocks, "/", max_file_size=MAX_FILE_BYTES, **options)
-    blocks.app = app.routes[-1].app  # type: ignore[attr-defined]  # So that `close` stops this one.
+    blocks.app = app.routes[-1].app  # The mounted app, whose streams `blocks.close` must end.
     return app
 
 
