@@ -50,9 +50,9 @@ def test_a_generator_learns_there_and_writes_the_same_on_a_cpu(corpus, tmp_path,
     assert sum(sample["tokens"] in grammatical for sample in there) > 50
 
 
-def test_the_fluent_preset_trains_and_evaluates_there(corpus, tmp_path):
+def test_the_fluent_method_trains_and_evaluates_there(corpus, tmp_path):
     start = on_gpu(corpus, tmp_path / "mle", "mle", toy.GENERATOR)
-    model = on_gpu(corpus, tmp_path / "gan", "catgan", toy.FLUENT, preset="fluent", start=start)
+    model = on_gpu(corpus, tmp_path / "gan", "fluent", toy.FLUENT, start=start)
     assert model.weights_digest != start.weights_digest
     here, there = (evaluate(each, corpus).sweep[0] for each in on_both(model.folder))
     for key in ("nll_gen", "nll_div", "bleu4"):

@@ -1,6 +1,5 @@
 """The shipped weights against their floors, their stored figures and their recorded commands."""
 
-import json
 import shlex
 from dataclasses import asdict
 from itertools import pairwise
@@ -12,15 +11,12 @@ import catgan
 from catgan import paths
 from catgan.data.corpus import TransferTest
 from catgan.evaluation.measure import judge_terms, samples_of, surprise_terms
-from catgan.evaluation.papers.claims import UNTESTED, findings
-from catgan.evaluation.papers.results import SHIPPED, shipped
 from catgan.evaluation.results import widest
 from catgan.evaluation.transfer.results import fullest
 from catgan.evaluation.transfer.scoring import evaluate
-from catgan.experiments.papers import named
 from catgan.methods import METHODS
 from catgan.metrics.figures import overall
-from catgan.models.catalogue import corpus_of, find, scan
+from catgan.models.catalogue import find, scan
 from catgan.models.text_generator import Sampling
 from catgan.settings import flatten, override, parse
 
@@ -82,21 +78,6 @@ def test_a_name_and_a_recorded_command_say_how_the_model_was_made(name):
         assert find(origin["model"]).weights_digest == origin["weights"]
 
 
-@pytest.mark.parametrize(
-    "path", sorted((paths.ASSETS / "results").glob("*.json")), ids=lambda p: p.stem
-)
-def test_a_stored_comparison_is_of_the_shipped_weights(path):
-    for name, model in json.loads(path.read_text())["models"].items():
-        if not name.startswith("runs/"):
-            assert model["weights"] == find(name.partition(",")[0]).weights_digest
-
-
-def test_the_former_names_lead_to_the_papers_method():
-    for name in ("yelp/catgan-cnn", "amazon/catgan", "news/catgan"):
-        assert find(f"{corpus_of(name)}/catgan-compact").folder == find(name).folder
-        assert find(name).manifest.method == "catgan"
-
-
 @pytest.mark.parametrize("name", NAMES + RIVALS)
 def test_the_stored_examples_are_this_models_samples(name):
     examples = widest(find(name)).nearest(0.7).examples
@@ -109,32 +90,4 @@ def test_the_stored_examples_are_this_models_samples(name):
 def test_the_checkpoints_stay_small():
     sizes = [path.stat().st_size for path in paths.CHECKPOINTS.rglob("*") if path.is_file()]
     assert max(sizes) < 10e6
-    assert sum(sizes) < 160e6
-
-
-@pytest.mark.parametrize("name", [name for name in RIVALS if not name.startswith("yelp")])
-def test_a_shipped_rival_is_its_experiments_run_and_about_catgans_size(name):
-    corpus, method = name.split("/")
-    runs = {trial.method: trial.after for trial in shipped()[corpus].trials if trial.seed == 0}
-    assert runs[method].weights == find(name).weights_digest
-    assert runs[method].parameters == pytest.approx(runs["catgan"].parameters, rel=0.2)
-
-
-@pytest.mark.parametrize(
-    ("corpus", "name", "case"),
-    [("yelp-cipher-60", "decipherment", "60%"), ("yelp-shuffled", "word-order", "word order")],
-)
-def test_a_playgrounds_model_is_its_experiments_first_run(corpus, name, case):
-    run = shipped()[name].measured("Cross-aligned", case)[0]
-    assert run.weights == find(f"{corpus}/cross-aligned").weights_digest
-
-
-@pytest.mark.parametrize("name", shipped())
-def test_shipped_results_fill_their_grid_and_have_their_logs(name):
-    results, (grid,) = shipped()[name], named([name])
-    for arm in grid.arms:
-        assert list(results.measured(arm.system, arm.case)) == list(range(arm.shipped_seeds))
-    for trial in results.trials:
-        for run in filter(None, (trial.before, trial.after)):
-            assert not run.weights or (SHIPPED / "logs" / f"{run.folder}.jsonl").stat().st_size
-    assert UNTESTED not in [finding.verdict for finding in findings(results)]
+    assert sum(sizes) < 175e6

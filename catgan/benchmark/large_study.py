@@ -1,4 +1,4 @@
-"""A study with 100,000 random answers: restoring it from a slow mirror, and dealing a round."""
+"""A large study of random answers: its report, restoring it from a slow mirror, and dealing."""
 
 import json
 import random
@@ -12,30 +12,34 @@ from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import numpy as np
+import pandas as pd
+
 from catgan import hub
-from catgan.benchmark.server import percentiles
+from catgan.benchmark.measuring import Figures, percentiles, seconds, time_command
 from catgan.study import create, mirror, packs
 from catgan.study.design import CHECK, Item, Study
 from catgan.study.registry import Registry
 from catgan.study.sessions import Sessions
 from catgan.study.store import Record, Store
 
-ITEMS, ROUNDS, LATENCY = 20_000, 5000, 0.15
+_LATENCY = 0.15
+"""Seconds that the mirror takes to answer."""
 
 
-def _study() -> Study:
+def _study(size: int) -> Study:
     items = [
         Item(id="", model=str(n % 5), category=str(n % 2), text=f"This is sentence number {n}.")
-        for n in range(ITEMS)
+        for n in range(size)
     ]
     return create.create("large", {}, count=create.MAX_PER_CATEGORY, outside=items)
 
 
-def _records(study: Study) -> Iterator[Record]:
+def _records(study: Study, rounds: int) -> Iterator[Record]:
     yield Record.new("study", study.id, content=study.as_json())._replace(id=study.id)
     rng, checks = random.Random(0), sorted(study.checks)
-    keys = [key for own in study.cells.values() for key in own]
-    for number in range(ROUNDS):
+    keys = [key for cell in study.cells.values() for key in cell]
+    for number in range(rounds):
         rater, dealt = f"{number:016x}", rng.sample(keys, 20) + rng.sample(checks, 2)
         yield Record.new("round", study.id, rater, items=dealt, participant="", code=rater)
         for key in dealt:
@@ -43,13 +47,13 @@ def _records(study: Study) -> Iterator[Record]:
             yield Record.new("answer", study.id, rater, item=key, scores=[score], browser="0" * 8)
 
 
-def _files(records: list[Record]) -> dict[str, bytes]:
-    """At their worst: each merged file barely counts as large, and a merge is about to be due."""
+def _mirror_files(records: list[Record]) -> dict[str, bytes]:
+    """The slowest to restore: merged files are as small as can be, and a merge is almost due."""
     large = packs.SMALL // len(json.dumps(records[-1]._asdict())) + 1
-    cuts = [*range(0, len(records) - mirror.SMALL_FILES, large)]
-    cuts += range(len(records) - mirror.SMALL_FILES, len(records) + 1)
-    found = (pack for start, end in pairwise(cuts) for pack in packs.pack(records[start:end]))
-    return {pack.name: pack.content for pack in found}
+    merged = max(0, len(records) - mirror.SMALL_FILES)
+    cuts = [*range(0, merged, large), *range(merged, len(records) + 1)]
+    packed = (pack for start, end in pairwise(cuts) for pack in packs.pack(records[start:end]))
+    return {pack.name: pack.content for pack in packed}
 
 
 @contextmanager
@@ -59,7 +63,7 @@ def _slow_hub(files: dict[str, bytes]) -> Iterator[str]:
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
-            time.sleep(LATENCY)
+            time.sleep(_LATENCY)
             name = unquote(urlsplit(self.path).path).partition("/resolve/main/")[2]
             self.send_response(200)
             self.end_headers()
@@ -77,19 +81,32 @@ def _slow_hub(files: dict[str, bytes]) -> Iterator[str]:
         server.shutdown()
 
 
-def run() -> dict[str, float]:
-    study = _study()
-    files = _files(list(_records(study)))
+def _time_report(items: int, path: Path) -> float:
+    """`study report --ratings`, on five ratings of each item by 1,000 raters in teams of five."""
+    rng, item = np.random.default_rng(0), np.arange(5 * items) // 5
+    rater = np.repeat(rng.integers(0, 200, items), 5) * 5 + np.arange(5 * items) % 5
+    columns = {"rater": rater, "item": item, "model": item % 10, "category": item // 10 % 2}
+    pd.DataFrame(columns | {"score": rng.integers(1, 6, len(item))}).to_csv(path, index=False)
+    return time_command("study", "report", "--ratings", path)[0]
+
+
+def report(items: int = 20_000) -> Figures:
+    """Each item has five ratings on average."""
+    study = _study(items)
+    files = _mirror_files(list(_records(study, rounds=items // 4)))
     with tempfile.TemporaryDirectory() as folder, _slow_hub(files) as endpoint:
+        report_seconds = _time_report(items, Path(folder, "ratings.csv"))
         store, began = Store(Path(folder)), time.perf_counter()
         backup = mirror.HubMirror(store, "simulated/ratings", hub.client("none", endpoint))
         sessions = Sessions(Registry(store), backup)
         backup.pull()
         sessions.warm_up()
-        found = {"answers": store.count(study.id), "mirror_files": len(files)}
-        restored, seconds = round(time.perf_counter() - began, 1), []
-        for number in range(100):
-            began = time.perf_counter()
-            sessions.handle("begin", {"study": study.id, "token": f"{number:016}"})
-            seconds.append(time.perf_counter() - began)
-    return {**found, "restore_s": restored, **percentiles(seconds, "begin")}
+        restore_seconds = time.perf_counter() - began
+        requests = ({"study": study.id, "token": f"{number:016}"} for number in range(100))
+        return {
+            "seconds": report_seconds,
+            "answers": store.count(study.id),
+            "mirror_files": len(files),
+            "restore_s": restore_seconds,
+            **percentiles("begin", [seconds(sessions.handle, "begin", r) for r in requests]),
+        }

@@ -10,23 +10,22 @@ from typing import Any
 
 import httpx2
 
-from catgan.benchmark import visitors
-from catgan.benchmark.server import Server, percentiles, serving
+from catgan.benchmark.measuring import Figures, percentiles
+from catgan.benchmark.server import SMALL_MODEL, Server, serving
 from catgan.study.mirror import Mirror
 from catgan.study.registry import Registry
 from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 
-RATERS, SAMPLERS = 50, 5
-PAUSE = (0.5, 1.5)
-"""Seconds before each answer: several times faster than people read."""
+Answer = tuple[str, str, int]
+"""The participant, the item's handle and the score."""
 
 
 class Crowd:
     def __init__(self, server: Server, pause: tuple[float, float]) -> None:
         self.server, self.pause = server, pause
-        self.acknowledged: list[tuple[str, str, int]] = []
-        self.seconds: list[float] = []
+        self.acknowledged: list[Answer] = []
+        self.save_seconds: list[float] = []
         self.stopped = threading.Event()
 
     def send(self, action: str, request: dict[str, Any]) -> dict[str, Any]:
@@ -35,7 +34,8 @@ class Crowd:
             with suppress(httpx2.TransportError):
                 began = time.perf_counter()
                 reply = self.server.client.post(f"/rate/{action}", json=request).raise_for_status()
-                self.seconds += [time.perf_counter() - began] * (action == "answer")
+                if action == "answer":
+                    self.save_seconds.append(time.perf_counter() - began)
                 return reply.json()
             time.sleep(0.5)
         raise TimeoutError("The server did not come back.")
@@ -52,25 +52,24 @@ class Crowd:
     def sample(self, number: int) -> None:
         while not self.stopped.wait(0.1):
             with suppress(httpx2.TransportError, ValueError):
-                visitors.moves(self.server, range(1), number)
+                self.server.slide(f"visitor{number}", SMALL_MODEL, 0.9, number)
 
 
-def _stored(server: Server) -> Counter[tuple[str, str, int]]:
-    sessions, found = (
-        Sessions(Registry(Store(server.home)), Mirror()),
-        Counter[tuple[str, str, int]](),
-    )
+def _stored_answers(server: Server) -> Counter[Answer]:
+    sessions, answers = Sessions(Registry(Store(server.home)), Mirror()), Counter[Answer]()
     for dealt in sessions.store.records("round"):
         progress = sessions.progress(sessions.registry.get(dealt.study), dealt.rater)
         for answer in sessions.store.records("answer", dealt.study, dealt.rater):
             handle = progress.handle(answer.body["item"])
-            found[dealt.body["participant"], handle, answer.body["scores"][0]] += 1
-    return found
+            answers[dealt.body["participant"], handle, answer.body["scores"][0]] += 1
+    return answers
 
 
-def run(
-    raters: int = RATERS, samplers: int = SAMPLERS, pause: tuple[float, float] = PAUSE
-) -> dict[str, float]:
+def run(raters: int = 50, samplers: int = 5, pause: tuple[float, float] = (0.5, 1.5)) -> Figures:
+    """Each rater does a round, while `samplers` other visitors move a slider.
+
+    `pause` is the range of seconds before each answer: several times faster than people read.
+    """
     with serving() as server, ThreadPoolExecutor(raters + samplers) as pool:
         crowd = Crowd(server, pause)
         try:
@@ -86,11 +85,11 @@ def run(
                 rater.result()
         finally:
             crowd.stopped.set()
-        stored, acknowledged = _stored(server), Counter(crowd.acknowledged)
+        stored, acknowledged = _stored_answers(server), Counter(crowd.acknowledged)
     return {
         "acknowledged": acknowledged.total(),
         "before_the_kill": before,
         "lost": (acknowledged - stored).total(),
         "duplicated": (stored - acknowledged).total(),
-        **percentiles(crowd.seconds, "save"),
+        **percentiles("save", crowd.save_seconds),
     }

@@ -1,4 +1,4 @@
-"""The page in a process of its own, on loopback, with a data folder that is thrown away."""
+"""The page in a process of its own on loopback, and the requests that a browser makes of it."""
 
 import json
 import os
@@ -13,22 +13,18 @@ from pathlib import Path
 from typing import Any
 
 import httpx2
-import numpy as np
 
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
 
-
-def percentiles(seconds: list[float], name: str) -> dict[str, float]:
-    median, tail = np.percentile(seconds, [50, 95]) * 1000
-    return {f"{name}_median_ms": round(median), f"{name}_p95_ms": round(tail)}
+SMALL_MODEL = "yelp/catgan"
 
 
 class Server:
     def __init__(self, home: Path) -> None:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
-        self.home = home
+        self.home, self.catalogue = home, Catalogue()
         self.client = httpx2.Client(
             base_url=f"http://127.0.0.1:{self.port}",
             timeout=60,
@@ -40,27 +36,19 @@ class Server:
     def start(self) -> None:
         """Return once the page's first samples, which are part of its configuration, are served."""
         # Simulated ratings must never reach a real store or mirror.
-        variables = os.environ | {"CATGAN_HOME": str(self.home), "CATGAN_MIRROR": ""}
+        variables = {"CATGAN_HOME": str(self.home), "CATGAN_MIRROR": "", "GRADIO_SHARE": "false"}
         command = ["-m", "catgan", "serve", "--host=127.0.0.1", f"--port={self.port}", "--no-fetch"]
+        began = time.perf_counter()
         self.process = subprocess.Popen(
-            [sys.executable, *command],
-            env=variables | {"GRADIO_SHARE": "false"},
-            stdout=subprocess.DEVNULL,
+            [sys.executable, *command], env=os.environ | variables, stdout=subprocess.DEVNULL
         )
         while self.process.poll() is None:
             with suppress(httpx2.TransportError):
                 self.config = self.client.get("/config").json()
+                self.start_seconds = time.perf_counter() - began
                 return
             time.sleep(0.1)
         raise CatGANError("The page did not start.")
-
-    def settle(self) -> None:
-        """Wait for the pretrained models that are loading, so that they slow nothing down."""
-        for event in self.events("base"):
-            list(self.send("early visitor", event, []))
-        for name in Catalogue().bases():
-            self.slide("early visitor", name, 1.0, 0)
-            list(self.send("early visitor", self.events("tempered")[1], []))
 
     def kill(self) -> None:
         self.process.kill()
@@ -69,22 +57,64 @@ class Server:
     def megabytes(self) -> int:
         return int(subprocess.check_output(["ps", "-o", "rss=", str(self.process.pid)])) >> 10
 
+    def wait_for_adapters(self) -> None:
+        """Wait for the pretrained models that are loading, so that they slow nothing down."""
+        for event in self._events("base"):
+            list(self._send("early", event, []))
+        for name in self._adapters():
+            self.slide("early", name, 1.0, 0)
+            list(self._send("early", self._events("tempered")[1], []))
+
+    def use_every_adapter(self) -> None:
+        self.wait_for_adapters()
+        for name in self._adapters():
+            self.generate("early", name, 0)
+
+    def use_every_small_rewriter(self, corpus: str) -> None:
+        """The text is too long for a pretrained model, so only the small ones take it."""
+        list(self._send("early", self._events("rewrites")[0], [corpus, "bad " * 200, "", True]))
+
     def slide(self, visitor: str, model: str, temperature: float, seed: int) -> str:
-        """Send what the Temperature tab's slider sends, and return the sentences' HTML."""
+        """Move the Temperature tab's slider, and return the sentences' HTML."""
         values = [model, temperature, "", seed, "positive", "The food was"]
-        *_, last = self.send(visitor, self.events("tempered")[0], values)
-        return last[0]
+        *_, outputs = self._send(visitor, self._events("tempered")[0], values)
+        return outputs[0]
 
-    def events(self, elem_id: str) -> list[int]:
-        """Those that write to a component, in the order in which the page made them."""
-        parts, events = self.config["components"], self.config["dependencies"]
-        shown = next(part["id"] for part in parts if part["props"].get("elem_id") == elem_id)
-        return [event["id"] for event in events if shown in event["outputs"]]
+    def generate(self, visitor: str, adapter: str, seed: int) -> tuple[float, float]:
+        """Seconds from a change on the Generate tab to the adapter's first and last words."""
+        defaults = self.catalogue.defaults(adapter)
+        values = [adapter, 5, defaults.temperature, seed, "", f"min_p={defaults.min_p}"]
+        return self._watch(visitor, "samples", values, ending="Download CSV")
 
-    def send(self, visitor: str, event: int, values: list[Any]) -> Iterator[list[Any]]:
+    def rewrite(self, visitor: str, corpus: str, text: str) -> tuple[float, float]:
+        """Seconds from typing on the Transfer tab to the small models' cards, and to all cards."""
+        return self._watch(visitor, "rewrites", [corpus, text, "", False], ending="<")
+
+    def _adapters(self) -> list[str]:
+        """Those whose base is on this machine."""
+        return [name for name, base in self.catalogue.bases().items() if base.folder()]
+
+    def _watch(
+        self, visitor: str, elem_id: str, values: list[Any], ending: str
+    ) -> tuple[float, float]:
+        """Seconds to the first and last frames of a streamed view. The last must hold `ending`."""
+        (begin, stream, *_), began = self._events(elem_id), time.perf_counter()
+        list(self._send(visitor, begin, values))
+        frames = [(time.perf_counter() - began, data) for data in self._send(visitor, stream, [])]
+        if ending not in str(frames[-1][1]):
+            raise CatGANError(f"The page did not show the pretrained {elem_id} of {values[0]}.")
+        return frames[0][0], frames[-1][0]
+
+    def _events(self, elem_id: str) -> list[int]:
+        """The events that write to a component, in the order in which the page made them."""
+        components, events = self.config["components"], self.config["dependencies"]
+        target = next(c["id"] for c in components if c["props"].get("elem_id") == elem_id)
+        return [event["id"] for event in events if target in event["outputs"]]
+
+    def _send(self, visitor: str, event: int, values: list[Any]) -> Iterator[list[Any]]:
         """An event's outputs as they arrive. Those between the first and last are differences."""
-        asked = {"data": values, "fn_index": event, "session_hash": visitor}
-        self.client.post("/gradio_api/queue/join", json=asked).raise_for_status()
+        request = {"data": values, "fn_index": event, "session_hash": visitor}
+        self.client.post("/gradio_api/queue/join", json=request).raise_for_status()
         address = f"/gradio_api/queue/data?session_hash={visitor}"
         with self.client.stream("GET", address) as response:
             for line in response.iter_lines():
@@ -97,6 +127,7 @@ class Server:
 
 @contextmanager
 def serving() -> Iterator[Server]:
+    """A server with a data folder that is thrown away."""
     with tempfile.TemporaryDirectory() as home:
         server = Server(Path(home))
         try:

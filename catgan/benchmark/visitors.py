@@ -1,106 +1,112 @@
-"""How the page serves one visitor, and thirty who move the slider without a pause."""
+"""Workloads in which simulated visitors use the page."""
 
 import re
 import time
+from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
 
-from catgan.benchmark.server import Server, percentiles, serving
-from catgan.errors import CatGANError
-from catgan.models.catalogue import Catalogue, Defaults
+from catgan.benchmark.measuring import Figures, percentiles, seconds
+from catgan.benchmark.models import ADAPTER, REWRITER, SENTENCE_WORDS, of_length, texts_to_rewrite
+from catgan.benchmark.server import SMALL_MODEL, Server
+from catgan.models.catalogue import Catalogue, corpus_of
 from catgan.ui.tabs.temperature import samples_view
 
-MODEL = "yelp/catgan"
-VISITORS, REQUESTS, _STAGES = 30, 10_200, 5
-PRETRAINED, WATCHERS = "yelp/mle-lm", 10
+_STAGES = 5
 _TAG = re.compile("<[^>]*>")
 
 
 def _temperature(move: int) -> float:
+    """Successive moves jump about between 0.3 and 1.5."""
     return round(0.3 + move * 37 % 121 / 100, 2)
 
 
-def moves(
-    server: Server, numbers: range, visitor: int, fresh: bool = False
-) -> tuple[list[float], str]:
-    """Each move's seconds, and the last one's sentences. If `fresh`, each is a new session."""
-    seconds, shown = [], ""
-    for move in numbers:
-        began = time.perf_counter()
-        session = f"visitor{visitor}" + f"-{move}" * fresh
-        shown = server.slide(session, MODEL, _temperature(move + visitor), visitor)
-        seconds.append(time.perf_counter() - began)
-    return seconds, shown
+def _time_move(server: Server, move: int) -> float:
+    return seconds(server.slide, "slider", SMALL_MODEL, _temperature(move), 0)
 
 
-def page() -> dict[str, float]:
-    began = time.perf_counter()
-    with serving() as server:
-        start = round(time.perf_counter() - began, 1)
-        server.settle()
-        seconds, _ = moves(server, range(100), 0)
-        return {"start_s": start, **percentiles(seconds, "move"), "memory_mb": server.megabytes()}
+def page(server: Server, moves: int = 100) -> Figures:
+    """Starting the page, and one visitor who moves the Temperature tab's slider."""
+    server.wait_for_adapters()
+    durations = [_time_move(server, move) for move in range(moves)]
+    return {
+        "start_s": server.start_seconds,
+        **percentiles("move", durations),
+        "memory_mb": server.megabytes(),
+    }
 
 
-@cache
-def _defaults(model: str) -> Defaults:
-    return Catalogue().defaults(model)
+def load(server: Server, visitors: int = 30, moves: int = 68) -> Figures:
+    """Visitors move the slider without a pause, each move in a new session, in five stages.
 
+    Each visitor's last reply of a stage is checked, and is `wrong` unless it has their own samples.
+    """
+    catalogue, durations, memory, wrong = Catalogue(), list[float](), {}, []
 
-def watch(server: Server, model: str, visitor: int, seed: int) -> tuple[float, float]:
-    """Seconds from a move on the Generate tab to a pretrained model's first and last words."""
-    defaults, (begin, stream, *_) = _defaults(model), server.events("samples")
-    values = [model, 5, defaults.temperature, seed, "", f"min_p={defaults.min_p}"]
-    began = time.perf_counter()
-    list(server.send(f"visitor{visitor}", begin, values))
-    frames = server.send(f"visitor{visitor}", stream, [])
-    times, outputs = zip(*((time.perf_counter() - began, one) for one in frames), strict=True)
-    if "Download CSV" not in str(outputs[-1]):
-        raise CatGANError(f"The page did not show the sentences of {model}.")
-    return times[0], times[-1]
+    def visit(visitor: int, stage: int) -> tuple[float, str]:
+        """The last move's temperature and reply."""
+        for move in range(stage * moves, (stage + 1) * moves):
+            began, temperature = time.perf_counter(), _temperature(move + visitor)
+            shown = server.slide(f"visitor{visitor}-{move}", SMALL_MODEL, temperature, visitor)
+            durations.append(time.perf_counter() - began)
+        return temperature, shown
 
-
-def watching() -> dict[str, float]:
-    """One visitor of the pretrained model; then ten at once, while another uses a small one."""
-    adapters = Catalogue().bases()
-    for base in adapters.values():
-        base.fetch()
-    with serving() as server, ThreadPoolExecutor(WATCHERS) as pool:
-        server.settle()
-        for name in adapters:
-            watch(server, name, 0, 0)
-        first, last = zip(*(watch(server, PRETRAINED, 0, seed) for seed in range(8)), strict=True)
-        alone, _ = moves(server, range(20), WATCHERS)
-        crowd, beside = list[float](), list[float]()
-        for turn in range(1, 4):
-            seeds = {visitor: turn * WATCHERS + visitor for visitor in range(WATCHERS)}
-            waits = [pool.submit(watch, server, PRETRAINED, *one) for one in seeds.items()]
-            while not all(wait.done() for wait in waits):
-                beside += moves(server, range(len(beside), len(beside) + 1), WATCHERS)[0]
-                time.sleep(0.2)
-            crowd += [wait.result()[1] for wait in waits]
-        return {
-            **percentiles(list(first), "first_words"),
-            **percentiles(list(last), "last_words"),
-            **percentiles(crowd, "ten_visitors"),
-            **percentiles(alone, "small_alone"),
-            **percentiles(beside, "small_beside"),
-            "memory_mb": server.megabytes(),
-        }
-
-
-def load() -> dict[str, float]:
-    """`wrong` counts replies, of those checked, whose text is not the visitor's own samples."""
-    each, catalogue = REQUESTS // VISITORS // _STAGES, Catalogue()
-    seconds, memory, wrong = [], {}, []
-    with serving() as server, ThreadPoolExecutor(VISITORS) as pool:
-        server.settle()
+    server.wait_for_adapters()
+    with ThreadPoolExecutor(visitors) as pool:
         for stage in range(_STAGES):
-            numbers = range(stage * each, (stage + 1) * each)
-            results = list(pool.map(partial(moves, server, numbers, fresh=True), range(VISITORS)))
-            for visitor, (taken, shown) in enumerate(results):
-                own = samples_view(catalogue, MODEL, _temperature(numbers[-1] + visitor), visitor)
-                seconds += taken
-                wrong.append(_TAG.sub("", shown) != _TAG.sub("", own))
-            memory[f"memory_mb_after_{len(seconds)}"] = server.megabytes()
-    return {**percentiles(seconds, "move"), "checked": len(wrong), "wrong": sum(wrong), **memory}
+            replies = list(pool.map(visit, range(visitors), [stage] * visitors))
+            for visitor, (temperature, shown) in enumerate(replies):
+                expected = samples_view(catalogue, SMALL_MODEL, temperature, visitor)
+                wrong.append(_TAG.sub("", shown) != _TAG.sub("", expected))
+            memory[f"memory_mb_after_{len(durations)}"] = server.megabytes()
+    return {**percentiles("move", durations), "checked": len(wrong), "wrong": sum(wrong), **memory}
+
+
+def watching(server: Server, name: str = ADAPTER, visitors: int = 10, turns: int = 3) -> Figures:
+    """One visitor of an adapter, and then several at once while another uses a small model."""
+    server.use_every_adapter()
+    first, last = zip(*(server.generate("alone", name, seed) for seed in range(8)), strict=True)
+    small_alone = [_time_move(server, move) for move in range(20)]
+    crowd, small_beside = list[float](), list[float]()
+    with ThreadPoolExecutor(visitors) as pool:
+        for turn in range(1, turns + 1):
+            requests = [
+                pool.submit(server.generate, f"visitor{n}", name, turn * visitors + n)
+                for n in range(visitors)
+            ]
+            while not (small_beside and all(request.done() for request in requests)):
+                small_beside.append(_time_move(server, len(small_beside)))
+                time.sleep(0.2)
+            crowd += [request.result()[1] for request in requests]
+    return {
+        **percentiles("first_words", first),
+        **percentiles("last_words", last),
+        **percentiles("ten_visitors", crowd),
+        **percentiles("small_alone", small_alone),
+        **percentiles("small_beside", small_beside),
+        "memory_mb": server.megabytes(),
+    }
+
+
+def rewriting(
+    server: Server, name: str = REWRITER, singles: int = 10, words: Container[int] = SENTENCE_WORDS
+) -> Figures:
+    """One visitor of the Transfer tab, alone and beside another's longest text."""
+    corpus, by_style = corpus_of(name), texts_to_rewrite(name, 300 * singles).values()
+    texts = [text for style in by_style for text in of_length(style, words, singles)]
+    server.use_every_adapter()
+    first_use = server.rewrite("first", corpus, texts[0])[1]
+    server.use_every_small_rewriter(corpus)
+    small, whole = zip(*(server.rewrite("alone", corpus, text) for text in texts[::2]), strict=True)
+    longest_text = "\n".join(text[:78] for text in texts[:5])
+    with ThreadPoolExecutor(1) as pool:
+        longest = pool.submit(server.rewrite, "long", corpus, longest_text)
+        time.sleep(1)
+        beside = server.rewrite("short", corpus, texts[-1])[1]
+    return {
+        "first_use_s": first_use,
+        **percentiles("small_models", small),
+        **percentiles("rewrite", whole),
+        "beside_longest_s": beside,
+        "longest_s": longest.result()[1],
+        "memory_mb": server.megabytes(),
+    }

@@ -1,9 +1,7 @@
 """`catgan bench`."""
 
 import os
-from collections.abc import Callable
-from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -31,43 +29,28 @@ def bench(
     ] = None,
 ) -> None:
     """Measure speed and memory on this computer (Linux or macOS). All parts take 40 minutes."""
-    from catgan.benchmark import commands, pretrained, raters, rewriting, visitors, workloads
-    from catgan.benchmark.workloads import isolated
+    from catgan.benchmark.runner import PARTS, measure
     from catgan.device import tune_process
 
-    cores = threads or os.cpu_count() or 1
-    known: dict[str, Callable[[], dict[str, Any]]] = {
-        "machine": partial(isolated, workloads.machine, cores),
-        "sampling": partial(isolated, workloads.sampling, cores, samples),
-        "epoch": partial(isolated, workloads.epoch, 1),
-        "compact": partial(isolated, workloads.iteration, 1, "compact"),
-        "fluent": partial(isolated, workloads.iteration, 1, "fluent"),
-        "categories": partial(isolated, workloads.categories, 1),
-        "paper": partial(workloads.against_plain, cores),
-        "evaluation": partial(isolated, workloads.evaluation, cores),
-        "page": visitors.page,
-        "load": visitors.load,
-        "pretrained": partial(isolated, pretrained.speed, cores),
-        "rounding": partial(isolated, pretrained.rounding, cores),
-        "watching": visitors.watching,
-        "rewrite": partial(isolated, rewriting.speed, cores),
-        "rewriting": rewriting.page,
-        "raters": raters.run,
-        "report": commands.report,
-        "bleu": commands.bleu,
-        "transfer": commands.transfer,
-        "corpus": commands.corpus,
-    }
     tune_process(threads=1)
-    found = {}
-    for name in [one_of("part", part, known) for part in parts or known]:
-        found[name] = known[name]()
+    results = {}
+    for name in [one_of("part", part, PARTS) for part in parts or PARTS]:
+        sizes = {"sentences": samples} if name == "sampling" else {}
+        figures = measure(name, threads or os.cpu_count() or 1, **sizes)
+        results[name] = {key: _rounded(value) for key, value in figures.items()}
         if not json:
-            figures = ", ".join(f"{key} {_plain(value)}" for key, value in found[name].items())
-            print(f"{name}: {figures}", flush=True)
+            print(f"{name}: {', '.join(map(_shown, results[name].items()))}", flush=True)
     if json:
-        print_json(found, indent=1)
+        print_json(results, indent=1)
 
 
-def _plain(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
+def _rounded(value: object) -> object:
+    """A float keeps four significant digits."""
+    return float(f"{value:.4g}") if isinstance(value, float) else value
+
+
+def _shown(figure: tuple[str, object]) -> str:
+    key, value = figure
+    if value is None:
+        return f"{key} not available on this processor"
+    return f"{key} {value:g}" if isinstance(value, float) else f"{key} {value}"
