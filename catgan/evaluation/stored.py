@@ -57,7 +57,9 @@ def control_for(name: str) -> str:
 
 
 def yours(catalogue: Catalogue, corpus: str) -> dict[str, Evaluation]:
-    """The systems that were saved by `catgan score` on the corpus's text."""
+    """The systems that were saved by `catgan score` on the corpus's text. Visitors see none."""
+    if not catalogue.is_owners:
+        return {}
     digest = catalogue.checkpoints[catalogue.names(corpus=corpus)[0]].manifest.corpus_digest
     return {
         f"{corpus}/{system.label}": system.evaluation

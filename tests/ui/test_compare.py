@@ -12,6 +12,7 @@ from catgan import paths
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
 from catgan.evaluation.outside.saved import System
 from catgan.evaluation.results import widest, widest_truncated
+from catgan.evaluation.stored import yours
 from catgan.evaluation.transfer.results import fullest
 from catgan.models.catalogue import Catalogue, find
 from catgan.ui.tabs import compare
@@ -99,12 +100,12 @@ def test_saved_systems_stand_beside_ours_without_a_restart(page, saved):
     unfold(page, "Samples and tables at one temperature")
     expect(page.locator("#details")).to_contain_text("A & B (yours), as given")
     open_tab(page, "Transfer")
-    expect(page.locator("#transfer-plot")).to_contain_text("No such accuracy for Flip (yours)")
+    expect(page.locator("#transfer-plot")).to_contain_text("missing for Flip (yours)")
     accuracy = fullest(find("yelp/edit")).figures["accuracy"]
     edit = page.locator("#transfer-table tr", has_text="Edit").first
     expect(edit.locator("td").first).to_contain_text(f"{accuracy:.1f}")
-    yours = page.locator("#transfer-table tr", has_text="Flip (yours)")
-    expect(yours.locator("td").first).to_have_text("–")
+    flip = page.locator("#transfer-table tr", has_text="Flip (yours)")
+    expect(flip.locator("td").first).to_have_text("–")
 
 
 def test_more_transfer_systems_change_no_row_and_no_point():
@@ -130,6 +131,11 @@ def test_more_transfer_systems_change_no_row_and_no_point():
     assert rows(shipped) < rows(more)
     assert len(rows(more) - rows(shipped)) == 4
     assert points(more) == points(shipped)
+
+
+def test_visitors_see_no_saved_system(saved):
+    assert list(yours(Catalogue(), "yelp")) == ["yelp/A & B (yours)"]
+    assert yours(Catalogue().for_visitors(), "yelp") == {}
 
 
 def test_one_more_generator_changes_no_other_column(saved):

@@ -68,7 +68,7 @@ def accuracy_against_content(evaluations: Evaluations) -> go.Figure:
     others = {name: row for name, row in _other_systems(group).items() if key in row}
     figure = plots.figure("Words kept (%)", "Accuracy (%)", 420)
     if missing := [model_label(name) for name in ours if ours[name][key] is None]:
-        names = plots.wrapped(f"No such accuracy for {', '.join(missing)}. See the table.")
+        names = plots.wrapped(f"Accuracy is missing for {', '.join(missing)}.")
         figure.add_annotation(
             text=names, x=2, y=2, xanchor="left", yanchor="bottom", showarrow=False
         )
