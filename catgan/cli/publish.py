@@ -93,6 +93,8 @@ def deploy(
         force=force,
     )
     print(f"{deployed.url}\nRatings go to the private dataset {deployed.dataset}.")
+    for study in deployed.study_ids:
+        print(f"Raters open the Space's own address, followed by /rate?study={study}")
     if not secret:
         print(
             "No token was stored. Ratings will not last unless the Space has the secret HF_TOKEN: "

@@ -1,7 +1,7 @@
 """The copy of a model that may leave the computer: only what sampling and the plots need.
 
-The files, the log's fields and the facts about the run come from allow-lists, so a new one stays
-at home until it is listed here. The weights are not changed, and can still recite their text.
+It is built from allow-lists, so a new file, or a new field that holds text, stays at home until it
+is listed here. The weights are not changed, and can still recite their training text.
 """
 
 import json
@@ -15,9 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from catgan import paths
-from catgan.evaluation import results
 from catgan.evaluation.history import ALIGNMENT
-from catgan.evaluation.transfer import results as transfer_results
 from catgan.models.catalogue import ABOUT
 from catgan.models.pretrained.base import base_of
 from catgan.storage import files
@@ -36,6 +34,11 @@ _LOG_FIELDS = (
     *("discriminator_loss", "scheduled_tau", "children", "first_stage", "survivors"),
     *("judged_again", "wins_again", ALIGNMENT),
 )
+_EVALUATION_TEXTS = (
+    *("format", "weights", "split", "references_digest", "sources_digest"),
+    *("real_text", "convention"),
+)
+"""The fields of `evaluation.json` whose text is our own. Any other text is withheld."""
 _NUMERIC_SETTING = re.compile(r"[\w.]+=(-?\d[\d.,e-]*|true|false)", re.IGNORECASE)
 
 
@@ -53,11 +56,11 @@ def write(checkpoint: Checkpoint, folder: Path, judge_folder: Path | None = None
         files.write_json(folder / VOCABULARY, public_words, indent=None)
     log = (json.dumps(_log_entry(entry), separators=(",", ":")) for entry in checkpoint.log())
     files.write_atomically(folder / LOG, "".join(f"{line}\n" for line in log).encode())
-    _manifest(checkpoint).save(folder)
-    copy = Checkpoint.open(folder)
     if (checkpoint.folder / EVALUATION).exists():
-        _write_evaluations(checkpoint, copy)
-    return copy
+        evaluations = _figures(files.read_json(checkpoint.folder / EVALUATION), manifest.corpus)
+        files.write_json(folder / EVALUATION, evaluations, indent=None)
+    _manifest(checkpoint).save(folder)
+    return Checkpoint.open(folder)
 
 
 def _is_of_public_text(checkpoint: Checkpoint) -> bool:
@@ -112,31 +115,13 @@ def _command(manifest: Manifest) -> str:
     return shlex.join(words)
 
 
-def _write_evaluations(checkpoint: Checkpoint, copy: Checkpoint) -> None:
-    """The figures, without example sentences or the names of the files that they were taken on."""
-
-    def unnamed(conditions: Any) -> Any:
-        is_own = conditions.corpus == checkpoint.manifest.corpus
-        return conditions if is_own else replace(conditions, corpus="other text")
-
-    def without_examples(result: results.Result) -> results.Result:
-        return replace(result, examples={category: [WITHHELD] for category in result.examples})
-
-    if checkpoint.manifest.kind == "transfer":
-        rewriting = [
-            replace(evaluation, conditions=unnamed(evaluation.conditions))
-            for evaluation in transfer_results.stored(checkpoint)
-        ]
-        results.write_stored(copy, transfer_results.FORMAT, transfer_results.VERSION, rewriting)
-        return
-    sampling = [
-        replace(
-            evaluation,
-            conditions=unnamed(evaluation.conditions),
-            warnings=[],
-            real=without_examples(evaluation.real),
-            sweep=list(map(without_examples, evaluation.sweep)),
-        )
-        for evaluation in results.stored(checkpoint)
-    ]
-    results.write_stored(copy, results.FORMAT, results.VERSION, sampling)
+def _figures(value: Any, corpus: str, field: str = "") -> Any:
+    """A part of `evaluation.json` without example sentences, or the names of other files."""
+    if isinstance(value, dict):
+        return {key: _figures(item, corpus, key) for key, item in value.items()}
+    if isinstance(value, list):
+        is_text = any(isinstance(item, str) for item in value)
+        return [WITHHELD] if is_text else [_figures(item, corpus) for item in value]
+    if not isinstance(value, str) or field in _EVALUATION_TEXTS:
+        return value
+    return corpus if (field, value) == ("corpus", corpus) else WITHHELD

@@ -33,6 +33,7 @@ _NEW_README = re.compile(
 class Deployed(NamedTuple):
     url: str
     dataset: str
+    study_ids: list[str]
 
 
 def deploy(
@@ -94,7 +95,7 @@ def deploy(
             if secret:
                 api.add_space_secret(space, "HF_TOKEN", secret)
             upload(api, Path(folder), space, "space", bundle.OURS, first=bundle.MARKER)
-    return Deployed(f"{api.endpoint}/spaces/{space}", dataset)
+    return Deployed(f"{api.endpoint}/spaces/{space}", dataset, [study.id for study in chosen])
 
 
 def _check_visibility(api: HfApi, space: str, dataset: str, private: bool) -> None:

@@ -58,7 +58,7 @@ def test_deploying_again_keeps_the_hardware_and_drops_stale_files(
 
 def test_a_studys_key_goes_to_the_dataset_alone(run, hub, few_models, home):
     Registry(Store(home)).add(raters.study())
-    run("deploy", "me/cats", "--study", "trial")
+    assert f"/rate?study={raters.study().id}" in run("deploy", "me/cats", "--study", "trial")
     secret = b"weak-system"
     assert any(secret in content for content in hub.repos[DATASET].files.values())
     assert not any(secret in content for content in hub.repos[SPACE].files.values())
