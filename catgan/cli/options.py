@@ -42,13 +42,25 @@ Changes = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Change a setting, as in likelihood.epochs=5."),
 ]
-Encoding = Annotated[str, Option(help="Of the file, such as utf-16 or cp1252.", show_default=False)]
+Encoding = Annotated[
+    str, Option(help="The file's encoding, such as utf-16 or cp1252.", show_default=False)
+]
 
-_Column = Annotated[str | None, Option(help="A name, or a number from 1. Default: a usual name.")]
+_Column = Annotated[
+    str | None,
+    Option(help="A name, a path such as data.text, or a number from 1. Default: a usual name."),
+]
 _READING: dict[str, Any] = {
     "text_column": _Column,
     "label_column": _Column,
     "no_labels": Annotated[bool, Option("--no-labels", help="All rows are one category.")],
+    "several_labels": Annotated[
+        str,
+        Option(
+            help="For rows with several labels: drop them, take the first, or keep them together "
+            "as one category. auto drops lists, and stops at labels such as a,b."
+        ),
+    ],
     "no_header": Annotated[bool, Option("--no-header", help="The first row is data.")],
     "header_row": Annotated[int | None, Option(help="The row with the columns' names, from 1.")],
     "separator": Annotated[
@@ -64,7 +76,7 @@ _READING: dict[str, Any] = {
     "skip_bad_rows": Annotated[
         bool, Option("--skip-bad-rows", help="Drop rows that have too many cells.")
     ],
-    "sheet": Annotated[str | None, Option(help="Of a workbook. Default: the first.")],
+    "sheet": Annotated[str | None, Option(help="The sheet of a workbook. Default: the first.")],
     "file_names": Annotated[
         str, Option(help="Whether names such as train.txt are splits or categories, or auto.")
     ],
@@ -73,6 +85,10 @@ _READING: dict[str, Any] = {
         str, Option(help="auto, words, characters, or spaces for text that is already tokenised.")
     ],
     "keep_case": Annotated[bool, Option("--keep-case", help="Do not lower-case raw text.")],
+    "keep_addresses": Annotated[
+        bool,
+        Option("--keep-addresses", help="Train on e-mail addresses, links and long numbers too."),
+    ],
     "max_length": Annotated[
         int | None,
         Option(help="Drop sentences of more tokens than this. Default: 60, or 200 by character."),
@@ -95,17 +111,18 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
         command(reading=reading, **values)
 
     signature, keyword = inspect.signature(command), inspect.Parameter.KEYWORD_ONLY
-    own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
+    kept = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
     added = [
         inspect.Parameter(name, keyword, default=getattr(Reading(), name), annotation=annotation)
         for name, annotation in _READING.items()
     ]
-    with_options.__dict__["__signature__"] = signature.replace(parameters=own + added)
-    with_options.__annotations__ = {p.name: p.annotation for p in own + added}
+    with_options.__dict__["__signature__"] = signature.replace(parameters=kept + added)
+    with_options.__annotations__ = {p.name: p.annotation for p in kept + added}
     return with_options
 
 
 def changed(changes: list[str] | None) -> dict[str, str]:
+    """The values of `--set NAME=VALUE`, by name."""
     pairs = [change.partition("=") for change in changes or []]
     for name, sign, _ in pairs:
         if not sign:

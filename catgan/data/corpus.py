@@ -28,15 +28,15 @@ class Corpus:
     valid: Split
     test: Split
     split_by: Tokenizer | None = None
-    """What made the tokens, unless the text came tokenised."""
+    """The tokeniser that made the tokens, or None if the text came tokenised."""
     arguments: tuple[str, ...] = ()
     """DATA and the options that read it."""
     oracle: Oracle | None = None
-    """What wrote the text, if it is synthetic."""
+    """The oracle that wrote the text, if it is synthetic."""
     puzzle: Puzzle | None = None
-    """What scrambled the second category. `valid` and `test` are then pairs, line for line."""
+    """The puzzle that scrambled the second category. `valid` and `test` are then line pairs."""
     origin: tuple[str | Path, Reading] | None = field(default=None, compare=False, repr=False)
-    """What it was loaded from, so that it can be read again as a stopped run had read it."""
+    """The DATA and options that loaded it, so that it can be read again by earlier rules."""
 
     def scrambled(self, puzzle: Puzzle) -> "Corpus":
         """The puzzle made of this text, whatever its categories."""
@@ -50,7 +50,7 @@ class Corpus:
 
     @classmethod
     def of_oracle(cls, oracle: Oracle) -> "Corpus":
-        """Its validation and test parts are a tenth and a fifth as large as its training part."""
+        """An oracle's samples. Validation and test are a tenth and a fifth as large as training."""
         shares = {"train": 1, "valid": 10, "test": 5}
         train, valid, test = (oracle.split(k, oracle.sequences // n) for k, n in shares.items())
         return cls(oracle.name, train, valid, test, None, (oracle.address,), oracle)
@@ -65,7 +65,7 @@ class Corpus:
 
     @cached_property
     def counts(self) -> Counter[str]:
-        """Every word of an oracle is here, even if its samples lack it."""
+        """How often each token occurs in training. An oracle's unused words count as 0."""
         counts = Counter(dict.fromkeys(self.oracle.words if self.oracle else (), 0))
         counts.update(chain.from_iterable(sentences(self.train)))
         return counts
@@ -92,7 +92,7 @@ class TransferTest:
 
     @classmethod
     def of(cls, corpus: Corpus, split: str = "test") -> "TransferTest":
-        """Its held-out text. A puzzle's is the scrambled side, with the plain one as reference."""
+        """A corpus's held-out text. A puzzle's scrambled side has the plain one as reference."""
         split = split if all(corpus.test.values()) else "valid"
         rows: Split = getattr(corpus, split)
         if not corpus.puzzle:
@@ -121,6 +121,7 @@ class TransferTest:
 
 
 def digest_of(split: Split) -> str:
+    """A short hash of the categories and their sentences, in order."""
     digest = hashlib.sha256()
     for category, rows in split.items():
         digest.update("\n".join([f"\0{category}", *map(" ".join, rows)]).encode())

@@ -1,25 +1,29 @@
 """What training would see of a corpus, and what is likely to go wrong with it."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from catgan.data.corpus import sentences
-from catgan.data.loading import Loaded
+from catgan.data.files.problems import ColumnError
+from catgan.data.preparing import Loaded
 from catgan.data.vocabulary import LIMIT, Vocabulary
+from catgan.errors import CatGANError, Message, Option
 
 _FEW_SENTENCES, _FEW_ROWS, _LOPSIDED, _MANY_UNKNOWN, _MANY_DUPLICATES = 1000, 20, 20, 0.15, 0.3
 
 
 def inspect(loaded: Loaded) -> dict[str, Any]:
+    """The record that `catgan inspect --json` prints."""
     corpus = loaded.corpus
     vocabulary, train = Vocabulary.build(corpus.counts, LIMIT), sentences(corpus.train)
     held_out = sentences(corpus.valid) + sentences(corpus.test)
     lengths = np.fromiter(map(len, train), int, len(train))
     different = {hash(tuple(row)) for row in train}
     unknown = [token not in vocabulary for row in held_out for token in row]
-    found: dict[str, Any] = {
+    report: dict[str, Any] = {
         "name": corpus.name,
         "categories": loaded.rows,
         "sentences": {
@@ -40,39 +44,61 @@ def inspect(loaded: Loaded) -> dict[str, Any]:
         "dropped": dict(loaded.dropped),
         "columns": loaded.columns,
         **account(loaded),
-        "tokens": _kind(loaded),
+        "tokens": _kind_of_tokens(loaded),
         "tokenizer": asdict(corpus.tokenizer),
     }
-    return found | {"warnings": loaded.account.notes + _warnings(found, len(train))}
+    warnings = [*loaded.account.notes, *_warnings(report, len(train))]
+    return report | {
+        "warnings": list(map(str, warnings)),
+        "warning_parts": [warning.as_json() for warning in warnings],
+    }
+
+
+def failure(error: CatGANError | OSError) -> dict[str, Any]:
+    """The record that `catgan inspect --json` prints when DATA cannot be read."""
+    message = error.message if isinstance(error, CatGANError) else Message(str(error))
+    columns = error.columns if isinstance(error, ColumnError) else []
+    return {"error": str(message), "error_parts": message.as_json(), "columns": {"all": columns}}
 
 
 def account(loaded: Loaded) -> dict[str, Any]:
     """Each file's role, and where its rows went."""
-    found = asdict(loaded.account)
-    rows = {key: found[key] for key in ("read", "used", "dropped")}
-    return {"files": found["files"], "unread": found["unread"], "rows": rows}
-
-
-def _kind(loaded: Loaded) -> str:
-    chosen = loaded.corpus.split_by
-    return "spaces" if chosen is None else "characters" if chosen.characters else "words"
-
-
-def _warnings(found: dict[str, Any], count: int) -> list[str]:
-    rows = found["categories"]
-    rarest, commonest = min(rows, key=rows.get), max(rows, key=rows.get)
-    checks = {
-        f"With {count:,} training sentences, a new model will mostly recite or garble them. "
-        "For English, adapt a pretrained one with --preset pretrained.": count < _FEW_SENTENCES,
-        f"{rarest!r} has only {rows[rarest]} rows, too few to learn or measure it well.": (
-            rows[rarest] < _FEW_ROWS
-        ),
-        f"{commonest!r} has {rows[commonest] // rows[rarest]} times the rows of {rarest!r}, whose "
-        "samples will borrow its words.": rows[commonest] >= _LOPSIDED * rows[rarest],
-        f"{found['unknown_rate']:.0%} of held-out tokens are not in the training text.": (
-            found["unknown_rate"] > _MANY_UNKNOWN
-        ),
-        f"{found['duplicates'] / count:.0%} of training sentences are repeats, which a model "
-        "will copy.": found["duplicates"] > _MANY_DUPLICATES * count,
+    tally = loaded.account
+    return {
+        "files": list(map(asdict, tally.files)),
+        "unread": tally.unread,
+        "rows": {"read": tally.read, "used": tally.used, "dropped": tally.dropped},
+        "masked_rows": tally.masked,
     }
-    return [warning for warning, applies in checks.items() if applies]
+
+
+def _kind_of_tokens(loaded: Loaded) -> str:
+    tokenizer = loaded.corpus.split_by
+    if tokenizer is None:
+        return "spaces"
+    return "characters" if tokenizer.characters else "words"
+
+
+def _warnings(report: dict[str, Any], sentence_count: int) -> Iterator[Message]:
+    rows = report["categories"]
+    rarest, commonest = min(rows, key=rows.get), max(rows, key=rows.get)
+    if sentence_count < _FEW_SENTENCES:
+        yield Message(
+            f"With {sentence_count:,} training sentences, a new model will mostly recite or garble "
+            "them. For English, adapt a pretrained one with ",
+            Option("preset", "pretrained"),
+            ".",
+        )
+    if rows[rarest] < _FEW_ROWS:
+        yield Message(
+            f"{rarest!r} has only {rows[rarest]} rows, too few to learn or measure it well."
+        )
+    if rows[commonest] >= _LOPSIDED * rows[rarest]:
+        yield Message(
+            f"{commonest!r} has {rows[commonest] // rows[rarest]} times the rows of {rarest!r}, "
+            "whose samples will borrow its words."
+        )
+    if (unknown := report["unknown_rate"]) > _MANY_UNKNOWN:
+        yield Message(f"{unknown:.0%} of held-out tokens are not in the training text.")
+    if (repeats := report["duplicates"] / sentence_count) > _MANY_DUPLICATES:
+        yield Message(f"{repeats:.0%} of training sentences are repeats, which a model will copy.")

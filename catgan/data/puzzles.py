@@ -43,7 +43,7 @@ class Puzzle:
     """The most in each half."""
     seed: int = 0
     key: dict[str, str] = field(default_factory=dict)
-    """Drawn by `divide`."""
+    """The cipher's replacement for each word. `divide` draws it."""
 
     @classmethod
     def at(cls, address: str) -> tuple["Puzzle", str]:
@@ -63,12 +63,13 @@ class Puzzle:
         return cls(task=task, **values), match[2].strip()  # type: ignore[arg-type]
 
     def address(self, data: str) -> str:
-        rate = f",rate={self.rate}" * (self.task == "cipher")
+        rate = f",rate={self.rate}" if self.task == "cipher" else ""
         sizes = f"words={self.words},sentences={self.sentences}"
         return f"{self.task}:{data}{rate},{sizes},seed={self.seed}"
 
     def name(self, corpus: str) -> str:
-        return f"{corpus}-{self.style}" + f"-{self.rate}" * (self.task == "cipher")
+        name = f"{corpus}-{self.style}"
+        return f"{name}-{self.rate}" if self.task == "cipher" else name
 
     @property
     def style(self) -> str:

@@ -21,6 +21,11 @@ class Recipe:
     """Markup in the text, and what it stands for."""
     max_rows: int | None = None
 
+    def cleaned(self, text: str) -> str:
+        for markup, replacement in self.breaks.items():
+            text = text.replace(markup, replacement)
+        return text
+
 
 RECIPES = {
     "rotten-tomatoes": Recipe("cornell-movie-review-data/rotten_tomatoes", names=_POLARITY),

@@ -24,7 +24,10 @@ _CLOSERS = frozenset({")", "''", "”", "’", "」", "』", "）"})
 def choose_tokenizer(
     texts: Sequence[str], reading: Reading, known: Tokenizer | None
 ) -> Tokenizer | None:
-    """How to split these texts; None if spaces already do. `known` is a model's own way."""
+    """The tokeniser for these texts, or None if spaces already separate their tokens.
+
+    `known` is the tokeniser of a model that will read them. It is used if it suits their script.
+    """
     sample = [text for text in texts[:: len(texts) // 2000 + 1] if text] or [""]
 
     def share(test: Callable[[str], object]) -> float:
@@ -50,13 +53,13 @@ def choose_tokenizer(
     )
 
 
-def earlier_rules(reading: Reading) -> Tokenizer:
-    """As `known`, it splits text as release 441ba45 did."""
+def irreversible_tokenizer(reading: Reading) -> Tokenizer:
+    """A tokeniser whose tokens do not record their spacing. It is the one of release 441ba45."""
     return Tokenizer(lowercase=not reading.keep_case, contractions="joined")
 
 
 def length_limit(tokenizer: Tokenizer | None, asked: int | None) -> int:
-    """A sentence has several times more characters than words."""
+    """The most tokens in a sentence: as `asked`, or a default that is higher for characters."""
     by_character = tokenizer and tokenizer.characters and tokenizer.reversible
     return asked or (MAX_LENGTH if by_character else USUAL_LENGTH)
 
@@ -80,8 +83,8 @@ def segmenter(
         if len(tokens) <= longest:
             return [tokens] if tokens else []
         if tokenizer and tokenizer.reversible:
-            found = _reversible_sentences(tokens, tokenizer.characters)
-            return [part for sentence in found for part in _cut_at_spaces(sentence, limit)]
+            sentences = _reversible_sentences(tokens, tokenizer.characters)
+            return [part for sentence in sentences for part in _cut_at_spaces(sentence, limit)]
         return list(_sentences(tokens, bool(tokenizer and tokenizer.characters)))
 
     return segment
@@ -120,14 +123,14 @@ def _reversible_sentences(tokens: list[str], characters: bool) -> Iterator[Sente
 
 @lru_cache(100_000)
 def _ends_and_trails(token: str) -> tuple[bool, bool]:
-    """Whether it ends a sentence, and whether it stays with one that has ended."""
+    """Whether a token ends a sentence, and whether it stays with one that has ended."""
     before, text, _ = signs(token)
     trails = bool(_TRAILING.fullmatch(text)) and (text != "'" or before == JOINER)
     return bool(ENDS_SENTENCE.fullmatch(token)), trails
 
 
 def _cut_at_spaces(tokens: Sentence, limit: int) -> Iterator[Sentence]:
-    """Thai and its neighbours end a sentence with a space and no mark."""
+    """Cut an overlong sentence at its spaces, which is how Thai and its neighbours end one."""
     start = gap = 0
     for index, token in enumerate(tokens if len(tokens) > limit else ()):
         gap = index if token == SPACE else gap

@@ -1,4 +1,4 @@
-"""An inspection in words, for the command line and the page alike."""
+"""The report of `inspection.inspect` in words, for the command line and the page alike."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -14,23 +14,23 @@ _TOKENS = {
 }
 
 
-def category_rows(found: Mapping[str, Any]) -> list[list[str]]:
-    """Under `HEADER`. The last three columns count sentences."""
+def category_rows(report: Mapping[str, Any]) -> list[list[str]]:
+    """A row for each category, to go under `HEADER`. The last three columns count sentences."""
     return [
-        [name, f"{rows:,}", *(f"{split[name]:,}" for split in found["sentences"].values())]
-        for name, rows in found["categories"].items()
+        [name, f"{rows:,}", *(f"{split[name]:,}" for split in report["sentences"].values())]
+        for name, rows in report["categories"].items()
     ]
 
 
-def facts(found: Mapping[str, Any]) -> dict[str, str]:
-    lengths = found["lengths"]
+def facts(report: Mapping[str, Any]) -> dict[str, str]:
+    lengths, different = report["lengths"], report["different_tokens"]
     return {
-        "Tokens": _TOKENS[found["tokens"]],
+        "Tokens": _TOKENS[report["tokens"]],
         "Length": f"{lengths['min']} to {lengths['max']} tokens, median {lengths['median']:g}",
-        "Vocabulary": f"{found['vocabulary']:,} of {found['different_tokens']:,} different tokens",
-        "Unknown": f"{found['unknown_rate']:.1%} of held-out tokens",
-        "Duplicates": f"{found['duplicates']:,} training sentences repeat another, and "
-        f"{found['held_out_in_training']:,} held-out ones repeat a training sentence",
+        "Vocabulary": f"{report['vocabulary']:,} of {different:,} different tokens",
+        "Unknown": f"{report['unknown_rate']:.1%} of held-out tokens",
+        "Duplicates": f"{report['duplicates']:,} training sentences repeat another, and "
+        f"{report['held_out_in_training']:,} held-out ones repeat a training sentence",
     }
 
 
@@ -44,35 +44,40 @@ def role(file: Mapping[str, Any]) -> str:
     return f"{_SPLITS[file['split']]}, {file['rows']:,} rows ({file['form']}); {text}{labels}"
 
 
-def first_rows(found: Mapping[str, Any]) -> list[list[str]]:
-    """Under `ROW_HEADER`: a few of each file, or one of each where there are many."""
-    files = found["files"][:SHOWN_FILES]
+def first_rows(report: Mapping[str, Any]) -> list[list[str]]:
+    """Rows to go under `ROW_HEADER`: a few of each file, or one of each if there are many."""
+    files = report["files"][:SHOWN_FILES]
     each = 3 if len(files) <= 2 else 1
     return [[f["name"], label, text] for f in files for text, label in f["first_rows"][:each]]
 
 
-def account(found: Mapping[str, Any]) -> dict[str, str]:
+def account(report: Mapping[str, Any]) -> dict[str, str]:
     """The files that were not read, and where the rows went."""
-    rows, unread = found["rows"], found["unread"]
-    if not found["files"]:
+    rows, unread = report["rows"], report["unread"]
+    if not report["files"]:
         return {}
-    rest = f" and {len(unread) - SHOWN_FILES:,} more" * (len(unread) > SHOWN_FILES)
+    lines = {}
+    if unread:
+        more = f" and {len(unread) - SHOWN_FILES:,} more" if len(unread) > SHOWN_FILES else ""
+        lines["Not read"] = ", ".join(unread[:SHOWN_FILES]) + more
     lost = sum(rows["dropped"].values())
+    lines["Rows"] = f"{rows['read']:,} read = {rows['used']:,} used + {lost:,} dropped"
     reasons = [f"{count:,} {reason}" for reason, count in rows["dropped"].items()]
-    long = [
-        f"{n:,} {why} in all" for why, n in found["dropped"].items() if why not in rows["dropped"]
+    reasons += [
+        f"{count:,} {reason} in all"
+        for reason, count in report["dropped"].items()
+        if reason not in rows["dropped"]
     ]
-    return {
-        **({"Not read": ", ".join(unread[:SHOWN_FILES]) + rest} if unread else {}),
-        "Rows": f"{rows['read']:,} read = {rows['used']:,} used + {lost:,} dropped",
-        "Dropped": "; ".join(reasons + long) or "nothing",
-    }
+    lines["Dropped"] = "; ".join(reasons) or "nothing"
+    if masked := report["masked_rows"]:
+        lines["Masked"] = f"addresses, links or long numbers in {masked:,} training rows"
+    return lines
 
 
-def account_text(found: Mapping[str, Any]) -> str:
+def account_text(report: Mapping[str, Any]) -> str:
     """Each file with its first rows, and then `account`, for a terminal."""
-    lines, each = [], 3 if len(found["files"]) <= 2 else 1
-    for file in found["files"]:
+    lines, each = [], 3 if len(report["files"]) <= 2 else 1
+    for file in report["files"]:
         lines.append(f"{file['name']}: {role(file)}")
         lines += [f"    [{label}] {text}" for text, label in file["first_rows"][:each]]
-    return "\n".join(lines + [f"{name}: {text}" for name, text in account(found).items()])
+    return "\n".join(lines + [f"{name}: {text}" for name, text in account(report).items()])

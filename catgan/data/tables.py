@@ -1,38 +1,32 @@
-"""Reading a file as a table, in whichever format its name gives."""
+"""The one way from a file to rows, for corpora, system outputs, ratings and outside items."""
 
 import logging
-import re
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from catgan.data.files.archives import explained, unpacked
+from catgan.data.files.archives import check_downloaded, unpacked
 from catgan.data.files.arrow import read_parquet
-from catgan.data.files.delimited import dialect, read_delimited
+from catgan.data.files.delimited import find_dialect, read_delimited
 from catgan.data.files.json_shapes import read_json
 from catgan.data.files.layout import is_text, layout_of
 from catgan.data.files.lines import read_by_words, read_plain, read_text
-from catgan.data.files.table import ColumnError, Table, plain
+from catgan.data.files.problems import ReadingError, explained
+from catgan.data.files.table import Table
 from catgan.data.files.workbook import read_workbook
 from catgan.data.reading import ENCODING, TABLE_SUFFIXES, Reading
 from catgan.errors import CatGANError
 
-__all__ = [
-    "ColumnError",
-    "Table",
-    "header_matches",
-    "plain",
-    "read_lines",
-    "read_table",
-    "read_tables",
-]
+__all__ = ["Table", "header_matches", "read_lines", "read_table", "read_tables"]
 
-_ADVICE = re.compile(r"(?<=\.) [A-Z][^.']* --(?!encoding)[^.']*\.")
 logger = logging.getLogger(__name__)
 
 
 def read_tables(path: Path, expected: Collection[str], reading: Reading) -> list[Table]:
-    """A file of a corpus. Only JSON can hold several tables. A header has `expected` names."""
+    """Read a file in the format that its name gives. Only JSON can hold several tables.
+
+    `expected` are the column names that its header is likely to have.
+    """
     with unpacked(_existing(path)) as file, explained(path.name):
         suffix = file.suffix.lower()
         if is_text(file):
@@ -56,37 +50,46 @@ def read_tables(path: Path, expected: Collection[str], reading: Reading) -> list
 
 
 def read_table(path: Path, expected: Collection[str], encoding: str = ENCODING) -> Table:
-    """One table with a header, for a command whose only option on reading it is the encoding."""
-    reading = Reading(encoding=encoding)
+    """Read one table with a header, for a command whose only option for reading is the encoding.
+
+    Advice on the other options is left out of errors and notes. The notes are logged.
+    """
+    reading = _reading(encoding)
     try:
         with unpacked(_existing(path)) as inside, explained(path.name):
             files = [file for part in layout_of(inside).parts for file in part.files]
             if len(files) != 1:
                 raise CatGANError(f"{path.name} must hold one table, and has {len(files)}.")
             if is_text(files[0]):
-                table, *others = [read_delimited(files[0], expected, reading)]
+                tables = [read_delimited(files[0], expected, reading)]
             else:
-                table, *others = read_tables(files[0], expected, reading)
-    except CatGANError as error:
-        error.args = (_ADVICE.sub("", str(error)),)
-        raise
-    if others:
-        raise CatGANError(f"{path.name} must hold one table, and has {len(others) + 1}.")
-    for note in table.notes:
-        logger.warning(_ADVICE.sub("", note))
-    return replace(table, notes=())
+                tables = read_tables(files[0], expected, reading)
+    except ReadingError as error:
+        raise ReadingError(error.fact, columns=error.columns) from None
+    if len(tables) > 1:
+        raise CatGANError(f"{path.name} must hold one table, and has {len(tables)}.")
+    for note in tables[0].notes:
+        logger.warning(note.fact)
+    return replace(tables[0], notes=())
 
 
-def read_lines(path: Path, encoding: str = ENCODING, count: int | None = None) -> list[str]:
+def read_lines(path: Path, encoding: str = ENCODING) -> list[str]:
+    """The lines of a text file, without the space around them. Empty lines are kept."""
     with unpacked(_existing(path)) as file, explained(path.name):
-        table = read_plain(path.name, [file], Reading(encoding=encoding, max_rows=count))
-    return table.at_most(count).cells("text")
+        return read_plain(path.name, [file], _reading(encoding)).cells("text")
 
 
 def header_matches(path: Path, expected: Collection[str], encoding: str) -> int:
     """How many `expected` column names stand in the header of a text file."""
+    check_downloaded(_existing(path))
     with explained(path.name):
-        return dialect(_existing(path), expected, Reading(encoding=encoding)).matches
+        return find_dialect(path, expected, _reading(encoding)).matches
+
+
+def _reading(encoding: str) -> Reading:
+    reading = Reading(encoding=encoding)
+    reading.check_encoding()
+    return reading
 
 
 def _existing(path: Path) -> Path:

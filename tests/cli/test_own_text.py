@@ -1,16 +1,21 @@
 import json
+from pathlib import Path
 
 import pytest
 
 import catgan
+from catgan.data import locating
 from catgan.data.loading import load_corpus
 from catgan.data.reading import Reading
 from catgan.data.text.tokens import Tokenizer
+from catgan.errors import CatGANError
 from catgan.evaluation.results import widest
 from catgan.models.catalogue import find
 from catgan.training import budget
 from tests import toy
 
+FILES = Path(__file__).parents[1] / "data/files"
+BRIEF = toy.GENERATOR | {"likelihood.min_steps": 4}
 QUICK = toy.flags(toy.GENERATOR | {"likelihood.min_steps": 60})
 
 
@@ -48,7 +53,8 @@ def test_awkward_shapes_train(run, home, tmp_path, labels):
 
 def test_chinese_goes_by_character_and_the_checkpoint_knows(run, home, tmp_path):
     rows = [(f"{thing}很{mood}。", mood) for thing in ("这家店", "服务", "味道") for mood in "好差"]
-    run("train", table(tmp_path, rows * 8), "--method", "mle", *QUICK, "--no-evaluate")
+    path = table(tmp_path, rows * 8)
+    run("train", path, "--no-hold-out", "--method", "mle", *QUICK, "--no-evaluate")
     (sample,) = catgan.load("mine/mle").sample("好", 1, 0.1, 0, prefix="服务")
     assert (sample["text"], sample["tokens"]) == ("服务很好。", list("服务很好。"))
 
@@ -123,9 +129,11 @@ def test_the_budget_leaves_room_for_what_is_not_training(corpus, monkeypatch, ca
 )
 def test_a_run_begun_by_the_earlier_rules_resumes_by_them(run, tmp_path, name, content, options):
     (path := tmp_path / name).write_text(content, "utf-8")
-    then = load_corpus(path, Reading(**options), Tokenizer(contractions="joined"))
+    then = load_corpus(
+        path, Reading(earlier_rules=True, **options), Tokenizer(contractions="joined")
+    )
     assert then.digest != catgan.load_corpus(path).digest
-    changes = toy.GENERATOR | {"likelihood.min_steps": 4}
+    changes = BRIEF
     catgan.train(then, tmp_path / "run", "mle", changes=changes)
     (tmp_path / "run/model.json").unlink()  # as if it were stopped before its first check
     words = ("--out", tmp_path / "run", "--method", "mle", *toy.flags(changes), "--no-evaluate")
@@ -133,3 +141,27 @@ def test_a_run_begun_by_the_earlier_rules_resumes_by_them(run, tmp_path, name, c
     assert (made["corpus_digest"], made["tokenizer"]["reversible"]) == (then.digest, False)
     again = catgan.train(catgan.load_corpus(path), tmp_path / "run", "mle", changes=changes)
     assert again.manifest.corpus_digest == then.digest
+
+
+@pytest.mark.parametrize("name", ["repeated-rows.csv", "joined-labels.csv", "parallel", "guarded"])
+def test_a_run_begun_by_the_last_releases_rules_resumes_by_them(tmp_path, name):
+    path, options = FILES / name, {"file_names": "categories"} if name == "parallel" else {}
+    if name == "guarded":
+        path = table(tmp_path, [(f"'@ann ring 555 010{n}.", "'+1") for n in range(10)])
+    then = load_corpus(path, Reading(earlier_rules=True, **options))
+    first = catgan.train(then, tmp_path / "run", "mle", changes=BRIEF).checkpoint.weights_digest
+    again = catgan.train(path, tmp_path / "run", "mle", changes=BRIEF)
+    assert (again.manifest.corpus_digest, again.checkpoint.weights_digest) == (then.digest, first)
+
+
+def test_a_new_model_has_no_address_and_a_changed_file_is_read_once(tmp_path, monkeypatch):
+    rows = [(f"Dish {n}: ann@example.org or 020 7946 0958.", "ab"[n % 2]) for n in range(20)]
+    model = catgan.train(table(tmp_path, rows), tmp_path / "run", "mle", changes=BRIEF)
+    words = " ".join(model.checkpoint.vocabulary.words)
+    assert "dish" in words
+    assert not any(part in words for part in ("ann", "example", "020", "7946", "0958"))
+    reads, read_tables = [], locating.read_tables
+    monkeypatch.setattr(locating, "read_tables", lambda *a: reads.append(a) or read_tables(*a))
+    with pytest.raises(CatGANError, match="holds a run whose training text is"):
+        catgan.train(table(tmp_path, rows[2:]), tmp_path / "run", "mle", changes=BRIEF)
+    assert len(reads) == 1

@@ -33,6 +33,10 @@ def saved(folder, files):
     return folder / next(iter(files)) if len(files) == 1 else folder
 
 
+def notes_on(path, **options):
+    return list(map(str, load(path, Reading(**options)).account.notes))
+
+
 @pytest.mark.parametrize(
     ("name", "content", "said", "options"),
     [
@@ -67,7 +71,7 @@ def saved(folder, files):
 def test_a_doubt_names_the_option_that_settles_it(tmp_path, name, content, said, options):
     path = saved(tmp_path, {name: content})
     try:
-        message = " ".join(load(path, Reading()).account.notes)
+        message = " ".join(notes_on(path))
     except CatGANError as error:
         message = str(error)
     assert said in message
@@ -104,13 +108,13 @@ def test_plain_lines_stay_plain_and_have_no_columns_to_choose(tmp_path):
 
 def test_a_first_row_of_data_is_not_taken_for_a_header_in_silence(tmp_path):
     path = saved(tmp_path, {"a.csv": lines("{label},{text}")})
-    (note,) = load(path, Reading(text_column="2", label_column="1")).account.notes
+    (note,) = notes_on(path, text_column="2", label_column="1")
     assert "--no-header" in note
 
 
 def test_labels_that_differ_by_a_full_stop_are_pointed_out(tmp_path):
     path = saved(tmp_path, {"a.csv": TABLE + "Fine.,Good.\n" * 2})
-    assert "'Good.' and 'Good'" in load(path, Reading()).account.notes[0]
+    assert "'Good.' and 'Good'" in notes_on(path)[0]
 
 
 def test_rows_with_several_labels_are_counted(tmp_path):
@@ -155,7 +159,7 @@ def test_each_file_of_a_folder_has_its_role_or_is_named(tmp_path, roles, unread)
 
 def test_a_name_that_could_be_a_split_can_be_made_one(tmp_path):
     folder = saved(tmp_path, {"train.txt": TEXTS, "vocab.txt": TEXTS})
-    assert "--file-names splits" in load(folder, Reading()).account.notes[0]
+    assert "--file-names splits" in notes_on(folder)[0]
     assert load(folder, Reading(file_names="splits")).account.unread == ["vocab.txt"]
 
 
@@ -169,10 +173,7 @@ def test_a_workbook_names_its_other_sheets(tmp_path):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         frame.to_excel(book, sheet_name="Old")
         frame.assign(label=pd.to_datetime(["2020-01-01"] * 12)).to_excel(book, sheet_name="New")
-    assert (
-        "'New'. Choose another with --sheet"
-        in load(tmp_path / "a.xlsx", Reading()).account.notes[0]
-    )
+    assert "'New'. Choose another with --sheet" in notes_on(tmp_path / "a.xlsx")[0]
     assert load(tmp_path / "a.xlsx", Reading(sheet="new")).rows == {"2020-01-01": 12}
 
 

@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 from catgan.data.loading import load
+from catgan.data.locating import read_source
 from catgan.data.reading import Reading
-from catgan.data.sources import read_source
 from catgan.errors import CatGANError
 
 WORDS = ["soup", "was", "Café", "NA", "null", "007", "1.50", "2020-01-02", "text", "label", "好"]
@@ -124,7 +124,7 @@ def test_a_table_reads_back_the_same_or_is_refused_by_name(name, tmp_path):
             assert source.files[0].rows == len(rows), seed
             same += 1
         else:
-            said = said or " ".join(source.notes)
+            said = said or " ".join(map(str, source.notes))
             assert name in said, seed
             assert " --" in said, seed
     assert same >= 0.8 * trials

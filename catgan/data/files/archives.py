@@ -1,45 +1,26 @@
-"""Unpacking archives, within the limit on size, and naming a file that cannot be read."""
+"""Opening files and unpacking archives, within the limits on size."""
 
-import csv
 import gzip
 import shutil
 import tarfile
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
 
-import pyarrow as pa
-
-from catgan.data.reading import MAX_FILE_BYTES
+from catgan.data.files.problems import explained, wrong_encoding
+from catgan.data.reading import MAX_CHARACTERS, MAX_FILE_BYTES
 from catgan.errors import CatGANError
 
 MAX_MEMBERS = 200_000
+MAX_EXPANSION = 50
+"""How many times its own size a packed file may unpack to. Real text unpacks to 3 to 10 times."""
+ALWAYS_UNPACKED = 20 << 20
+"""Bytes. Up to this size, `MAX_EXPANSION` does not apply."""
 _TARS = (".tar.gz", ".tgz", ".tar")
-_DAMAGE = (
-    *(zipfile.BadZipFile, gzip.BadGzipFile, tarfile.TarError, zlib.error, EOFError),
-    *(pa.ArrowException, csv.Error, ParseError, KeyError, ValueError, RuntimeError),
-)
-
-
-@contextmanager
-def explained(name: str) -> Iterator[None]:
-    """Turns the libraries' errors into ours."""
-    try:
-        yield
-    except CatGANError:
-        raise
-    except UnicodeError as error:
-        raise CatGANError(
-            f"{name} is in another encoding than expected ({error}). Save it as UTF-8, "
-            "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
-        ) from None
-    except _DAMAGE as error:
-        reason = " ".join(str(error).split())[:200].rstrip(".")
-        raise CatGANError(f"{name} is damaged, or is not what its name says: {reason}.") from None
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 def check_size(name: str, size: int, verb: str = "is") -> None:
@@ -47,16 +28,60 @@ def check_size(name: str, size: int, verb: str = "is") -> None:
         raise CatGANError(f"{name} {verb} over {MAX_FILE_BYTES >> 20} MB, which is the limit.")
 
 
+def expansion_limit(path: Path) -> int:
+    """The most bytes that a packed file of this size may unpack to."""
+    return max(ALWAYS_UNPACKED, MAX_EXPANSION * path.stat().st_size)
+
+
+def check_expansion(path: Path, unpacked_bytes: int) -> None:
+    """Refuse a small file that would fill the memory."""
+    if unpacked_bytes > (limit := expansion_limit(path)):
+        raise CatGANError(
+            f"{path.name} unpacks to over {limit >> 20} MB and to over {MAX_EXPANSION} times its "
+            "own size, which is the limit. If it does hold that much, save it unpacked, or as CSV."
+        )
+
+
+def _check_unpacked_size(path: Path, unpacked_bytes: int) -> None:
+    check_size(path.name, unpacked_bytes, "unpacks to")
+    check_expansion(path, unpacked_bytes)
+
+
+def _check_member_count(path: Path, count: int) -> None:
+    if count > MAX_MEMBERS:
+        raise CatGANError(f"{path.name} holds over {MAX_MEMBERS:,} files, which is the limit.")
+
+
 def check_zip(path: Path) -> None:
-    """`zipfile` never unpacks more than an archive declares."""
+    """Check the sizes that a zip file declares. `zipfile` never unpacks more than those."""
     with zipfile.ZipFile(path) as archive:
-        _check_members(path.name, [member.file_size for member in archive.infolist()])
+        members = archive.infolist()
+    _check_member_count(path, len(members))
+    _check_unpacked_size(path, sum(member.file_size for member in members))
 
 
-def _check_members(name: str, sizes: list[int]) -> None:
-    check_size(name, sum(sizes), "unpacks to")
-    if len(sizes) > MAX_MEMBERS:
-        raise CatGANError(f"{name} holds over {MAX_MEMBERS:,} files, which is the limit.")
+def check_downloaded(path: Path) -> None:
+    """Refuse the stub that Git leaves in place of a large file."""
+    with path.open("rb") as file:
+        if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
+            raise CatGANError(
+                f"{path.name} is a Git LFS pointer: the real file was not downloaded. Run "
+                "`git lfs pull` in its repository, or download the file from its web page."
+            )
+
+
+def text_lines(path: Path, encoding: str, newline: str | None = None) -> Iterator[str]:
+    """The lines of a text file, with their line breaks. An overlong one is refused unread."""
+    with path.open(encoding=encoding, newline=newline) as file:
+        for number, line in enumerate(iter(partial(file.readline, MAX_CHARACTERS + 1), ""), 1):
+            if number == 1 and line.count("\0") > len(line) / 4:  # UTF-16, read byte by byte
+                raise wrong_encoding(path.name)
+            if len(line) > MAX_CHARACTERS:
+                raise CatGANError(
+                    f"Line {number} of {path.name} has over {MAX_CHARACTERS:,} characters, which "
+                    "is the limit."
+                )
+            yield line
 
 
 def bare_name(path: Path) -> str:
@@ -67,9 +92,10 @@ def bare_name(path: Path) -> str:
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
-    """The path itself, or a temporary file or folder with what the archive there holds."""
+    """A temporary file or folder with an archive's contents. Any other path is given as it is."""
     if path.is_file():
         check_size(path.name, path.stat().st_size)
+        check_downloaded(path)
     if not path.is_file() or bare_name(path) == path.name:
         yield path
         return
@@ -84,7 +110,7 @@ def _unpack(path: Path, target: Path) -> None:
     name = path.name.lower()
     if name.endswith("gz"):
         with gzip.open(path) as file:
-            check_size(path.name, file.seek(MAX_FILE_BYTES + 1), "unpacks to")
+            _check_unpacked_size(path, file.seek(min(MAX_FILE_BYTES, expansion_limit(path)) + 1))
     if name.endswith(".zip"):
         check_zip(path)
         target.mkdir()
@@ -93,9 +119,13 @@ def _unpack(path: Path, target: Path) -> None:
     elif name.endswith(_TARS):
         target.mkdir()
         with tarfile.open(path) as tar:
-            members = [member for member in tar if member.isfile()]
-            _check_members(path.name, [member.size for member in members])
-            tar.extractall(target, members, filter="data")
+            size = 0
+            for count, member in enumerate(tar, 1):
+                size += member.size
+                _check_member_count(path, count)
+                check_size(path.name, size, "unpacks to")
+            check_expansion(path, size)
+            tar.extractall(target, [member for member in tar if member.isfile()], filter="data")
     else:
         with gzip.open(path) as file, target.open("wb") as copy:
             shutil.copyfileobj(file, copy)

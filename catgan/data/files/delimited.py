@@ -1,169 +1,111 @@
 """CSV and its relatives, through the standard library's reader."""
 
-import csv
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field, replace
-from itertools import islice, pairwise
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from catgan.data.files.header import TOP, commonest, filled, find_header, of_grid
-from catgan.data.files.table import Table, unquoted
-from catgan.data.reading import MAX_FILE_BYTES, SEPARATORS, Reading
-from catgan.errors import CatGANError
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from catgan.data.files.archives import text_lines
+from catgan.data.files.header import (
+    TOP_ROWS,
+    commonest_width,
+    filled_cells,
+    find_header,
+    table_of_grid,
+)
+from catgan.data.files.quotes import QuotedReader, csv_rows, note_open_quote, unquoted
+from catgan.data.files.table import Table
+from catgan.data.reading import SEPARATORS, Reading
+from catgan.data.spreadsheet import unguarded
 
 _ONE_COLUMN = "\x1f"
 """A separator that no text holds."""
-_NAMES = {mark: f"split at {name}s" for name, mark in SEPARATORS.items()}
-csv.field_size_limit(MAX_FILE_BYTES)
+_FORMS = {mark: f"split at {name}s" for name, mark in SEPARATORS.items()}
+_FORMS[_ONE_COLUMN] = "one column"
 
 
 class Dialect(NamedTuple):
+    """A separator and how well it fits. The first three fields rank it, in their order."""
+
     matches: int
-    """Expected names in the header."""
+    """How many of the expected column names the header has."""
     divides: bool
     """Whether the header has several cells."""
     regular: float
-    """The share of the rows that have as many."""
+    """The share of the rows that have as many cells as the header."""
     separator: str
-    above: int
+    rows_above_header: int
     width: int
 
 
-def dialect(path: Path, expected: Collection[str], reading: Reading) -> Dialect:
+def find_dialect(path: Path, expected: Collection[str], reading: Reading) -> Dialect:
     """The separator that gives the best header, and then the most regular rows."""
-    with path.open(encoding=reading.encoding, newline="") as file:
-        lines = [line[:20_000] for line in islice(file, TOP)]
+    lines = [line[:20_000] for line in islice(text_lines(path, reading.encoding, ""), TOP_ROWS)]
     if asked := reading.separator:
-        marks = [_ONE_COLUMN if asked == "none" else SEPARATORS.get(asked, asked)]
+        separators = [_ONE_COLUMN if asked == "none" else SEPARATORS.get(asked, asked)]
     elif path.suffix.lower() in (".tsv", ".tab") and any("\t" in line for line in lines):
-        marks = ["\t"]
+        separators = ["\t"]
     else:
-        marks = list(SEPARATORS.values())
-    found = max((_tried(lines, mark, expected, reading) for mark in marks), key=lambda d: d[:3])
-    return found if found.divides or asked else found._replace(separator=_ONE_COLUMN)
+        separators = list(SEPARATORS.values())
+    dialects = (_dialect_of(lines, separator, expected, reading) for separator in separators)
+    best = max(dialects, key=lambda dialect: dialect[:3])
+    return best if best.divides or asked else best._replace(separator=_ONE_COLUMN)
 
 
-def _tried(lines: list[str], mark: str, expected: Collection[str], reading: Reading) -> Dialect:
-    top = list(_reader(lines, mark, raw=mark == "\t" or reading.quoting == "none"))
+def _dialect_of(
+    lines: list[str], separator: str, expected: Collection[str], reading: Reading
+) -> Dialect:
+    top = list(csv_rows(lines, separator, quoted=separator != "\t" and reading.quoting != "none"))
     above, matches = (0, 0) if reading.no_header else find_header(top, expected, reading)
-    widths = [len(row) for row in top[above:] if filled(row)] or [1]
-    width = commonest(widths) if reading.no_header else widths[0]
-    if above and width > 1 and commonest(widths[1:] or widths) == 1 and mark != "\t":
-        return Dialect(0, False, 0, mark, 0, 1)  # It is a line of prose among others.
-    return Dialect(matches, width > 1, widths.count(width) / len(widths), mark, above, width)
-
-
-def _reader(
-    lines: Iterable[str], mark: str, raw: bool, strict: bool = False
-) -> Iterator[list[str]]:
-    quoting: Literal[0, 3] = csv.QUOTE_NONE if raw else csv.QUOTE_MINIMAL
-    return csv.reader(lines, delimiter=mark, quoting=quoting, skipinitialspace=True, strict=strict)
+    widths = [len(row) for row in top[above:] if filled_cells(row)] or [1]
+    width = commonest_width(widths) if reading.no_header else widths[0]
+    if above and width > 1 and commonest_width(widths[1:] or widths) == 1 and separator != "\t":
+        return Dialect(0, False, 0, separator, 0, 1)  # The "header" is one line of prose of many.
+    regular = widths.count(width) / len(widths)
+    return Dialect(matches, width > 1, regular, separator, above, width)
 
 
 def read_delimited(path: Path, expected: Collection[str], reading: Reading) -> Table:
-    found = dialect(path, expected, reading)
-    mark = found.separator
-    # Many programs write TSV without quoting, and then a quote mark must not join two rows.
-    by_line = (
-        reading.quoting == "auto" and mark == "\t" and _every_line_is_a_row(path, found, reading)
-    )
-    quotes = _Quotes(path.name, mark, found.width, reading.quoting == "auto")
-    with path.open(encoding=reading.encoding, newline="") as file:
-        raw = by_line or reading.quoting == "none"
-        rows = _reader(file, mark, raw) if raw else quotes.rows(file)
-        if by_line:
-            rows = (
-                [unquoted(cell.strip()) if '"' in cell else cell for cell in row] for row in rows
-            )
-        table = of_grid(path.name, rows, expected, reading, mark)
-    notes = _open_quote(table) if by_line else quotes.check(table)
-    split = "one column" if mark == _ONE_COLUMN else _NAMES.get(mark, f"split at {mark!r}")
-    form = f"{split}, {table.form}"
-    if quotes.long_rows:
-        form += f", {len(quotes.long_rows):,} rows of several lines"
-    return replace(table, form=form, notes=table.notes + notes)
+    dialect = find_dialect(path, expected, reading)
+    separator, lines = dialect.separator, text_lines(path, reading.encoding, "")
+    form = _FORMS.get(separator, f"split at {separator!r}")
+    if reading.quoting == "none":
+        rows = csv_rows(lines, separator, quoted=False)
+        table = table_of_grid(path.name, rows, expected, reading, separator)
+    elif reading.quoting == "auto" and _is_tsv_by_line(path, dialect, reading):
+        # Many programs write TSV without quoting, and then a quote mark must not join two rows.
+        rows = (
+            [unquoted(cell) if '"' in cell else cell for cell in row]
+            for row in csv_rows(lines, separator, quoted=False)
+        )
+        table = note_open_quote(table_of_grid(path.name, rows, expected, reading, separator))
+    else:
+        reader = QuotedReader(path.name, separator, dialect.width, reading.quoting == "auto")
+        table = table_of_grid(path.name, reader.rows(lines), expected, reading, separator)
+        table = reader.checked(table)
+        if count := len(reader.multiline_rows):
+            table = replace(table, form=f"{table.form}, {count:,} rows of several lines")
+    table = replace(table, form=f"{form}, {table.form}")
+    return table if reading.earlier_rules else _without_guards(table)
 
 
-def _every_line_is_a_row(path: Path, found: Dialect, reading: Reading) -> bool:
-    with path.open(encoding=reading.encoding) as file:
-        lines = (line for line in islice(file, found.above, None) if line.strip())
-        return all(line.count("\t") == found.width - 1 for line in lines)
+def _is_tsv_by_line(path: Path, dialect: Dialect, reading: Reading) -> bool:
+    """Whether every line has as many tabs as the header."""
+    lines = islice(text_lines(path, reading.encoding), dialect.rows_above_header, None)
+    tabs = (line.count("\t") for line in lines if line.strip())
+    return dialect.separator == "\t" and all(count == dialect.width - 1 for count in tabs)
 
 
-def _open_quote(table: Table) -> tuple[str, ...]:
-    for column in table.columns:
-        for number, cell in enumerate(table.cells(column), table.first_row):
-            if cell.startswith('"') and cell.count('"') % 2:
-                return (
-                    f"Row {number} of {table.name} opens a quote and does not close it. Each line "
-                    "was read as one row. If quotes do join lines there, use --quoting standard.",
-                )
-    return ()
-
-
-@dataclass
-class _Quotes:
-    """Reads quoted cells, and notices a stray quote that swallows the rows below it."""
-
-    name: str
-    mark: str
-    width: int
-    doubting: bool
-    long_rows: list[int] = field(default_factory=list)
-    suspects: dict[int, list[list[tuple[int, str]]]] = field(default_factory=dict)
-    """By row: for each line break in a cell, the other columns' values if a row ended there."""
-
-    def rows(self, file: Iterable[str]) -> Iterator[list[str]]:
-        lines: list[str] = []
-
-        def noted() -> Iterator[str]:
-            for line in file:
-                lines.append(line)
-                yield line
-            lines.append("")  # A quote that is open at the end counts as going past its line.
-
-        for number, row in enumerate(_reader(noted(), self.mark, raw=False), 1):
-            if len(lines) > 1:
-                self._examine(number, row, lines)
-            lines.clear()
-            yield row
-
-    def _examine(self, number: int, row: list[str], lines: list[str]) -> None:
-        self.long_rows.append(number)
-        try:
-            next(_reader([*lines[:-1], lines[-1].rstrip()], self.mark, raw=False, strict=True))
-        except csv.Error:
-            raise CatGANError(
-                f"Row {number} of {self.name} opens a quote and does not close it, which would "
-                "swallow the rows below. Close or remove that quote. To read every line as a row, "
-                "use --quoting none."
-            ) from None
-        for before, cell in enumerate(row if self.doubting and self.width > 1 else []):
-            after = self.width - before - 1
-            parts = [line.split(self.mark) for line in cell.splitlines() if line.strip()]
-            breaks = [
-                [*enumerate(below[:before]), *enumerate(above[len(above) - after :], before + 1)]
-                for above, below in pairwise(parts)
-                if len(above) > after >= 0 and len(below) > before
-            ]
-            if breaks and 3 * len(breaks) >= 2 * (len(parts) - 1):
-                self.suspects[number] = breaks
-
-    def check(self, table: Table) -> tuple[str, ...]:
-        """Refuses a cell whose lines have the other columns' values, as rows would."""
-        known = [set(table.cells(name)) - {""} for name in table.columns if self.suspects]
-        for number, breaks in self.suspects.items():
-            rows = sum(any(v.strip() in known[i] for i, v in b if i < len(known)) for b in breaks)
-            if self.mark == "\t" or 2 * rows >= len(breaks):
-                raise CatGANError(
-                    f"A quote in row {number} of {self.name} joins {len(breaks) + 1:,} lines that "
-                    "look like rows of their own. If it is a stray one, remove it. To read every "
-                    "line as a row use --quoting none, and to join them use --quoting standard."
-                )
-        if self.doubting and self.long_rows and self.width == 1:
-            return (
-                f"A quote in row {self.long_rows[0]} of {self.name} joins several lines into one "
-                "row. To read every line as a row, use --quoting none.",
-            )
-        return ()
+def _without_guards(table: Table) -> Table:
+    """Take off the apostrophes that `safe_csv` puts before text that looks like a formula."""
+    rows = table.rows
+    for index, column in enumerate(table.rows.columns):
+        if pc.any(pc.starts_with(column, "'")).as_py():
+            cells = pa.array(map(unguarded, column.to_pylist()), column.type)
+            rows = rows.set_column(index, rows.field(index), cells)
+    columns = list(map(unguarded, table.columns))
+    return replace(table, rows=rows, columns=columns, had_guards=not rows.equals(table.rows))

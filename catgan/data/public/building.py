@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from catgan import paths
 from catgan.data.public.fetching import fetch
-from catgan.data.public.manifest import Manifest, SourceFile
+from catgan.data.public.manifest import Manifest, SourceFile, sha256_of
 from catgan.errors import CatGANError
 
 PREFIX = "corpus:"
@@ -63,13 +63,13 @@ def _check_unused(out: Path, manifest: Manifest) -> None:
 
 
 def _holds(folder: Path, manifest: Manifest) -> bool:
-    """Whether it has the corpus's files unchanged, and no others but hidden ones."""
+    """Whether the folder has the corpus's files unchanged, and no others but hidden ones."""
     for name, file in manifest.files.items():
         path = folder / name
-        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != file.sha256:
+        if not path.is_file() or sha256_of(path) != file.sha256:
             return False
-    found = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    visible = (path for path in found if not any(part.startswith(".") for part in path.parts))
+    files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    visible = (path for path in files if not any(part.startswith(".") for part in path.parts))
     return all(path.as_posix() in manifest.files for path in visible)
 
 
@@ -97,8 +97,9 @@ def _lines(content: bytes, source: SourceFile) -> list[str]:
     if source.field is None:
         lines = text.removesuffix("\n").split("\n")
     else:
-        found = json.loads(text)
-        records = chain.from_iterable(found.values()) if isinstance(found, dict) else found
+        records = json.loads(text)
+        if isinstance(records, dict):
+            records = chain.from_iterable(records.values())
         lines = [record[source.field] for record in records]
     if source.entities:
         lines = [
@@ -109,7 +110,10 @@ def _lines(content: bytes, source: SourceFile) -> list[str]:
 
 
 def _write(contents: dict[str, bytes], out: Path) -> None:
-    """An empty folder that exists is filled and not replaced: a shell or a mount may be on it."""
+    """Write the files by name under `out`.
+
+    An empty folder that exists is filled and not replaced, as a shell or a mount may be on it.
+    """
     fill = out.exists()
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".catgan-", dir=out if fill else out.parent) as scratch:

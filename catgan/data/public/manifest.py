@@ -1,6 +1,9 @@
 """What a corpus is made of. `assets/corpora/` holds hashes and line numbers, and no text."""
 
+import hashlib
 import json
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
@@ -75,3 +78,14 @@ class Manifest:
 
 def names() -> list[str]:
     return sorted(path.stem for path in FOLDER.glob("*.json"))
+
+
+def are_public(files: Iterable[Path]) -> bool:
+    """Whether each of these is a file of one of the corpora, byte for byte."""
+    hashes = {file.sha256 for name in names() for file in Manifest.of(name).files.values()}
+    return all(path.suffix == ".txt" and sha256_of(path) in hashes for path in files)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -46,15 +46,16 @@ def split_words(text: str, lowercase: bool) -> Iterator[tuple[str, int, int]]:
         if run[0].isalnum() or len(run[0]) > _LONGEST_RUN:
             yield _plain(run[0], lowercase), *run.span()
             continue
-        found = list(_PIECE.finditer(run[0]))
+        matches = list(_PIECE.finditer(run[0]))
         bare = [
-            _plain(m[0].replace("’", "'"), lowercase) if m["word"] else _plain(m[0]) for m in found
+            _plain(m[0].replace("’", "'"), lowercase) if m["word"] else _plain(m[0])
+            for m in matches
         ]
         tokens = list(bare)
         for index in range(1, len(bare)):
             before, after = bare[index - 1 : index + 1]
             if not (_OPENS.fullmatch(before) or _CLOSES.fullmatch(after) or '"' in (before, after)):
-                if found[index]["word"]:
+                if matches[index]["word"]:
                     tokens[index - 1] += JOINER
                 else:
                     tokens[index] = JOINER + after
@@ -62,7 +63,7 @@ def split_words(text: str, lowercase: bool) -> Iterator[tuple[str, int, int]]:
             tokens[0] = SPACE + tokens[0]
         if _OPENS.fullmatch(bare[-1]):
             tokens[-1] += SPACE
-        for token, match in zip(tokens, found, strict=True):
+        for token, match in zip(tokens, matches, strict=True):
             yield token, run.start() + match.start(), run.start() + match.end()
 
 
@@ -83,19 +84,19 @@ def signs(token: str) -> tuple[str, str, str]:
 
 
 def is_kept(text: str) -> bool:
-    """Whether it is a link, a mention or the like, whose letter case must not change."""
+    """Whether the text is a link, a mention or the like, whose letter case must not change."""
     return not text.isalnum() and bool(_KEPT.fullmatch(text))
 
 
 def spaces(tokens: Sequence[str]) -> list[str]:
-    """What stands before each token."""
-    found, glue, behind, quoted = [], True, JOINER, False
+    """The space before each token, or an empty string if it joins the one before."""
+    gaps, glue, behind, quoted = [], True, JOINER, False
     for index, (ahead, text, sign) in enumerate(map(signs, tokens)):
         closes, opens = bool(_CLOSES.fullmatch(text)), bool(_OPENS.fullmatch(text))
         if text == '"':
             closes = quoted or index == len(tokens) - 1
             opens, quoted = not closes, not quoted
         tight = JOINER in (behind, ahead) or (glue and not behind) or (closes and not ahead)
-        found.append("" if tight else " ")
+        gaps.append("" if tight else " ")
         glue, behind = opens, sign
-    return found
+    return gaps

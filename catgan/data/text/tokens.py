@@ -33,7 +33,7 @@ _NUMERAL = re.compile(r"\d+(?:[.,]\d+)*|\[number\]")
 
 
 def is_unspaced(text: str) -> bool:
-    """Whether it is mostly in a script that has no spaces between words, and has few."""
+    """Whether the text is mostly in a script without spaces between words, and has few."""
     return len(_UNSPACED.findall(text)) > max(len(text) / 3, 4 * text.count(" "))
 
 
@@ -90,8 +90,8 @@ class Tokenizer:
                 map(Span._make, reversible.split_characters(text) if self.characters else words)
             )
         if self.characters:
-            found = re.finditer(r"\S|(?<=\S)\s+(?=\S)", text)
-            return [Span(SPACE if m[0].isspace() else m[0], *m.span()) for m in found]
+            matches = re.finditer(r"\S|(?<=\S)\s+(?=\S)", text)
+            return [Span(SPACE if m[0].isspace() else m[0], *m.span()) for m in matches]
         text = text.translate(_PLAIN_QUOTES)
         pattern = _PIECES if self.contractions == "spaced" else _WORDS
         spans = []
