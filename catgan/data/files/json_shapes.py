@@ -75,7 +75,7 @@ def _noting_unread(table: Table, name: str, keys: list[str]) -> Table:
 
 def _lists_of_records(document: dict[str, Any], keys: Keys = ()) -> dict[Keys, list[Any]]:
     """Every list of records in an object, at any depth, by the keys that lead to it."""
-    lists = {}
+    lists: dict[Keys, list[Any]] = {}
     for key, value in document.items():
         if isinstance(value, dict):
             lists |= _lists_of_records(value, (*keys, key))

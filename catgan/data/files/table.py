@@ -9,6 +9,7 @@ from datetime import datetime, time
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -129,7 +130,7 @@ class Table:
         if not keep_empty:
             wanted &= (frame != "").any(axis=1)
         frame.index += self.first_row
-        return frame[wanted.to_numpy()]
+        return frame[np.asarray(wanted)]
 
     def _values(self, key: str) -> list[Any]:
         if isinstance(self.rows, pa.Table):
