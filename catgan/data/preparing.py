@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sized
 from dataclasses import dataclass, field
 
 from catgan.data import splitting
-from catgan.data.corpus import Corpus
+from catgan.data.corpus import Corpus, Sentence
 from catgan.data.files.problems import ColumnError, Note
 from catgan.data.files.table import listed
 from catgan.data.labels import natural_order
@@ -110,15 +110,22 @@ def _documents(
             elif label not in categories:
                 dropped[f"rows of a category with {too_few} training rows"] += 1
             else:
-                typed = safe = [sentence for sentence in sentences if len(sentence) <= limit]
+                typed = safe = _at_most(sentences, limit)
                 long_sentences += len(sentences) - len(typed)
                 if masks and split == "train" and (safe_text := masked(text)) != text:
-                    safe = [sentence for sentence in segment(safe_text) if len(sentence) <= limit]
+                    safe = _at_most(segment(safe_text), limit)
                 if typed and safe:
                     splits[split][categories[label]].append(Document(typed, safe))
                 else:
                     long_rows += 1
     return splits, dropped, long_rows, long_sentences
+
+
+def _at_most(sentences: list[Sentence], limit: int) -> list[Sentence]:
+    """The sentences of up to `limit` tokens. The list is copied only if one has to go."""
+    if max(map(len, sentences)) <= limit:
+        return sentences
+    return [sentence for sentence in sentences if len(sentence) <= limit]
 
 
 def _notes_on_twins(categories: list[str]) -> list[Note]:

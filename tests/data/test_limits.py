@@ -107,13 +107,14 @@ def workbook(path, extra_rows):
 @pytest.mark.parametrize(
     ("extra_rows", "message"),
     [
-        ('<row r="2000000000"><c r="A2000000000"><v>1</v></c></row>', "unpacks to over"),
+        ('<row r="2000000000"><c r="A2000000000"><v>1</v></c></row>', "past row 1,000"),
         ('<row r="20"><c r="XFD20"><v>1</v></c></row>', "more than 1,000 columns"),
         ("".join(f'<row r="{n}"><c r="XFD{n}"/></row>' for n in range(20, 220)), "unpacks to over"),
     ],
     ids=["a far row", "a far column", "many far empty cells"],
 )
-def test_a_far_cell_of_a_workbook_is_refused(tmp_path, extra_rows, message):
+def test_a_far_cell_of_a_workbook_is_refused(tmp_path, monkeypatch, extra_rows, message):
+    monkeypatch.setattr("catgan.data.files.workbook._LAST_ROW", 1000)
     assert message in refusal(workbook(tmp_path / "a.xlsx", extra_rows))
 
 

@@ -17,7 +17,7 @@ from catgan.errors import CatGANError
 MAX_MEMBERS = 200_000
 MAX_EXPANSION = 50
 """How many times its own size a packed file may unpack to. Real text unpacks to 3 to 10 times."""
-ALWAYS_UNPACKED = 20 << 20
+ALWAYS_UNPACKED = 5 << 20
 """Bytes. Up to this size, `MAX_EXPANSION` does not apply."""
 _TARS = (".tar.gz", ".tgz", ".tar")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"

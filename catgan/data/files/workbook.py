@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from catgan.data.files.archives import check_expansion, check_zip
+from catgan.data.files.archives import check_expansion, check_zip, expansion_limit
 from catgan.data.files.header import table_of_grid
 from catgan.data.files.problems import Note, ReadingError
 from catgan.data.files.table import Table, as_text, check_width, listed
@@ -16,8 +16,6 @@ from catgan.errors import CatGANError, Option
 
 _LAST_ROW = 1_048_576
 """The last row that Excel allows."""
-_CELL_BYTES, _ROW_BYTES = 2, 16
-"""What a cell and a row count for, beside their text, against the limit on expansion."""
 
 
 @dataclass
@@ -30,19 +28,20 @@ class _SheetReader:
 
     path: Path
     size: int = 0
+    """About the bytes that the rows so far would take as CSV."""
 
     def rows(self, sheet: Any) -> Iterator[list[str]]:
         sheet.reset_dimensions()  # Some programs record the size wrongly.
-        checked_size = 0
+        limit = expansion_limit(self.path)
         for number, values in enumerate(sheet.values, 1):
             if number > _LAST_ROW:
                 raise CatGANError(f"{self.path.name} has cells past row {_LAST_ROW:,}, the last.")
             if any(values[MAX_COLUMNS:]):
                 check_width(self.path.name, len(values))
             row = list(map(as_text, values[:MAX_COLUMNS]))
-            self.size += _ROW_BYTES + _CELL_BYTES * len(values) + sum(map(len, row))
-            if self.size > checked_size + (1 << 20):
-                check_expansion(self.path, checked_size := self.size)
+            self.size += 1 + len(values) + sum(map(len, row))
+            if self.size > limit:
+                check_expansion(self.path, self.size)
             yield row
 
 
