@@ -2,12 +2,12 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from catgan.data.corpus import Corpus, Split, TransferTest
+from catgan.data.corpus import Corpus, Split, TransferTest, digest_of
 from catgan.data.earlier_releases import earlier_readings
 from catgan.data.files.layout import layout_of
 from catgan.data.locating import corpus_name, read_source
@@ -29,15 +29,15 @@ def load_corpus(
     data: str | Path,
     reading: Reading | None = None,
     tokenizer: Tokenizer | None = None,
-    trained_on: str | None = None,
+    digests: Collection[str] = (),
 ) -> Corpus:
     """Read any form of DATA, and log what was dropped and any notes.
 
-    For use with an existing model, give its `tokenizer`, and its `corpus_digest` as `trained_on`.
-    If DATA is that model's own text, it is then split just as it was for training.
+    For use with a stored model or scored system, give its `tokenizer` and the `digests` of its
+    text. If DATA is that text, it is then split just as it was, even by an earlier release.
     """
     reading = reading or Reading()
-    loaded = load(data, reading, tokenizer, lambda _: trained_on)
+    loaded = load(data, reading, tokenizer, lambda _: digests)
     for reason, count in loaded.dropped.items():
         logger.warning("Dropped %s %s.", f"{count:,}", reason)
     for note in loaded.account.notes:
@@ -45,12 +45,12 @@ def load_corpus(
     return replace(loaded.corpus, origin=(data, reading))
 
 
-def as_trained_on(corpus: Corpus, tokenizer: Tokenizer | None, digest: str | None) -> Corpus:
-    """A loaded corpus, read again by earlier rules if those give the training text of `digest`."""
-    if corpus.origin and digest and digest != corpus.digest:
+def as_trained_on(corpus: Corpus, tokenizer: Tokenizer | None, digests: Collection[str]) -> Corpus:
+    """A loaded corpus, read again by earlier rules if only those give one of `digests`."""
+    if corpus.origin and digests and not _has_digest(corpus, digests):
         with suppress(CatGANError):
-            again = load(*corpus.origin, tokenizer, lambda _: digest).corpus
-            if again.digest == digest:
+            again = load(*corpus.origin, tokenizer, lambda _: digests).corpus
+            if _has_digest(again, digests):
                 return again
     return corpus
 
@@ -59,12 +59,12 @@ def load(
     data: str | Path,
     reading: Reading,
     known: Tokenizer | None = None,
-    stored_digest: Callable[[str], str | None] = lambda name: None,
+    stored_digests: Callable[[str], Collection[str]] = lambda name: (),
 ) -> Loaded:
     """Read any form of DATA, with an account of every row. `known` is a model's tokeniser.
 
-    `stored_digest` gives, for the corpus's name, the digest of the text that a stored run or model
-    was trained on. If only the rules of an earlier release give that text, those are used.
+    `stored_digests` gives, for the corpus's name, the digests of the text of stored runs, models
+    or scores. If only the rules of an earlier release give such a text, those rules are used.
     """
     if str(data).lower().startswith(PREFIX):
         corpus = Corpus.of_oracle(Oracle.at(str(data)))
@@ -75,11 +75,11 @@ def load(
         # A puzzle moves tokens about, so they cannot carry their spacing.
         known = known or irreversible_tokenizer(reading)
 
-    def earlier(digest: str | None) -> Loaded | None:
-        for candidate in earlier_readings(data, reading, known, source) if digest else ():
+    def earlier(digests: Collection[str]) -> Loaded | None:
+        for candidate in earlier_readings(data, reading, known, source) if digests else ():
             with suppress(CatGANError):
                 loaded = _scrambled(prepare(*candidate), puzzle)
-                if loaded.corpus.digest == digest:
+                if _has_digest(loaded.corpus, digests):
                     return loaded
         return None
 
@@ -88,13 +88,19 @@ def load(
         source = read_source(data, reading)
         today = _scrambled(prepare(source, reading, known), puzzle)
     except CatGANError:
-        if before := earlier(stored_digest(source.name if source else corpus_name(Path(data)))):
+        if before := earlier(stored_digests(source.name if source else corpus_name(Path(data)))):
             return before
         raise
-    digest = stored_digest(today.corpus.name)
-    if digest and digest != today.corpus.digest:
-        return earlier(digest) or today
+    digests = stored_digests(today.corpus.name)
+    if digests and not _has_digest(today.corpus, digests):
+        return earlier(digests) or today
     return today
+
+
+def _has_digest(corpus: Corpus, digests: Collection[str]) -> bool:
+    """A model stores the digest of its training text, and scored rewrites that of their sources."""
+    held_out = (corpus.valid, corpus.test)
+    return corpus.digest in digests or any(digest_of(part) in digests for part in held_out)
 
 
 def _scrambled(loaded: Loaded, puzzle: Puzzle | None) -> Loaded:
@@ -126,13 +132,13 @@ def load_transfer_test(
     split: str = "test",
     reading: Reading | None = None,
     tokenizer: Tokenizer | None = None,
-    trained_on: str | None = None,
+    digests: Collection[str] = (),
 ) -> TransferTest:
     """A corpus's held-out text, or a folder that has `SPLIT/STYLE.txt` and no training text.
 
     Such a folder's test split may come with `references/N/STYLE.txt` and
     `published/SYSTEM/STYLE.txt`. If its sentences are as people write them, all are split alike.
-    `tokenizer` and `trained_on` are as for `load_corpus`.
+    `tokenizer` and `digests` are as for `load_corpus`.
     """
     split, reading = one_of("split", split, ("test", "valid")), reading or Reading()
     path = cached(data) or Path(data).expanduser()
@@ -142,7 +148,7 @@ def load_transfer_test(
     }
     has_training_text = any(part.split == "train" for part in parts)
     if not files or (has_training_text and not (path / "references").is_dir()):
-        return TransferTest.of(load_corpus(data, reading, tokenizer, trained_on), split)
+        return TransferTest.of(load_corpus(data, reading, tokenizer, digests), split)
     lines = {style: read_lines(file, reading.encoding) for style, file in files.items()}
     all_lines = [line for texts in lines.values() for line in texts]
     splitter = choose_tokenizer(all_lines, reading, tokenizer or Tokenizer())

@@ -63,17 +63,17 @@ def train(
     def folder(name: str) -> Path:
         return Path(out).expanduser() if out else paths.user_models() / name / filed
 
-    def stored_digest(name: str) -> str | None:
+    def stored_digests(name: str) -> list[str]:
         """The digest of the training text of the run to resume, or else of the starting model."""
         if (folder(name) / STATE).exists():
-            return RunState.load(folder(name))[0].identity["training text"]
-        return start.manifest.corpus_digest if start else None
+            return [RunState.load(folder(name))[0].identity["training text"]]
+        return [start.manifest.corpus_digest] if start else []
 
     if isinstance(data, Corpus):
-        corpus = as_trained_on(data, tokenizer, stored_digest(data.name))
+        corpus = as_trained_on(data, tokenizer, stored_digests(data.name))
     else:
         with budget.reading():
-            loaded = load(data, reading, tokenizer, stored_digest)
+            loaded = load(data, reading, tokenizer, stored_digests)
         _announce(loaded, show)
         corpus = loaded.corpus
     if run.has_base(method, preset):

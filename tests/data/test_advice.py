@@ -216,7 +216,7 @@ def test_a_frame_has_the_rows_numbers_and_no_blank_row_or_second_header(tmp_path
         4: {"rater": "ann", "text": "Hi"},
         8: {"rater": "bo", "text": ""},
     }
-    assert list(table.frame(columns, keep_empty=True).index) == [4, 7, 8]
+    assert list(table.frame(columns, keep_empty=True).index) == [4, 5, 7, 8]
 
 
 def test_signed_numbers_are_not_guarded_and_formulas_are():

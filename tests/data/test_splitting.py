@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from pathlib import Path
 
-from catgan.data.corpus import sentences
+from catgan.data.corpus import digest_of, sentences
 from catgan.data.loading import as_trained_on, load, load_corpus, load_transfer_test
 from catgan.data.reading import Reading
 
@@ -71,7 +71,8 @@ def test_a_category_of_one_repeated_text_is_pointed_out(tmp_path):
 def test_an_earlier_models_own_file_is_split_as_it_was_for_training():
     before, today = load_corpus(REPEATED, EARLIER), load_corpus(REPEATED)
     assert before.digest != today.digest
-    assert load_corpus(REPEATED, None, before.tokenizer, before.digest) == before
-    assert as_trained_on(today, before.tokenizer, before.digest) == before
-    assert load_transfer_test(REPEATED, trained_on=before.digest).sources == before.test
-    assert load_corpus(REPEATED, None, before.tokenizer, "of other text") == today
+    assert load_corpus(REPEATED, None, before.tokenizer, [before.digest]) == before
+    assert as_trained_on(today, before.tokenizer, [before.digest]) == before
+    for digest in (before.digest, digest_of(before.test)):
+        assert load_transfer_test(REPEATED, digests=[digest]).sources == before.test
+    assert load_corpus(REPEATED, None, before.tokenizer, ["of other text"]) == today

@@ -9,7 +9,6 @@ from datetime import datetime, time
 from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -120,17 +119,15 @@ class Table:
     def frame(self, columns: Mapping[str, str], keep_empty: bool = False) -> pd.DataFrame:
         """Some columns as text, under new names, indexed by the row's number in a spreadsheet.
 
-        `columns` maps each new name to a column. Blank rows and repeats of the header are dropped.
-        So are rows that are empty in all these columns, unless `keep_empty` is set.
+        `columns` maps each new name to a column. Repeats of the header are dropped. So are rows
+        that are empty in all these columns, unless `keep_empty` is set.
         """
         check_rows(self.name, len(self.rows))
         cells = {name: self.cells(column) for name, column in columns.items()}
         frame = pd.DataFrame(cells, dtype=str)
-        wanted = ~frame.index.isin(self.blank) & (frame != list(columns.values())).any(axis=1)
-        if not keep_empty:
-            wanted &= (frame != "").any(axis=1)
         frame.index += self.first_row
-        return frame[np.asarray(wanted)]
+        frame = frame[(frame != list(columns.values())).any(axis=1)]
+        return frame if keep_empty else frame[(frame != "").any(axis=1)]
 
     def _values(self, key: str) -> list[Any]:
         if isinstance(self.rows, pa.Table):
