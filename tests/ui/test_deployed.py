@@ -80,7 +80,10 @@ def test_a_space_in_a_frame_outlasts_a_bad_hub_and_a_wiped_disk(run, hub, home, 
         variables = SPACE | {"CATGAN_MIRROR": DATASET, "CATGAN_HOME": str(tmp_path / disk)}
         return served([sys.executable, "-c", APP], tmp_path / "dry", **variables)
 
-    with space("first") as (process, client), framing(client.base_url) as outer:
+    with (
+        space("first") as (process, client),
+        framing(f"{client.base_url}?rating={study.id}") as outer,
+    ):
         api = Client(str(client.base_url), verbose=False, analytics_enabled=False)
         assert len(api.predict("yelp/catgan", "positive", 2, 1, 0, api_name="/sample")) == 2
         assert client.post("/gradio_api/upload", files={"files": b"x"}).status_code == 403
@@ -113,7 +116,8 @@ def test_a_space_in_a_frame_outlasts_a_bad_hub_and_a_wiped_disk(run, hub, home, 
             process.terminate()
             time.sleep(0.02)
         assert process.wait() == 0
-    files = hub.repos["dataset", DATASET].files.values()
+    dataset = hub.repos["dataset", DATASET].files
+    files = [content for name, content in dataset.items() if name != "README.md"]
     stored = {r["id"]: r["body"] for file in files for r in json.loads(file)["records"]}
     assert [body["scores"] for body in stored.values() if "scores" in body] == [[4], [4], [4], [2]]
 
