@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -21,10 +21,11 @@ SMALL_MODEL = "yelp/catgan"
 
 
 class Server:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, models: Sequence[str] = ()) -> None:
+        """`models` are shown to visitors besides the shipped ones."""
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
-        self.home, self.catalogue = home, Catalogue()
+        self.home, self.models, self.catalogue = home, models, Catalogue()
         self.client = httpx2.Client(
             base_url=f"http://127.0.0.1:{self.port}",
             timeout=60,
@@ -40,7 +41,9 @@ class Server:
         command = ["-m", "catgan", "serve", "--host=127.0.0.1", f"--port={self.port}", "--no-fetch"]
         began = time.perf_counter()
         self.process = subprocess.Popen(
-            [sys.executable, *command], env=os.environ | variables, stdout=subprocess.DEVNULL
+            [sys.executable, *command, *self.models],
+            env=os.environ | variables,
+            stdout=subprocess.DEVNULL,
         )
         while self.process.poll() is None:
             with suppress(httpx2.TransportError):

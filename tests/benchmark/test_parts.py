@@ -65,7 +65,7 @@ def toy_home(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(toy_home):
-    server = Server(toy_home)
+    server = Server(toy_home, ["toy/mle-lm", "toy/edit", "toy/rewrite"])
     yield server
     server.kill()
     server.client.close()

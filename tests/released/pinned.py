@@ -42,6 +42,6 @@ def assert_holds(now, then, tolerance=1e-9, place="the record"):
         for index, pair in enumerate(zip(now, then, strict=True)):
             assert_holds(*pair, tolerance, f"{place}/{index}")
     elif isinstance(then, float):
-        assert now == pytest.approx(then, abs=tolerance), place
+        assert now == pytest.approx(then, abs=tolerance), f"{place} is {now}, and was {then}"
     else:
         assert now == then, place

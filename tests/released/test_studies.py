@@ -43,8 +43,8 @@ def check_export(run, name, file):
 def check_rounds(run, name, rounds):
     assert_holds(json.loads(run("study", "raters", name, "--json")), rounds)
     for earned in (entry for entry in rounds if entry["complete"]):
-        printed = run("study", "verify", earned["code"], code=1 if earned["excluded"] else 0)
-        assert (earned["excluded"] or earned["participant"]) in printed
+        printed = run("study", "verify", earned["code"], code=0 if earned["rated"] else 1)
+        assert (earned["excluded"] or earned["participant"]) in " ".join(printed.split())
 
 
 def check_raters(home, name, then):
