@@ -126,25 +126,29 @@ def evaluate(
     options = _reading(data, reading)
     model = model if isinstance(model, Model) else catgan.load(model, device)
     save, tokenizer = _should_store(model.checkpoint, save), model.manifest.tokenizer
+    digests = [model.manifest.corpus_digest]
+    if isinstance(data, Corpus):
+        data = loading.as_trained_on(data, tokenizer, digests)
     evaluation: Evaluation | TransferEvaluation
     if isinstance(model, TextGenerator):
         truncation, measures = Truncation(top_p, min_p, epsilon), Measures() if pretrained else None
         if best_rule and truncation.rules:
             raise CatGANError("Give a truncation rule or ask for the best one, not both.")
-        corpus = data if isinstance(data, Corpus) else loading.load_corpus(data, options, tokenizer)
+        if not isinstance(data, Corpus):
+            data = loading.load_corpus(data, options, tokenizer, digests)
         if best_rule:
-            truncation = choose_rule(model, corpus, samples, seed)
+            truncation = choose_rule(model, data, samples, seed)
         chosen = [*temperatures, *(generators.SWEEP if sweep else [])]
         if temperature is not None:
             chosen.append(temperature)
         evaluation = generators.evaluate(
-            model, corpus, chosen or [1.0], samples, seed, split, progress, truncation, measures
+            model, data, chosen or [1.0], samples, seed, split, progress, truncation, measures
         )
     else:
         if isinstance(data, Corpus):
             test = TransferTest.of(data, one_of("split", split, ("test", "valid")))
         else:
-            test = loading.load_transfer_test(data, split, options, tokenizer)
+            test = loading.load_transfer_test(data, split, options, tokenizer, digests)
         part = test.at_most(samples, seed)
         evaluation = scoring.evaluate(model, part, pretrained, systems, seed, progress)
     if save:

@@ -55,7 +55,11 @@ def compare(
     if any(isinstance(system, SystemFile) for system in systems.values()):
         reading = replace(reading, encoding=Reading().encoding)
     tokenizer = first_model.manifest.tokenizer if first_model else None
-    scored_on = ScoringData(data, reading, split, tokenizer)
+    digests = [first_model.manifest.corpus_digest] if first_model else []
+    digests += [
+        digest for system in systems.values() if isinstance(system, dict) for digest in system
+    ]
+    scored_on = ScoringData(data, reading, split, tokenizer, digests)
 
     def sides(digest: str, read: Callable[[SystemFile], object]) -> list[dict[str, Any]]:
         return [

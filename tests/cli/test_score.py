@@ -261,6 +261,8 @@ def test_the_encoding_is_that_of_the_outputs_alone(run, corpus, tmp_path):
     expected = run("score", mine, data, "--json")
     table.to_csv(mine, index=False, encoding="cp1252")
     assert run("score", mine, data, "--json", "--encoding", "cp1252") == expected
+    table.to_csv(data, index=False, encoding="cp1252")
+    assert "applies to that file alone" in run("score", mine, data, "--encoding", "cp1252", code=1)
 
 
 def test_the_best_rule_is_chosen_without_the_test_text(trained, corpus, monkeypatch, caplog):

@@ -13,6 +13,8 @@ from catgan.augmenting.examples import Candidate, Examples, words_of
 from catgan.augmenting.filters import LabelCheck, NoveltyFilter
 from catgan.augmenting.result import Augmented
 from catgan.augmenting.writers import FewShotWriter
+from catgan.data.loading import load_rows
+from catgan.data.reading import Reading
 from catgan.errors import CatGANError
 from tests import toy
 from tests.pretrained import noise
@@ -190,6 +192,13 @@ def test_a_saved_table_keeps_numeric_labels_and_starts_no_formula(tmp_path, home
         ["Fine", 1],
     ]
     assert pd.read_json(tmp_path / "new.jsonl", lines=True)["text"][0] == "=1+1 is two"
+
+
+def test_signed_labels_come_out_as_typed(tmp_path, home):
+    rows = [("- a dash first", "+1"), ("Fine", "+1"), ("Poor", "-1"), ("Bad", "-1")]
+    Augmented(rows, {}, {}, None, [], "moods.csv").save(out := tmp_path / "new.csv")
+    assert pd.read_csv(out, dtype=str)["label"].tolist() == ["+1", "+1", "-1", "-1"]
+    assert load_rows(out, Reading())[0]["train"] == rows
 
 
 def test_only_an_unchanged_result_for_the_same_data_is_replaced(

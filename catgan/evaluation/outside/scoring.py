@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from catgan.data.corpus import Corpus, digest_of, sentences
+from catgan.data.locating import corpus_name
 from catgan.data.reading import Reading
 from catgan.evaluation.measure import blank_warnings
 from catgan.evaluation.outside import saved
@@ -42,7 +43,8 @@ def score(
     name = (name or path.stem).strip()
     file = SystemFile(path.expanduser(), reading.encoding)
     measures = Measures() if pretrained else None
-    scored_on = ScoringData(data, replace(reading, encoding=Reading().encoding), split)
+    reading = replace(reading, encoding=Reading().encoding)
+    scored_on = ScoringData(data, reading, split, digests=_digests_of_models(data))
     outputs: Outputs | Rewrites
     evaluation: Evaluation | TransferEvaluation
     if _holds_rewrites(file, scored_on):
@@ -61,6 +63,13 @@ def score(
     if save:
         logger.info("Saved as %s.\n%s", system.save(force), _where_shown(system))
     return system
+
+
+def _digests_of_models(data: str | Path) -> set[str]:
+    """The digests of the training text of the models that are named after `data`."""
+    manifests = (checkpoint.manifest for checkpoint in Catalogue().checkpoints.values())
+    name = corpus_name(Path(data))
+    return {manifest.corpus_digest for manifest in manifests if manifest.corpus == name}
 
 
 def _holds_rewrites(file: SystemFile, data: ScoringData) -> bool:

@@ -1,6 +1,6 @@
 """The DATA that systems are scored on: a corpus for samples, or a test for rewrites."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,16 +23,20 @@ class ScoringData:
     reading: Reading
     split: str
     tokenizer: Tokenizer | None = None
+    digests: Collection[str] = ()
+    """Those of the text of the stored systems beside it, so that it is split as it was for them."""
 
     @cached_property
     def corpus(self) -> Corpus:
         with self._true_advice():
-            return load_corpus(self.data, self.reading, self.tokenizer)
+            return load_corpus(self.data, self.reading, self.tokenizer, self.digests)
 
     @cached_property
     def test(self) -> TransferTest:
         with self._true_advice():
-            return load_transfer_test(self.data, self.split, self.reading, self.tokenizer)
+            return load_transfer_test(
+                self.data, self.split, self.reading, self.tokenizer, self.digests
+            )
 
     @cached_property
     def has_training_text(self) -> bool:

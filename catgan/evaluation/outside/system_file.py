@@ -42,7 +42,6 @@ class SystemFile:
     """
 
     def __init__(self, path: Path, encoding: str) -> None:
-        Reading(encoding=encoding).check_encoding()
         self.name, self.is_folder = path.name, path.is_dir()
         files = sorted(path.glob("[!.]*.txt")) if self.is_folder else [path]
         if not files:
@@ -200,13 +199,11 @@ def _read_rows(path: Path, encoding: str) -> pd.DataFrame:
     if is_text and not header_matches(path, expected, encoding):
         rows = _labelled(read_lines(path, encoding))
     else:
-        table = read_table(path, expected, encoding).at_most(None)
+        table = read_table(path, expected, encoding)
         columns = {key: column for key, names in _COLUMNS.items() if (column := table.find(names))}
         if "text" not in columns:
             raise table.refusal("needs a column called text.")
-        rows = pd.DataFrame({key: table.cells(name) for key, name in columns.items()}, dtype=str)
-        rows.index += table.first_row
-        rows = rows[(rows != list(columns.values())).any(axis=1)]  # A header that comes again.
+        rows = table.frame(columns, keep_empty=True)
     return rows if list(rows) == ["text"] else rows[(rows != "").any(axis=1)]
 
 

@@ -5,6 +5,7 @@ from markupsafe import Markup
 
 from catgan.augmenting.job import AugmentJob
 from catgan.augmenting.report import accuracy_table, headline
+from catgan.data.spreadsheet import unguarded
 from catgan.ui.views import markup
 from catgan.ui.views.markup import parts
 from catgan.ui.views.options import in_page_words
@@ -28,7 +29,7 @@ def status(job: AugmentJob) -> str:
         ]
     shown.append(parts.note(headline(record)))
     if job.out.is_file():
-        table = pd.read_csv(job.out, dtype=str, keep_default_na=False)
+        table = pd.read_csv(job.out, dtype=str, keep_default_na=False).map(unguarded)
         first = table.groupby("label").head(_SHOWN).head(_SHOWN * _CATEGORIES)
         shown += [
             parts.actions([_HTML.download(job.out.read_text(encoding="utf-8"), job.out.name)]),
