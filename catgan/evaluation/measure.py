@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
+from numpy.typing import NDArray
 
 from catgan.data.batches import Encoded
 from catgan.data.corpus import Sentence, Split
@@ -75,31 +76,24 @@ def score_text(generator: GeneratorNetwork, text: Encoded) -> list[Scored]:
     return [Scored(n.double().numpy(), t.numpy()) for n, t in generator.sentence_nll(text)]
 
 
-def judged_categories(judge: Judge, rows: Sequence[Sentence]) -> list[int | None]:
-    """The index of each sentence's category, or None if it is blank or has no known word.
-
-    Such a sentence is a tie, which would otherwise be credited to the first category.
-    """
-    return [
-        None if is_blank(row) or odds.max() == odds.min() else int(odds.argmax())
-        for row, odds in zip(rows, judge.probabilities(rows), strict=True)
-    ]
+def _blanks(rows: Sequence[Sentence]) -> NDArray[np.bool]:
+    return np.array(list(map(is_blank, rows)), bool)
 
 
 def blank_warnings(rows: Sequence[Sentence], what: str) -> list[str]:
     """One warning that counts the blanks among `rows`, or none."""
-    blanks = sum(map(is_blank, rows))
+    blanks = int(_blanks(rows).sum())
     if not blanks:
         return []
     return [f"{blanks:,} of the {len(rows):,} {what} are blank, and count as failures."]
 
 
 def judge_terms(judge: Judge, groups: Sequence[Sequence[Sentence]]) -> Terms:
-    """`copied`, and `accuracy` where there is more than one category to tell apart."""
+    """`copied`, and `accuracy` where there is more than one category. A blank is never right."""
     terms = {"copied": [Ratio.of(judge.copied(rows)) for rows in groups]}
     if len(groups) > 1:
         terms["accuracy"] = [
-            Ratio.of([category == index for category in judged_categories(judge, rows)])
+            Ratio.of((judge.probabilities(rows).argmax(1) == index) & ~_blanks(rows))
             for index, rows in enumerate(groups)
         ]
     return terms

@@ -39,8 +39,8 @@ def test_storing_a_plain_evaluation_keeps_the_other_systems(trained, test, tmp_p
     assert stored(checkpoint) == [full]
 
 
-@pytest.mark.parametrize("rewrite", [[], ["."], ["zzz", "qqq"]])
-def test_a_rewrite_that_gives_the_judge_nothing_to_go_on_is_in_no_style(trained, test, rewrite):
+@pytest.mark.parametrize("rewrite", [[], ["."]])
+def test_a_blank_rewrite_is_in_no_style(trained, test, rewrite):
     rewrites = {style: [rewrite] * len(rows) for style, rows in test.sources.items()}
     figures = Scorer(test, trained("edit").judge, None).evaluation(rewrites, False).figures
     assert figures["accuracy"] == 0

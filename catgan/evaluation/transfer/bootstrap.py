@@ -7,7 +7,7 @@ import numpy as np
 
 from catgan.data.corpus import Sentence, Split, TransferTest, digest_of, labels, sentences
 from catgan.errors import CatGANError, one_of, whole_number
-from catgan.evaluation.measure import blank_warnings, judged_categories
+from catgan.evaluation.measure import blank_warnings
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.transfer.results import (
     COLUMNS,
@@ -69,7 +69,7 @@ class Scorer:
         styles = [name.casefold() for name in (judge.categories if judge else test.sources)]
         if len(styles) != 2:
             raise CatGANError(f"Rewrites need two styles, and {test.name} has {len(styles)}.")
-        self.test, self.judge, self.measures, self.styles = test, judge, measures, styles
+        self.test, self.judge, self.measures = test, judge, measures
         self.seed = whole_number("The seed", seed, 0, MAX_SEED)
         opposite = [
             styles[1 - styles.index(one_of("style", name, styles))] for name in test.sources
@@ -100,7 +100,7 @@ class Scorer:
             np.array(terms, float), lambda total: float(100 * total / len(terms))
         )
 
-    def _accuracy(self, rewrites: list[Sentence], styles: Sequence[str | None]) -> Floats:
+    def _accuracy(self, rewrites: list[Sentence], styles: Sequence[str]) -> Floats:
         """Given the style that each rewrite reads as. A blank one fails, whatever that is."""
         rows = zip(rewrites, styles, self.targets, strict=True)
         return self._percent([style == target and not is_blank(row) for row, style, target in rows])
@@ -117,8 +117,7 @@ class Scorer:
             counts = bleu_counts(rows, list(map(sentences, self.test.references)))
             figures["bleu"] = self._resampled(counts, bleu_of)
         if self.judge:
-            indices = judged_categories(self.judge, rows)
-            styles = [None if index is None else self.styles[index] for index in indices]
+            styles = [style.casefold() for style in self.judge.verdicts(rows)]
             figures["judge_accuracy"] = self._accuracy(rows, styles)
         if self.measures:
             texts = [" ".join(row).lower() for row in rows]
