@@ -149,7 +149,8 @@ def create(
     state = payment(completion_code, completion_url, rounds)
     if show_results is not None:
         state["hide_results"] = not show_results
-    if file := out and OutputFile(out, f"study create {options}", force):
+    file = OutputFile(out, f"study create {options}", force) if out else None
+    if file:
         file.check()
     owner, study = _owner(mirror), make_study(options)
     owner.add(study, file, **state)

@@ -197,10 +197,10 @@ class Sessions:
         A platform's code ends the participant's submission, so it waits for their last round.
         """
         on_platform = _is_on_platform(progress, state)
-        is_over = progress.current is None and not _can_go_on(progress, state)
+        is_over = state.stopped or not (progress.current or _can_go_on(progress, state))
         codes, backed_up = list[str | None](), False
         for dealt in reversed(progress.rounds):
-            is_last = not dealt.body.get("continues") or (is_over and dealt is progress.rounds[-1])
+            is_last = not dealt.body.get("continues") or (is_over and not codes)
             if (at := progress.finished_at(dealt)) and (is_last or not on_platform):
                 backed_up = backed_up or self.mirror.holds(dealt.study, dealt.rater, at)
                 code = (on_platform and state.completion_code) or dealt.body["code"]

@@ -276,7 +276,7 @@ def test_a_paid_link_gives_its_rounds_and_then_the_code_for_good(sessions, round
     assert rater.ask("view")["code"] == "C1PAID"
 
 
-@pytest.mark.parametrize("ending", ["closed", "excluded", "no items left"])
+@pytest.mark.parametrize("ending", ["closed", "cut short", "excluded", "no items left"])
 def test_a_participant_who_cannot_go_on_gets_the_code_early(sessions, home, ending):
     study = raters.study(each=5 if ending == "no items left" else 10)
     sessions.registry.set_state(study, completion_code="C1PAID", rounds=2)
@@ -284,9 +284,12 @@ def test_a_participant_who_cannot_go_on_gets_the_code_early(sessions, home, endi
     rater.round()
     if ending == "closed":
         sessions.registry.set_state(study, closed=True)
+    elif ending == "cut short":
+        rater.ask("begin")
+        sessions.registry.set_state(study, closed=True, stopped=True)
     elif ending == "excluded":
         Owner(home).exclude(study, "p")
-    assert rater.ask("view")["code"] == "C1PAID"
+    assert rater.ask("view")["codes"] == ["C1PAID"]
 
 
 def test_an_excluded_rater_is_told_and_can_finish_the_open_round(run, sessions, study):

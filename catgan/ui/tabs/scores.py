@@ -43,6 +43,8 @@ def bars(report: Report) -> go.Figure:
     figure = plots.figure("", "", 60 + 300 * len(panels))
     titles = [plots.wrapped(question) for question in panels]
     figure.set_subplots(rows=len(panels), subplot_titles=titles)
+    if any(titles):  # The legend goes above the first panel's title.
+        figure.update_layout(legend={"y": 1, "yref": "container", "yanchor": "top"}, margin_t=60)
     for row, models in enumerate(panels.values(), 1):
         _add_models(figure, report, models, row)
         _add_categories(figure, report, models, row)
