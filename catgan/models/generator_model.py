@@ -1,7 +1,6 @@
 """The `TextGenerator` of a network that was trained from scratch, word by word."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 import torch
@@ -11,13 +10,13 @@ from catgan.data.batches import Encoded
 from catgan.data.corpus import Split
 from catgan.data.vocabulary import END, Vocabulary
 from catgan.models.decoding.choice import Drawn
-from catgan.models.decoding.request_batching import RequestBatcher
+from catgan.models.decoding.gumbel_softmax import sentence_noise
 from catgan.models.decoding.sampling import draw, draw_categories
 from catgan.models.generators.base import GeneratorNetwork
 from catgan.models.generators.leakgan import LeakGenerator, LeakSettings
 from catgan.models.generators.lstm import LSTMGenerator, LSTMSettings, SeparateLSTMs
 from catgan.models.generators.relational_memory import GeneratorSettings, RelationalGenerator
-from catgan.models.text_generator import Sampling, TextGenerator, Written
+from catgan.models.text_generator import Batch, Sampling, SentenceKey, TextGenerator, Written
 from catgan.settings import parse
 from catgan.storage.checkpoint import Checkpoint, load_network
 
@@ -28,12 +27,13 @@ NETWORKS: dict[str, tuple[type[Any], Callable[[Any, int, int], GeneratorNetwork]
     "manager-worker": (LeakSettings, LeakGenerator),
 }
 """Each architecture's settings, and its network for a vocabulary and a number of categories."""
+_SHARED_BATCH = 256
 
 
 class GeneratorModel(TextGenerator):
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
         super().__init__(checkpoint)
-        self.vocabulary, self.batcher = checkpoint.vocabulary, RequestBatcher()
+        self.vocabulary = checkpoint.vocabulary
 
         def build() -> GeneratorNetwork:
             kind, network = NETWORKS[self.manifest.architecture]
@@ -45,19 +45,45 @@ class GeneratorModel(TextGenerator):
     def spelling(self, token: str) -> str | None:
         return self.vocabulary.spelling(token)
 
-    def write(self, categories: Sequence[int], n: int, how: Sampling) -> Iterator[list[Written]]:
+    def _drawing_options(self, options: Sampling) -> dict[str, Any]:
+        return {
+            "prefix": self.vocabulary.encode(self.opening(options.prefix)),
+            "alternatives": min(options.alternatives, len(self.vocabulary) - END),
+            "truncation": options.truncation,
+        }
+
+    def write(
+        self, categories: Sequence[int], n: int, options: Sampling
+    ) -> Iterator[list[Written]]:
         batches = draw_categories(
             self.network,
             categories,
             n,
             self.manifest.max_length,
-            how.temperature,
-            how.seed or 0,
-            prefix=self.vocabulary.encode(self.opening(how.prefix)),
-            alternatives=min(how.alternatives, len(self.vocabulary) - END),
-            drawing=partial(self.batcher.draw if how.pooled else draw, truncation=how.truncation),
+            options.temperature,
+            options.seed or 0,
+            **self._drawing_options(options),
         )
         return (written(drawn, self.network, self.vocabulary) for drawn in batches)
+
+    def batch_size(self, options: Sampling) -> int:
+        return _SHARED_BATCH
+
+    def start_batch(
+        self, keys: Sequence[SentenceKey], temperatures: Sequence[float], options: Sampling
+    ) -> Batch:
+        @torch.inference_mode()
+        def decode() -> list[Written]:
+            drawn = draw(
+                self.network,
+                torch.tensor([category for _, category, _ in keys]),
+                sentence_noise(keys, self.manifest.max_length, self.network.vocabulary_size),
+                torch.tensor(temperatures),
+                **self._drawing_options(options),
+            )
+            return written(drawn, self.network, self.vocabulary)
+
+        return _OneStepBatch(len(keys), decode)
 
     def score(self, text: Split) -> list[tuple[Tensor, Tensor]]:
         return self.network.sentence_nll(Encoded.of(text, self.vocabulary))
@@ -69,11 +95,30 @@ class GeneratorModel(TextGenerator):
         return self.vocabulary.tokens, self.network.logits(memories[-1:])[0].cpu()
 
 
+class _OneStepBatch:
+    """A small network is so quick that one step writes its sentences whole."""
+
+    def __init__(self, size: int, decode: Callable[[], list[Written]]) -> None:
+        self.rows, self._decode = torch.arange(size), decode
+        self._sentences: list[Written] = []
+
+    def step(self) -> None:
+        self._sentences, self.rows = self._decode(), self.rows[:0]
+
+    def abandon(self, rows: range) -> None:
+        """After a step, there is nothing left to abandon."""
+
+    def written(self, rows: range, explained: bool = True) -> list[Written]:
+        return self._sentences[rows.start : rows.stop]
+
+
 def written(drawn: Drawn, network: GeneratorNetwork, vocabulary: Vocabulary) -> list[Written]:
-    logprobs = drawn.logprobs.double().round(decimals=4)
-    columns = (drawn.ids, logprobs, -drawn.logprobs.sum(1), network.scored(drawn.ids).sum(1))
-    found = []
-    for row, (ids, each, nats, scored) in enumerate(zip(*map(Tensor.tolist, columns), strict=True)):
+    """A batch's tensors as sentences."""
+    rounded = drawn.logprobs.double().round(decimals=4)
+    columns = (drawn.ids, rounded, -drawn.logprobs.sum(1), network.scored(drawn.ids).sum(1))
+    rows = zip(*map(Tensor.tolist, columns), strict=True)
+    sentences = []
+    for row, (ids, logprobs, nats, scored) in enumerate(rows):
         tokens, alternatives = vocabulary.decode(ids), []
         if drawn.top_ids.numel():
             top = (t[row, : len(tokens)].tolist() for t in (drawn.top_ids, drawn.top_probabilities))
@@ -81,5 +126,5 @@ def written(drawn: Drawn, network: GeneratorNetwork, vocabulary: Vocabulary) -> 
                 [(vocabulary.tokens[i], share) for i, share in zip(*place, strict=True) if share]
                 for place in zip(*top, strict=True)
             ]
-        found.append(Written(tokens, each[: len(tokens)], nats, scored, alternatives))
-    return found
+        sentences.append(Written(tokens, logprobs[: len(tokens)], nats, scored, alternatives))
+    return sentences

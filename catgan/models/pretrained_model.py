@@ -9,9 +9,7 @@ from torch import Tensor
 from catgan.data.corpus import Split
 from catgan.device import choose_device
 from catgan.errors import CatGANError
-from catgan.models.decoding.background import WRITER, Request
 from catgan.models.decoding.subword_batch import (
-    Key,
     Manner,
     SubwordBatch,
     forbid_after_opening,
@@ -21,11 +19,12 @@ from catgan.models.pretrained.adapter import AdapterSettings
 from catgan.models.pretrained.base import base_of
 from catgan.models.pretrained.serving import ServedGenerator, shared_base
 from catgan.models.text_generator import (
-    Draft,
     Sampling,
+    SentenceKey,
     TextGenerator,
     Written,
     check_opening,
+    sentence_keys,
 )
 from catgan.settings import parse
 from catgan.storage import files
@@ -37,7 +36,7 @@ class PretrainedModel(TextGenerator):
 
     slow = True
     scored_sentences = 400
-    """`score` reads a fixed random sample of this many, because every sentence is dear."""
+    """`score` reads a fixed random sample of this many, because scoring is slow."""
 
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
         super().__init__(checkpoint)
@@ -56,7 +55,7 @@ class PretrainedModel(TextGenerator):
             )
 
     def _opening_text(self, text: object) -> str:
-        """On one line, and with the capital that its training sentences had."""
+        """Typed opening words on one line, capitalised as the training sentences were."""
         words = check_opening(text).split()
         if words and words[0].islower() and not self.manifest.tokenizer.characters:
             words[0] = words[0][0].upper() + words[0][1:]
@@ -65,21 +64,24 @@ class PretrainedModel(TextGenerator):
     def opening(self, text: object) -> list[str]:
         return self.manifest.tokenizer.tokenize(self._opening_text(text))
 
-    def _manner(self, how: Sampling) -> Manner:
-        opening = self._opening_text(how.prefix)
-        return Manner(self.network, opening, how.alternatives, how.truncation)
+    def _batch_options(self, options: Sampling) -> Manner:
+        opening = self._opening_text(options.prefix)
+        return Manner(self.network, opening, options.alternatives, options.truncation)
 
-    def write(self, categories: Sequence[int], n: int, how: Sampling) -> Iterator[list[Written]]:
-        manner, keys = self._manner(how), _keys(categories, n, how)
-        while batch := list(islice(keys, manner.batch_size)):
-            if how.pooled:
-                yield WRITER.submit(Request(manner, batch, how.temperature)).result()
-            else:
-                yield SubwordBatch(manner, batch, [how.temperature] * len(batch)).finished()
+    def batch_size(self, options: Sampling) -> int:
+        return self._batch_options(options).batch_size
 
-    def begin(self, n: int, how: Sampling) -> Draft:
-        keys = list(_keys(range(len(self.categories)), n, how))
-        return WRITER.submit(Request(self._manner(how), keys, how.temperature))
+    def start_batch(
+        self, keys: Sequence[SentenceKey], temperatures: Sequence[float], options: Sampling
+    ) -> SubwordBatch:
+        return SubwordBatch(self._batch_options(options), keys, temperatures)
+
+    def write(
+        self, categories: Sequence[int], n: int, options: Sampling
+    ) -> Iterator[list[Written]]:
+        keys, size = sentence_keys(categories, n, options), self.batch_size(options)
+        while batch := list(islice(keys, size)):
+            yield self.start_batch(batch, [options.temperature] * len(batch), options).finished()
 
     def score(self, text: Split) -> list[tuple[Tensor, Tensor]]:
         return self.network.sentence_nll(text, self.scored_sentences)
@@ -95,7 +97,3 @@ class PretrainedModel(TextGenerator):
         logits = logits[0].cpu().clone()
         forbid_after_opening(network, text, logits)
         return list(map(token_name, network.spellings)), logits
-
-
-def _keys(categories: Sequence[int], n: int, how: Sampling) -> Iterator[Key]:
-    return ((how.seed or 0, category, index) for category in categories for index in range(n))

@@ -1,12 +1,11 @@
 """A generator as users, evaluation, studies and the page see it, whatever writes the words."""
 
 import secrets
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, Protocol, TypedDict
 
 import torch
 from torch import Tensor
@@ -25,6 +24,9 @@ MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 3.0
 MAX_PREFIX_CHARACTERS = 200
 
 Shares = list[tuple[str, float]]
+"""Tokens with their probabilities."""
+SentenceKey = tuple[int, int, int]
+"""What fixes a sentence's noise: the seed, its category, and its place among that category's."""
 
 
 class Sample(TypedDict):
@@ -32,13 +34,15 @@ class Sample(TypedDict):
     text: str
     tokens: list[str]
     logprobs: list[float]
-    """Of each token, under the distribution that it was drawn from."""
+    """Each token's log-probability, under the distribution that it was drawn from."""
     copied: bool | None
-    """Whether it is a training sentence; None if the model has been parted from its judge."""
+    """Whether it is a training sentence; None if the model has no judge, which records those."""
 
 
 @dataclass(frozen=True)
 class Explained:
+    """A sample, with what the page shows of how it was written."""
+
     sample: Sample
     alternatives: list[Shares]
     """For each token, the likeliest tokens in its place, with their probabilities."""
@@ -59,15 +63,13 @@ def check_opening(text: object) -> str:
 
 @dataclass
 class Sampling:
-    """How sentences are drawn. With no seed, it draws one."""
+    """The options for sampling. A missing seed is chosen at random."""
 
     temperature: float = 1.0
     seed: int | None = None
     prefix: str = ""
     alternatives: int = 0
     """How many of the likeliest tokens to report at each place."""
-    pooled: bool = False
-    """Share a batch with other threads' calls, which may change the last decimal."""
     truncation: Truncation = NONE
 
     def __post_init__(self) -> None:
@@ -77,11 +79,14 @@ class Sampling:
 
 
 class Written(NamedTuple):
+    """A sentence as it comes from decoding."""
+
     tokens: Sentence
     logprobs: list[float]
     nats: float
-    """-log p of the whole sentence, and the number of tokens that it covers, its end included."""
+    """-log p of the whole sentence."""
     scored: int
+    """The number of tokens that `nats` covers, the end mark included."""
     alternatives: list[Shares]
     pieces: list[Piece] | None = None
     """Each token as the model itself wrote it, if it writes text and not tokens."""
@@ -92,22 +97,24 @@ class Written(NamedTuple):
         return "".join(space + text for space, text in self.pieces)
 
 
-class Draft(ABC):
-    """Sentences that another thread is writing."""
+def sentence_keys(categories: Sequence[int], n: int, options: Sampling) -> Iterator[SentenceKey]:
+    return ((options.seed or 0, category, index) for category in categories for index in range(n))
 
-    def __init__(self) -> None:
-        self.done, self.cancelled = threading.Event(), False
 
-    @abstractmethod
-    def so_far(self) -> list[Written]:
-        """Nothing before the first word, and no alternatives until it is done."""
+class Batch(Protocol):
+    """Sentences that are decoded together, a row each."""
 
-    def result(self) -> list[Written]:
-        self.done.wait()
-        return self.so_far()
+    rows: Tensor
+    """The rows that are unfinished."""
 
-    def cancel(self) -> None:
-        self.cancelled = True
+    def step(self) -> None:
+        """Decode some more of every unfinished row."""
+
+    def abandon(self, rows: range) -> None:
+        """Decode no more of these rows."""
+
+    def written(self, rows: range, explained: bool = True) -> list[Written]:
+        """These rows' sentences after the latest step, with their alternatives if `explained`."""
 
 
 class TextGenerator(ABC):
@@ -122,8 +129,10 @@ class TextGenerator(ABC):
         self._recent_logits = lru_cache(64)(self.next_logits)
 
     @abstractmethod
-    def write(self, categories: Sequence[int], n: int, how: Sampling) -> Iterator[list[Written]]:
-        """In batches, the first `n` sentences of each category's endless list for the seed."""
+    def write(
+        self, categories: Sequence[int], n: int, options: Sampling
+    ) -> Iterator[list[Written]]:
+        """In batches, the first `n` sentences of each category that the seed gives."""
 
     @abstractmethod
     def score(self, text: Split) -> list[tuple[Tensor, Tensor]]:
@@ -133,9 +142,15 @@ class TextGenerator(ABC):
     def next_logits(self, category: int, *opening: str) -> tuple[Sequence[str], Tensor]:
         """The tokens that can follow `opening`, and their logits."""
 
-    def begin(self, n: int, how: Sampling) -> Draft | None:
-        """Start on `n` sentences a category, if this model is slow enough to be worth watching."""
-        return None
+    def batch_size(self, options: Sampling) -> int:
+        """The most sentences that `start_batch` takes, or 0 if the model has no such batches."""
+        return 0
+
+    def start_batch(
+        self, keys: Sequence[SentenceKey], temperatures: Sequence[float], options: Sampling
+    ) -> Batch:
+        """A batch whose sentences each have their own seed and temperature, not the `options`'."""
+        raise NotImplementedError
 
     def spelling(self, token: str) -> str | None:
         """The token as the model writes it, or None if it cannot."""
@@ -158,8 +173,8 @@ class TextGenerator(ABC):
         A seed fixes each sentence's noise, whatever `n`, the temperature and the other categories
         asked for. Nothing is filtered.
         """
-        how = Sampling(temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon))
-        return [found.sample for found in self.generate(category, n, how)]
+        options = Sampling(temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon))
+        return [explained.sample for explained in self.generate(category, n, options)]
 
     def stream(
         self,
@@ -169,35 +184,37 @@ class TextGenerator(ABC):
         seed: int | None = None,
         prefix: str = "",
         alternatives: int = 0,
-        pooled: bool = False,
         **truncation: float,
     ) -> Iterator[Explained]:
         """`generate`, with the fields of `Sampling` as arguments."""
-        how = Sampling(temperature, seed, prefix, alternatives, pooled, Truncation(**truncation))
-        return self.generate(category, n, how)
+        options = Sampling(temperature, seed, prefix, alternatives, Truncation(**truncation))
+        return self.generate(category, n, options)
 
-    def generate(self, category: str | None, n: int, how: Sampling) -> Iterator[Explained]:
+    def generate(self, category: str | None, n: int, options: Sampling) -> Iterator[Explained]:
         """`sample`, one sentence at a time in constant memory, with each token's alternatives."""
-        names = self.categories
-        wanted = names if category is None else [one_of("category", category, names)]
+        indices = self.category_indices(category)
         n = whole_number("The number of samples", n, 1, MAX_SAMPLES)
-        asked = (name for name in wanted for _ in range(n))
-        for batch in self.write(list(map(names.index, wanted)), n, how):
-            yield from self.explain(batch, asked)
+        names = (self.categories[index] for index in indices for _ in range(n))
+        for batch in self.write(indices, n, options):
+            yield from self.explain(batch, names)
+
+    def category_indices(self, category: str | None) -> list[int]:
+        """The index of the named category, or of every category."""
+        return list(range(len(self.categories))) if category is None else [self._index(category)]
 
     def explain(self, batch: Sequence[Written], categories: Iterator[str]) -> Iterator[Explained]:
         """Each sentence as a record, under the next of `categories`."""
         judge = self.checkpoint.judge
-        copies = judge.copied([one.tokens for one in batch]) if judge else [None] * len(batch)
-        for one, copied in zip(batch, copies, strict=True):
+        copies = judge.copied([row.tokens for row in batch]) if judge else [None] * len(batch)
+        for sentence, copied in zip(batch, copies, strict=True):
             sample = Sample(
                 category=next(categories),
-                text=one.text(self.manifest.tokenizer),
-                tokens=one.tokens,
-                logprobs=one.logprobs,
+                text=sentence.text(self.manifest.tokenizer),
+                tokens=sentence.tokens,
+                logprobs=sentence.logprobs,
                 copied=copied,
             )
-            yield Explained(sample, one.alternatives, one.pieces)
+            yield Explained(sample, sentence.alternatives, sentence.pieces)
 
     def opening(self, text: object) -> list[str]:
         """Typed opening words as this model's tokens. Words that it does not know are an error."""

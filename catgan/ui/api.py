@@ -1,23 +1,31 @@
 """The page's public API."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from html import escape
 from typing import Any
 
 import gradio as gr
+from anyio import from_thread
+from gradio.context import LocalContext
 
 from catgan.errors import CatGANError, one_of, whole_number
 from catgan.models.catalogue import Catalogue
-from catgan.models.decoding.background import MAX_WAITING
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import Sampling
-from catgan.ui import rewriting
+from catgan.models.transfer_model import Transfer
+from catgan.serving import rewriting
+from catgan.serving.service import MAX_REWRITING_JOBS, MAX_SAMPLING_JOBS, WITHHELD, Service
+from catgan.serving.work_queue import Result, Steps
 from catgan.ui.controls import EVENT, REWRITING
 from catgan.ui.tabs.transfer import check_text
 
 MAX_COUNT = 200
+_POLL_SECONDS = 0.1
+_WITHHELD_SAMPLE = {"text": "", "tokens": [], "logprobs": [], "copied": None, "withheld": True}
+_WITHHELD_REWRITE = {"text": "", "tokens": [], "notes": [WITHHELD], "withheld": True}
 
 
 @contextmanager
@@ -28,9 +36,50 @@ def _refusing() -> Iterator[None]:
         raise gr.Error(escape(str(error), quote=False), print_exception=False) from None
 
 
+def _departure_check() -> Callable[[], bool]:
+    """A function that tells whether the present call's caller has disconnected or cancelled.
+
+    Gradio stops only generators, which would send callers other events, so we read its queue.
+    """
+    events = LocalContext.blocks.get()._queue.event_ids_to_events  # type: ignore[union-attr]
+    event_id = LocalContext.event_id.get() or ""
+    if event := events.get(event_id):
+        return lambda: not event.alive or event_id not in events
+    request = LocalContext.request.get()  # The call went round the queue.
+    return lambda: request is not None and from_thread.run(request.is_disconnected)
+
+
+def _wait_for(job: Future[Result]) -> Result:
+    """The job's result. The job is cancelled as soon as its caller has gone."""
+    try:
+        has_left = _departure_check()
+        while not job.done():
+            if has_left():
+                raise CatGANError("The call was cancelled.")
+            wait([job], _POLL_SECONDS)
+        return job.result()
+    finally:
+        job.cancel()
+
+
+def _rewritten(catalogue: Catalogue, name: str, text: str, target: str) -> Steps[list[Transfer]]:
+    yield from rewriting.until_loaded(catalogue, [name])
+    return (yield from rewriting.by_sentence(catalogue.transfer(name), text, target))
+
+
 def build(catalogue: Catalogue) -> None:
-    turns = threading.Semaphore(EVENT["concurrency_limit"])
+    service = Service(catalogue)
+    small_samples = threading.Semaphore(EVENT["concurrency_limit"])
     small_rewrites = threading.Semaphore(REWRITING["concurrency_limit"])
+
+    def screened(
+        records: Sequence[Mapping[str, Any]], blank: Mapping[str, Any]
+    ) -> list[dict[str, Any]]:
+        withheld = service.withheld([record["text"] for record in records])
+        return [
+            {**record, **blank} if is_withheld else dict(record)
+            for record, is_withheld in zip(records, withheld, strict=True)
+        ]
 
     def sample(
         model: str = "yelp/catgan",
@@ -62,25 +111,34 @@ def build(catalogue: Catalogue) -> None:
             if slow and category is None and count * len(generator.categories) > 2 * MAX_COUNT:
                 raise CatGANError(f"A pretrained model writes at most {2 * MAX_COUNT} in all.")
             cut = Truncation(top_p, min_p, epsilon)
-            how = Sampling(temperature, seed, pooled=slow, truncation=cut)
-            with nullcontext() if slow else turns:
-                return [dict(one.sample) for one in generator.generate(category, count, how)]
+            options = Sampling(temperature, seed, truncation=cut)
+            if slow:
+                job = service.sample(generator, category, count, options)
+                _wait_for(job)
+                sentences = job.samples()
+            else:
+                with small_samples:
+                    sentences = list(generator.generate(category, count, options))
+            return screened([sentence.sample for sentence in sentences], _WITHHELD_SAMPLE)
 
     def transfer(model: str, text: str, target: str) -> list[dict[str, Any]]:
         """Rewrite up to 1,000 characters on 10 lines in the target style: one record a line."""
         with _refusing():
-            name, text = (
-                one_of("transfer model", model, catalogue.names("transfer")),
-                check_text(text),
-            )
+            name = one_of("transfer model", model, catalogue.names("transfer"))
+            service.check(check_text(text))
             if name in catalogue.bases("transfer"):
-                return [dict(one) for one in rewriting.rewritten(catalogue, name, text, target)]
-            with small_rewrites:
-                return [dict(one) for one in catalogue.transfer(name).transfer(text, target)]
+                # A caller waits for the model to load, but not for its download.
+                if why := rewriting.refusal(catalogue, name, text) or catalogue.obstacle(name):
+                    raise CatGANError(why)
+                records = _wait_for(service.rewrite(_rewritten(catalogue, name, text, target)))
+            else:
+                with small_rewrites:
+                    records = catalogue.transfer(name).transfer(text, target)
+            return screened(records, _WITHHELD_REWRITE)
 
     # Calls that wait for a pretrained model leave room for those that do not.
-    limit = MAX_WAITING + EVENT["concurrency_limit"]
+    limit = MAX_SAMPLING_JOBS + EVENT["concurrency_limit"]
     for route in (sample, sample_truncated):
         gr.events.api(route, api_name=route.__name__, concurrency_id="api", concurrency_limit=limit)
-    limit = rewriting.MAX_WAITING + REWRITING["concurrency_limit"]
+    limit = MAX_REWRITING_JOBS + REWRITING["concurrency_limit"]
     gr.events.api(transfer, api_name="transfer", concurrency_id="transfer", concurrency_limit=limit)

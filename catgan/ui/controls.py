@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import gradio as gr
 
 from catgan.errors import CatGANError, check_characters
-from catgan.models.catalogue import Catalogue, corpus_of, method_of
+from catgan.models.catalogue import Catalogue, corpus_of
 from catgan.ui.views import markup
 from catgan.ui.views.labels import model_label
 
@@ -68,50 +68,9 @@ def model_picker(names: Sequence[str]) -> gr.Dropdown:
     return dropdown("Model", model_choices(beside(names, names[0])), names[0], min_width=250)
 
 
-def offer_model(names: Sequence[str], name: str) -> Any:
-    """The update that makes a model picker show `name` among its corpus's models."""
-    return gr.update(choices=model_choices(beside(names, name)), value=name)
-
-
 def beside(names: Sequence[str], name: str) -> list[str]:
+    """The models among `names` that have the same corpus as `name`."""
     return [other for other in names if corpus_of(other) == corpus_of(name)]
-
-
-def follow_corpus(
-    catalogue: Catalogue,
-    offered: Callable[[], list[str]],
-    corpus: gr.Dropdown,
-    open_model: Callable[[str], Sequence[Any]],
-    outputs: Sequence[Any],
-    page: gr.Blocks | None,
-    model: gr.Dropdown | None = None,
-) -> None:
-    """Set `outputs` for a model of the corpus that the visitor picks, or that their link names.
-
-    This is for pages of one's own. Our tabs use an `Address`, which also keeps the choice.
-    """
-    at_first = offered()
-
-    def choose(wanted: str) -> str | None:
-        names = offered()
-        return wanted if wanted in names else next(iter(beside(names, wanted)), None)
-
-    def picked(chosen: str, current: str = "") -> Any:
-        name = choose(f"{chosen}/{method_of(str(current))}")
-        return tuple(open_model(name)) if name else gr.skip()
-
-    def loaded(request: gr.Request) -> Any:
-        catalogue.refresh()
-        names, name = offered(), choose(catalogue.resolve(request.query_params.get("model", "")))
-        if not name and names == at_first:
-            return gr.skip()
-        name = name or names[0]
-        choices = corpus_choices(catalogue, names)
-        return gr.update(choices=choices, value=corpus_of(name)), *open_model(name)
-
-    corpus.select(picked, [corpus, model] if model else [corpus], list(outputs), **EVENT)
-    if page:
-        page.load(loaded, None, [corpus, *outputs], **EVENT)
 
 
 def example_picker(examples: Sequence[str], text: gr.Textbox, label: str) -> gr.Radio:
@@ -132,7 +91,7 @@ def new_seed() -> int:
 
 
 class Opening(Protocol):
-    """A tab, or an `Address`."""
+    """Something whose `select` event fires when a view opens: a tab, or an `Address`."""
 
     @property
     def select(self) -> Any: ...

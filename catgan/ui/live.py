@@ -1,86 +1,82 @@
 """Views whose sentences appear word by word, and give way to a visitor's newer choice.
 
-A change of the controls only starts the writing, and a second event shows it. So the first never
+A change of the controls only queues a job, and a second event shows it. So the first never
 waits for a slow model, and is free to cancel it when the controls change again.
 """
 
 import asyncio
-import threading
 from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import Future
 from itertools import count
 from typing import Any, Protocol
 
 import gradio as gr
 
 from catgan.errors import CatGANError
-from catgan.models.decoding.background import MAX_WAITING
+from catgan.serving.service import MAX_SAMPLING_JOBS
 from catgan.ui import controls
 from catgan.ui.views import markup
 
 _POLL, _FRAME, _SLOWEST_FRAME = 0.02, 0.1, 1.0
 """Seconds. Each visitor's frames come less often when many are watching."""
+_PAUSE_PER_RENDERING = 2
+"""A frame that is slow to make, as a screened one is, is followed by a pause that much longer."""
 _REMEMBERED = 500
-_WATCHING: dict[str, Any] = {"concurrency_id": "watching", "concurrency_limit": MAX_WAITING}
+_WATCHING: dict[str, Any] = {"concurrency_id": "watching", "concurrency_limit": MAX_SAMPLING_JOBS}
 
 
-class Work(Protocol):
-    @property
-    def done(self) -> threading.Event: ...
-
-    @property
-    def cancelled(self) -> bool: ...
-
-    def cancel(self) -> None: ...
-
-
-class Writing(Protocol):
-    """A view that is still being made."""
+class LiveView(Protocol):
+    """A view whose job is still running."""
 
     @property
-    def draft(self) -> Work: ...
+    def job(self) -> Future[Any]: ...
 
-    def so_far(self) -> str: ...
+    def so_far(self) -> str:
+        """The HTML as it stands, or nothing if there is nothing new to show."""
 
-    def result(self) -> str: ...
+    def result(self) -> str:
+        """Wait for the job, and return the finished HTML."""
 
 
 class Watchers:
-    """What is being written for each visitor of one view."""
+    """Each visitor's latest `LiveView` in one place on the page."""
 
     def __init__(self) -> None:
-        self._writing: dict[str, Writing] = {}
+        self._views: dict[str, LiveView] = {}
         self._watching = 0
 
     def cancel(self, visitor: str) -> None:
-        if older := self._writing.pop(visitor, None):
-            older.draft.cancel()
+        if older := self._views.pop(visitor, None):
+            older.job.cancel()
 
-    def add(self, visitor: str, writing: Writing) -> None:
-        self._writing[visitor] = writing
-        for gone in list(self._writing)[:-_REMEMBERED]:  # They left before watching.
+    def add(self, visitor: str, view: LiveView) -> None:
+        self._views[visitor] = view
+        for gone in list(self._views)[:-_REMEMBERED]:  # They left before watching.
             self.cancel(gone)
 
     async def frames(self, visitor: str) -> AsyncIterator[Any]:
-        writing, clock = self._writing.get(visitor), asyncio.get_running_loop().time
-        if writing is None:
+        view, clock = self._views.get(visitor), asyncio.get_running_loop().time
+        if view is None:
             yield gr.skip()
             return
-        draft, due = writing.draft, 0.0
+        job, due = view.job, 0.0
         self._watching += 1
         try:
-            while not (draft.done.is_set() or draft.cancelled):
-                if clock() >= due and (frame := writing.so_far()):
-                    due = clock() + min(_FRAME * self._watching, _SLOWEST_FRAME)
-                    yield frame
+            while not job.done():
+                if (began := clock()) >= due and (frame := await asyncio.to_thread(view.so_far)):
+                    pause = max(_FRAME * self._watching, _PAUSE_PER_RENDERING * (clock() - began))
+                    due = clock() + min(pause, _SLOWEST_FRAME)
+                    if not job.cancelled():
+                        yield frame
                 await asyncio.sleep(_POLL)
-            last = "" if draft.cancelled else await asyncio.to_thread(writing.result)
+            last = "" if job.cancelled() else await asyncio.to_thread(view.result)
             # Gradio sends the last frame twice, and an old one would cover the newer view.
-            yield gr.skip() if draft.cancelled else last
+            yield last if self._views.get(visitor) is view else gr.skip()
         finally:
             self._watching -= 1
-            draft.cancel()
-            if self._writing.get(visitor) is writing:
-                self._writing.pop(visitor, None)
+            job.cancel()
+            if self._views.get(visitor) is view:
+                self._views.pop(visitor, None)
 
 
 def follow(
@@ -91,7 +87,7 @@ def follow(
     starting: dict[str, Any] = controls.SAMPLING,
     watching: dict[str, Any] = _WATCHING,
 ) -> None:
-    """`controls.follow`, for a view whose first result is HTML or a `Writing`."""
+    """`controls.follow`, for a view whose first result is HTML or a `LiveView`."""
     watchers, tickets = Watchers(), count(1)
     ticket = gr.Number(0, visible="hidden")
 

@@ -5,14 +5,19 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
+from http.client import HTTPConnection
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
+import httpx2
 import pytest
 from gradio_client import Client
 from playwright.sync_api import expect
 
 from catgan.models.catalogue import Catalogue
 from catgan.models.decoding.subword_batch import SubwordBatch
+from catgan.serving.service import Service
 from catgan.ui.page import build, start
 from tests.ui.browsing import choose, open_tab, slider
 from tests.ui.conftest import browser, page  # noqa: F401 - fixtures
@@ -108,6 +113,30 @@ def test_the_api_gives_the_librarys_sentences(address, model):
     assert [one["text"] for one in records] == [
         s["text"] for s in model.sample("positive", 3, 0.8, 7)
     ]
+
+
+@pytest.mark.parametrize("route", ["call", "run"])
+def test_a_caller_who_disconnects_stops_the_work(route, address, catalogue, held):
+    queue, cancelled = Service(catalogue).workers.pretrained, threading.Event()
+    url, call = f"{address}gradio_api/{route}/sample", {"data": ["toy/mle-lm", "", 5, 1, 0]}
+
+    def watch_job():
+        while not held.batches:
+            time.sleep(0.01)
+        queue.waiting()[0].add_done_callback(lambda job: job.cancelled() and cancelled.set())
+
+    held.going.clear()
+    if route == "call":
+        with httpx2.stream("GET", f"{url}/{httpx2.post(url, json=call).json()['event_id']}"):
+            watch_job()
+    else:
+        connection = HTTPConnection(urlsplit(url).netloc)
+        connection.request(
+            "POST", urlsplit(url).path, json.dumps(call), {"Content-Type": "application/json"}
+        )
+        watch_job()
+        connection.close()
+    assert cancelled.wait(30)
 
 
 def test_without_the_base_it_stays_on_a_small_model_and_says_why(browser, catalogue, tmp_path):  # noqa: F811

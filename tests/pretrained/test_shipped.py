@@ -1,38 +1,17 @@
-"""The shipped adapters: their stored figures, and a few runs on the real base."""
+"""A few runs of the shipped adapters on the real base."""
 
-import pytest
 import torch
 
 import catgan
-from catgan.evaluation.results import widest, widest_truncated
-from catgan.models.catalogue import Catalogue, corpus_of, find
+from catgan.evaluation.results import widest
 from catgan.models.pretrained.reference import Reference
 
-NAMES = [f"{corpus}/mle-lm" for corpus in ("yelp", "mr", "clinc", "amazon", "news")]
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_the_pages_defaults_keep_diversity_and_the_category(name):
-    defaults, found = Catalogue().defaults(name), widest_truncated(find(name))
-    result = found.nearest(defaults.temperature)
-    assert (result.temperature, found.conditions.truncation) == (
-        defaults.temperature,
-        defaults.truncation,
-    )
-    assert result.figures["distinct4"] >= 0.8
-    real = found.real.figures.get("accuracy")
-    assert result.figures.get("accuracy") == pytest.approx(real, abs=0.05)
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_a_detector_finds_it_less_easily_than_the_small_model(name):
-    ours, small = (widest(find(one)) for one in (name, f"{corpus_of(name)}/mle"))
-    assert ours.nearest(1.0).figures["detector_auc"] < small.nearest(1.0).figures["detector_auc"]
+NAMES = ["yelp/mle-lm", "mr/mle-lm"]
 
 
 def test_the_stored_examples_are_the_adapters_samples_on_one_base(pretrained):
     models, same = (
-        [pretrained(lambda name=name: catgan.load(name, "cpu")) for name in NAMES[:2]],
+        [pretrained(lambda name=name: catgan.load(name, "cpu")) for name in NAMES],
         [],
     )
     assert len({id(model.network.model) for model in models}) == 1

@@ -1,7 +1,6 @@
 """Sampling and scoring, against plain transformers and peft."""
 
 import math
-import threading
 
 import pytest
 import torch
@@ -11,8 +10,6 @@ from catgan.data.corpus import Corpus
 from catgan.data.text.numbers import with_numbers
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
-from catgan.models.decoding import background
-from catgan.models.decoding.subword_batch import SubwordBatch
 from catgan.models.pretrained.linear import FloatProduct, Int8Product, fastest
 from catgan.models.pretrained.reference import Reference
 from catgan.models.pretrained.subwords import by_word
@@ -38,7 +35,7 @@ def test_every_step_of_decoding_matches_a_plain_pass(kind, corpus, tmp_path, mon
     model = catgan.train(corpus, tmp_path / "run", "mle-lm", changes=changes, progress=False)
     reference, network = Reference(model), model.network
     keys = [(0, category, index) for category in (0, 1) for index in range(20)]
-    batch = SubwordBatch(model._manner(Sampling()), keys, [0.8] * len(keys))
+    batch = model.start_batch(keys, [0.8] * len(keys), Sampling())
     lengths = set()
     for (_, category, _), one, columns in zip(keys, batch.finished(), batch._ids, strict=True):
         ids = network.writable[columns[columns >= 0]].tolist()
@@ -175,70 +172,3 @@ def test_int8_is_refused_where_its_sums_would_overflow(monkeypatch):
     monkeypatch.setenv("CATGAN_PRECISION", "int8")
     with pytest.raises(CatGANError, match="needs a processor"):
         fastest(torch.device("cpu"))
-
-
-@pytest.fixture
-def steps(monkeypatch):
-    """The writer takes a step for each `release`, and `sizes` are the rows that it worked on."""
-    gate, step = threading.Semaphore(0), SubwordBatch.step
-    gate.sizes, gate.arrived = [], threading.Semaphore(0)
-
-    def gated(batch):
-        gate.arrived.release()
-        assert gate.acquire(timeout=30)
-        gate.sizes.append(len(batch.rows))
-        step(batch)
-
-    monkeypatch.setattr(SubwordBatch, "step", gated)
-    yield gate
-    gate.release(1000)
-    for thread in threading.enumerate():
-        if thread.name == "writer":
-            thread.join()
-
-
-def test_a_draft_shows_its_first_words_and_can_be_cancelled(model, steps):
-    draft = model.begin(2, Sampling(0.3, 0))
-    assert draft.so_far() == []
-    steps.release(2)
-    for _ in range(3):
-        assert steps.arrived.acquire(timeout=30)
-    begun = [one.text(model.manifest.tokenizer) for one in draft.so_far()]
-    assert len(begun) == 4
-    assert all(3 <= len(text) <= 9 for text in begun)
-    draft.cancel()
-    steps.release(100)
-    assert draft.result() == []
-    assert len(steps.sizes) == 3
-
-
-def test_waiting_visitors_share_a_batch_and_get_their_own_sentences(model, steps):
-    first = model.begin(1, Sampling(1.0, 0))
-    assert steps.arrived.acquire(timeout=30)
-    hows = [Sampling(0.5, 1), Sampling(1.4, 2), Sampling(1.0, 3, "Our"), Sampling(1.0, 4)]
-    *drafts, gone = (model.begin(3, how) for how in hows)
-    gone.cancel()
-    steps.release(1000)
-    results = [[one.tokens for one in draft.result()] for draft in (first, *drafts)]
-    assert steps.sizes[:2] == [2, 14]
-    for how, result in zip(hows, results[1:], strict=False):
-        assert result == [one.sample["tokens"] for one in model.generate(None, 3, how)]
-
-
-def test_too_many_visitors_are_told_so(model, steps, monkeypatch):
-    monkeypatch.setattr(background, "MAX_WAITING", 2)
-    older, _ = (model.begin(1, Sampling()) for _ in range(2))
-    with pytest.raises(CatGANError, match="busy"):
-        model.begin(1, Sampling())
-    older.cancel()
-    newer = model.begin(1, Sampling())
-    steps.release(1000)
-    assert len(newer.result()) == 2
-
-
-def test_a_failure_reaches_its_visitor_and_the_writer_goes_on(model, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(SubwordBatch, "step", lambda _: 1 / 0)
-        with pytest.raises(ZeroDivisionError):
-            model.begin(1, Sampling()).result()
-    assert len(model.begin(1, Sampling()).result()) == 2

@@ -13,10 +13,12 @@ from catgan.models.decoding.truncation import NONE, Truncation
 
 @dataclass(frozen=True)
 class Drawn:
+    """A batch of sampled sentences."""
+
     ids: Tensor
     """(sentences, max_length + 1): the words, the end mark, then padding."""
     logprobs: Tensor
-    """Of each id under the distribution it was drawn from; zero for padding."""
+    """Each id's log-probability under the distribution it was drawn from; zero for padding."""
     top_ids: Tensor
     """(sentences, max_length + 1, alternatives): the likeliest tokens at each position."""
     top_probabilities: Tensor
@@ -34,21 +36,19 @@ class Chooser:
         self.top_probabilities = noise.new_zeros(*self.logprobs.shape, alternatives)
         self.top_ids = self.top_probabilities.long()
 
-    def choose(self, position: int, rows: Tensor, tempered: Tensor, at: Tensor) -> Tensor:
-        """The next token of the sentences `rows`, whose logits ÷ T are `tempered[at]`."""
+    def choose(self, position: int, rows: Tensor, tempered: Tensor, logit_rows: Tensor) -> Tensor:
+        """The next token of the sentences `rows`, whose logits ÷ T are `tempered[logit_rows]`."""
         probabilities = self.truncation.apply(tempered.softmax(1))
         if position < len(self.prefix):  # A given word keeps its chance, however small.
             tokens = torch.full_like(rows, self.prefix[position])
-            self.logprobs[rows, position] = tempered.log_softmax(1)[at, tokens]
+            self.logprobs[rows, position] = tempered.log_softmax(1)[logit_rows, tokens]
         else:
-            tokens = gumbel_max(probabilities, self.noise[rows, position], at)
-            self.logprobs[rows, position] = probabilities[at, tokens].log()
+            tokens = gumbel_max(probabilities, self.noise[rows, position], logit_rows)
+            self.logprobs[rows, position] = probabilities[logit_rows, tokens].log()
         if self.alternatives:
             shares, ids = probabilities.topk(self.alternatives)
-            self.top_probabilities[rows, position], self.top_ids[rows, position] = (
-                shares[at],
-                ids[at],
-            )
+            self.top_probabilities[rows, position] = shares[logit_rows]
+            self.top_ids[rows, position] = ids[logit_rows]
         return tokens
 
     def drawn(self, ids: Tensor) -> Drawn:

@@ -27,7 +27,7 @@ def relax(perturbed: Tensor, tau: float) -> Tensor:
 
 
 def noise_shape(count: int, max_length: int, vocabulary: int) -> tuple[int, int, int, int]:
-    """Of the Gumbel noise that `gumbel_max` needs, at every position."""
+    """The shape of the Gumbel noise that `gumbel_max` needs for `count` whole sentences."""
     return count, max_length, 2, math.isqrt(vocabulary - 1) + 1
 
 

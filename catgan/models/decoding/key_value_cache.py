@@ -13,8 +13,10 @@ class KeyValueCache(DynamicCache):
     def __init__(self, config: Any, rows: int, length: int) -> None:
         super().__init__(config=config)
         self._rows, self._length, self._stores = rows, length, list[Tensor]()
-        # Sliding windows and recurrent layers keep their own books.
-        self._in_place = bool(self.layers) and all(type(one) is DynamicLayer for one in self.layers)
+        # Sliding windows and recurrent layers manage their own state.
+        self._in_place = bool(self.layers) and all(
+            type(layer) is DynamicLayer for layer in self.layers
+        )
 
     def update(
         self, key_states: Tensor, value_states: Tensor, layer_idx: int, *args: Any, **kwargs: Any
@@ -33,9 +35,10 @@ class KeyValueCache(DynamicCache):
         return keys, values
 
     def descend(self, parents: Tensor) -> Tensor:
-        """Make a row for each of `parents`, which are sorted, and return whose each row is.
+        """Give each child a copy of its parent's row, and return the child that each row holds.
 
-        A first child stays in its parent's row if it can, so that few rows move.
+        `parents` has each child's parent row, and is sorted. A first child stays in its parent's
+        row if it can, so that few rows move.
         """
         children = torch.arange(len(parents))
         if not self._in_place:

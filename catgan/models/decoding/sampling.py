@@ -15,7 +15,7 @@ from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.generators.base import GeneratorNetwork, LinearOutputGenerator
 from catgan.models.generators.stacked import StackedGenerators
 
-_NOISE = 24_000_000
+_BATCH_NOISE = 24_000_000
 """Random numbers in one batch. The more sentences it has, the more openings they share."""
 _BULK = 1024
 """Fewer sentences share too few openings, and a server that tried would need more memory."""
@@ -97,8 +97,8 @@ def draw(
         return chooser.drawn(unroll_sharing(generator, categories, divisors.float(), chooser))
 
     def choose(position: int, rows: Tensor, logits: Tensor) -> Tensor:
-        each = torch.arange(len(rows), device=device)
-        return chooser.choose(position, rows, logits.div_(divisors[rows, None]), each)
+        logit_rows = torch.arange(len(rows), device=device)
+        return chooser.choose(position, rows, logits.div_(divisors[rows, None]), logit_rows)
 
     return chooser.drawn(unroll(generator, categories.to(device), max_length, choose))
 
@@ -112,15 +112,15 @@ def draw_categories(
     seed: int,
     prefix: Sequence[int] = (),
     alternatives: int = 0,
-    drawing: Callable[..., Drawn] = draw,
+    truncation: Truncation = NONE,
 ) -> Iterator[Drawn]:
-    """The first `count` sentences of each category's endless list for this seed, in batches."""
+    """The first `count` sentences of each category that this seed gives, in batches."""
     keys = ((seed, category, index) for category in categories for index in range(count))
     vocabulary = generator.vocabulary_size
     # Without shared openings, all of a batch's logits exist at once.
-    most = 8192 if isinstance(generator, LinearOutputGenerator) else 256
-    size = min(most, math.ceil(_NOISE / math.prod(noise_shape(1, max_length, vocabulary))))
+    largest = 8192 if isinstance(generator, LinearOutputGenerator) else 256
+    size = min(largest, math.ceil(_BATCH_NOISE / math.prod(noise_shape(1, max_length, vocabulary))))
     while batch := list(islice(keys, size)):
         noise = sentence_noise(batch, max_length, vocabulary)
-        asked = torch.tensor([category for _, category, _ in batch])
-        yield drawing(generator, asked, noise, temperature, prefix, alternatives)
+        row_categories = torch.tensor([category for _, category, _ in batch])
+        yield draw(generator, row_categories, noise, temperature, prefix, alternatives, truncation)

@@ -15,14 +15,11 @@ from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.generators.pretrained import PretrainedGenerator
 from catgan.models.pretrained.output_layer import OutputLayer
 from catgan.models.pretrained.subwords import by_word
-from catgan.models.text_generator import Shares, Written
+from catgan.models.text_generator import SentenceKey, Shares, Written
 
 _IMPOSSIBLE = -1e4
-_CACHED = 10_000
-"""Tokens in a batch whose sentences all run to the limit. Their keys and values are its memory."""
-
-Key = tuple[int, int, int]
-"""A sentence's seed, category and place in that category's endless list."""
+_CACHED_TOKENS = 10_000
+"""The most tokens whose keys and values a batch may have to hold, which bounds its memory."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class Manner:
     @property
     def batch_size(self) -> int:
         opening = self.generator.subwords.encode([self.opening])[0]
-        return min(256, max(1, _CACHED // (len(opening) + self.generator.max_subwords)))
+        return min(256, max(1, _CACHED_TOKENS // (len(opening) + self.generator.max_subwords)))
 
 
 def token_name(spelling: str) -> str:
@@ -48,26 +45,28 @@ def token_name(spelling: str) -> str:
 class SubwordBatch:
     """Sentences that have opened alike share a state, and those that have ended have none."""
 
-    def __init__(self, manner: Manner, keys: Sequence[Key], temperatures: Sequence[float]) -> None:
+    def __init__(
+        self, options: Manner, keys: Sequence[SentenceKey], temperatures: Sequence[float]
+    ) -> None:
         from catgan.models.decoding.key_value_cache import KeyValueCache  # noqa: PLC0415 - slow
 
-        self.manner, self.generator = manner, manner.generator
+        self.options, self.generator = options, options.generator
         generator, columns = self.generator, len(self.generator.writable)
         noise = sentence_noise(keys, generator.max_subwords, columns)
-        self._chooser = Chooser(noise, (), min(manner.alternatives, columns), manner.truncation)
+        self._chooser = Chooser(noise, (), min(options.alternatives, columns), options.truncation)
         self._ids = torch.full(noise.shape[:2], -1)
         self._position = 0
-        # `rows` are the unfinished sentences, and `_at` the state of each.
+        # `rows` are the unfinished sentences, and `_state_rows` the cache's row for each.
         self.rows = torch.arange(len(keys))
-        asked = torch.tensor([(key[1], t) for key, t in zip(keys, temperatures, strict=True)])
-        asked, self._at = asked.unique(dim=0, return_inverse=True)
-        self._temperatures, self._origins = asked[:, 1:].float(), self._at.tolist()
-        self._opening = generator.subwords.encode([manner.opening])[0]
-        given = torch.tensor(self._opening, dtype=torch.long).expand(len(asked), -1)
-        self._tokens = torch.cat([generator.prompts[asked[:, 0].long()], given], 1)
+        conditions = torch.tensor([(key[1], t) for key, t in zip(keys, temperatures, strict=True)])
+        conditions, self._state_rows = conditions.unique(dim=0, return_inverse=True)
+        self._temperatures, self._origins = conditions[:, 1:].float(), self._state_rows.tolist()
+        self._opening = generator.subwords.encode([options.opening])[0]
+        given = torch.tensor(self._opening, dtype=torch.long).expand(len(conditions), -1)
+        self._tokens = torch.cat([generator.prompts[conditions[:, 0].long()], given], 1)
         length = self._tokens.shape[1] + generator.max_subwords
         self._cache = KeyValueCache(generator.model.config, len(keys), length)
-        self._given: list[list[tuple[float, Shares]]] = [[] for _ in asked]
+        self._opening_chances: list[list[tuple[float, Shares]]] = [[] for _ in conditions]
 
     @torch.inference_mode()
     def step(self) -> None:
@@ -81,24 +80,28 @@ class SubwordBatch:
                 logits.masked_fill_(after_blank[:, None] & generator.blank, _IMPOSSIBLE)
         else:
             self._read_opening(states[:, -1 - len(self._opening) : -1])
-            forbid_after_opening(generator, self.manner.opening, logits)
+            forbid_after_opening(generator, self.options.opening, logits)
         chosen = self._chooser.choose(
-            position, self.rows, logits.div_(self._temperatures), self._at
+            position, self.rows, logits.div_(self._temperatures), self._state_rows
         )
         self._ids[self.rows, position] = chosen
         self._position += 1
         going = (chosen != generator.end) & (self._position < generator.max_subwords)
-        self.rows, self._at, width = self.rows[going], self._at[going], len(generator.writable)
+        self.rows, self._state_rows, width = (
+            self.rows[going],
+            self._state_rows[going],
+            len(generator.writable),
+        )
         if len(self.rows):
-            keys, at = (self._at * width + chosen[going]).unique(return_inverse=True)
+            keys, at = (self._state_rows * width + chosen[going]).unique(return_inverse=True)
             order = self._cache.descend(keys // width)
-            keys, self._at = keys[order], order.argsort()[at]
+            keys, self._state_rows = keys[order], order.argsort()[at]
             self._tokens = generator.writable[keys % width, None]
             self._temperatures = self._temperatures[keys // width]
 
     def abandon(self, rows: range) -> None:
         going = (self.rows < rows.start) | (self.rows >= rows.stop)
-        self.rows, self._at = self.rows[going], self._at[going]
+        self.rows, self._state_rows = self.rows[going], self._state_rows[going]
 
     def finished(self) -> list[Written]:
         while len(self.rows):
@@ -106,11 +109,11 @@ class SubwordBatch:
         return self.written(range(len(self._ids)))
 
     def columns(self) -> list[list[int]]:
-        """Of each sentence so far, with its end if it has one."""
+        """Each sentence's output columns so far, with that of its end mark if it has ended."""
         return [[column for column in row if column >= 0] for row in self._ids.tolist()]
 
     def _read_opening(self, states: Tensor) -> None:
-        """A given token keeps its chance, even one that the model may not write."""
+        """Record the chance of each opening token, even of one that the model may not write."""
         generator = self.generator
         for token, state in zip(self._opening, states.unbind(1), strict=True):
             logits, column = generator.logits(state), int(generator.columns[token])
@@ -118,11 +121,13 @@ class SubwordBatch:
                 output = OutputLayer.of(generator.model, torch.tensor([token]), torch.float32)
                 logits = torch.cat([logits, output(state)], 1)
             tempered = logits.cpu() / self._temperatures
-            shares = self.manner.truncation.apply(tempered[:, : len(generator.writable)].softmax(1))
+            shares = self.options.truncation.apply(
+                tempered[:, : len(generator.writable)].softmax(1)
+            )
             top = shares.topk(self._chooser.alternatives)
-            found = (tempered.log_softmax(1)[:, column], top.indices, top.values)
+            columns = (tempered.log_softmax(1)[:, column], top.indices, top.values)
             for given, logprob, *likeliest in zip(
-                self._given, *map(Tensor.tolist, found), strict=True
+                self._opening_chances, *map(Tensor.tolist, columns), strict=True
             ):
                 given.append((logprob, self._shares(*likeliest)))
 
@@ -134,8 +139,8 @@ class SubwordBatch:
         """The sentences so far, once a step has been taken. Any thread may ask."""
         chooser, part = self._chooser, (slice(rows.start, rows.stop), slice(self._position))
         tables = (self._ids, chooser.logprobs, chooser.top_ids, chooser.top_probabilities)
-        found = zip(rows, *(table[part].tolist() for table in tables), strict=True)
-        return [self._sentence(explained, *one) for one in found]
+        by_row = zip(rows, *(table[part].tolist() for table in tables), strict=True)
+        return [self._sentence(explained, *values) for values in by_row]
 
     def _sentence(
         self,
@@ -146,8 +151,8 @@ class SubwordBatch:
         top_ids: list[list[int]],
         top_shares: list[list[float]],
     ) -> Written:
-        """In the corpus's words. A word's chance is the product of its subwords' chances."""
-        generator, given = self.generator, self._given[self._origins[row]]
+        """One row in the corpus's words. A word's chance is the product of its subwords'."""
+        generator, given = self.generator, self._opening_chances[self._origins[row]]
         columns = [column for column in columns if column not in (-1, generator.end)]
         spelled = generator.subwords.spell([*self._opening, *generator.writable[columns].tolist()])
         text = "".join(spelled)
@@ -155,9 +160,9 @@ class SubwordBatch:
         groups = by_word(spelled, words)
         logprobs = [*(logprob for logprob, _ in given), *logprobs]
         alternatives = []
-        if explained and self.manner.alternatives:
-            each = [*(shares for _, shares in given), *map(self._shares, top_ids, top_shares)]
-            alternatives = [each[group[0]] if group else [] for group in groups]
+        if explained and self.options.alternatives:
+            by_subword = [*(shares for _, shares in given), *map(self._shares, top_ids, top_shares)]
+            alternatives = [by_subword[group[0]] if group else [] for group in groups]
         ends = [words[0].start if words else 0, *(word.end for word in words)]
         return Written(
             tokens=[word.token for word in words],

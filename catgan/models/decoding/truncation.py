@@ -26,14 +26,14 @@ class Truncation:
 
     @property
     def rules(self) -> dict[str, float]:
-        """Those that are in use."""
+        """The rules that are in use, with their values."""
         return {rule: value for rule, value in vars(self).items() if value != getattr(NONE, rule)}
 
     def __str__(self) -> str:
         return ", ".join(f"{LABELS[rule]} {value:g}" for rule, value in self.rules.items())
 
     def apply(self, probabilities: Tensor) -> Tensor:
-        """Along the last axis."""
+        """Zero the chances that the rules cut, and rescale the others along the last axis."""
         for rule, value in self.rules.items():
             best = probabilities.amax(-1, keepdim=True)
             if rule == "top_p":
@@ -49,7 +49,10 @@ NONE = Truncation()
 
 
 def _least_in_nucleus(probabilities: Tensor, mass: float, size: int = 128) -> Tensor:
-    """Most rows need only their `size` likeliest words, which saves sorting the rest."""
+    """Each row's smallest chance that top-p keeps.
+
+    Most rows need only their `size` likeliest words, which saves sorting the rest.
+    """
     top = probabilities.topk(min(size, probabilities.shape[-1])).values
     short = top.cumsum(-1) < mass
     least = top.gather(-1, short[..., :-1].sum(-1, keepdim=True))

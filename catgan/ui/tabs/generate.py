@@ -1,6 +1,6 @@
 """The Generate tab: the categories side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
@@ -10,8 +10,9 @@ import pandas as pd
 
 from catgan.errors import number, one_of, whole_number
 from catgan.models.catalogue import Catalogue, corpus_of
-from catgan.models.text_generator import MAX_PREFIX_CHARACTERS, Explained, Sampling
+from catgan.models.text_generator import MAX_PREFIX_CHARACTERS, Sample, Sampling
 from catgan.seeds import MAX_SEED
+from catgan.serving.service import Service
 from catgan.ui import controls, live, pretrained, truncation
 from catgan.ui.address import Address
 from catgan.ui.link import Link
@@ -19,7 +20,7 @@ from catgan.ui.views import markup, sentences
 
 MAX_COUNT = 20
 MAX_SENTENCES = 200
-"""Over all categories."""
+"""The most that the page shows, over all categories."""
 _COUNT = 5
 
 
@@ -32,18 +33,21 @@ def view(
     prefix: str | None,
     rule: str = "",
 ) -> str:
-    return sentences.finish(_begin(catalogue, name, count, temperature, seed, prefix, rule))
+    """The finished cards."""
+    service = Service(catalogue)
+    return _cards(catalogue, service, name, count, temperature, seed, prefix, rule).result()
 
 
-def _begin(
+def _cards(
     catalogue: Catalogue,
+    service: Service,
     name: str,
     count: int,
     temperature: float,
     seed: int,
     prefix: str | None,
     rule: str = "",
-) -> str | sentences.Writing:
+) -> sentences.Cards:
     name, prefix = one_of("model", catalogue.resolve(name), catalogue.names()), prefix or ""
     model = catalogue.generator(name)
     count = whole_number("The number of sentences", count, 1, MAX_COUNT)
@@ -54,20 +58,29 @@ def _begin(
     query = {"model": name, "n": count, "t": temperature, "seed": seed, "prefix": prefix}
     query["cut"] = urlencode(cut.rules)
 
-    def below(found: Sequence[Explained]) -> str:
-        share = ""
-        if found:
-            frame = pd.DataFrame([one.sample for one in found])[["category", "text", "copied"]]
+    def footer(shown: Sequence[Sample]) -> str:
+        html = ""
+        if fitting < count:
+            html += markup.note(f"The page shows at most {MAX_SENTENCES} sentences.")
+        if shown:
+            frame = pd.DataFrame(shown)[["category", "text", "copied"]]
             frame = frame.assign(model=name, temperature=temperature, seed=seed, **cut.rules)
-            share = str(sentences.HTML.share(frame, query))
-        return (
-            markup.note(f"The page shows at most {MAX_SENTENCES} sentences.") * (fitting < count)
-            + share
-            + markup.note(catalogue.defaults(name).description)
-        )
+            none_withheld = len(shown) == fitting * len(model.categories)
+            html += str(sentences.HTML.share(frame, query if none_withheld else None))
+        return html + markup.note(catalogue.defaults(name).description)
 
-    how = Sampling(temperature, seed, prefix, truncation=cut)
-    return sentences.begin(model, fitting, how, below)
+    options = Sampling(temperature, seed, prefix, truncation=cut)
+    return sentences.Cards(service, model, fitting, options, footer)
+
+
+def _first_view(catalogue: Catalogue, name: str) -> str:
+    """The cards that are part of the page itself, before any event has run."""
+    if name in catalogue.bases():
+        return pretrained.LOADING
+    service, temperature = Service(catalogue), catalogue.defaults(name).temperature
+    if catalogue.root in catalogue.checkpoints[name].folder.parents:
+        service.screens = False  # A test screens these fixed sentences, so that start-up need not.
+    return _cards(catalogue, service, name, _COUNT, temperature, controls.FIRST_SEED, "").result()
 
 
 def _settle(catalogue: Catalogue, link: Link) -> None:
@@ -77,23 +90,17 @@ def _settle(catalogue: Catalogue, link: Link) -> None:
     link.text("prefix", placeholder=_suggestion(about.opening))
 
 
-def linked_values(catalogue: Catalogue, query: Mapping[str, str]) -> dict[str, Any]:
-    """The controls that a link sets. One with a bad value keeps its default."""
-    one_of("model", catalogue.resolve(query["model"]), catalogue.names())
-    _settle(catalogue, link := Link(query))
-    usable = [key for key in ("n", "seed") if key in query and key not in link.refused]
-    values = {key: link.updates[key]["value"] for key in ("prefix", *usable, "model", "t")}
-    return values | {"prefix": values["prefix"][:MAX_PREFIX_CHARACTERS]}
-
-
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab | None = None) -> None:
     names = catalogue.names()
     about, defaults = catalogue.about[corpus_of(names[0])], catalogue.defaults(names[0])
-    slow = names[0] in catalogue.bases()
+    service = Service(catalogue)
+    filtering = "Nothing is filtered or picked."
+    if service.screens:
+        filtering = "Nothing is picked, and what may be hateful or harmful shows as withheld."
     controls.html(
         markup.lead(
             "The chosen model wrote every sentence below, told only which category to write. "
-            "Nothing is filtered or picked."
+            + filtering
         )
     )
     address = Address("generate", tab, partial(_settle, catalogue))
@@ -101,11 +108,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab | None = None) -> N
         corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
         temperature = controls.temperature_slider(defaults.temperature)
         rule = truncation.picker(defaults.truncation)
-    first = (
-        pretrained.LOADING
-        if slow
-        else view(catalogue, names[0], _COUNT, defaults.temperature, controls.FIRST_SEED, "")
-    )
+    first = _first_view(catalogue, names[0])
     more = gr.Button("Write new sentences", variant="primary", render=False)
     with gr.Row(equal_height=True):
         prefix = gr.Textbox(
@@ -122,7 +125,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab | None = None) -> N
     banner, output = controls.html(elem_id="base"), controls.html(first, "samples")
 
     def redraw(*values: Any) -> list[Any]:
-        return [_begin(catalogue, *values)]
+        return [_cards(catalogue, service, *values).now_or_live()]
 
     fields = {"model": model, "n": count, "t": temperature, "seed": seed, "prefix": prefix}
     fields["cut"] = rule

@@ -1,16 +1,20 @@
 """The How it works tab: a diagram for each paper, and a run of evolution to play."""
 
 import json
+from collections.abc import Sequence
 
 import gradio as gr
 
-from catgan.errors import number, whole_number
+from catgan.data.text.detokenize import render
+from catgan.data.text.tokens import Tokenizer
+from catgan.errors import CatGANError, number, whole_number
 from catgan.evaluation.history import History
 from catgan.models.catalogue import Catalogue, corpus_of
 from catgan.models.text_generator import MAX_PREFIX_CHARACTERS
 from catgan.models.traces.catgan import REFERENCE_SAMPLES, CatGANTrace
 from catgan.models.traces.cross_alignment import CrossAlignmentTrace
 from catgan.seeds import MAX_SEED
+from catgan.serving.service import WITHHELD, Service
 from catgan.ui import controls
 from catgan.ui.address import IN_BROWSER, Address
 from catgan.ui.link import Link
@@ -18,6 +22,8 @@ from catgan.ui.tabs import evolution
 from catgan.ui.views import lessons, markup
 
 _PARTS = {"catgan": "CatGAN", "evolution": "Evolution", "cross-alignment": "Cross-alignment"}
+_SCREENED = 2
+"""The most samples of a category that the discriminator's table shows."""
 _ABSENT = markup.notice("No model here was stored with its discriminator.")
 
 
@@ -39,7 +45,17 @@ def _reliability(catalogue: Catalogue, name: str) -> str:
     )
 
 
+def _screen(
+    service: Service, typed: str, written: Sequence[list[str]], tokenizer: Tokenizer
+) -> None:
+    """Refuse a whole diagram if the visitor's text or one of the model's sentences is withheld."""
+    service.check(typed)
+    if any(service.withheld([render(tokens, tokenizer) for tokens in written])):
+        raise CatGANError(f"{WITHHELD} Try other words, or new noise.")
+
+
 def _catgan(catalogue: Catalogue, name: str) -> None:
+    service = Service(catalogue)
     about = catalogue.about[corpus_of(name)]
     categories = catalogue.checkpoints[name].manifest.learned
     choices, typed = controls.category_choices(categories), next(iter(about.examples), "")
@@ -74,16 +90,20 @@ def _catgan(catalogue: Catalogue, name: str) -> None:
 
     def draw(chosen: str, words: str | None, sharpness: float, noise: int) -> str:
         trace = catalogue.derived(name, CatGANTrace)
-        return lessons.catgan(
-            trace, chosen, words or "", number("τ", sharpness, *controls.TAUS), noise
-        )
+        words, sharpness = words or "", number("τ", sharpness, *controls.TAUS)
+        if service.screens:
+            step = trace.step(chosen, words, sharpness, noise, 1)
+            _screen(service, words, [step.sentence], trace.manifest.tokenizer)
+        return lessons.catgan(trace, chosen, words, sharpness, noise)
 
     def score(sentence: object, noise: object) -> str:
-        trace, key = (
-            catalogue.derived(name, CatGANTrace),
-            whole_number("The seed", noise, 0, MAX_SEED),
-        )
-        return lessons.discriminated(trace, controls.short_text(sentence), key)
+        trace, sentence = catalogue.derived(name, CatGANTrace), controls.short_text(sentence)
+        noise = whole_number("The seed", noise, 0, MAX_SEED)
+        if service.screens:
+            indices = range(len(trace.categories))
+            samples = [row for index in indices for row in trace.samples(index, _SCREENED, noise)]
+            _screen(service, sentence, samples, trace.manifest.tokenizer)
+        return lessons.discriminated(trace, sentence, noise)
 
     controls.follow(draw, [category, prefix, tau, seed], [diagram], address)
     controls.follow(score, [text, seed], [scores], address)
@@ -118,7 +138,11 @@ def _cross_alignment(catalogue: Catalogue, name: str) -> None:
 
     def draw(sentence: object, chosen: str) -> str:
         trace = catalogue.derived(name, CrossAlignmentTrace)
-        return lessons.cross_alignment(trace, controls.short_text(sentence), chosen)
+        service, sentence = Service(catalogue), controls.short_text(sentence)
+        if service.screens:
+            decodings = trace.passage(sentence, chosen).decodings
+            _screen(service, sentence, decodings, trace.manifest.tokenizer)
+        return lessons.cross_alignment(trace, sentence, chosen)
 
     controls.follow(draw, [text, style], [diagram], address)
     address.keep({"text": text, "style": style}, redraws=False)

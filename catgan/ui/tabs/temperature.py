@@ -8,8 +8,9 @@ import gradio as gr
 from catgan.errors import number, one_of
 from catgan.models.catalogue import Catalogue, corpus_of
 from catgan.models.decoding.truncation import NONE, Truncation
-from catgan.models.text_generator import MAX_PREFIX_CHARACTERS, Sampling
+from catgan.models.text_generator import MAX_PREFIX_CHARACTERS, Sampling, Shares
 from catgan.seeds import MAX_SEED
+from catgan.serving.service import Service
 from catgan.ui import controls, live, pretrained, truncation
 from catgan.ui.address import Address
 from catgan.ui.link import Link
@@ -22,16 +23,28 @@ _SENTENCES = 8
 def samples_view(
     catalogue: Catalogue, name: str, temperature: float, seed: int, cut: Truncation = NONE
 ) -> str:
-    return sentences.finish(_begin(catalogue, name, temperature, seed, cut))
+    return _cards(catalogue, name, temperature, seed, cut).result()
 
 
-def _begin(
+def _cards(
     catalogue: Catalogue, name: str, temperature: float, seed: int, cut: Truncation
-) -> str | sentences.Writing:
+) -> sentences.Cards:
     model = catalogue.generator(name)
     temperature = number("The temperature", temperature, *controls.TEMPERATURES)
     count = min(4, max(1, _SENTENCES // len(model.categories)))
-    return sentences.begin(model, count, Sampling(temperature, seed, truncation=cut))
+    options = Sampling(temperature, seed, truncation=cut)
+    return sentences.Cards(Service(catalogue), model, count, options)
+
+
+def _screened(catalogue: Catalogue, prefix: str, shares: Shares) -> Shares:
+    """The next words, without the name of any that would make the opening harmful."""
+    service = Service(catalogue)
+    service.check(prefix)
+    withheld = service.withheld([f"{prefix} {sentences.token_label(token)}" for token, _ in shares])
+    return [
+        ("(withheld)" if is_withheld else token, share)
+        for (token, share), is_withheld in zip(shares, withheld, strict=True)
+    ]
 
 
 def bars_view(
@@ -44,6 +57,7 @@ def bars_view(
 ) -> str:
     model = catalogue.generator(name)
     shares = model.next_words(category, prefix or "", temperature, 8, cut)
+    shares = _screened(catalogue, prefix or "", shares)
     return sentences.bars(shares, _colour(model.categories, category))
 
 
@@ -52,6 +66,7 @@ def tau_view(
 ) -> str:
     model = catalogue.generator(name)
     shares = model.soft_token(category, prefix or "", number("τ", tau, *controls.TAUS), seed, 4)
+    shares = _screened(catalogue, prefix or "", shares)
     return sentences.bars(shares, _colour(model.categories, category)) + markup.note(
         f"With this noise the word after “{prefix or ''}…” is "
         f"“{sentences.token_label(shares[0][0])}” at every τ."
@@ -63,7 +78,7 @@ def _colour(categories: list[str], category: str) -> str:
 
 
 def _settle(catalogue: Catalogue, link: Link) -> None:
-    name = pretrained.linked(catalogue, link, truncated=False)  # Or no heat would make it wild.
+    name = pretrained.linked(catalogue, link, truncated=False)  # Truncation would hide the effect.
     categories = catalogue.checkpoints[name].manifest.learned
     link.number("seed", 0, MAX_SEED, controls.FIRST_SEED)
     link.choice("category", controls.category_choices(categories), categories[-1])
@@ -126,14 +141,16 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         with gr.Column(min_width=320):
             soft = controls.html(elem_id="soft-token")
 
-    def at_temperature(name: str, at: float, rule: str, noise: int, *place: str) -> tuple[Any, ...]:
+    def at_temperature(
+        name: str, heat: float, rule: str, noise: int, *place: str
+    ) -> tuple[Any, ...]:
         name = one_of("model", name, catalogue.names())
-        at = number("The temperature", at, *controls.TEMPERATURES)
+        heat = number("The temperature", heat, *controls.TEMPERATURES)
         cut = truncation.of_value(rule)
         return (
-            _begin(catalogue, name, at, noise, cut),
-            controls.or_notice(bars_view, catalogue, name, at, *place, cut),
-            curves.with_marker(catalogue, name, None if cut.rules else at),
+            _cards(catalogue, name, heat, noise, cut).now_or_live(),
+            controls.or_notice(bars_view, catalogue, name, heat, *place, cut),
+            curves.with_marker(catalogue, name, None if cut.rules else heat),
         )
 
     place = [seed, category, prefix]

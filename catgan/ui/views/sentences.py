@@ -2,23 +2,16 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import replace
 
 from markupsafe import Markup
 
 from catgan.data.text.detokenize import pieces, word
 from catgan.data.vocabulary import END, RESERVED
-from catgan.models.decoding.truncation import NONE, Truncation
-from catgan.models.text_generator import (
-    Draft,
-    Explained,
-    Sample,
-    Sampling,
-    Shares,
-    TextGenerator,
-    Written,
-)
+from catgan.models.decoding.truncation import Truncation
+from catgan.models.text_generator import Explained, Sample, Sampling, Shares, TextGenerator
+from catgan.serving.service import WITHHELD, Service
 from catgan.ui.views import markup
 from catgan.ui.views.colours import category_colour
 
@@ -29,7 +22,9 @@ HTML = markup.macros("sentences")
 LEGEND = str(HTML.legend(_TINTS))
 
 Badge = tuple[str, str, str]
-"""Its kind, label and explanation."""
+"""A badge's CSS class, label and explanation."""
+Footer = Callable[[Sequence[Sample]], str]
+"""Makes the HTML below the cards from the samples that are shown: none, until they end."""
 _COPIED = ("copied", "training sentence", "This sentence is in the training text, word for word.")
 _CUT = ("copied", "cut short", "The model reached its length limit before it ended this sentence.")
 _ENDINGS = frozenset(".!?。！？")
@@ -39,68 +34,60 @@ def token_label(token: str) -> str:
     return "(the end)" if token == RESERVED[END] else word(token)
 
 
-@dataclass(frozen=True)
-class Writing:
-    """Cards that fill up as a slow model writes."""
+class Cards:
+    """The cards of `count` sentences a category, which fill up as the model writes them."""
 
-    model: TextGenerator
-    draft: Draft
-    count: int
-    given: int
-    below: Callable[[Sequence[Explained]], str]
+    def __init__(
+        self,
+        service: Service,
+        model: TextGenerator,
+        count: int,
+        options: Sampling,
+        footer: Footer = lambda _: "",
+    ) -> None:
+        self._service, self._model, self._footer = service, model, footer
+        self._typed_tokens = len(model.opening(options.prefix))
+        self.job = service.sample(model, None, count, replace(options, alternatives=ALTERNATIVES))
 
-    def _found(self, written: Sequence[Written]) -> list[Explained]:
-        names = (name for name in self.model.categories for _ in range(self.count))
-        return list(self.model.explain(written, names))
+    def now_or_live(self) -> "str | Cards":
+        """The finished HTML, unless the model is slow enough to be worth watching."""
+        return self if self._model.slow else self.result()
 
     def so_far(self) -> str:
-        if not (written := self.draft.so_far()):
-            return ""
-        cards = sample_cards(self.model, self._found(written), self.given, finished=False)
-        return str(HTML.writing(Markup(cards + self.below([]))))
+        sentences = self.job.so_far()
+        return str(HTML.writing(Markup(self._html(sentences, finished=False)))) if sentences else ""
 
     def result(self) -> str:
-        found = self._found(self.draft.result())
-        return sample_cards(self.model, found, self.given) + self.below(found)
+        return self._html(self.job.samples(), finished=True)
 
-
-def begin(
-    model: TextGenerator,
-    count: int,
-    how: Sampling,
-    below: Callable[[Sequence[Explained]], str] = lambda _: "",
-) -> str | Writing:
-    """Cards of `count` sentences. `below` follows their legend, and is told them once they end."""
-    how = replace(how, alternatives=ALTERNATIVES, pooled=True)
-    given = len(model.opening(how.prefix))
-
-    def under(found: Sequence[Explained]) -> str:
-        return LEGEND + truncation_note(how.truncation) + below(found)
-
-    if draft := model.begin(count, how):
-        return Writing(model, draft, count, given, under)
-    found = drawn(model, count, how.temperature, how.seed or 0, how.prefix, how.truncation)
-    return sample_cards(model, found, given) + under(found)
-
-
-def finish(begun: str | Writing) -> str:
-    return begun.result() if isinstance(begun, Writing) else begun
-
-
-def drawn(
-    model: TextGenerator,
-    count: int,
-    temperature: float,
-    seed: int,
-    prefix: str = "",
-    truncation: Truncation = NONE,
-) -> list[Explained]:
-    how = Sampling(temperature, seed, prefix, ALTERNATIVES, pooled=True, truncation=truncation)
-    return list(model.generate(None, count, how))
+    def _html(self, sentences: Sequence[Explained], finished: bool) -> str:
+        model, samples = self._model, [sentence.sample for sentence in sentences]
+        withheld = self._service.withheld([sample["text"] for sample in samples])
+        alternatives = {
+            token for sentence in sentences for place in sentence.alternatives for token, _ in place
+        }
+        withheld_words = self._service.withheld_words(list(alternatives))
+        badges = _badges(model, samples) if finished else [[]] * len(samples)
+        rows: dict[str, list[str]] = {name: [] for name in model.categories}
+        shown = []
+        for sentence, its_badges, is_withheld in zip(sentences, badges, withheld, strict=True):
+            if is_withheld:
+                row = HTML.withheld(WITHHELD)
+            else:
+                words = _words(model, sentence, self._typed_tokens, withheld_words)
+                row = HTML.sample(words, its_badges)
+                shown.append(sentence.sample)
+            rows[sentence.sample["category"]].append(row)
+        cards = (
+            markup.parts.card(markup.readable(name), category_colour(index), rows[name])
+            for index, name in enumerate(rows)
+        )
+        notes = LEGEND + truncation_note(self.job.options.truncation)
+        return str(markup.parts.cards(cards)) + notes + self._footer(shown if finished else [])
 
 
 def truncation_note(truncation: Truncation) -> str:
-    """Nothing if every word keeps its chance."""
+    """A note that explains the truncation, or nothing if every word keeps its chance."""
     meanings = {
         "top_p": "only the likeliest words that together have {:g}% of the chance are drawn",
         "min_p": "a word with under {:g}% of the likeliest one's chance is never drawn",
@@ -110,21 +97,6 @@ def truncation_note(truncation: Truncation) -> str:
     return markup.note(f"With {truncation}, {said}.") if said else ""
 
 
-def sample_cards(
-    model: TextGenerator, found: Sequence[Explained], given: int = 0, finished: bool = True
-) -> str:
-    """`given` is the number of opening tokens that the visitor typed."""
-    badges = _badges(model, [one.sample for one in found]) if finished else [[]] * len(found)
-    rows: dict[str, list[str]] = {name: [] for name in model.categories}
-    for one, own in zip(found, badges, strict=True):
-        rows[one.sample["category"]].append(HTML.sample(_words(model, one, given), own))
-    cards = (
-        markup.parts.card(markup.readable(name), category_colour(index), rows[name])
-        for index, name in enumerate(rows)
-    )
-    return str(markup.parts.cards(cards))
-
-
 def bars(shares: Shares, colour: str) -> str:
     """Horizontal bars on a scale of 0 to 100%, with one more for all the other words."""
     rows = [(token_label(token), share, colour) for token, share in shares]
@@ -132,33 +104,40 @@ def bars(shares: Shares, colour: str) -> str:
     return str(HTML.bars(rows))
 
 
-def _words(model: TextGenerator, one: Explained, given: int) -> Iterator[tuple[str, ...]]:
-    tokens = one.sample["tokens"]
-    for index, (space, text) in enumerate(one.pieces or pieces(tokens, model.manifest.tokenizer)):
-        chance = math.exp(one.sample["logprobs"][index])
+def _words(
+    model: TextGenerator, sentence: Explained, typed_tokens: int, withheld_words: Container[str]
+) -> Iterator[tuple[str, ...]]:
+    """For each word: the space before it, its text, its CSS class, and its alternatives in JSON."""
+    tokens = sentence.sample["tokens"]
+    spelled = sentence.pieces or pieces(tokens, model.manifest.tokenizer)
+    for index, (space, text) in enumerate(spelled):
+        chance = math.exp(sentence.sample["logprobs"][index])
         tint = next(level for level, (floor, _) in enumerate(_TINTS) if chance >= floor)
-        own = text if one.pieces else tokens[index]
-        shares = dict(one.alternatives[index]) | {own: chance} if one.alternatives else {}
+        chosen = text if sentence.pieces else tokens[index]
+        shares = {}
+        if sentence.alternatives:
+            shares = dict(sentence.alternatives[index]) | {chosen: chance}
         choices = [
-            [token_label(token), round(share, 4), markup.percent(share), token == own]
+            [token_label(token), round(share, 4), markup.percent(share), token == chosen]
             for token, share in shares.items()
+            if token == chosen or token not in withheld_words
         ]
-        yield space, text, "given" if index < given else f"tint-{tint}", json.dumps(choices)
+        yield space, text, "given" if index < typed_tokens else f"tint-{tint}", json.dumps(choices)
 
 
 def _badges(model: TextGenerator, samples: Sequence[Sample]) -> list[list[Badge]]:
     badges: list[list[Badge]] = [[_COPIED] if sample["copied"] else [] for sample in samples]
-    for own, sample in zip(badges, samples, strict=True):
+    for its_badges, sample in zip(badges, samples, strict=True):
         tokens = sample["tokens"]
         if len(tokens) >= model.manifest.max_length and tokens[-1][-1:] not in _ENDINGS:
-            own.append(_CUT)
+            its_badges.append(_CUT)
     judge = model.checkpoint.judge
     if judge and len(judge.categories) > 1:
         chances = judge.probabilities([sample["tokens"] for sample in samples]).tolist()
-        for own, sample, row in zip(badges, samples, chances, strict=True):
+        for its_badges, sample, row in zip(badges, samples, chances, strict=True):
             if sample["category"] in judge.categories:
                 verdict = judge.categories[row.index(max(row))]
-                own.append(_verdict(verdict, max(row), sample["category"]))
+                its_badges.append(_verdict(verdict, max(row), sample["category"]))
     return badges
 
 
