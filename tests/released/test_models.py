@@ -64,8 +64,9 @@ def test_a_stored_discriminator_gives_the_same_scores(release, name):
 
 
 @pytest.mark.parametrize("release", ["441ba45"], indirect=True)
-def test_a_fluent_model_that_was_filed_as_catgan_has_its_true_method(release):
-    assert find("toy/catgan").manifest.method == "fluent"
+def test_a_fluent_model_that_was_filed_as_catgan_has_its_true_name(release):
+    checkpoint = find("toy/fluent")
+    assert (checkpoint.folder.name, checkpoint.manifest.method) == ("catgan", "fluent")
 
 
 def test_a_new_evaluation_joins_the_stored_sweep(release, run):
