@@ -24,7 +24,13 @@ from catgan.ui.tabs.transfer import check_text
 
 MAX_COUNT = 200
 _POLL_SECONDS = 0.1
-_WITHHELD_SAMPLE = {"text": "", "tokens": [], "logprobs": [], "copied": None, "withheld": True}
+_WITHHELD_SAMPLE: dict[str, Any] = {
+    "text": "",
+    "tokens": [],
+    "logprobs": [],
+    "copied": None,
+    "withheld": True,
+}
 _WITHHELD_REWRITE = {"text": "", "tokens": [], "notes": [WITHHELD], "withheld": True}
 
 
