@@ -6,6 +6,7 @@
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
 from catgan.settings import parse
 from catgan.storage.checkpoint import Checkpoint
+from catgan.storage.judge import Judge
 from catgan.training import command as training
 from catgan.training import run
 from catgan.training.budget import Budget
@@ -150,7 +152,13 @@ def evaluate(
         else:
             test = loading.load_transfer_test(data, split, options, tokenizer, digests)
         part = test.at_most(samples, seed)
-        evaluation = scoring.evaluate(model, part, pretrained, systems, seed, progress)
+        judge = model.checkpoint.judge
+        if judge is None:  # A published model has none, and a test may have no text to fit one on.
+            with suppress(CatGANError):
+                if not isinstance(data, Corpus):
+                    data = loading.load_corpus(data, options, tokenizer, digests)
+                judge = Judge.fit(data)
+        evaluation = scoring.evaluate(model, part, pretrained, systems, seed, progress, judge)
     if save:
         _store(model.checkpoint, evaluation)
     return evaluation

@@ -82,7 +82,8 @@ class FewShotWriter:
         rng = Random(seed)
         prompts, seen = zip(*(self._prompt(category, rng) for _ in range(_PROMPTS)), strict=True)
         width, end = max(map(len, prompts)), self.subwords.end
-        generator.prompts = torch.tensor([[end] * (width - len(row)) + row for row in prompts])
+        padded = ([end] * (width - len(row)) + row for row in prompts)
+        generator.prompts = torch.tensor([self.subwords.beginning + row for row in padded])
         keys = [(seed, row % _PROMPTS, row) for row in range(BATCH)]
         batch = SubwordBatch(Manner(generator, truncation=TRUNCATION), keys, [TEMPERATURE] * BATCH)
         batch.finished()

@@ -100,9 +100,9 @@ def judge_terms(judge: Judge, groups: Sequence[Sequence[Sentence]]) -> Terms:
 
 
 def oracle_terms(
-    oracle: Oracle | None, groups: Sequence[list[Sentence]], own: Sequence[Scored] = ()
+    oracle: Oracle | None, groups: Sequence[list[Sentence]], generator_scores: Sequence[Scored] = ()
 ) -> Terms:
-    """For an oracle's text: `nll_oracle`, and `kl_oracle` given the generator's `own` scores.
+    """For an oracle's text: `nll_oracle`, and `kl_oracle` given `generator_scores`.
 
     Each category's LSTM scores that category's samples.
     """
@@ -110,8 +110,8 @@ def oracle_terms(
         return {}
     nats = [oracle.nats(index, rows).numpy() for index, rows in enumerate(groups)]
     terms = {"nll_oracle": [Ratio.of(theirs, oracle.length) for theirs in nats]}
-    if own:
-        pairs = zip(nats, own, strict=True)
+    if generator_scores:
+        pairs = zip(nats, generator_scores, strict=True)
         terms["kl_oracle"] = [Ratio.of(theirs - ours.nats, oracle.length) for theirs, ours in pairs]
     return terms
 

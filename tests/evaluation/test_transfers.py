@@ -31,6 +31,13 @@ def test_other_systems_are_scored_like_ours(trained, test):
     assert found.latent is None
 
 
+def test_a_model_without_its_judge_gets_one_from_the_training_text(trained, data, tmp_path):
+    folder = trained("edit").folder
+    bare = shutil.copytree(folder, tmp_path / "model", ignore=shutil.ignore_patterns("judge-*"))
+    expected = catgan.evaluate(folder, data, samples=10).figures
+    assert catgan.evaluate(bare, data, samples=10).figures == expected
+
+
 def test_storing_a_plain_evaluation_keeps_the_other_systems(trained, test, tmp_path):
     checkpoint = Checkpoint.open(shutil.copytree(trained("edit").folder, tmp_path / "model"))
     full = evaluate(catgan.load(checkpoint.folder), test, systems=True)

@@ -15,6 +15,7 @@ from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.transfer.bootstrap import Scorer
 from catgan.evaluation.transfer.results import Latent, TransferEvaluation
 from catgan.models.transfer_model import AutoencoderModel, TransferModel
+from catgan.storage.judge import Judge
 
 _MIN_PROBE = 10
 
@@ -26,10 +27,11 @@ def evaluate(
     systems: bool = False,
     seed: int = 0,
     progress: bool = False,
+    judge: Judge | None = None,
 ) -> TransferEvaluation:
-    """Rewrite the test's sentences and score them."""
+    """Rewrite the test's sentences and score them, with `judge` or else the model's."""
     check_styles(model, test)
-    scorer = Scorer(test, model.checkpoint.judge, Measures() if pretrained else None, seed)
+    scorer = Scorer(test, judge or model.checkpoint.judge, Measures() if pretrained else None, seed)
     return replace(
         scorer.evaluation(rewritten(model, test, progress), systems),
         weights=model.checkpoint.weights_digest,
