@@ -8,7 +8,7 @@ from catgan.experiments.grid import Arm, Experiment
 
 CORPUS = "yelp"
 _RATES = {20: 3, 40: 0, 60: 3, 80: 0, 100: 3}
-"""And how many seeds each has in the shipped results."""
+"""For each percentage of words replaced, the number of seeds in the shipped results."""
 _SYSTEMS = {
     "No transfer": "copy",
     "Unigram matching": "unigram",
@@ -39,7 +39,7 @@ _SHARED: dict[str, Any] = {
     "reconstruction.patience": 0,
 }
 _ALIGNMENT: dict[str, Any] = {"alignment.epochs": 1, "alignment.rate": 6e-4, "alignment.checks": 4}
-_OWN = {"aligned": _ALIGNMENT, "cross-aligned": _ALIGNMENT | {"filters": 32}}
+_BY_METHOD = {"aligned": _ALIGNMENT, "cross-aligned": _ALIGNMENT | {"filters": 32}}
 # A network that can copy a sentence exactly hands a shuffled one back as it came.
 _FORGETFUL: dict[str, Any] = {
     "autoencoder.dropout": 0.3,
@@ -61,7 +61,7 @@ def _arms(puzzle: Puzzle, corpus: str, case: str, seeds: int) -> list[Arm]:
             system,
             corpus,
             method,
-            _SHARED | _OWN.get(method, {}) | tuned.get(method, {}),
+            _SHARED | _BY_METHOD.get(method, {}) | tuned.get(method, {}),
             case=case,
             shipped_seeds=seeds,
             puzzles={"compact": replace(puzzle, words=_WORDS), "paper": puzzle},

@@ -1,4 +1,4 @@
-"""How the `compact` presets are fitted to each text, so that its contest is between equals.
+"""How the `compact` presets are fitted to each text, so that the methods are compared fairly.
 
 On one text every generator has about as many weights, and trains for about as long.
 """
@@ -47,7 +47,7 @@ _ITERATIONS = {
     "news": {"seqgan": 168, "rankgan": 168, "leakgan": 180, "relgan": 300},
     "yelp": {"sentigan": 540, "csgan": 420},
 }
-_OWN: dict[tuple[str, str], Sizes] = {
+_EXCEPTIONS: dict[tuple[str, str], Sizes] = {
     ("leakgan", "news"): {"likelihood.epochs": 8, **_in("critic", fakes=64, batch=64)},
     # With as many epochs as the others, a fifth of its samples are training sentences.
     ("csgan", "mr"): {"likelihood.epochs": 12},
@@ -74,10 +74,10 @@ SHORT_READING = _RELATIONAL["yelp"] | _in(
 def on_text(method: str, corpus: str) -> Sizes:
     if method == "catgan":
         return _RELATIONAL[corpus] | _EVOLUTION[corpus]
-    own = {"adversarial.iterations": _ITERATIONS[corpus][method]}
+    iterations = {"adversarial.iterations": _ITERATIONS[corpus][method]}
     if method == "relgan":
-        return _RELATIONAL[corpus] | own | {"adversarial.batch": 32}
-    return _RECURRENT[corpus] | _POLICY[corpus] | own | _OWN.get((method, corpus), {})
+        return _RELATIONAL[corpus] | iterations | {"adversarial.batch": 32}
+    return _RECURRENT[corpus] | _POLICY[corpus] | iterations | _EXCEPTIONS.get((method, corpus), {})
 
 
 # On an oracle the measure is NLL_oracle alone, so nothing anchors a generator to the text, and
@@ -113,7 +113,7 @@ def on_oracle(method: str, categories: int) -> Sizes:
     else:
         sizes |= {"generator.hidden": width, **_REWARDED}
     batches = {"batch": 32 // categories, "fitness_samples": 16 // categories}
-    own = {
+    by_method = {
         "catgan": {"discriminator.representation_size": width}
         | _in("evolution", iterations=48, tau_stride=8, generator_rate=0.0015, **batches, **_SOFT),
         "relgan": {"discriminator.representation_size": width // 4}
@@ -124,4 +124,4 @@ def on_oracle(method: str, categories: int) -> Sizes:
         "sentigan": _CNN | {"adversarial.rate": 0.002},
         "leakgan": _LEAKING | _in("adversarial", iterations=100, rate=0.0007),
     }
-    return sizes | own[method]
+    return sizes | by_method[method]

@@ -18,7 +18,7 @@ from catgan.storage.judge import Judge
 
 @cache
 def _recorded() -> dict[str, float]:
-    """By seed 0, which always ran on one core of a CPU."""
+    """The seconds that each shipped recipe took with seed 0, which ran on one core of a CPU."""
     trials = (t for results in shipped().values() for t in results.trials if t.seed == 0)
     return {m.recipe: m.seconds for trial in trials for m in (trial.before, trial.after) if m}
 

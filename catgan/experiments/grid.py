@@ -26,7 +26,7 @@ PRETRAINING_ONLY = (*_SHAPE, "likelihood.", "reconstruction.")
 
 
 def plain(settings: Any) -> dict[str, Any]:
-    """By dotted name, as JSON would give them back."""
+    """The settings' values by dotted name, as they would be read back from JSON."""
     return flatten(json.loads(json.dumps(asdict(settings))))
 
 
@@ -36,12 +36,14 @@ def _digest(*parts: object) -> str:
 
 @dataclass(frozen=True)
 class Text:
+    """Identifies what a run trains on, without holding it."""
+
     data: str
     """A corpus's name, or an oracle's address."""
     name: str
     digest: str
     puzzle: Puzzle | None = None
-    """Made of that corpus, with each run's own seed."""
+    """How that corpus is scrambled, if it is. Each run uses its own seed for that."""
 
     def scrambled(self, puzzle: Puzzle) -> "Text":
         return Text(self.data, puzzle.name(self.name), puzzle.address(self.digest), puzzle)
@@ -64,7 +66,7 @@ class Run:
 
     @cached_property
     def before(self) -> "Run | None":
-        """What stands for its start in the results.
+        """The run whose figures are reported as this one's "before".
 
         The seed also draws the detector's references, which moves its figure more than training
         does. So a start that several seeds share is measured with each of them.
@@ -81,6 +83,7 @@ class Run:
 
     @cached_property
     def recipe(self) -> str:
+        """A digest of the text, method, settings and start: all but the seed."""
         start = self.start and self.start.recipe
         settings = plain(self.settings) if self.trains else None
         return _digest(self.text.digest, self.method, settings, start)
@@ -96,8 +99,8 @@ class Run:
 
     @property
     def folder(self) -> str:
-        name = f"{self.text.name}-{self.method}{'-detected' * self.detected}"
-        return f"{name}-{self.recipe}-{self.seed}"
+        method = f"{self.method}-detected" if self.detected else self.method
+        return f"{self.text.name}-{method}-{self.recipe}-{self.seed}"
 
 
 @dataclass(frozen=True)
@@ -108,21 +111,21 @@ class Arm:
     data: str
     method: str
     sizes: Changes = field(default_factory=dict)
-    """What fits the `compact` preset to this text and to the budget."""
+    """The changes that fit the `compact` preset to this text and to the budget."""
     varied: Changes = field(default_factory=dict)
-    """What the experiment is about, under any preset."""
+    """The changes that the experiment is about, which hold under any preset."""
     case: str = ""
     shipped_seeds: int = 1
     one_start: bool = False
     """Every seed starts from seed 0's pre-training, so seeds vary only what comes after it."""
     puzzles: Mapping[str, Puzzle] = field(default_factory=dict)
-    """By preset, what is made of `data`."""
+    """By preset, the puzzle that `data` is scrambled into."""
     own_preset: str = ""
-    """The method's, in place of the campaign's. Its pre-training keeps the campaign's."""
+    """A preset to use in place of the campaign's, for all but the pre-training."""
     detected: bool = False
 
     def run(self, text: Text, preset: str, seed: int, extra: Changes) -> Run:
-        """`extra` settings that this method lacks are ignored."""
+        """This arm's run for one seed. `extra` settings that the method lacks are ignored."""
         preset = one_of("preset", preset, ("compact", "paper"))
         text = text.scrambled(self.puzzles[preset]) if self.puzzles else text
         if self.method in RULES:
@@ -131,18 +134,18 @@ class Arm:
         base = method.presets[self.own_preset or preset]
         changes = {**(self.sizes if preset == "compact" else {}), **self.varied}
         changes |= {name: value for name, value in extra.items() if name in plain(base)}
-        wanted, first = plain(override(base, changes)), _PRETRAINING.get(method.architecture)
+        wanted, pretraining = plain(override(base, changes)), _PRETRAINING.get(method.architecture)
         if self.method in _ALIGNED and wanted["reconstruction.epochs"]:
-            first = "autoencoder"
-        if not first:
+            pretraining = "autoencoder"
+        if not pretraining:
             return Run(text, self.method, preset, changes, seed)
-        usual = plain(METHODS[first].presets[preset])
+        usual = plain(METHODS[pretraining].presets[preset])
         unusual = {name: wanted[name] for name in usual if wanted[name] != usual[name]}
-        own = {n: value for n, value in changes.items() if not n.startswith(PRETRAINING_ONLY)}
+        later = {n: value for n, value in changes.items() if not n.startswith(PRETRAINING_ONLY)}
         start = Run(
-            text, first, preset, unusual, 0 if self.one_start else seed, None, self.detected
+            text, pretraining, preset, unusual, 0 if self.one_start else seed, None, self.detected
         )
-        return Run(text, self.method, self.own_preset or preset, own, seed, start, self.detected)
+        return Run(text, self.method, self.own_preset or preset, later, seed, start, self.detected)
 
 
 @dataclass(frozen=True)

@@ -31,10 +31,8 @@ def of_model(run: Run, folder: Path, corpus: Corpus, device: str) -> Measured:
     else:
         model = GeneratorModel(checkpoint, device)
         scores = _on_samples(model, corpus, run.seed, Measures() if run.detected else None)
-    checks, training = (
-        [e for e in checkpoint.log() if e["event"] == "check"],
-        checkpoint.manifest.training,
-    )
+    checks = [entry for entry in checkpoint.log() if entry["event"] == "check"]
+    training = checkpoint.manifest.training
     return _measured(
         run,
         scores,
@@ -44,10 +42,10 @@ def of_model(run: Run, folder: Path, corpus: Corpus, device: str) -> Measured:
         seconds=sum(phase["seconds"] for phase in training["phases"].values()),
         hardware=training["hardware"],
         curve=[
-            {"step": e["step"]}
-            | {k: round(v, 4) for k, v in e["figures"].items() if k in scores[0]}
-            for e in checks
-            if e["phase"] == checks[-1]["phase"]
+            {"step": check["step"]}
+            | {k: round(v, 4) for k, v in check["figures"].items() if k in scores[0]}
+            for check in checks
+            if check["phase"] == checks[-1]["phase"]
         ],
         problem=training["problem"],
     )
@@ -61,16 +59,18 @@ def of_rule(run: Run, corpus: Corpus) -> Measured:
     )
 
 
-def _measured(run: Run, scores: Scores, **making: Any) -> Measured:
+def _measured(run: Run, scores: Scores, **provenance: Any) -> Measured:
     ours, real, conditions = scores
     return Measured(
         folder=run.folder,
         recipe=run.recipe,
-        figures={key: round(found.value, 6) for key, found in ours.items()},
-        margins={key: round((found.high - found.low) / 2, 6) for key, found in ours.items()},
-        real={key: round(found.value, 6) for key, found in real.items()},
+        figures={key: round(estimate.value, 6) for key, estimate in ours.items()},
+        margins={
+            key: round((estimate.high - estimate.low) / 2, 6) for key, estimate in ours.items()
+        },
+        real={key: round(estimate.value, 6) for key, estimate in real.items()},
         conditions=conditions,
-        **making,
+        **provenance,
     )
 
 
@@ -96,7 +96,7 @@ def _on_samples(
     evaluation = generators.evaluate(model, corpus, seed=seed, measures=measures)
     results.store(model.checkpoint, evaluation)
     ours, real = (
-        {key: estimate for key in METRICS if (estimate := found.estimate(key))}
-        for found in (evaluation.sweep[0], evaluation.real)
+        {key: estimate for key in METRICS if (estimate := figures.estimate(key))}
+        for figures in (evaluation.sweep[0], evaluation.real)
     )
     return ours, real, report.in_brief(evaluation.conditions)

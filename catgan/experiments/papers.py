@@ -8,12 +8,12 @@ from catgan.experiments.grid import Experiment
 
 
 def every(corpus: str = alignment_paper.CORPUS) -> list[Experiment]:
-    """`corpus` is what the puzzles are made of."""
+    """The experiments that `all` stands for. The puzzles are made of `corpus`."""
     return [*catgan_paper.EXPERIMENTS, *alignment_paper.experiments(corpus)]
 
 
 def choices(corpus: str = alignment_paper.CORPUS) -> list[Experiment]:
-    """With the one that needs pretrained models, which `all` leaves out."""
+    """`every` experiment, and the one that needs pretrained models."""
     return [*every(corpus), catgan_paper.WITH_READER]
 
 

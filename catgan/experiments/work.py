@@ -25,25 +25,27 @@ Files = dict[str, bytes]
 
 
 def perform(run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str) -> None:
-    """A folder that has a model and no run to resume is only measured."""
+    """Train and measure the run. If `folder` has a model but no run to resume, only measure it."""
     with _ONE_AT_A_TIME:
         tune_process(1)
         if run.trains and ((folder / STATE).exists() or not (folder / MANIFEST).exists()):
             _train(run, corpus, folder, start, device)
         if run.remeasures and start:
             Checkpoint.open(start).copy(folder)
-        found = of_model(run, folder, corpus, device) if run.has_model else of_rule(run, corpus)
+        result = of_model(run, folder, corpus, device) if run.has_model else of_rule(run, corpus)
         folder.mkdir(parents=True, exist_ok=True)
-        files.write_record(folder / MEASURED, FORMAT, VERSION, found)
+        files.write_record(folder / MEASURED, FORMAT, VERSION, result)
 
 
-def perform_elsewhere(run: Run, corpus: Corpus, own: Files, start: Files, device: str) -> Files:
+def perform_elsewhere(
+    run: Run, corpus: Corpus, run_files: Files, start: Files, device: str
+) -> Files:
     """`perform` on a machine that shares no disk: folders travel as their files' contents."""
     with tempfile.TemporaryDirectory() as scratch:
-        folder, first = Path(scratch, "run"), Path(scratch, "start")
-        unpack(own, folder)
-        unpack(start, first)
-        perform(run, corpus, folder, first if start else None, device)
+        folder, start_folder = Path(scratch, "run"), Path(scratch, "start")
+        unpack(run_files, folder)
+        unpack(start, start_folder)
+        perform(run, corpus, folder, start_folder if start else None, device)
         return pack(folder, without=STATE)
 
 
@@ -63,11 +65,19 @@ def measured(folder: Path) -> Measured | None:
 
 
 def _train(run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str) -> None:
-    """A collapse is a result: the last healthy model is measured, and marked."""
-    first = Checkpoint.open(start) if start else None
+    """A collapse is no failure: the last healthy model is left for measuring."""
+    start_model = Checkpoint.open(start) if start else None
     options: dict[str, Any] = {"seed": run.seed, "device": device, "progress": False}
     try:
-        train(corpus, folder, run.method, run.preset, changes=run.changes, start=first, **options)
+        train(
+            corpus,
+            folder,
+            run.method,
+            run.preset,
+            changes=run.changes,
+            start=start_model,
+            **options,
+        )
     except CatGANError:
         kept = (folder / MANIFEST).exists() and Checkpoint.open(folder).manifest.training["problem"]
         if not kept:

@@ -102,8 +102,8 @@ class Cluster(Workers):
     def submit(
         self, run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str
     ) -> Future[Any]:
-        theirs = work.pack(start, without=STATE) if start else {}
-        task = _Task(run, corpus, work.pack(folder), theirs, device)
+        start_files = work.pack(start, without=STATE) if start else {}
+        task = _Task(run, corpus, work.pack(folder), start_files, device)
         return self._executor.submit(task)
 
     def collect(self, future: Future[Any], folder: Path) -> None:

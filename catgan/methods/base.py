@@ -17,6 +17,8 @@ from catgan.storage.judge import Judge
 
 @dataclass(frozen=True)
 class Task:
+    """The text that a run trains on, with its vocabulary, judge, seed and device."""
+
     corpus: Corpus
     vocabulary: Vocabulary
     judge: Judge
@@ -44,20 +46,21 @@ class Task:
 
 @dataclass(frozen=True)
 class Check:
-    """A look at the model during training."""
+    """The figures and samples of a model at one point in its training."""
 
     figures: dict[str, float]
     samples: dict[str, list[list[str]]] = field(default_factory=dict)
     loss: float = 0.0
-    """On validation text. A phase that keeps its best model goes by this."""
+    """The loss on validation text, by which a phase that keeps its best model chooses."""
     details: dict[str, Any] = field(default_factory=dict)
     """Anything else for the log."""
 
 
 class Phase(ABC):
-    """The loop seeds torch before every call, so a phase holds no random state.
+    """One stage of a run, such as pre-training, which the loop takes step by step.
 
-    Whatever else changes between steps must be in `parts`, which the loop saves and restores.
+    The loop seeds torch before every step, so a phase holds no random state. Whatever else changes
+    between steps must be in `parts`, which the loop saves and restores by name.
     """
 
     name: str
@@ -88,11 +91,14 @@ class Phase(ABC):
         """
 
     @abstractmethod
-    def check(self) -> Check: ...
+    def check(self) -> Check:
+        """Measure the model as it is."""
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A new network, and the phases that train it, in order."""
+
     network: nn.Module
     """What the checkpoint stores."""
     phases: list[Phase]
@@ -104,6 +110,8 @@ class Plan:
 
 @dataclass(frozen=True)
 class Method:
+    """What a method's module gives the registry: its presets, and how to plan a run."""
+
     presets: Mapping[str, Any]
     """Settings by name. Each has a `vocabulary` limit."""
     plan: Callable[[Task, Any], Plan]

@@ -25,6 +25,8 @@ class MLESettings(LikelihoodSettings):
 
 
 class Likelihood(Supervised):
+    """Teacher forcing: minimises the generator's NLL on the training text."""
+
     name = "likelihood"
     pretraining = True
 

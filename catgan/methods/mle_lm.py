@@ -71,20 +71,20 @@ class AdapterLikelihood(Supervised):
         task, categories = self.task, range(len(self.task.corpus.categories))
         count = max(2, self.settings.check_samples // len(categories))
         keys = [(task.seed, category, index) for category in categories for index in range(count)]
-        written = SubwordBatch(Manner(self.generator), keys, [1.0] * len(keys)).finished()
+        samples = SubwordBatch(Manner(self.generator), keys, [1.0] * len(keys)).finished()
         scores = self.generator.sentence_nll(task.corpus.valid, self.settings.check_sentences)
         valid = [Scored(nats.double().numpy(), words.numpy()) for nats, words in scores]
-        return check_samples(Samples.of([written], count), valid, task)
+        return check_samples(Samples.of([samples], count), valid, task)
 
 
 def likelihood(
     task: Task, settings: PretrainedSettings
 ) -> tuple[AdapterLikelihood, dict[str, Any]]:
-    """The phase, with a new generator, and the facts of its plan."""
+    """Load the base and give it a new adapter. Returns the phase, and the `facts` of its plan."""
     corpus = task.corpus
     if corpus.oracle or corpus.puzzle:
         raise CatGANError("A pretrained model needs real text, and this corpus is synthetic.")
-    model, tokenizer, found = base.load(base.Base.named(settings.base))
+    model, tokenizer, identity = base.load(base.Base.named(settings.base))
     subwords = Subwords(tokenizer)
     rows = subwords.encode(as_written(row, corpus.tokenizer) for row in sentences(corpus.train))
     max_subwords = math.ceil(_SPARE_LENGTH * (max(map(len, rows)) + 1))
@@ -102,7 +102,7 @@ def likelihood(
     ids = pad([[index + len(RESERVED) for index in row] for row in rows])
     text = Encoded(ids, torch.tensor(labels(corpus.train)))
     phase = AdapterLikelihood(generator, text, task, settings)
-    return phase, {"base": asdict(found), "max_subwords": max_subwords}
+    return phase, {"base": asdict(identity), "max_subwords": max_subwords}
 
 
 def plan(task: Task, settings: PretrainedSettings) -> Plan:

@@ -7,11 +7,11 @@ import torch
 from torch.nn.utils import parameters_to_vector
 
 from catgan.methods.catgan.reference import ReferenceEvolution
+from catgan.models.decoding import sampling
 from catgan.models.decoding.gumbel_softmax import sentence_noise
 from catgan.models.decoding.sampling import draw
 from catgan.models.discriminators.cnn import Discriminator, DiscriminatorSettings
 from catgan.models.generators.relational_memory import GeneratorSettings, RelationalGenerator
-from catgan.models.generators.stacked import StackedGenerators
 
 PAPER = {
     "generator.head_size": 12,
@@ -59,7 +59,7 @@ def small_generator():
 
 
 @pytest.mark.parametrize(("count", "prefix"), [(700, ()), (1100, (5, 6)), (1100, ())])
-def test_shared_openings_and_lockstep_draw_the_same_sentences(count, prefix):
+def test_shared_openings_and_lockstep_draw_the_same_sentences(count, prefix, monkeypatch):
     generator = small_generator()
     temperatures = torch.tensor([0.7, 1.0, 1.3])[torch.randint(3, (count,))]
     options = (
@@ -69,7 +69,9 @@ def test_shared_openings_and_lockstep_draw_the_same_sentences(count, prefix):
         prefix,
     )
     shared = draw(generator, *options, 3)
-    lockstep = draw(StackedGenerators(generator, flat(generator)[None]), *options, 3)
+    monkeypatch.setattr(sampling, "_BULK", count + 1)
+    monkeypatch.setattr(sampling, "unroll", sampling._in_lockstep)
+    lockstep = draw(generator, *options, 3)
     assert len(shared.ids.unique(dim=0)) > 200
     torch.testing.assert_close(vars(shared), vars(lockstep))
 
@@ -78,8 +80,7 @@ def test_off_the_cpu_sampling_never_reads_a_value_back():
     """A tensor on the meta device has no values, so any wait for one is an error."""
     generator, noise = small_generator().to("meta"), sentence_noise(range(6), 4, 11)
     categories = torch.zeros(6, dtype=torch.long)
-    for writer in (generator, StackedGenerators(generator, flat(generator).expand(3, -1))):
-        assert draw(writer, categories, noise).ids.shape == (6, 5)
+    assert draw(generator, categories, noise).ids.shape == (6, 5)
 
 
 def test_narrow_filters_give_the_plain_logits_and_gradients():

@@ -28,7 +28,7 @@ def test_a_windows_logit_by_hand(phase):
     discriminator, category = phase.discriminator.windows, torch.tensor([1])
     ids = torch.tensor([[5, 6, 7, 8, END, PAD]])
     nats = discriminator.reader.token_nll(ids, category)[0]
-    terms = 0.3 * (1.5 - nats) + discriminator.fit()[1, ids[0]]
+    terms = 0.3 * (1.5 - nats) + discriminator.category_fit()[1, ids[0]]
     expected = torch.stack([terms[max(0, end - 3) : end].sum() for end in range(1, 6)])
     torch.testing.assert_close(discriminator(ids, category).logits, expected)
 

@@ -31,8 +31,8 @@ def rewards(phase, ids=IDS, asked=ASKED, seed=0):
 
 
 def gradient(loss, weights):
-    found = torch.autograd.grad(loss, list(weights), retain_graph=True, allow_unused=True)
-    return sum(float(g.abs().sum()) for g in found if g is not None)
+    actual = torch.autograd.grad(loss, list(weights), retain_graph=True, allow_unused=True)
+    return sum(float(g.abs().sum()) for g in actual if g is not None)
 
 
 def shake(module):
@@ -52,8 +52,8 @@ def test_the_losses_by_hand():
 
 def test_standardising_ignores_padding():
     chosen = torch.tensor([[True, True], [True, False]])
-    found = standardised(torch.tensor([[1.0, 5.0], [3.0, 99.0]]), chosen)
-    assert torch.allclose(found, math.sqrt(1.5) * torch.tensor([[-1.0, 0], [1, 0]]))
+    actual = standardised(torch.tensor([[1.0, 5.0], [3.0, 99.0]]), chosen)
+    assert torch.allclose(actual, math.sqrt(1.5) * torch.tensor([[-1.0, 0], [1, 0]]))
 
 
 def test_seqgans_last_reward_is_the_discriminators_with_no_dropout(rival):
@@ -98,10 +98,10 @@ def test_training_teaches_the_critic_and_then_the_generator(rival, method):
 def test_rankgans_rewards_are_shares_of_the_batch(rival):
     phase = rival("rankgan")
     shake(phase.critic.network)
-    found = rewards(phase)
-    assert torch.allclose(found.sum(0), torch.ones(7))
-    assert found[0, -1] != rewards(phase, seed=1)[0, -1], "other references"
-    assert found[0, -1] != rewards(phase, IDS[[0, 1, 2, 2]])[0, -1], "other rivals"
+    actual = rewards(phase)
+    assert torch.allclose(actual.sum(0), torch.ones(7))
+    assert actual[0, -1] != rewards(phase, seed=1)[0, -1], "other references"
+    assert actual[0, -1] != rewards(phase, IDS[[0, 1, 2, 2]])[0, -1], "other rivals"
 
 
 def test_relevance_sums_cosines_whatever_the_scale():
@@ -121,10 +121,12 @@ def test_the_discriminators_filters_steer_leakgan_after_the_first_block(rival):
 
 def test_leaked_features_are_those_of_the_prefix_and_goals_have_length_one(rival):
     generator = rival("leakgan").generator
-    course = generator.course(IDS)
-    assert torch.allclose(course.features[:, 3], generator.discriminator.along(IDS[:, :3]).amax(1))
-    assert torch.allclose(course.goals.norm(dim=2), torch.ones(4, 7))
-    assert torch.allclose(course.in_force[:, 5], course.goals[:, 2:4].sum(1))
+    trajectory = generator.trajectory(IDS)
+    assert torch.allclose(
+        trajectory.features[:, 3], generator.discriminator.along(IDS[:, :3]).amax(1)
+    )
+    assert torch.allclose(trajectory.goals.norm(dim=2), torch.ones(4, 7))
+    assert torch.allclose(trajectory.block_goals[:, 5], trajectory.goals[:, 2:4].sum(1))
 
 
 def test_each_of_leakgans_losses_reaches_only_its_own_module(rival):
@@ -133,7 +135,7 @@ def test_each_of_leakgans_losses_reaches_only_its_own_module(rival):
     worker, manager = phase.groups()
     for losses in (
         phase.losses(IDS, ASKED),
-        leakgan.imitation(phase.generator, Encoded(IDS, ASKED)),
+        leakgan.supervised_losses(phase.generator, Encoded(IDS, ASKED)),
     ):
         modules = (worker, manager, list(phase.critic.network.parameters()))
         reached = [[gradient(loss, weights) > 0 for weights in modules] for loss in losses]
@@ -143,10 +145,10 @@ def test_each_of_leakgans_losses_reaches_only_its_own_module(rival):
 def test_leakgans_rewards_depend_only_on_rank():
     raw = torch.tensor([[0.2, 0.5], [0.9, 0.1], [0.4, 0.7], [0.1, 0.9]])
     present = torch.tensor([[True, True]] * 3 + [[True, False]])
-    found = leakgan.rescaled(raw, present, 12)
-    assert torch.allclose(found[:, 0], torch.tensor([-3.0, 3, 0, -6]).sigmoid())
-    assert torch.allclose(found[:3, 1], torch.tensor([-2.0, -6, 2]).sigmoid())
-    assert torch.equal(found, leakgan.rescaled(5 * raw**3 - 1, present, 12))
+    actual = leakgan.rescaled(raw, present, 12)
+    assert torch.allclose(actual[:, 0], torch.tensor([-3.0, 3, 0, -6]).sigmoid())
+    assert torch.allclose(actual[:3, 1], torch.tensor([-2.0, -6, 2]).sigmoid())
+    assert torch.equal(actual, leakgan.rescaled(5 * raw**3 - 1, present, 12))
 
 
 @pytest.mark.parametrize("hard", [True, False])

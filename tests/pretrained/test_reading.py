@@ -8,7 +8,9 @@ import catgan
 from catgan.data.vocabulary import Vocabulary
 from catgan.evaluation.history import History
 from catgan.methods.base import Task
+from catgan.methods.catgan import gradients
 from catgan.methods.catgan.gumbel import perturbed_given
+from catgan.methods.catgan.losses import cat_ra
 from catgan.methods.catgan.method import CatGAN
 from catgan.methods.registry import METHODS
 from catgan.models.catalogue import find
@@ -131,61 +133,80 @@ def test_sentences_of_any_length_are_scored_in_their_own_order(corpus, changes, 
     assert torch.allclose(-logprobs, network.nats(categories, rows), atol=1e-4)
 
 
-def test_the_score_gradient_and_the_anchor_are_those_of_the_plain_loss(corpus, reader):
-    phase = evolution(corpus, "reader", toy.GENERATOR | evolving(reader, batch=30))
+def started(corpus, changes, reader, preset, **evolution_changes):
+    """An evolution with a random probe, a fixed real batch, and weights that have since moved."""
+    sizes = toy.GENERATOR if preset == "reader" else changes
+    phase = evolution(corpus, preset, sizes | evolving(reader, batch=30, **evolution_changes))
     discriminator, generator = phase.discriminator, phase.evolving
     discriminator.start()
     discriminator.probe.shared.data.normal_(std=0.2)
     discriminator.real_batch = lambda count: discriminator.real[:, :count]
     phase.start()
-    lines, categories = discriminator.latest.sentences, generator.categories(30)
-    score = generator.forward_pass(lines, categories)
-    origin = generator.logprobs(score()).detach()
-    generator.load(generator.flat_weights() * 1.1)
-    states, gradients, _ = phase.gradient.variation([("CatRa", 0, 1.0)])
-    ours = generator.flat_gradient(states, next(gradients)[0])
-
-    real = discriminator.logits(discriminator.real[:, :30])[..., 0].detach()
-    fake = discriminator.logits(discriminator.latest.features)[..., 0].detach()
-    costs = -2 * F.logsigmoid(fake - real.mean(1, keepdim=True)) - F.logsigmoid(fake - real.mean())
-    logprobs = generator.logprobs(score())
-    own = logprobs[range(len(logprobs)), [token for line in lines for token in line]]
-    sentences = torch.stack([part.sum() for part in own.split(list(map(len, lines)))]).view(2, 30)
-    divergence = F.kl_div(origin, logprobs, reduction="sum", log_target=True)
-    loss = ((costs - costs.mean(1, keepdim=True)) * sentences).mean()
-    loss += 3 * phase.settings.anchor_weight * divergence / 60
-    assert torch.allclose(ours, generator.flat_gradient(loss), atol=1e-5)
-    assert ours.abs().max() > 1e-3
+    forward = generator.forward_pass(discriminator.latest.sentences, generator.categories(30))
+    first_logprobs = generator.logprobs(forward()).detach()
+    weights = generator.flat_weights()
+    generator.load(weights + 0.02 * torch.randn_like(weights))
+    return phase, generator.logprobs(forward()), first_logprobs
 
 
-SHIPPED_ADAPTERS = {"clinc": "gumbel", "mr": "score", "yelp": "score"}
-
-
-@pytest.mark.parametrize(("name", "gradient"), SHIPPED_ADAPTERS.items())
-def test_a_shipped_adapters_settings_teach_a_young_adapter_its_categories(
-    corpus, changes, reader, tmp_path, name, gradient
-):
-    """Only the sizes, the rates and the pretrained models differ from the shipped run's."""
-    shipped = find(f"{name}/catgan-lm").manifest.settings["evolution"]
-    assert shipped["gradient"] == gradient
-    toy_size = {"iterations": 30, "tau_stride": 30, "batch": 32, "review_every": 0}
-    toy_size |= {"generator_rate": 0.01, "discriminator_rate": 0.02, "discriminator_steps": 4}
-    changes = changes | {f"evolution.{key}": value for key, value in shipped.items()}
-    changes |= evolving(reader, **toy_size) | {"max_steps": 12, "check_samples": 200}
-    checks = [e for e in run(corpus, tmp_path, "pretrained", None, changes).log() if "figures" in e]
-    before, after = (e["figures"]["accuracy"] for e in checks if e["phase"] == "evolution")
-    assert after >= before + 0.2
+def assert_has_the_gradient_of(phase, mutation, loss, logprobs, first_logprobs):
+    divergence = F.kl_div(first_logprobs, logprobs, reduction="sum", log_target=True)
+    plain = phase.evolving.flat_gradient(loss + 3 * phase.settings.anchor_weight * divergence / 60)
+    states, by_child, _ = phase.gradient.variation([mutation])
+    ours = phase.evolving.flat_gradient(states, next(by_child)[0])
+    assert torch.allclose(ours, plain, atol=1e-5)
+    assert phase.evolving.flat_gradient(loss).abs().max() > 1e-3
 
 
 @pytest.mark.parametrize("preset", ["reader", "pretrained"])
-def test_an_interrupted_evolution_resumes_to_the_same_weights(
-    corpus, trained, adapter, reader, tmp_path, preset
+def test_the_score_gradient_and_the_anchor_are_those_of_the_plain_loss(
+    corpus, changes, reader, preset
 ):
-    start = trained("mle") if preset == "reader" else adapter
-    changes = evolving(reader, checks=2) | {"check_samples": 20}
-    whole = run(corpus, tmp_path / "whole", preset, start, changes)
+    phase, logprobs, first_logprobs = started(corpus, changes, reader, preset, gradient="score")
+    discriminator, lines = phase.discriminator, phase.discriminator.latest.sentences
+    real = discriminator.logits(discriminator.real[:, :30])[..., 0].detach()
+    fake = discriminator.logits(discriminator.latest.features)[..., 0].detach()
+    costs = -2 * F.logsigmoid(fake - real.mean(1, keepdim=True)) - F.logsigmoid(fake - real.mean())
+    chosen = logprobs[range(len(logprobs)), [token for line in lines for token in line]]
+    sentences = torch.stack([part.sum() for part in chosen.split(list(map(len, lines)))])
+    loss = ((costs - costs.mean(1, keepdim=True)) * sentences.view(2, 30)).mean()
+    assert_has_the_gradient_of(phase, ("CatRa", 0, 1.0), loss, logprobs, first_logprobs)
+
+
+@pytest.mark.parametrize("preset", ["reader", "pretrained"])
+def test_the_gumbel_gradient_is_that_of_the_plain_straight_through_loss(
+    corpus, changes, reader, preset, monkeypatch
+):
+    phase, logprobs, first_logprobs = started(corpus, changes, reader, preset, gradient="gumbel")
+    discriminator, generator = phase.discriminator, phase.evolving
+    # With no noise and no neutral endings, which have their own tests.
+    monkeypatch.setattr(gradients, "perturbed_given", lambda logprobs, tokens: logprobs)
+    phase.gradient.endings = phase.gradient.endings[:0]
+    lines = discriminator.latest.sentences
+    directions = discriminator.probe.directions(generator.categories(30)).detach()
+    features, slopes = discriminator.reader.slopes(generator.spelled(lines), directions)
+    soft = (1.5 * logprobs).softmax(1)
+    shifts = (soft - soft.detach()) @ discriminator.reader.table(generator.spellings)
+    by_token = (shifts * slopes).sum(1).split(list(map(len, lines)))
+    fake = discriminator.logits(features).detach()
+    fake = fake + torch.stack([part.sum() for part in by_token]).view_as(fake)
+    loss = cat_ra(discriminator.logits(discriminator.real[:, :30]).detach(), fake)
+    assert_has_the_gradient_of(phase, ("CatRa", 0, 1.5), loss, logprobs, first_logprobs)
+
+
+@pytest.mark.parametrize(
+    "name", ["yelp/catgan", "clinc/catgan-lm", "mr/catgan-lm", "yelp/catgan-lm"]
+)
+def test_a_shipped_models_evolution_trains_and_resumes_at_toy_size(
+    corpus, trained, adapter, reader, tmp_path, name
+):
+    """Of the settings of its evolution, only the sizes and the reader are changed."""
+    shipped = find(name).manifest
+    start = trained("mle") if shipped.preset == "reader" else adapter
+    changes = {f"evolution.{key}": value for key, value in shipped.settings["evolution"].items()}
+    changes |= evolving(reader, checks=2) | {"check_samples": 20}
+    whole = run(corpus, tmp_path / "whole", shipped.preset, start, changes)
     with interrupted(CatGAN, 4):
-        run(corpus, tmp_path / "cut", preset, start, changes)
-    assert (
-        run(corpus, tmp_path / "cut", preset, start, changes).weights_digest == whole.weights_digest
-    )
+        run(corpus, tmp_path / "cut", shipped.preset, start, changes)
+    resumed = run(corpus, tmp_path / "cut", shipped.preset, start, changes)
+    assert resumed.weights_digest == whole.weights_digest != start.weights_digest

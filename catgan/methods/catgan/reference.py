@@ -42,30 +42,30 @@ class ReferenceEvolution:
 
     def step(self, progress: float) -> tuple[list[Child], int]:
         """The children, and which of them survived."""
-        s, batches = self.settings, self.batches
+        settings, batches = self.settings, self.batches
         self.discriminator.eval()
-        real, seed, order = batches.real(s.batch), new_seed(), torch.randperm(s.batch * batches.k)
-        judged, judged_seed = batches.real(s.fitness_samples), new_seed()
+        real, seed = batches.real(settings.batch), new_seed()
+        order = torch.randperm(settings.batch * batches.k)
+        judged, judged_seed = batches.real(settings.fitness_samples), new_seed()
         objectives = OBJECTIVES | {"CatRS": partial(cat_rs, order=order)}
         children, lineages = [], []
-        for name, direction, tau in mutations_at(progress, s):
+        for name, direction, tau in mutations_at(progress, settings):
             generator, optimiser = lineage = copy.deepcopy(self.parent)
-            soft, _ = self.write(generator, batches.categories(s.batch), tau, seed)
+            soft, _ = self.write(generator, batches.categories(settings.batch), tau, seed)
             self.descend(
                 objectives[name](self.score(self.one_hot(real)), self.score(soft)), lineage
             )
             f_temp, nll_div = self.fitness(generator, tau, judged, judged_seed)
-            f_obj = fitness.f_obj(f_temp, nll_div, s.diversity_weight)
+            f_obj = fitness.f_obj(f_temp, nll_div, settings.diversity_weight)
             children.append(Child(0, name, direction, tau, f_temp, nll_div, f_obj))
             lineages.append((generator, optimiser))
         (survivor,) = select(children, 1)[1]
-        self.parent = lineages[survivor]
+        self.parent, tau = lineages[survivor], children[survivor].tau
         self.discriminator.train()
-        for _ in range(s.discriminator_steps):
-            fakes = self.sample(self.parent[0], s.batch, children[survivor].tau, new_seed())[0]
-            loss = discriminator_loss(
-                self.score(self.one_hot(batches.real(s.batch))), self.score(fakes)
-            )
+        for _ in range(settings.discriminator_steps):
+            fakes, _ = self.sample(self.parent[0], settings.batch, tau, new_seed())
+            real = self.one_hot(batches.real(settings.batch))
+            loss = discriminator_loss(self.score(real), self.score(fakes))
             self.descend(loss, (self.discriminator, self.discriminator_optimiser))
         return children, survivor
 

@@ -27,11 +27,13 @@ def check_generator(generator: GeneratorNetwork, task: Task, samples: int) -> Ch
 
 
 def check_samples(drawn: Samples, valid: list[Scored], task: Task) -> Check:
+    """The figures of some samples, and of the likelihood that the model gave validation text."""
     corpus = task.corpus
     terms = sample_terms(drawn, list(corpus.valid.values()), task.judge, corpus.max_length)
     terms |= oracle_terms(corpus.oracle, drawn.sentences, drawn.scored)
     terms["nll_gen"] = [nll(scored) for scored in valid]
-    figures = {key: found.value for key, found in overall(terms, drawn.sentences, 0, 0).items()}
+    estimates = overall(terms, drawn.sentences, 0, 0)
+    figures = {key: estimate.value for key, estimate in estimates.items()}
     shown = zip(corpus.categories, drawn.sentences, strict=True)
     return Check(
         figures={key: value for key, value in figures.items() if not math.isnan(value)},

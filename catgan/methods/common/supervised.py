@@ -53,12 +53,12 @@ class Descent(Phase):
 
     def __init__(self, network: nn.Module, task: Task, schedule: Schedule) -> None:
         self.network, self.task, self.schedule = network, task, schedule
-        s = schedule
-        self.epoch_steps = math.ceil(len(task.train) / s.batch)
-        self.steps = max(math.ceil(s.epochs * self.epoch_steps), s.min_steps) if s.epochs else 0
-        self.check_every = max(1, math.ceil(self.steps / s.checks))
-        self.keeps = "best" if s.patience else "last"
-        self.patience = s.patience or self.patience
+        self.epoch_steps = math.ceil(len(task.train) / schedule.batch)
+        steps = max(math.ceil(schedule.epochs * self.epoch_steps), schedule.min_steps)
+        self.steps = steps if schedule.epochs else 0
+        self.check_every = max(1, math.ceil(self.steps / schedule.checks))
+        self.keeps = "best" if schedule.patience else "last"
+        self.patience = schedule.patience or self.patience
         self.optimiser = self.adam(network.parameters())
         self.parts = {f"{self.name} optimiser": self.optimiser}
 
@@ -67,33 +67,41 @@ class Descent(Phase):
         return Plan(self.network, [self])
 
     def limit(self, steps: int) -> None:
+        """Take at most this many steps."""
         self.steps = min(self.steps, steps)
         self.check_every = max(1, math.ceil(self.steps / self.schedule.checks))
 
     def adam(self, parameters: Iterable[nn.Parameter]) -> torch.optim.AdamW:
-        s, parameters = self.schedule, list(parameters)
+        """An optimiser with the schedule's settings. Biases and norms have no weight decay."""
+        schedule, parameters = self.schedule, list(parameters)
         groups: list[dict[str, Any]] = [
             {"params": [p for p in parameters if p.dim() > 1]},
             {"params": [p for p in parameters if p.dim() == 1], "weight_decay": 0},
         ]
-        betas = (s.momentum, 0.999)
-        return torch.optim.AdamW(groups, s.rate, betas, weight_decay=s.weight_decay, fused=True)
+        betas = (schedule.momentum, 0.999)
+        return torch.optim.AdamW(
+            groups, schedule.rate, betas, weight_decay=schedule.weight_decay, fused=True
+        )
 
     def fast(self) -> torch.autocast:
+        """A context in which products use bfloat16, if the schedule and the device allow it."""
         return fast_products(self.task.device, self.schedule.bfloat16)
 
     def descend(self, loss: Tensor, progress: float) -> dict[str, Any]:
-        s = self.schedule
+        """Take one step of the optimiser at the scheduled rate, and return the step's record."""
+        schedule = self.schedule
         for group in self.optimiser.param_groups:
-            group["lr"] = s.rate * (one_cycle(progress) if s.one_cycle else 1)
+            group["lr"] = schedule.rate * (one_cycle(progress) if schedule.one_cycle else 1)
         self.optimiser.zero_grad()
         loss.backward(inputs=list(self.network.parameters()))
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), s.clip)
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), schedule.clip)
         self.optimiser.step()
         return {"loss": loss.item()}
 
 
 class Supervised(Descent):
+    """Goes through the training text in shuffled batches. A subclass gives each batch's loss."""
+
     def __init__(
         self, network: nn.Module, task: Task, schedule: Schedule, text: Encoded | None = None
     ) -> None:
@@ -106,14 +114,12 @@ class Supervised(Descent):
     def loss(self, batch: Encoded) -> Tensor: ...
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
-        s, text = self.schedule, self._text or self.task.train
+        schedule, text = self.schedule, self._text or self.task.train
         epoch, index = divmod(step - 1, self.epoch_steps)
         if epoch != self._epoch:
-            self._epoch, self._batches = (
-                epoch,
-                text.shuffled(s.batch, derive(self.task.seed, epoch)),
-            )
+            self._batches = text.shuffled(schedule.batch, derive(self.task.seed, epoch))
+            self._epoch = epoch
         batch = text[self._batches[index]]
-        self.shortlist = s.shortlist if progress < _EXACT_FROM else 0
+        self.shortlist = schedule.shortlist if progress < _EXACT_FROM else 0
         self.network.train()
         return self.descend(self.loss(Encoded(trim(batch.ids), batch.categories)), progress)

@@ -22,7 +22,7 @@ class CSGANSettings(seqgan.SeqGANSettings):
     classifier: CNNSettings = CNNSettings(widths=(2,), filters=(128,))
 
 
-class Descriptor(seqgan.RealOrFake):
+class CriticWithClassifier(seqgan.RealOrFake):
     """SeqGAN's discriminator D, and a classifier C."""
 
     def loss(self, real: Encoded, fake: Encoded) -> Tensor:
@@ -33,22 +33,22 @@ class Descriptor(seqgan.RealOrFake):
 
     def score(self, ids: Tensor, categories: Tensor) -> Tensor:
         """Two columns: D_real, and C of the category asked for."""
-        fits = self.cnns[1](ids).softmax(1).gather(1, categories[:, None])[:, 0]
-        return torch.stack([super().score(ids, categories), fits], 1)
+        category_probability = self.cnns[1](ids).softmax(1).gather(1, categories[:, None])[:, 0]
+        return torch.stack([super().score(ids, categories), category_probability], 1)
 
 
 class CSGAN(Reinforce):
     def rewards(self, scores: Tensor) -> Tensor:
         """The harmonic mean of the two rollout means, so a token must satisfy both."""
-        real, fits = scores.mean(0).unbind(-1)
-        return 2 * real * fits / (real + fits).clamp(min=1e-12)
+        real, category_probability = scores.mean(0).unbind(-1)
+        return 2 * real * category_probability / (real + category_probability).clamp(min=1e-12)
 
 
 def plan(task: Task, settings: CSGANSettings) -> Plan:
     likelihood, words = lstm_mle.pretraining(task, settings), len(task.vocabulary)
     classifier = TextCNN(settings.classifier, words, len(task.categories))
     networks = nn.ModuleList([TextCNN(settings.discriminator, words, 2), classifier])
-    critic = Descriptor(networks, likelihood.generator, task, settings.critic)
+    critic = CriticWithClassifier(networks, likelihood.generator, task, settings.critic)
     return CSGAN(likelihood, critic, settings.adversarial).plan()
 
 

@@ -25,7 +25,7 @@ from catgan.methods.rivals.reinforce import (
     ReinforceSettings,
     policy_loss,
 )
-from catgan.models.generators.leakgan import Course, LeakGenerator, LeakSettings
+from catgan.models.generators.leakgan import LeakGenerator, LeakSettings, Trajectory
 from catgan.settings import Count, CountOrZero, Positive, Share, settings
 
 
@@ -40,7 +40,7 @@ class InterleavedSettings(LikelihoodSettings):
 
 
 @settings
-class SteeringSettings(ReinforceSettings):
+class LeakAdversarialSettings(ReinforceSettings):
     rollout_lag: Share = 0.0
     rollouts: Count = 4
     rate: Positive = 1e-4
@@ -53,7 +53,7 @@ class SteeringSettings(ReinforceSettings):
 
 @settings
 class LeakGANSettings(InterleavedSettings):
-    adversarial: SteeringSettings = SteeringSettings()
+    adversarial: LeakAdversarialSettings = LeakAdversarialSettings()
 
 
 def rescaled(rewards: Tensor, present: Tensor, delta: float) -> Tensor:
@@ -62,11 +62,11 @@ def rescaled(rewards: Tensor, present: Tensor, delta: float) -> Tensor:
     return (delta * (0.5 - ranks / present.sum(0).clamp(min=1))).sigmoid()
 
 
-def progress(course: Course, block: int) -> Tensor:
+def progress(trajectory: Trajectory, block: int) -> Tensor:
     """cos(f_t - f_jc, h_j) after each token: how well its block has followed the goal so far."""
-    openings = course.features[:, :-1:block].repeat_interleave(block, 1)
-    moved = course.features[:, 1:] - openings[:, : course.in_force.shape[1]]
-    return F.cosine_similarity(moved, course.in_force, dim=2)
+    openings = trajectory.features[:, :-1:block].repeat_interleave(block, 1)
+    moved = trajectory.features[:, 1:] - openings[:, : trajectory.block_goals.shape[1]]
+    return F.cosine_similarity(moved, trajectory.block_goals, dim=2)
 
 
 def block_ends(ids: Tensor, block: int) -> Tensor:
@@ -80,20 +80,24 @@ def manager_loss(cosines: Tensor, rewards: Tensor | float, ids: Tensor, block: i
     return -(rewards * cosines[:, block_ends(ids, block)])[ids[:, ::block] != PAD].mean()
 
 
-def groups_of(generator: LeakGenerator) -> list[list[nn.Parameter]]:
+def worker_and_manager(generator: LeakGenerator) -> list[list[nn.Parameter]]:
     """No loss of one reaches the other, so one Adam over both is an Adam for each."""
     return [generator.worker_parameters(), list(generator.manager.parameters())]
 
 
-def imitation(generator: LeakGenerator, batch: Encoded, common: int = 0) -> tuple[Tensor, Tensor]:
+def supervised_losses(
+    generator: LeakGenerator, batch: Encoded, common: int = 0
+) -> tuple[Tensor, Tensor]:
     """The worker's summed loss and the manager's mean one on real text, with Q = r = 1."""
-    course, block = generator.course(batch.ids), generator.settings.block
-    memories = generator.following(course, batch.ids, batch.categories)
+    trajectory, block = generator.trajectory(batch.ids), generator.settings.block
+    memories = generator.memories_along(trajectory, batch.ids, batch.categories)
     nats = generator.summed_nll_from(memories, batch.ids, common)
-    return nats, manager_loss(progress(course, block), 1.0, batch.ids, block)
+    return nats, manager_loss(progress(trajectory, block), 1.0, batch.ids, block)
 
 
 class Interleaved(Likelihood):
+    """LeakGAN's pre-training, in which the generator and the discriminator take turns."""
+
     generator: LeakGenerator
 
     def __init__(self, generator: LeakGenerator, task: Task, settings: InterleavedSettings) -> None:
@@ -104,8 +108,8 @@ class Interleaved(Likelihood):
 
     def loss(self, batch: Encoded) -> Tensor:
         with self.fast():
-            nats, steering = imitation(self.generator, batch, self.shortlist)
-        return nats / (self.schedule.batch * self.task.mean_length) + steering
+            nats, manager = supervised_losses(self.generator, batch, self.shortlist)
+        return nats / (self.schedule.batch * self.task.mean_length) + manager
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
         if (step - 1) % self.turn == 0:
@@ -116,21 +120,21 @@ class Interleaved(Likelihood):
 
 class LeakGAN(Reinforce):
     generator: LeakGenerator
-    settings: SteeringSettings
+    settings: LeakAdversarialSettings
 
     def groups(self) -> list[list[nn.Parameter]]:
-        return groups_of(self.generator)
+        return worker_and_manager(self.generator)
 
     def rewards(self, scores: Tensor) -> Tensor:
         return scores.mean(0)
 
     def losses(self, ids: Tensor, asked: Tensor) -> tuple[Tensor, Tensor]:
-        """The worker's and the manager's."""
+        """The worker's loss and the manager's."""
         generator, block = self.generator, self.generator.settings.block
         raw = self.rewards(self.scores(ids, asked, every=block))[:, block_ends(ids, block)]
         present = ids[:, ::block] != PAD
         rewards = self.shaped(rescaled(raw, present, self.settings.delta), present)
-        cosines, chosen = progress(generator.course(ids), block), self.chosen(ids)
+        cosines, chosen = progress(generator.trajectory(ids), block), self.chosen(ids)
         logprobs = -generator.token_nll(ids, asked)
         worker = policy_loss(logprobs, self.shaped(cosines.detach(), chosen)) / chosen.sum()
         return worker, manager_loss(cosines, rewards, ids, block)
@@ -139,12 +143,12 @@ class LeakGAN(Reinforce):
         return torch.stack(self.losses(ids, asked)).sum()
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
-        record, s, text = super().step(step, progress), self.settings, self.task.train
-        if s.likelihood_every and step % s.likelihood_every == 0:
-            for rows in text.shuffled(s.batch, int(torch.randint(2**31, ()))):
+        record, settings, text = super().step(step, progress), self.settings, self.task.train
+        if settings.likelihood_every and step % settings.likelihood_every == 0:
+            for rows in text.shuffled(settings.batch, int(torch.randint(2**31, ()))):
                 batch = Encoded(trim(text.ids[rows]), text.categories[rows])
-                nats, steering = imitation(self.generator, batch)
-                self.learn(nats / (s.batch * self.task.mean_length) + steering)
+                nats, manager = supervised_losses(self.generator, batch)
+                self.learn(nats / (settings.batch * self.task.mean_length) + manager)
         return record
 
 
@@ -183,7 +187,9 @@ _PAPER_START: dict[str, Any] = {
 }
 PAPER = LeakGANSettings(
     **_PAPER_START,
-    adversarial=SteeringSettings(iterations=800, rate=0.0015, likelihood_every=15, **NO_DEPARTURES),
+    adversarial=LeakAdversarialSettings(
+        iterations=800, rate=0.0015, likelihood_every=15, **NO_DEPARTURES
+    ),
 )
 METHOD = Method.of("manager-worker", {"compact": LeakGANSettings(), "paper": PAPER}, plan)
 PRETRAINING = Method.of(

@@ -31,7 +31,7 @@ class ReinforceSettings(AdversarialSettings):
 
 
 def standardised(rewards: Tensor, chosen: Tensor) -> Tensor:
-    """Zero where a token was not `chosen`."""
+    """Rewards less their position's mean, scaled to spread 1. Zero for tokens not `chosen`."""
     means = (rewards * chosen).sum(0) / chosen.sum(0).clamp(min=1)
     centred = (rewards - means) * chosen
     return centred / (centred[chosen].square().mean().sqrt() + 1e-8)
@@ -71,6 +71,8 @@ class Reinforce(AdversarialPhase):
         return policy_loss(logprobs, rewards)
 
     def scores(self, ids: Tensor, asked: Tensor, every: int = 1) -> Tensor:
+        """The critic's `rollout_scores` for a batch that the generator wrote."""
+
         def score(ids: Tensor, asked: Tensor) -> Tensor:
             return self.critic.score(ids, asked % self.critic.k)
 
@@ -102,8 +104,8 @@ class Reinforce(AdversarialPhase):
         """Move the lagged copy towards the generator. Embeddings are copied outright."""
         for old, new in zip(self.lagged.modules(), self.generator.modules(), strict=True):
             share = 1 if isinstance(old, nn.Embedding) else 1 - self.settings.rollout_lag
-            for theirs, ours in zip(old.parameters(False), new.parameters(False), strict=True):
-                theirs.lerp_(ours, share)
+            for lagged, current in zip(old.parameters(False), new.parameters(False), strict=True):
+                lagged.lerp_(current, share)
 
     def learn(self, loss: Tensor) -> float:
         self.optimiser.zero_grad()

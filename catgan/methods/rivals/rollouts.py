@@ -25,7 +25,7 @@ def _pick(weights: Tensor) -> Tensor:
 
 
 def sample_words(probabilities: Tensor) -> Tensor:
-    """A block of the vocabulary, then a word in it: far less to add up than in one round."""
+    """Draw a word from each row: first a block of the vocabulary, then a word in it, for speed."""
     words = probabilities.shape[1]
     whole, rest = probabilities.split([words - words % _BLOCK, words % _BLOCK], 1)
     blocks = torch.cat(
@@ -73,8 +73,8 @@ def complete(
 def scored(score: Score, ids: Tensor, categories: Tensor) -> Tensor:
     """`score` for many sentences, in blocks of like length."""
     order = (ids != PAD).sum(1).argsort(stable=True)
-    found = torch.cat([score(trim(ids[rows]), categories[rows]) for rows in order.split(_ROWS)])
-    return found[order.argsort()]
+    scores = torch.cat([score(trim(ids[rows]), categories[rows]) for rows in order.split(_ROWS)])
+    return scores[order.argsort()]
 
 
 def rollout_scores(
@@ -91,8 +91,10 @@ def rollout_scores(
     last token on every entry is its own score. So are those of prefixes whose length `every` does
     not divide.
     """
-    own = scored(score, ids, asked)
-    scores = own[None, :, None].repeat(rollouts, 1, ids.shape[1], *[1] * (own.dim() - 1))
+    whole_scores = scored(score, ids, asked)
+    scores = whole_scores[None, :, None].repeat(
+        rollouts, 1, ids.shape[1], *[1] * (whole_scores.dim() - 1)
+    )
     lengths = torch.arange(1, ids.shape[1] + 1, device=ids.device)
     open_ended = (ids > END) & (lengths % every == 0) & (lengths < ids.shape[1] - 1)
     rows, places, turns = open_ended[..., None].expand(-1, -1, rollouts).nonzero(as_tuple=True)

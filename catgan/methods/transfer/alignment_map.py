@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 SENTENCES, FEWEST = 400, 8
-"""Of each style. Half of them teach the probes."""
+"""The most and the fewest sentences of each style in a map. Half of them train the probes."""
 _POINTS = 80
 
 Rows = NDArray[np.float32]
@@ -22,7 +22,7 @@ def _probe(first: Rows, second: Rows) -> Any:
 
 
 def alignment_map(real: list[Rows], transferred: list[Rows]) -> dict[str, Any]:
-    """Each has, for each style, a vector for every sentence that is meant to be in that style.
+    """Both arguments hold, for each style, a vector for every sentence that is meant to be in it.
 
     A point is the logit of a probe for the style of real sentences, and then the direction of most
     variance across that. `told_apart` is how often, in %, a probe tells a style's real sentences

@@ -83,7 +83,7 @@ class Reconstruction(Supervised):
     def noisy(self, ids: Tensor) -> Tensor:
         return add_noise(ids, self.settings.hidden_words, self.settings.shuffle)
 
-    def written(self, z: Tensor, batch: Encoded) -> tuple[Tensor, Tensor]:
+    def decoder_loss(self, z: Tensor, batch: Encoded) -> tuple[Tensor, Tensor]:
         """The loss of writing the batch from z, in nats a sentence, and the decoder's states."""
         network = self.autoencoder
         states = network.teacher_forced(network.first_state(z, batch.categories), batch.ids)
@@ -95,7 +95,7 @@ class Reconstruction(Supervised):
     def reconstruct(self, batch: Encoded) -> tuple[Tensor, Tensor, Tensor]:
         """The loss in nats a sentence, the content z, and the teacher-forced states."""
         z = self.autoencoder.encode(self.noisy(batch.ids), batch.categories)
-        nats, states = self.written(z, batch)
+        nats, states = self.decoder_loss(z, batch)
         return nats, z, states
 
     def loss(self, batch: Encoded) -> Tensor:
@@ -122,7 +122,7 @@ class Reconstruction(Supervised):
         return Check({"reconstruction": loss, **figures}, self._samples(), loss)
 
     def _samples(self) -> dict[str, list[list[str]]]:
-        """One validation sentence's z would put corpus text in the log; a mean of two does not."""
+        """Decode the mean z of two validation sentences, as one alone would put it in the log."""
         network, valid, task = self.autoencoder, self.task.valid, self.task
         samples = {}
         for target, name in enumerate(task.corpus.categories):
@@ -181,6 +181,7 @@ def discriminator_loss(real: Tensor, fake: Tensor) -> Tensor:
 
 
 def built(kind: type[Network], task: Task, settings: ReconstructionSettings) -> Network:
+    """A new network of this kind, with the word vectors and limits that the settings ask for."""
     network = kind(settings.autoencoder, len(task.vocabulary))
     if settings.word_vectors:
         vectors = word_vectors(task.train, *network.words.weight.shape)

@@ -23,20 +23,20 @@ def _one_sided(corpus: Corpus) -> tuple[list[str], list[str]]:
     """
     plain, scrambled = (Counter(chain.from_iterable(rows)) for rows in corpus.train.values())
 
-    def ranked(own: Counter[str], other: Counter[str]) -> list[str]:
-        return sorted(own.keys() - other.keys(), key=lambda word: (-own[word], word))
+    def ranked(counts: Counter[str], other: Counter[str]) -> list[str]:
+        return sorted(counts.keys() - other.keys(), key=lambda word: (-counts[word], word))
 
     return ranked(plain, scrambled), ranked(scrambled, plain)
 
 
 def by_frequency(corpus: Corpus) -> Key:
-    """The paper's unigram matching: pair them by rank."""
+    """The paper's unigram matching: pair scrambled and plain words by their frequency ranks."""
     plain, scrambled = _one_sided(corpus)
     return dict(zip(scrambled, plain, strict=False))
 
 
 def by_neighbours(corpus: Corpus) -> Key:
-    """Give each the plain word with the nearest of the vectors that the networks start from."""
+    """Pair each scrambled word with the plain word whose vector of neighbours is nearest."""
     plain, scrambled = _one_sided(corpus)
     if not (plain and scrambled):
         return {}

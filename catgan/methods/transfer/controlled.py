@@ -52,7 +52,7 @@ class ControlSettings(VariationalSettings):
     """Departure: words are drawn with Gumbel noise and read whole; only their gradient is soft."""
 
 
-class Soft(NamedTuple):
+class SoftSentences(NamedTuple):
     """A softly written sentence for each z and style."""
 
     z: Tensor
@@ -116,53 +116,59 @@ class Control(Variational):
         self.keeps, self.classifier_optimiser = "healthy", self.adam(classifier.parameters())
         self.parts = {**self.parts, "classifier's second optimiser": self.classifier_optimiser}
 
-    def write(self, batch: Encoded, z: Tensor) -> Soft:
-        network, s, styles = self.vae, self.control, 1 - batch.categories
+    def write(self, batch: Encoded, z: Tensor) -> SoftSentences:
+        network, settings, styles = self.vae, self.control, 1 - batch.categories
         width = min(batch.ids.shape[1] + 2, self.task.corpus.max_length + 1)
-        if s.from_prior:
+        if settings.from_prior:
             z, styles = torch.randn_like(z), torch.randint_like(styles, 2)
             width = self.task.corpus.max_length + 1
         size = len(network.word_bias)
         words, _ = shortlist(batch.ids.flatten(), size, self.schedule.shortlist or size)
-        noise = gumbel(torch.rand(len(z) + width, len(words), device=z.device)) * s.straight_through
+        noise = gumbel(torch.rand(len(z) + width, len(words), device=z.device))
+        if not settings.straight_through:
+            noise.zero_()
         first = network.first_state(z.detach(), styles)
-        steps = network.unrolled(first, self.tau, words, noise, styles, s.straight_through)
+        steps = network.unrolled(first, self.tau, words, noise, styles, settings.straight_through)
         chances = torch.stack(list(islice(steps, 1, 2 * width, 2)), 1)
         ids = words[chances.argmax(2)]
         ids[:, -1] = END
         ids.masked_fill_((ids == END).cumsum(1) > (ids == END), PAD)
-        return Soft(z.detach(), styles, ids, chances, words)
+        return SoftSentences(z.detach(), styles, ids, chances, words)
 
-    def constraints(self, soft: Soft) -> tuple[Tensor, Tensor]:
+    def constraints(self, soft: SoftSentences) -> tuple[Tensor, Tensor]:
         """The attribute loss and the content loss. Only the decoder learns from them."""
         with frozen(self.classifier.eval()), frozen(self.vae):
             logits = self.classifier(soft.ids, soft.embedded(self.classifier.embedding))
-            found = self.vae.posterior(soft.ids, soft.styles, soft.embedded(self.vae.words))[0]
-        return F.cross_entropy(logits, soft.styles), (found - soft.z).square().sum(1).mean() / 2
+            encoded_again = self.vae.posterior(
+                soft.ids, soft.styles, soft.embedded(self.vae.words)
+            )[0]
+        return F.cross_entropy(logits, soft.styles), (encoded_again - soft.z).square().sum(
+            1
+        ).mean() / 2
 
-    def classifier_loss(self, batch: Encoded, soft: Soft) -> Tensor:
-        s, classifier = self.control, self.classifier.train()
+    def classifier_loss(self, batch: Encoded, soft: SoftSentences) -> Tensor:
+        settings, classifier = self.control, self.classifier.train()
         logprobs = classifier(soft.ids).log_softmax(1)
         entropy = -(logprobs.exp() * logprobs).sum(1).mean()
-        generated = F.nll_loss(logprobs, soft.styles) + s.entropy_weight * entropy
+        generated = F.nll_loss(logprobs, soft.styles) + settings.entropy_weight * entropy
         labelled = F.cross_entropy(classifier(batch.ids), batch.categories)
-        return labelled + s.generated_weight * generated
+        return labelled + settings.generated_weight * generated
 
     def loss(self, batch: Encoded) -> Tensor:
-        s = self.control
+        settings = self.control
         with self.fast():
             bound, mean = self.bound(batch)
             soft = self.write(batch, mean)
         # Autocast reuses a weight that it has cast, gradient and all, until it is left.
         with self.fast():
             attribute, content = self.constraints(soft)
-        if s.generated_weight:
+        if settings.generated_weight:
             self.classifier_loss(batch, soft).backward()
-        return bound + s.attribute_weight * attribute + s.content_weight * content
+        return bound + settings.attribute_weight * attribute + settings.content_weight * content
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
-        s = self.control
-        self.tau = s.tau_start * (s.tau_target / s.tau_start) ** progress
+        settings = self.control
+        self.tau = settings.tau_start * (settings.tau_target / settings.tau_start) ** progress
         self.classifier_optimiser.zero_grad()
         record = super().step(step, progress)
         self.classifier_optimiser.step()

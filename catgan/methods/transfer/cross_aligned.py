@@ -82,7 +82,7 @@ class CrossAligned(Alignment):
 
     @torch.no_grad()
     def check(self) -> Check:
-        """Its log gains a map, of the same validation sentences and noise at every check."""
+        """Add an `alignment_map`, made from the same sentences and noise at every check."""
         check, network, valid = super().check(), self.autoencoder, self.task.valid
         places = [(valid.categories == style).nonzero()[:SENTENCES, 0] for style in (0, 1)]
         if self.task.corpus.puzzle or min(map(len, places)) < FEWEST:

@@ -30,14 +30,14 @@ _BY_COUNT = 0.35
 
 
 class Counts:
-    """Of words in two styles."""
+    """How often each word occurs in each of two styles."""
 
     def __init__(self, by_style: Sequence[Counter[str]]) -> None:
         self.by_style, self.all = by_style, by_style[0] + by_style[1]
         self._totals = [counts.total() for counts in by_style]
 
     def leaning(self, word: str) -> float:
-        """The log of how much commoner it is in the second style."""
+        """The log of how much commoner the word is in the second style."""
         first, second = (
             (counts[word] + _SMOOTHING) / total
             for counts, total in zip(self.by_style, self._totals, strict=True)
@@ -65,7 +65,7 @@ class Opposites:
             if strength > _AGREEING and strength + abs(counts.leaning(word)) > _TOGETHER
         ]
         self.styles: dict[str, int] = {}
-        """Of each marker."""
+        """The style of each marker."""
         self._odds: dict[str, list[float]] = {}
         self._words = words
         second = torch.tensor([counts.leaning(word) > 0 for word in words], dtype=torch.bool)

@@ -1,4 +1,4 @@
-"""The ceiling on a puzzle: the same encoder and decoder, shown each sentence with its answer."""
+"""A puzzle's upper bound: the same encoder and decoder, shown each sentence with its answer."""
 
 from random import Random
 
@@ -45,7 +45,9 @@ class Translation(Reconstruction):
             return self.autoencoder.word_bias.sum() * 0
         scrambled, plain = self.pairs(batch)
         with self.fast():
-            return self.written(self.autoencoder.encode(scrambled, 1 - plain.categories), plain)[0]
+            return self.decoder_loss(
+                self.autoencoder.encode(scrambled, 1 - plain.categories), plain
+            )[0]
 
 
 def plan(task: Task, settings: ReconstructionSettings) -> Plan:

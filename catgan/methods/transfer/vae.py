@@ -43,7 +43,7 @@ class Variational(Reconstruction):
     def bound(self, batch: Encoded) -> tuple[Tensor, Tensor]:
         """Reconstruction from a drawn z plus the weighted KL, in nats a sentence, and μ."""
         posterior = self.vae.posterior(self.noisy(batch.ids), batch.categories)
-        nats, _ = self.written(draw(posterior), batch)
+        nats, _ = self.decoder_loss(draw(posterior), batch)
         return nats + self.kl_weight * divergence(posterior).mean(), posterior[0]
 
     def loss(self, batch: Encoded) -> Tensor:
@@ -51,20 +51,20 @@ class Variational(Reconstruction):
             return self.bound(batch)[0]
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
-        s = self.variational
-        if self.pretraining and s.annealing:
-            self.kl_weight = s.kl_weight * min(1, progress / s.annealing)
+        settings = self.variational
+        if self.pretraining and settings.annealing:
+            self.kl_weight = settings.kl_weight * min(1, progress / settings.annealing)
         return super().step(step, progress)
 
     @torch.no_grad()
     def check(self) -> Check:
-        found, valid = super().check(), self.task.valid
+        check, valid = super().check(), self.task.valid
         posteriors = (
             self.vae.posterior(trim(valid.ids[rows]), valid.categories[rows])
             for rows in valid.by_length(256)
         )
         kl = torch.cat(list(map(divergence, posteriors))).mean().item()
-        return Check(found.figures | {"kl": kl}, found.samples, found.loss)
+        return Check(check.figures | {"kl": kl}, check.samples, check.loss)
 
 
 def pretraining(task: Task, settings: VariationalSettings) -> Variational:

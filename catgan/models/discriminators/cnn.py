@@ -31,17 +31,22 @@ class DiscriminatorSettings:
 class Discriminator(nn.Module):
     def __init__(self, settings: DiscriminatorSettings, vocabulary: int, categories: int) -> None:
         super().__init__()
-        self.settings = s = settings
-        features = s.filters * len(s.widths)
-        self.words = nn.Embedding(vocabulary, s.representations * s.representation_size)
+        self.settings = settings
+        features = settings.filters * len(settings.widths)
+        self.words = nn.Embedding(
+            vocabulary, settings.representations * settings.representation_size
+        )
         self.filters = nn.ModuleList(
-            nn.Linear(width * s.representation_size, s.filters) for width in s.widths
+            nn.Linear(width * settings.representation_size, settings.filters)
+            for width in settings.widths
         )
         self.gate = nn.Linear(features, features)
-        self.transform = None if s.tied_highway else nn.Linear(features, features)
-        self.hidden = nn.Linear(features, s.hidden)
-        self.output = nn.Linear(s.hidden, 1)
-        self.categories = nn.Embedding(categories, s.hidden) if s.told_category else None
+        self.transform = None if settings.tied_highway else nn.Linear(features, features)
+        self.hidden = nn.Linear(features, settings.hidden)
+        self.output = nn.Linear(settings.hidden, 1)
+        self.categories = (
+            nn.Embedding(categories, settings.hidden) if settings.told_category else None
+        )
         for table in (self.words, self.categories):
             if table is not None:
                 nn.init.normal_(table.weight, std=0.1)
@@ -64,24 +69,24 @@ class Discriminator(nn.Module):
         return self._logits(self._pooled(embedded, lambda f, x: f(x).amax(1)), categories)
 
     def _pooled(self, embedded: Tensor, maximum: Callable[[Any, Tensor], Tensor]) -> Tensor:
-        s = self.settings
-        embedded = F.pad(embedded, (0, 0, 0, max(0, max(s.widths) - embedded.shape[1])))
-        slices = embedded.unflatten(2, (s.representations, -1)).transpose(1, 2).flatten(0, 1)
+        settings = self.settings
+        embedded = F.pad(embedded, (0, 0, 0, max(0, max(settings.widths) - embedded.shape[1])))
+        slices = embedded.unflatten(2, (settings.representations, -1)).transpose(1, 2).flatten(0, 1)
         pooled = [
             maximum(layer, slices.unfold(1, width, 1).transpose(2, 3).flatten(2))
-            for width, layer in zip(s.widths, self.filters, strict=True)
+            for width, layer in zip(settings.widths, self.filters, strict=True)
         ]
         return torch.cat(pooled, 1).relu_()
 
     def _logits(self, features: Tensor, categories: Tensor) -> Tensor:
-        s, count = self.settings, len(categories)
+        settings, count = self.settings, len(categories)
         gate = self.gate(features)
         transformed = gate if self.transform is None else self.transform(features)
         features = features.lerp(
             transformed.relu().type_as(features), gate.sigmoid().type_as(features)
         )
-        hidden = self.hidden(F.dropout(features, s.dropout, self.training))
-        hidden = hidden.view(count, s.representations, -1)
+        hidden = self.hidden(F.dropout(features, settings.dropout, self.training))
+        hidden = hidden.view(count, settings.representations, -1)
         logits: Tensor = self.output(hidden)[..., 0].float()
         if self.categories is not None:
             logits = logits + (hidden * self.categories(categories)[:, None]).sum(2)

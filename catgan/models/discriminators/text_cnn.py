@@ -30,14 +30,17 @@ class TextCNN(nn.Module):
 
     def __init__(self, settings: CNNSettings, vocabulary: int, outputs: int) -> None:
         super().__init__()
-        self.settings = s = settings
-        counts = [s.filters[min(index, len(s.filters) - 1)] for index in range(len(s.widths))]
-        self.size, self.widest = sum(counts), max(s.widths)
-        self.embedding = nn.Embedding(vocabulary, s.embedding, padding_idx=PAD)
+        self.settings = settings
+        counts = [
+            settings.filters[min(index, len(settings.filters) - 1)]
+            for index in range(len(settings.widths))
+        ]
+        self.size, self.widest = sum(counts), max(settings.widths)
+        self.embedding = nn.Embedding(vocabulary, settings.embedding, padding_idx=PAD)
         self.embedding.weight.data.mul_(0.1)
         self.filters = nn.ModuleList(
-            nn.Linear(width * s.embedding, count)
-            for width, count in zip(s.widths, counts, strict=True)
+            nn.Linear(width * settings.embedding, count)
+            for width, count in zip(settings.widths, counts, strict=True)
         )
         self.gate, self.transform = (nn.Linear(self.size, self.size) for _ in range(2))
         self.output = nn.Linear(self.size, outputs) if outputs else nn.Identity()

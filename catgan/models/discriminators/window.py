@@ -50,7 +50,7 @@ class WindowNetwork(nn.Module):
         shape = (generator.categories.num_embeddings, generator.words.embedding_dim)
         self.directions = nn.Parameter(torch.zeros(shape))
 
-    def fit(self) -> Tensor:
+    def category_fit(self) -> Tensor:
         """(categories, vocabulary): how much more a word suits one category than the rest."""
         fit = (self.directions - self.directions.mean(0)) @ self.reader.words.weight.T
         return self.settings.category_limit * fit.tanh()
@@ -63,7 +63,7 @@ class WindowNetwork(nn.Module):
             logprobs = expected.log_softmax(1, dtype=torch.float32)
 
         likely = logprobs.gather(1, tokens[:, None])[:, 0] + self.settings.opening
-        terms = self.scale * likely + self.fit()[asked, tokens]
+        terms = self.scale * likely + self.category_fit()[asked, tokens]
         rows, width = terms.new_zeros(ids.shape).masked_scatter(present, terms), self.settings.width
         logits = F.pad(rows, (width - 1, 0)).unfold(1, width, 1).sum(2)[present]
         return Windows(logits, asked, tokens, logprobs)
@@ -71,5 +71,7 @@ class WindowNetwork(nn.Module):
     @torch.no_grad()
     def alternatives(self, windows: Windows) -> Tensor:
         """(tokens, vocabulary): each window's logit, had it ended with each other word."""
-        last = self.fit().float()[windows.categories].addcmul_(windows.logprobs, self.scale)
+        last = (
+            self.category_fit().float()[windows.categories].addcmul_(windows.logprobs, self.scale)
+        )
         return last.add_(windows.logits[:, None] - last.gather(1, windows.tokens[:, None]))

@@ -22,7 +22,7 @@ class NetworkSettings:
 
 
 class GeneratorNetwork(nn.Module, ABC):
-    """Its whole state is a memory: one row of numbers a sentence."""
+    """A recurrent generator. Its state between tokens is its memory: one row for each sentence."""
 
     def __init__(self, settings: NetworkSettings, vocabulary: int) -> None:
         super().__init__()
@@ -57,7 +57,7 @@ class GeneratorNetwork(nn.Module, ABC):
         return memory, self.logits(memory)
 
     def with_noise(self, categories: Tensor) -> Tensor:
-        """What to ask for in training. A network with a latent vector draws it here."""
+        """The `categories` to pass in training. A network with a latent vector adds one."""
         return categories
 
     def scored(self, ids: Tensor) -> Tensor:

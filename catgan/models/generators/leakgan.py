@@ -31,14 +31,14 @@ class LeakSettings(NetworkSettings):
     discriminator: CNNSettings = CNNSettings(embedding=32, filters=(32,), dropout=0)
 
 
-class Course(NamedTuple):
-    """What was leaked and wanted along some sentences. Index t is the state after t tokens."""
+class Trajectory(NamedTuple):
+    """The leaked features and the manager's goals along some sentences, after each token t."""
 
     features: Tensor
     """(sentences, width + 1, features): f_t."""
     goals: Tensor
     """(sentences, width, features): g_t, of length 1."""
-    in_force: Tensor
+    block_goals: Tensor
     """(sentences, width, features): h_j of the block that t is in."""
 
 
@@ -59,23 +59,32 @@ class LeakGenerator(LinearOutputGenerator):
 
     def __init__(self, settings: LeakSettings, vocabulary: int, categories: int) -> None:
         super().__init__(settings, vocabulary)
-        s = settings
-        self.discriminator = TextCNN(s.discriminator, vocabulary, 2)
+        self.discriminator = TextCNN(settings.discriminator, vocabulary, 2)
         features = self.discriminator.size
-        self.manager = Manager(features, s.manager_hidden)
-        self.words = nn.Embedding(vocabulary, s.embedding)
-        self.categories = nn.Embedding(categories, s.category_embedding) if categories > 1 else None
-        self.core = Recurrence(s.embedding + s.category_embedding * (categories > 1), s.hidden)
-        self.to_worker = nn.Linear(features, s.goal_size, bias=False)
-        outputs = s.embedding if s.narrow_output else vocabulary
-        self.readout = nn.Linear(s.hidden * s.goal_size, outputs, bias=False)
-        own_table = s.narrow_output and not s.tied_output
-        self.table = nn.Linear(s.embedding, vocabulary, bias=False) if own_table else None
+        self.manager = Manager(features, settings.manager_hidden)
+        self.words = nn.Embedding(vocabulary, settings.embedding)
+        self.categories = (
+            nn.Embedding(categories, settings.category_embedding) if categories > 1 else None
+        )
+        category_size = settings.category_embedding if categories > 1 else 0
+        self.core = Recurrence(settings.embedding + category_size, settings.hidden)
+        self.to_worker = nn.Linear(features, settings.goal_size, bias=False)
+        outputs = settings.embedding if settings.narrow_output else vocabulary
+        self.readout = nn.Linear(settings.hidden * settings.goal_size, outputs, bias=False)
+        own_table = settings.narrow_output and not settings.tied_output
+        self.table = nn.Linear(settings.embedding, vocabulary, bias=False) if own_table else None
         for table in filter(None, (self.words, self.categories)):
             nn.init.normal_(table.weight, std=0.1)
         # w, the worker's and the manager's states, f, the block's goals, the last tokens, and t.
-        states = [2 * s.hidden, 2 * s.manager_hidden]
-        self._columns = [s.goal_size, *states, features, features, self.discriminator.widest, 1]
+        states = [2 * settings.hidden, 2 * settings.manager_hidden]
+        self._columns = [
+            settings.goal_size,
+            *states,
+            features,
+            features,
+            self.discriminator.widest,
+            1,
+        ]
 
     def worker_parameters(self) -> list[nn.Parameter]:
         others = ("manager.", "discriminator.")
@@ -87,9 +96,9 @@ class LeakGenerator(LinearOutputGenerator):
             return words
         return torch.cat([words, self.categories(categories)], -1)
 
-    def _order(self, in_force: Tensor) -> Tensor:
+    def _goal_embedding(self, block_goals: Tensor) -> Tensor:
         """w = unit(W h). No gradient passes on to the manager."""
-        return F.normalize(self.to_worker(in_force.detach()).float(), dim=-1)
+        return F.normalize(self.to_worker(block_goals.detach()).float(), dim=-1)
 
     def initial(self, count: int) -> Tensor:
         memory = self.word_bias.new_zeros(count, sum(self._columns))
@@ -97,18 +106,19 @@ class LeakGenerator(LinearOutputGenerator):
         return memory
 
     def step(self, memory: Tensor, tokens: Tensor, categories: Tensor) -> Tensor:
-        order, worker, manager, leaked, goals, window, read = memory.split(self._columns, 1)
+        columns = memory.split(self._columns, 1)
+        goal_embedding, worker, manager, leaked, goals, window, read = columns
         written = (tokens != START)[:, None]
         window = torch.cat([window[:, 1:], tokens[:, None] * written], 1)
         leaked = leaked.maximum(self.discriminator.responses(window.long()) * written)
         manager = self.manager.core.step(manager, leaked)
         opens = read % self.settings.block == 0
-        order = torch.where(opens, self._order(goals), order)
+        goal_embedding = torch.where(opens, self._goal_embedding(goals), goal_embedding)
         goals = goals * ~opens + self.manager.goal(manager.chunk(2, 1)[0])
         worker = self.core.step(worker, self._inputs(tokens, categories))
-        return torch.cat([order, worker, manager, leaked, goals, window, read + 1], 1)
+        return torch.cat([goal_embedding, worker, manager, leaked, goals, window, read + 1], 1)
 
-    def course(self, ids: Tensor) -> Course:
+    def trajectory(self, ids: Tensor) -> Trajectory:
         (count, width), block = ids.shape, self.settings.block
         with torch.no_grad():
             responses = F.pad(self.discriminator.along(ids).float(), (0, 0, 1, 0))
@@ -116,22 +126,25 @@ class LeakGenerator(LinearOutputGenerator):
                 responses[:, t + 1] = responses[:, t + 1].maximum(responses[:, t])
         goals = self.manager.goal(self.manager.core.read(responses[:, :-1]))
         sums = F.pad(goals, (0, 0, 0, -width % block)).unflatten(1, (-1, block)).sum(2)
-        in_force = torch.cat([self.manager.first.expand(count, 1, -1), sums[:, :-1]], 1)
-        return Course(responses, goals, in_force.repeat_interleave(block, 1)[:, :width])
+        block_goals = torch.cat([self.manager.first.expand(count, 1, -1), sums[:, :-1]], 1)
+        return Trajectory(responses, goals, block_goals.repeat_interleave(block, 1)[:, :width])
 
-    def following(self, course: Course, ids: Tensor, categories: Tensor) -> Tensor:
-        """`memories`, given the sentences' course."""
+    def memories_along(self, trajectory: Trajectory, ids: Tensor, categories: Tensor) -> Tensor:
+        """`memories`, for sentences whose trajectory is already known."""
         inputs = self._inputs(self.previous(ids), categories[:, None].expand_as(ids))
-        return torch.cat([self._order(course.in_force), self.core.read(inputs)], 2)[ids != PAD]
+        goal_embeddings = self._goal_embedding(trajectory.block_goals)
+        return torch.cat([goal_embeddings, self.core.read(inputs)], 2)[ids != PAD]
 
     def memories(self, ids: Tensor, categories: Tensor) -> Tensor:
-        return self.following(self.course(ids), ids, categories)
+        return self.memories_along(self.trajectory(ids), ids, categories)
 
     def features(self, memory: Tensor) -> tuple[Tensor, Tensor]:
         """O_t w is linear in the outer product of w and the worker's output."""
-        s = self.settings
-        output = F.dropout(memory[:, s.goal_size :][:, : s.hidden], s.dropout, self.training)
-        product = (memory[:, : s.goal_size, None] * output[:, None]).flatten(1)
-        if not s.narrow_output:
+        settings = self.settings
+        output = F.dropout(
+            memory[:, settings.goal_size :][:, : settings.hidden], settings.dropout, self.training
+        )
+        product = (memory[:, : settings.goal_size, None] * output[:, None]).flatten(1)
+        if not settings.narrow_output:
             return product, self.readout.weight
         return self.readout(product), (self.words if self.table is None else self.table).weight

@@ -55,16 +55,20 @@ class LSTMGenerator(LinearOutputGenerator):
 
     def __init__(self, settings: LSTMSettings, vocabulary: int, categories: int) -> None:
         super().__init__(settings, vocabulary)
-        s, self.k = settings, categories
-        self.words = nn.Embedding(vocabulary, s.embedding)
-        self.categories = nn.Embedding(categories, s.category_embedding) if categories > 1 else None
-        told = s.category_embedding * (categories > 1)
-        self.core = Recurrence(s.embedding + told + s.latent, s.hidden)
-        outputs = s.embedding if s.tied_output else vocabulary
-        self.readout = nn.Linear(s.hidden, outputs, bias=s.tied_output)
+        self.k = categories
+        self.words = nn.Embedding(vocabulary, settings.embedding)
+        self.categories = (
+            nn.Embedding(categories, settings.category_embedding) if categories > 1 else None
+        )
+        category_size = settings.category_embedding if categories > 1 else 0
+        self.core = Recurrence(
+            settings.embedding + category_size + settings.latent, settings.hidden
+        )
+        outputs = settings.embedding if settings.tied_output else vocabulary
+        self.readout = nn.Linear(settings.hidden, outputs, bias=settings.tied_output)
         for table in filter(None, (self.words, self.categories)):
             nn.init.normal_(table.weight, std=0.1)
-        draws = torch.randn(_DRAWS - 1, s.latent, generator=torch.Generator().manual_seed(0))
+        draws = torch.randn(_DRAWS - 1, settings.latent, generator=torch.Generator().manual_seed(0))
         self.register_buffer("draws", F.pad(draws, (0, 0, 1, 0)), persistent=False)
 
     def with_noise(self, categories: Tensor) -> Tensor:
@@ -90,15 +94,15 @@ class LSTMGenerator(LinearOutputGenerator):
         return self.core.read(inputs)[ids != PAD]
 
     def features(self, memory: Tensor) -> tuple[Tensor, Tensor]:
-        s = self.settings
-        output = F.dropout(memory[..., : s.hidden], s.dropout, self.training)
-        if s.tied_output:
+        settings = self.settings
+        output = F.dropout(memory[..., : settings.hidden], settings.dropout, self.training)
+        if settings.tied_output:
             return self.readout(output), self.words.weight
         return output, self.readout.weight
 
 
 class SeparateLSTMs(GeneratorNetwork):
-    """One generator for each category, sharing nothing. A memory's last column says whose it is."""
+    """One generator for each category, sharing nothing. A memory ends with its category."""
 
     settings: LSTMSettings
 
@@ -107,37 +111,41 @@ class SeparateLSTMs(GeneratorNetwork):
         self.members = [LSTMGenerator(settings, vocabulary, 1) for _ in range(categories)]
         self.generators = nn.ModuleList(self.members)
 
-    def _by_owner(
-        self, owners: Tensor, answer: Callable[[LSTMGenerator, Tensor], Tensor]
+    def _by_category(
+        self, row_categories: Tensor, compute: Callable[[LSTMGenerator, Tensor], Tensor]
     ) -> Tensor:
-        """Each owner's `answer` for its rows, in the order of `owners`."""
-        answers = [answer(self.members[k], owners == k) for k in owners.unique().tolist()]
-        joined = torch.cat(answers) if len(answers) > 1 else answers[0]
-        if (owners.diff() >= 0).all():
+        """Call `compute(generator, mask of its rows)` for each category, keeping the row order."""
+        results = [
+            compute(self.members[k], row_categories == k) for k in row_categories.unique().tolist()
+        ]
+        joined = torch.cat(results) if len(results) > 1 else results[0]
+        if (row_categories.diff() >= 0).all():
             return joined
-        return joined.index_select(0, owners.argsort(stable=True).argsort())
+        return joined.index_select(0, row_categories.argsort(stable=True).argsort())
 
     def initial(self, count: int) -> Tensor:
         return F.pad(self.members[0].initial(count), (0, 1))
 
     def step(self, memory: Tensor, tokens: Tensor, categories: Tensor) -> Tensor:
-        def own(member: LSTMGenerator, rows: Tensor) -> Tensor:
+        def compute(member: LSTMGenerator, rows: Tensor) -> Tensor:
             return member.step(memory[rows, :-1], tokens[rows], 0 * categories[rows])
 
-        return torch.cat([self._by_owner(categories, own), categories[:, None].float()], 1)
+        return torch.cat([self._by_category(categories, compute), categories[:, None].float()], 1)
 
     def memories(self, ids: Tensor, categories: Tensor) -> Tensor:
         sentences = (ids != PAD).nonzero()[:, 0]
 
-        def own(member: LSTMGenerator, tokens: Tensor) -> Tensor:
+        def compute(member: LSTMGenerator, tokens: Tensor) -> Tensor:
             rows = sentences[tokens].unique()
             return member.memories(ids[rows], 0 * categories[rows])
 
-        owners = categories[sentences]
-        return torch.cat([self._by_owner(owners, own), owners[:, None].float()], 1)
+        row_categories = categories[sentences]
+        return torch.cat(
+            [self._by_category(row_categories, compute), row_categories[:, None].float()], 1
+        )
 
     def logits(self, memory: Tensor) -> Tensor:
-        return self._by_owner(
+        return self._by_category(
             memory[:, -1].long(), lambda member, rows: member.logits(memory[rows])
         )
 

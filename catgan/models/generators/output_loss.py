@@ -17,7 +17,7 @@ def without_marks(bias: Tensor, endless: bool = False) -> Tensor:
 
     If `endless`, the end mark has none either.
     """
-    marks = END + endless
+    marks = END + 1 if endless else END
     return torch.cat([bias.new_full((marks,), -1e4), bias[marks:]])
 
 

@@ -84,14 +84,15 @@ class RelationalGenerator(LinearOutputGenerator):
 
     def __init__(self, settings: GeneratorSettings, vocabulary: int, categories: int) -> None:
         super().__init__(settings, vocabulary)
-        s = settings
-        head_size = (categories == 1 and s.one_category_head_size) or s.head_size
-        self.core = RelationalMemory(s.heads, head_size, s.tied_mlp)
-        self.words = nn.Embedding(vocabulary, s.embedding)
-        self.categories = nn.Embedding(categories, s.category_embedding)
-        self.mix = nn.Linear(s.embedding + s.category_embedding, self.core.size)
-        outputs = s.embedding if s.tied_output else vocabulary
-        self.readout = nn.Linear(self.core.size, outputs, bias=s.tied_output)
+        head_size = settings.head_size
+        if categories == 1 and settings.one_category_head_size:
+            head_size = settings.one_category_head_size
+        self.core = RelationalMemory(settings.heads, head_size, settings.tied_mlp)
+        self.words = nn.Embedding(vocabulary, settings.embedding)
+        self.categories = nn.Embedding(categories, settings.category_embedding)
+        self.mix = nn.Linear(settings.embedding + settings.category_embedding, self.core.size)
+        outputs = settings.embedding if settings.tied_output else vocabulary
+        self.readout = nn.Linear(self.core.size, outputs, bias=settings.tied_output)
         for table in (self.words, self.categories):
             nn.init.normal_(table.weight, std=0.1)
 

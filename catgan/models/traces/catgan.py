@@ -32,8 +32,10 @@ class Candidate(NamedTuple):
 
 
 class Step(NamedTuple):
+    """How the generator chose one word."""
+
     embedding: list[float]
-    """The category's."""
+    """The category's embedding."""
     opening: list[str]
     memories: list[list[float]]
     """Before the first word, and after each word of the opening."""
@@ -64,7 +66,7 @@ class CatGANTrace:
     def samples(
         self, category: int, count: int, seed: int, opening: Sequence[str] = ()
     ) -> list[list[str]]:
-        """At T = 1, as the discriminator met them in training."""
+        """Samples at T = 1, which is how the discriminator met them in training."""
         prefix, limit = self.vocabulary.encode(opening), self.manifest.max_length
         batches = draw_categories(
             self.model.network, [category], count, limit, 1.0, seed, prefix=prefix
@@ -73,7 +75,7 @@ class CatGANTrace:
 
     @torch.no_grad()
     def step(self, category: str, prefix: str, tau: float, seed: int, count: int) -> Step:
-        """The noise is that of `TextGenerator.soft_token` with the same seed."""
+        """Trace the word after `prefix`. The noise is that of `TextGenerator.soft_token`."""
         index = self.categories.index(one_of("category", category, self.categories))
         seed, network = whole_number("The seed", seed, 0, MAX_SEED), self.model.network
         assert isinstance(network, RelationalGenerator)

@@ -15,6 +15,8 @@ from catgan.storage.checkpoint import DISCRIMINATOR, Checkpoint, load_network
 
 
 class Passage(NamedTuple):
+    """One sentence, encoded and then decoded in each style."""
+
     tokens: list[str]
     """As the encoder reads them."""
     content: list[float]
