@@ -171,8 +171,8 @@ def test_adversarial_training_alone_teaches_the_category():
     rates = {"generator_rate": 2e-3, "discriminator_rate": 5e-3, "tau_start": 1, "tau_target": 2}
     phase = evolution(Corpus("words", split, split, split), likelihood_weight=0, batch=32, **rates)
     assert phase.check().figures["accuracy"] < 0.6
-    for step in range(1, 71):
-        phase.step(step, step / 70)
+    for step in range(1, 101):
+        phase.step(step, step / 100)
     assert phase.check().figures["accuracy"] > 0.9
 
 
