@@ -1,3 +1,4 @@
+import re
 from collections import defaultdict
 
 import httpx2
@@ -155,13 +156,14 @@ def test_a_reload_keeps_the_first_answers_on_a_transfer(phone, address, served, 
     assert scores(served, study) == [4, 2, 5]
 
 
-def test_a_passer_by_learns_of_no_study_of_the_owners(page, address, study):
-    for tab in ("Rate", "Human scores"):
-        open_tab(page, tab)
+def test_a_passer_by_learns_of_no_study_of_the_owners(phone, address, study):
+    phone.set_extra_http_headers({"X-Forwarded-For": "192.0.2.1"})
+    page = phone.new_page()
+    for tab in ("rate", "scores"):
+        page.goto(f"{address}?tab={tab}")
         page.get_by_label("Study").filter(visible=True).click()
         expect(page.get_by_role("option").first).to_contain_text("Yelp generators")
         expect(page.get_by_role("option", name=f"{study.name} (")).to_have_count(0)
-        page.keyboard.press("Escape")
     assert study.id not in page.content() + httpx2.get(f"{address}config").text
 
 
@@ -254,11 +256,15 @@ def test_a_visitor_cannot_choose_their_address(peer, forwarded, found):
     )
 
 
-def test_an_unrated_study_invites_the_visitor(page, address, study):
-    page.goto(f"{address}?rating={study.id}")
+def test_an_unrated_study_invites_the_visitor(page, study):
     open_tab(page, "Human scores")
+    page.wait_for_url("**tab=scores*")
     expect(page.locator("#scores-state")).to_contain_text("Nobody has rated this study yet")
-    expect(page.get_by_role("link", name="Rate some sentences")).to_be_visible()
+    choose(page, "Study", f"{study.name.capitalize()} (sentences)")
+    page.wait_for_url(f"**rating={study.id}*")
+    expect(page.locator("#scores-state")).to_contain_text("Nobody has rated this study yet")
+    invitation = page.get_by_role("link", name="Rate some sentences")
+    expect(invitation).to_have_attribute("href", re.compile(study.id))
 
 
 @pytest.mark.parametrize(

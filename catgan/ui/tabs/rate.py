@@ -84,14 +84,20 @@ def _title(registry: Registry, study: Study, offered: list[Study]) -> str:
     return f"{name} ({', '.join(marks)})"
 
 
-def study_picker(registry: Registry, place: str, tab: gr.Tab) -> tuple[gr.Dropdown, Address]:
+def study_picker(
+    registry: Registry, place: str, tab: gr.Tab, every_study: bool = False
+) -> tuple[gr.Dropdown, Address]:
     """Offer the shipped studies, and one of the owner's only if the address has its id.
+
+    `every_study` offers all of them, and is for the owner's own page.
 
     The chosen study is `rating` in the address, so the other tab and a reload show it too.
     """
 
     def choices(linked: str | None = None) -> list[tuple[str, str]]:
         studies = {name: registry.get(name) for name in registry.shipped}
+        if every_study:
+            studies |= {name: registry.get(name) for name in registry.ids()}
         with suppress(CatGANError):
             study = registry.linked(linked)
             studies[study.id] = study

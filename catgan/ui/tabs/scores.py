@@ -132,7 +132,8 @@ def build(sessions: Sessions, tab: gr.Tab, catalogue: Catalogue | None = None) -
             "Trust a difference only if its interval leaves out zero."
         )
     )
-    picker, address = rate.study_picker(registry, "scores", tab)
+    is_owners = catalogue is not None and catalogue.is_owners
+    picker, address = rate.study_picker(registry, "scores", tab, every_study=is_owners)
     opening = controls.html(elem_id="scores-state")
     plot = controls.plot("scores-plot")
     rest = controls.html(elem_id="scores")
