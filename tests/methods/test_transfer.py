@@ -152,13 +152,14 @@ def test_a_toy_language_is_learned_and_transferred(trained, corpus, name):
     assert kept >= 0.8
 
 
-@pytest.mark.parametrize("name", ["aligned", "cross-aligned"])
-def test_the_adversary_takes_the_style_out_of_z(trained, corpus, name):
+@pytest.mark.parametrize(("name", "rate"), [("aligned", 0.03), ("cross-aligned", 0.01)])
+def test_the_adversary_takes_the_style_out_of_z(trained, corpus, name, rate):
+    """At a lower rate, `aligned` can stay where its start left it."""
     start = catgan.load(trained("autoencoder").folder).network.state_dict()
     flipped = []
     for weight in (0, 4):
         torch.manual_seed(0)
-        phase = alignment(corpus, name, fooling_weight=weight)
+        phase = alignment(corpus, name, fooling_weight=weight, **{"alignment.rate": rate})
         phase.autoencoder.load_state_dict(start)
         for step in range(1, 301):
             torch.manual_seed(step)
