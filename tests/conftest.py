@@ -29,8 +29,9 @@ from tests.stand_in_hub import StandInHub
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 torch.set_num_threads(1)
-# An empty folder hides the rewriter's large base from every test that does not ask for it.
-Path(os.environ["CATGAN_BASES"], "flan-t5-base").mkdir(parents=True)
+# An empty folder hides a cached base from every test that does not ask for it.
+for _name in ("flan-t5-base", "SmolLM2-360M", "all-MiniLM-L6-v2"):
+    Path(os.environ["CATGAN_BASES"], _name).mkdir(parents=True)
 
 
 @pytest.fixture(autouse=True)

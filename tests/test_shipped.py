@@ -14,7 +14,7 @@ from catgan.evaluation.measure import judge_terms, samples_of, surprise_terms
 from catgan.evaluation.results import widest
 from catgan.evaluation.transfer.results import fullest
 from catgan.evaluation.transfer.scoring import evaluate
-from catgan.methods import METHODS
+from catgan.methods.registry import METHODS
 from catgan.metrics.figures import overall
 from catgan.models.catalogue import find, scan
 from catgan.models.text_generator import Sampling

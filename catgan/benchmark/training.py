@@ -10,10 +10,10 @@ from catgan.benchmark.measuring import Figures, seconds
 from catgan.benchmark.models import sampled_corpus
 from catgan.data.corpus import Corpus
 from catgan.data.vocabulary import END, Vocabulary
-from catgan.methods import METHODS
 from catgan.methods.base import Plan, Task
 from catgan.methods.catgan.method import CatGAN
 from catgan.methods.catgan.reference import ReferenceEvolution
+from catgan.methods.registry import METHODS
 from catgan.models.catalogue import find
 from catgan.models.generator_model import GeneratorModel
 from catgan.settings import override

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import textwrap
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -52,6 +51,7 @@ def experiment(
 ) -> None:
     """Reproduce a table or figure of either paper. Run it again to go on where it stopped."""
     from catgan.device import tune_process
+    from catgan.evaluation.papers import report
     from catgan.experiments import papers
     from catgan.experiments.runner import Campaign
     from catgan.experiments.workers import Cluster, Processes
@@ -84,7 +84,7 @@ def experiment(
     if json:
         print_json(list(map(_as_json, all_results)), indent=1)
     else:
-        print("\n\n".join(map(_as_text, all_results)))
+        print("\n\n".join(map(report.text, all_results)))
     print(f"The results are in {destination}.", file=sys.stderr)
     if campaign.failures:
         raise CatGANError(
@@ -104,35 +104,3 @@ def _as_json(results: "Results") -> dict[str, Any]:
             for claim, verdict, evidence in findings(results)
         ],
     }
-
-
-def _as_text(results: "Results") -> str:
-    from catgan.evaluation.papers.claims import findings
-    from catgan.evaluation.papers.tables import puzzle_table, table_of
-
-    parts = [f"# {results.title}"]
-    if results.of_puzzles:
-        found = puzzle_table([results])
-        rows = [
-            [system, *(c.after + f" (paper {c.paper})" * bool(c.paper) for c in cells)]
-            for system, cells in found.rows.items()
-        ]
-        parts += [
-            printing.table(["BLEU", *found.cases], rows),
-            textwrap.fill(" ".join(found.notes), 100),
-        ]
-    for case in [] if results.of_puzzles else results.cases:
-        table = table_of(results, case)
-        rows = [
-            [system, kind, *(getattr(cells[system], kind) for cells in table.cells.values())]
-            for system in table.systems
-            for kind in ("before", "after", "paper")
-            if any(getattr(cells[system], kind) for cells in table.cells.values())
-        ]
-        parts.append(printing.table([case or "system", "", *table.cells], rows))
-        parts.append(textwrap.fill(" ".join(table.notes), 100))
-    parts += [
-        textwrap.fill(f"{verdict.upper()}: {claim.text} {evidence}", 100, subsequent_indent="  ")
-        for claim, verdict, evidence in findings(results)
-    ]
-    return "\n\n".join(parts)

@@ -10,6 +10,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+import catgan
 from catgan.cli.options import Changes, Data, Device, Json, Threads, changed, print_json, reads_data
 from catgan.data.reading import Reading
 from catgan.errors import CatGANError
@@ -73,26 +74,27 @@ def train(
     """Train a model. Run the same command again to resume it."""
     began = time.monotonic()
     from catgan.device import tune_process
-    from catgan.models.catalogue import find
     from catgan.models.text_generator import TextGenerator
-    from catgan.training import command, run
-    from catgan.training.budget import Budget
 
     tune_process(threads)
+    warnings: list[str] = []
     try:
-        trained = command.train(
+        model = catgan.train(
             data,
-            reading,
             out,
             method,
             preset,
-            Budget(minutes, began),
-            start=find(start) if start else None,
-            device=device,
-            evaluate=evaluate,
-            show=command.logger.info if json else partial(print, end="\n\n", flush=True),
-            changes=run.with_base(changed(changes), preset, method, base),
+            base=base,
+            start=start,
+            changes=changed(changes),
             seed=seed,
+            minutes=minutes,
+            evaluate=evaluate,
+            device=device,
+            show=partial(print, end="\n\n", file=sys.stderr if json else sys.stdout, flush=True),
+            warn=warnings.append,
+            began=began,
+            **asdict(reading),
         )
     except KeyboardInterrupt:
         print("Stopped. Run the same command again to resume.", file=sys.stderr)
@@ -101,20 +103,18 @@ def train(
         if json:
             print_json({"error": str(error)})
         raise
-    model, folder = trained.model, str(trained.model.checkpoint.folder)
+    folder = str(model.checkpoint.folder)
     if json:
-        print_json({"folder": folder, **asdict(model.manifest), "warnings": trained.warnings})
+        print_json({"folder": folder, **asdict(model.manifest), "warnings": warnings})
     else:
         for name, phase in model.manifest.training["phases"].items():
             print(f"{name}: {phase['steps']:,} steps in {phase['seconds']:,} s, {phase['ended']}")
-        if trained.evaluation:
-            print(f"\n{trained.evaluation}")
         if isinstance(model, TextGenerator):
             print("\nSamples at T = 0.7:")
             for record in model.sample(None, max(1, 6 // len(model.categories)), 0.7, seed)[:10]:
                 print(f"  {record['category']}: {record['text']}")
-        if not trained.warnings:
+        if not warnings:
             print(f"\nOpen it in the page: catgan serve {shlex.quote(folder)}")
     sys.stdout.flush()
-    for warning in trained.warnings:
+    for warning in warnings:
         print(f"\nWarning: {warning}", file=sys.stderr)

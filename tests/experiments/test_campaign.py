@@ -243,7 +243,7 @@ def test_a_puzzle_of_any_corpus_has_a_key_for_each_seed(run, data, tmp_path, mon
     options = ("--corpus", data, "--out", tmp_path, "--seeds", 2, *toy.flags(small))
     printed = run("experiment", "decipherment", *options)
     assert workers.done.count("autoencoder") == workers.done.count("cross-aligned") == 2
-    assert "(paper 74.7)" in printed
+    assert "| paper | 74.7" in printed
     found = pd.read_csv(tmp_path / "results" / "decipherment-seeds.csv").query(
         "metric == 'recovered'"
     )

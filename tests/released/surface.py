@@ -6,7 +6,7 @@ import typer.main
 
 import catgan
 from catgan.cli import app
-from catgan.methods import METHODS
+from catgan.methods.registry import METHODS
 from catgan.models.catalogue import Catalogue
 from catgan.settings import flatten
 from catgan.ui import page

@@ -13,7 +13,6 @@ from catgan.models.decoding.gumbel_softmax import noise_shape, sentence_noise
 from catgan.models.decoding.prefix_sharing import unroll_sharing
 from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.generators.base import GeneratorNetwork, LinearOutputGenerator
-from catgan.models.generators.stacked import StackedGenerators
 
 _BATCH_NOISE = 24_000_000
 """Random numbers in one batch. The more sentences it has, the more openings they share."""
@@ -26,7 +25,7 @@ Choose = Callable[[int, Tensor, Tensor], Tensor]
 
 @torch.no_grad()
 def unroll(
-    generator: GeneratorNetwork | StackedGenerators,
+    generator: GeneratorNetwork,
     categories: Tensor,
     max_length: int,
     choose: Choose,
@@ -35,7 +34,7 @@ def unroll(
 
     A sentence has at least one word, and is ended after `max_length`.
     """
-    if isinstance(generator, StackedGenerators) or generator.device.type != "cpu":
+    if generator.device.type != "cpu":
         return _in_lockstep(generator, categories, max_length, choose)
     ids = categories.new_full((len(categories), max_length + 1), PAD)
     rows = torch.arange(len(categories), device=categories.device)
@@ -56,7 +55,7 @@ def unroll(
 
 
 def _in_lockstep(
-    generator: GeneratorNetwork | StackedGenerators,
+    generator: GeneratorNetwork,
     categories: Tensor,
     max_length: int,
     choose: Choose,
@@ -76,7 +75,7 @@ def _in_lockstep(
 
 
 def draw(
-    generator: GeneratorNetwork | StackedGenerators,
+    generator: GeneratorNetwork,
     categories: Tensor,
     noise: Tensor,
     temperature: float | Tensor = 1.0,

@@ -159,7 +159,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
 
     def show_results(chosen: str) -> tuple[Any, ...]:
         ours, examples = measured(chosen), list(catalogue.about[chosen].examples)
-        found = with_yours(ours)
+        found = with_yours(ours) if catalogue.is_owners else ours
         tests = by_test({name: catalogue.derived(name, stored) for name in ours})
         plotted = {one.conditions.corpus for one in found.values()}
         tables = {"The table, with the published systems": found} | {
