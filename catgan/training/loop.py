@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import time
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,11 +22,12 @@ from catgan.storage.checkpoint import (
     load_weights,
     save_weights,
 )
-from catgan.training.health import collapse
 from catgan.training.state import Parts, PhaseState, RunState
 
 _BAR = "{l_bar}{bar}| step {n_fmt} of {total_fmt}"
 SAVE_SECONDS = 30
+_HEALTHY_LENGTHS, _HEALTHY_UNIQUE = (0.7, 1.4), 0.75
+"""The samples' mean length and their share of different ones, relative to the phase's start."""
 logger = logging.getLogger(__name__)
 
 
@@ -183,13 +185,22 @@ class Loop:
         self.saved_at = time.monotonic()
 
 
+def collapse(first: Mapping[str, float], now: Mapping[str, float]) -> str | None:
+    """Describe the collapse, if there is one, against the figures at the start of the phase."""
+    shortest, longest = _HEALTHY_LENGTHS
+    length = now["length_ratio"] / first["length_ratio"]
+    if not shortest <= length <= longest:
+        return f"samples are {length:.0%} of the length they started at"
+    if now["unique"] < _HEALTHY_UNIQUE * first["unique"]:
+        duplicates, at_first = 1 - now["unique"], 1 - first["unique"]
+        return f"{duplicates:.0%} of samples are duplicates, up from {at_first:.0%}"
+    return None
+
+
 def _summary(check: Check) -> str:
-    brief = ("nll_oracle", "nll_gen", "bleu4", "distinct4", "accuracy", "length_ratio", "copied")
-    keys = (
-        [key for key in brief if key in check.figures]
-        if "bleu4" in check.figures
-        else check.figures
-    )
-    figures = ", ".join(f"{key} {check.figures[key]:.3f}" for key in keys)
+    """A check for the terminal: its figures, or a generator's main ones, and two samples."""
+    main = ("nll_oracle", "nll_gen", "bleu4", "distinct4", "accuracy", "length_ratio", "copied")
+    keys = main if "bleu4" in check.figures else check.figures
+    figures = ", ".join(f"{key} {check.figures[key]:.3f}" for key in keys if key in check.figures)
     samples = [f"\n    {name}: {' '.join(rows[0])}" for name, rows in check.samples.items()]
     return figures + "".join(samples[:2])

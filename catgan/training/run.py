@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from filelock import FileLock, Timeout
 
-from catgan.data.corpus import Corpus
+from catgan.data.corpus import Corpus, Split
 from catgan.data.vocabulary import Vocabulary
 from catgan.device import choose_device, describe
 from catgan.errors import CatGANError, Option, number, one_of, whole_number
@@ -123,12 +123,9 @@ def train(
     if corpus.oracle and definition.kind == "generator":
         inherited["generator.endless"] = True
     settings = override(definition.presets[preset], inherited | changes)
-    vocabulary, rehearsal = Vocabulary.build(corpus.counts, settings.vocabulary), {}
-    if tuning:
-        vocabulary = starting.extended(vocabulary, tuning)
-        rehearsal = starting.rehearsal(tuning, corpus, seed)
-    elif start:
-        vocabulary, rehearsal = start.vocabulary, starting.rehearsal(start, corpus, seed)
+    vocabulary, rehearsal = Vocabulary.build(corpus.counts, settings.vocabulary), Split()
+    if start:
+        vocabulary, rehearsal = starting.carried_over(start, corpus, vocabulary, seed, folder)
     task = Task(corpus, vocabulary, Judge.fit(corpus), seed, choose_device(device), rehearsal)
     origin = recorded.origin(start) if start else {}
     manifest = Manifest(
@@ -209,6 +206,7 @@ def _open_run(
         "training text": manifest.corpus_digest,
         "seed": manifest.seed,
         "starting model": start and start.weights_digest,
+        starting.MASKS_START: True,
         **flatten(manifest.settings),
         **flatten(plan.facts),
     }

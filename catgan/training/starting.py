@@ -1,6 +1,6 @@
 """Starting from a trained model. On other text that is fine-tuning, which extends the model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from catgan import paths
 from catgan.data.corpus import Corpus, Split
+from catgan.data.text.masking import masked
 from catgan.data.vocabulary import Vocabulary
 from catgan.errors import CatGANError, Option
 from catgan.methods.base import Method, Task
@@ -17,8 +18,10 @@ from catgan.models.catalogue import open_generator, scan
 from catgan.settings import flatten
 from catgan.storage import files
 from catgan.storage.checkpoint import WEIGHTS, Checkpoint
-from catgan.training.state import STATE, RunState
+from catgan.training.state import stored_identity
 
+MASKS_START = "masking of the starting model"
+"""In a run's identity. Runs of 441ba45 and 5b227f5 lack it, and resume without that masking."""
 _FINE_TUNING = {"likelihood.rate": 0.002, "generator.dropout": 0.2}
 _REHEARSED = (100, 2000)
 """The least and the most sentences for each category that is kept."""
@@ -26,9 +29,9 @@ _REHEARSED = (100, 2000)
 
 def as_begun(folder: Path, start: Checkpoint) -> Checkpoint:
     """The model that the run in `folder` began from, if another has since taken its name."""
-    if not (folder / STATE).exists() or start.folder.parent.parent != paths.CHECKPOINTS:
+    if start.folder.parent.parent != paths.CHECKPOINTS or not (identity := stored_identity(folder)):
         return start
-    digest = RunState.load(folder)[0].identity.get("starting model")
+    digest = identity.get("starting model")
     shipped = scan(start.folder.parent, "*").values()
     return next((model for model in shipped if model.weights_digest == digest), start)
 
@@ -67,12 +70,24 @@ def inherited(start: Checkpoint, method: Method, tuning: bool) -> dict[str, Any]
     return settings | _FINE_TUNING if tuning else settings
 
 
-def extended(vocabulary: Vocabulary, start: Checkpoint) -> Vocabulary:
-    """The new text's words, and then those that only the starting model has."""
-    return Vocabulary(list(dict.fromkeys([*vocabulary.words, *start.vocabulary.words])))
+def carried_over(
+    start: Checkpoint, corpus: Corpus, vocabulary: Vocabulary, seed: int, folder: Path
+) -> tuple[Vocabulary, Split]:
+    """The vocabulary and the rehearsal text of a run in `folder`, given the corpus's `vocabulary`.
+
+    Fine-tuning adds the starting model's words to the corpus's, but not its addresses and long
+    numbers, which a model may have if it is old or was trained with `keep_addresses`.
+    """
+    identity = stored_identity(folder)
+    masking = identity is None or MASKS_START in identity
+    rehearsal = _rehearsal(start, corpus, seed, masking)
+    if start.manifest.corpus_digest == corpus.digest:
+        return start.vocabulary, rehearsal
+    words = [word for word in start.vocabulary.words if not masking or masked(word) == word]
+    return Vocabulary(list(dict.fromkeys([*vocabulary.words, *words]))), rehearsal
 
 
-def rehearsal(start: Checkpoint, corpus: Corpus, seed: int) -> Split:
+def _rehearsal(start: Checkpoint, corpus: Corpus, seed: int, masking: bool) -> Split:
     """The model's own samples of the categories that the corpus lacks."""
     present = {name.casefold() for name in corpus.categories}
     kept = [name for name in start.manifest.categories if name.casefold() not in present]
@@ -81,7 +96,12 @@ def rehearsal(start: Checkpoint, corpus: Corpus, seed: int) -> Split:
     least, most = _REHEARSED
     count = min(most, max(least, sum(map(len, corpus.train.values())) // (2 * len(kept))))
     model = open_generator(start, "cpu")
-    return {name: [s["tokens"] for s in model.sample(name, count, 1.0, seed)] for name in kept}
+
+    def tokens(sample: Mapping[str, Any]) -> list[str]:
+        text = masked(sample["text"]) if masking else sample["text"]
+        return sample["tokens"] if text == sample["text"] else corpus.tokenizer.tokenize(text)
+
+    return {name: list(map(tokens, model.sample(name, count, 1.0, seed))) for name in kept}
 
 
 def transplant(start: Checkpoint, generator: nn.Module, task: Task) -> None:

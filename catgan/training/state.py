@@ -58,11 +58,15 @@ class RunState:
         files.check_format(path, header, FORMAT, VERSION)
         with files.reading(path):
             phases = {name: PhaseState(**values) for name, values in header["phases"].items()}
-            if (
-                "evolution.fake_temperature" in header["identity"]
-            ):  # 441ba45 recorded it as `catgan`.
-                header["identity"]["method"] = "fluent"
-            return cls(header["identity"], phases, header["log_bytes"], header["problem"]), tensors
+            identity = header["identity"]
+            if "evolution.fake_temperature" in identity:  # 441ba45 recorded it as `catgan`.
+                identity["method"] = "fluent"
+            return cls(identity, phases, header["log_bytes"], header["problem"]), tensors
+
+
+def stored_identity(folder: Path) -> dict[str, Any] | None:
+    """The identity of the run in a folder, if it holds one."""
+    return RunState.load(folder)[0].identity if (folder / STATE).exists() else None
 
 
 def restore(parts: Parts, tensors: Mapping[str, Tensor]) -> None:

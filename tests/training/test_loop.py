@@ -21,7 +21,7 @@ from catgan.storage import files
 from catgan.storage.checkpoint import Checkpoint
 from catgan.training import loop
 from catgan.training import run as runs
-from catgan.training.health import collapse
+from catgan.training.loop import collapse
 from tests import toy
 
 QUICK = toy.ADVERSARIAL | {"likelihood.min_steps": 25}

@@ -189,6 +189,7 @@ class AdapterGenerator(EvolvingGenerator):
     def __init__(self, likelihood: AdapterLikelihood, blocks: int) -> None:
         super().__init__(likelihood)
         self.network = network = likelihood.generator
+        self._head = network.head  # Refuses an unsuitable base, before any training.
         self.spellings, self.max_tokens = network.spellings, network.max_subwords
         stack, adapter_weights = base.blocks(network.model), set(network.adapter.parameters())
         self._fixed_blocks = list(stack[:-blocks])
@@ -196,7 +197,7 @@ class AdapterGenerator(EvolvingGenerator):
 
     @property
     def output_layer(self) -> tuple[Tensor, Tensor | None]:
-        return self.network.head
+        return self._head
 
     def sample(self, categories: Tensor, seed: int) -> Sentences:
         keys = [(seed, category, row) for row, category in enumerate(categories.tolist())]
