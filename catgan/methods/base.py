@@ -108,13 +108,17 @@ class Plan:
     """What loading needs beyond the settings. It is recorded, and a resumed run must match it."""
 
 
+Planner = Callable[[Task, Any], Plan]
+"""Plans a run, given a preset's settings with the user's changes."""
+
+
 @dataclass(frozen=True)
 class Method:
     """What a method's module gives the registry: its presets, and how to plan a run."""
 
     presets: Mapping[str, Any]
     """Settings by name. Each has a `vocabulary` limit."""
-    plan: Callable[[Task, Any], Plan]
+    plan: Planner
     kind: str = "generator"
     """`generator`, or `transfer` for a model that rewrites between two categories."""
     architecture: str = "relational-memory"
@@ -123,7 +127,7 @@ class Method:
 
     @classmethod
     def of(
-        cls, architecture: str, presets: Mapping[str, Any], plan: Callable[[Task, Any], Plan]
+        cls, architecture: str, presets: Mapping[str, Any], plan: Planner, kind: str = "generator"
     ) -> "Method":
-        """A method whose generator has this architecture, and can start from any other that has."""
-        return cls(presets, plan, "generator", architecture, architecture)
+        """A method whose network has this architecture, and can start from any other that has."""
+        return cls(presets, plan, kind, architecture, architecture)

@@ -4,9 +4,9 @@ from torch import Tensor
 
 from catgan.data.batches import Encoded
 from catgan.data.vocabulary import LIMIT
-from catgan.methods.base import Check, Method, Plan, Task
+from catgan.methods.base import Check, Method, Task
 from catgan.methods.common.checks import check_generator
-from catgan.methods.common.supervised import Schedule, Supervised
+from catgan.methods.common.supervised import Schedule, Supervised, only_phase
 from catgan.models.generators.base import GeneratorNetwork
 from catgan.models.generators.relational_memory import GeneratorSettings, RelationalGenerator
 from catgan.settings import Count, settings
@@ -48,15 +48,9 @@ class Likelihood(Supervised):
         return check_generator(self.generator, self.task, self.settings.check_samples)
 
 
-def new_generator(task: Task, settings: MLESettings) -> RelationalGenerator:
-    return RelationalGenerator(settings.generator, len(task.vocabulary), len(task.categories)).to(
-        task.device
-    )
-
-
-def plan(task: Task, settings: MLESettings) -> Plan:
-    generator = new_generator(task, settings)
-    return Plan(generator, [Likelihood(generator, task, settings)])
+def pretraining(task: Task, settings: MLESettings) -> Likelihood:
+    generator = RelationalGenerator(settings.generator, len(task.vocabulary), len(task.categories))
+    return Likelihood(generator.to(task.device), task, settings)
 
 
 PAPER = MLESettings(
@@ -82,4 +76,4 @@ PAPER = MLESettings(
     ),
 )
 
-METHOD = Method({"compact": MLESettings(), "paper": PAPER}, plan)
+METHOD = Method({"compact": MLESettings(), "paper": PAPER}, only_phase(pretraining))

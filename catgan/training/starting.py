@@ -124,7 +124,7 @@ def transplant(start: Checkpoint, generator: nn.Module, task: Task) -> None:
 
 
 def _rearranged(table: Tensor, old: Sequence[str], new: Sequence[str], typical: Tensor) -> Tensor:
-    """A row for each `new` name: its own from `table`, or a noisy copy of `typical`."""
+    """A row for each `new` name: the one that `table` has for it, or a noisy copy of `typical`."""
     places = {name: index for index, name in enumerate(old)}
     rows = torch.tensor([places.get(name, -1) for name in new])
     result = typical + 0.05 * torch.randn(len(new), *typical.shape)

@@ -38,7 +38,7 @@ def test_reconstruction_reaches_the_mean_and_the_variance_through_a_fresh_z(last
     first, second = phase.loss(BATCH), phase.loss(BATCH)
     first.backward()
     assert first != second
-    assert {"mean", "log_variance", "encoder"} <= learners(phase.vae)
+    assert {"mean", "log_variance", "encoder"} <= learners(phase.network)
 
 
 def test_the_kl_weight_rises_and_then_stays(last_phase):
@@ -55,8 +55,8 @@ def test_each_constraint_teaches_the_decoder_alone(last_phase, constraint, paper
     changes = {"from_prior": paper, "straight_through": not paper}
     phase = last_phase("controlled", toy.CONTROL | changes)
     phase.constraints(phase.write(BATCH, phase.bound(BATCH)[1]))[constraint].backward()
-    assert "decoder" in learners(phase.vae)
-    assert not {"encoder", "encoder_styles", "mean", "log_variance"} & learners(phase.vae)
+    assert "decoder" in learners(phase.network)
+    assert not {"encoder", "encoder_styles", "mean", "log_variance"} & learners(phase.network)
     assert not learners(phase.classifier)
 
 
@@ -79,7 +79,7 @@ def test_the_classifier_goes_on_learning_only_if_asked(last_phase, weight):
 
 def test_a_one_hot_soft_sentence_reads_as_its_words(last_phase):
     phase = last_phase("controlled", toy.CONTROL)
-    classifier, network = phase.classifier.eval(), phase.vae.eval()
+    classifier, network = phase.classifier.eval(), phase.network.eval()
     soft = phase.write(BATCH, phase.bound(BATCH)[1])
     assert soft.styles.tolist() == [1, 0, 1]
     assert torch.equal(
@@ -99,7 +99,7 @@ def test_control_transfers_a_toy_language_and_the_vae_keeps_its_content(trained,
 
 def test_a_style_writes_only_its_own_words(last_phase):
     phase = last_phase("autoencoder", toy.AUTOENCODER | {"autoencoder.own_words": True})
-    network, vocabulary = phase.autoencoder, phase.task.vocabulary
+    network, vocabulary = phase.network, phase.task.vocabulary
     logits = F.linear(*network.output_layer(torch.randn(2, network.size), torch.tensor([0, 1])))
     possible = logits.softmax(1)[:, vocabulary.encode(["bad", "good", "soup"])] > 1e-9
     assert possible.tolist() == [[True, False, True], [False, True, True]]
@@ -108,9 +108,9 @@ def test_a_style_writes_only_its_own_words(last_phase):
 @pytest.mark.parametrize("rate", [0, 1])
 def test_the_embedding_can_be_held_still(last_phase, rate):
     phase = last_phase("autoencoder", toy.AUTOENCODER | {"embedding_rate": rate})
-    before = phase.autoencoder.words.weight.clone()
+    before = phase.network.words.weight.clone()
     phase.step(1, 0.5)
-    assert torch.equal(before, phase.autoencoder.words.weight) == (rate == 0)
+    assert torch.equal(before, phase.network.words.weight) == (rate == 0)
 
 
 def test_parallel_pairs_solve_a_puzzle_and_need_one(solver, corpus, tmp_path):

@@ -10,27 +10,27 @@ from torch.nn.utils import parameters_to_vector
 import catgan
 from catgan.data.corpus import Corpus
 from catgan.data.vocabulary import END, PAD, Vocabulary
-from catgan.methods.base import Task
-from catgan.methods.catgan import gradients, method
+from catgan.methods.catgan import gradients
+from catgan.methods.catgan.evolution import (
+    Child,
+    Individual,
+    Offspring,
+    mutations_at,
+    schedule,
+    select,
+)
 from catgan.methods.catgan.gumbel import differentiable, endings, neutral_about, roll_out
 from catgan.methods.catgan.losses import cat_ra
-from catgan.methods.catgan.mutation import mutations_at, schedule
-from catgan.methods.catgan.population import Individual
-from catgan.methods.catgan.selection import Child, select
-from catgan.methods.catgan.settings import CatGANSettings, EvolutionSettings
-from catgan.settings import override
-from catgan.storage.judge import Judge
+from catgan.methods.catgan.settings import EvolutionSettings
 from catgan.training.run import train
 from tests import toy
+from tests.methods.planning import planned
 
 
 def evolution(corpus, **changes):
-    task = Task(
-        corpus, Vocabulary.build(corpus.counts, 99), Judge.fit(corpus), 0, torch.device("cpu")
-    )
     named = {f"evolution.{name}": value for name, value in changes.items()}
-    settings = override(CatGANSettings(), toy.ADVERSARIAL | named | {"check_samples": 400})
-    phase = method.plan(task, settings).phases[-1]
+    named["check_samples"] = 400
+    phase = planned(corpus, "catgan", "compact", toy.ADVERSARIAL | named)[-1]
     phase.start()
     phase.discriminator.network.eval()
     return phase
@@ -90,20 +90,20 @@ def test_eq_7_picks_the_argmax_and_eq_12_is_its_own_likelihood(corpus):
 def test_shared_passes_give_each_child_the_plain_gradient(corpus, straight_through, monkeypatch):
     plain_loss = {"neutral_endings": False, "likelihood_weight": 0, "clip": 1e9}
     phase = evolution(corpus, straight_through=straight_through, **plain_loss)
-    batches, generator = phase.discriminator.batches, copy.deepcopy(phase.generator)
-    discriminator = batches.cnn
-    real_ids, categories = batches.real(8), batches.categories(8)
-    monkeypatch.setattr(batches, "real", lambda count: real_ids)
+    text, generator = phase.discriminator.text, copy.deepcopy(phase.generator)
+    logits, discriminator = phase.discriminator.logits, phase.discriminator.network
+    real_ids, categories = text.real(8), text.categories(8)
+    monkeypatch.setattr(text, "real", lambda count: real_ids)
     monkeypatch.setattr(gradients, "new_seed", lambda: 7)
     mutations = [("CatRa", -1, 1.0), ("CatRa", 1, 3.0)]
     offspring = list(phase.vary(phase.population.parents()[0], mutations, 1e-4, step=1))
-    rollout = roll_out(generator, categories, batches.max_length, 7)
+    rollout = roll_out(generator, categories, text.max_length, 7)
     for (_, _, tau), (child, loss) in zip(mutations, offspring, strict=True):
         soft = (tau * differentiable(generator, rollout, categories)).softmax(1)
         if straight_through:
             soft = soft - soft.detach() + F.one_hot(soft.argmax(1), soft.shape[1])
-        fake = batches.logits(discriminator.embed(rollout.ids, soft))
-        plain = cat_ra(batches.logits(discriminator.embed(real_ids)), fake)
+        fake = logits(discriminator.embed(rollout.ids, soft))
+        plain = cat_ra(logits(discriminator.embed(real_ids)), fake)
         gradient = parameters_to_vector(torch.autograd.grad(plain, generator.parameters()))
         assert loss == pytest.approx(plain.item())
         assert gradient.norm() > 1e-4
@@ -129,8 +129,8 @@ def test_an_iteration_logs_every_child_and_keeps_the_survivors(corpus, monkeypat
     phase = evolution(corpus, parents=2, diversity_weight=0.5)
     judged = []
 
-    def fitnesses(parent, children, mutations):
-        judged.extend(child.weights for child in children)
+    def fitnesses(offspring):
+        judged.extend(child.weights for child in offspring.children)
         return [(0.1, 0.0)] * 3 + [(0.2, 1.0)] + [(0.1, 0.0)] * 7 + [(0.6, 0.0)]
 
     monkeypatch.setattr(phase.discriminator, "fitnesses", fitnesses)
@@ -146,7 +146,7 @@ def test_all_children_are_judged_on_the_same_noise(corpus):
     phase = evolution(corpus)
     (parent,), mutations = phase.population.parents(), mutations_at(0.5, phase.settings)
     first, second = (
-        phase.discriminator.fitnesses(parent, [parent] * 6, mutations) for _ in range(2)
+        phase.discriminator.fitnesses(Offspring(parent, [parent] * 6, mutations)) for _ in range(2)
     )
     assert len(set(first)) == 1
     assert first != second

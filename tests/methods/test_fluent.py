@@ -20,12 +20,12 @@ MUTATIONS = [("CatRa", 0, 2.0)]
 @pytest.fixture
 def phase(phases):
     phase = phases("fluent", "compact", toy.FLUENT | {"evolution.clip": 1e9})[-1]
-    torch.nn.init.normal_(phase.discriminator.windows.directions)
+    torch.nn.init.normal_(phase.discriminator.network.directions)
     return phase
 
 
 def test_a_windows_logit_by_hand(phase):
-    discriminator, category = phase.discriminator.windows, torch.tensor([1])
+    discriminator, category = phase.discriminator.network, torch.tensor([1])
     ids = torch.tensor([[5, 6, 7, 8, END, PAD]])
     nats = discriminator.reader.token_nll(ids, category)[0]
     terms = 0.3 * (1.5 - nats) + discriminator.category_fit()[1, ids[0]]
@@ -34,7 +34,7 @@ def test_a_windows_logit_by_hand(phase):
 
 
 def test_an_alternative_is_the_logit_of_the_changed_sentence(phase):
-    discriminator, category = phase.discriminator.windows, torch.tensor([0])
+    discriminator, category = phase.discriminator.network, torch.tensor([0])
     found = discriminator.alternatives(discriminator(torch.tensor([[5, 6, 7, END]]), category))
     changed = discriminator(torch.tensor([[5, 6, 9, END]]), category).logits
     torch.testing.assert_close(found[2, 9], changed[2])
@@ -52,7 +52,7 @@ def test_real_baselines_by_hand():
 def test_the_expected_loss_and_its_gradient_by_hand(phase, monkeypatch):
     """One place, two words at even odds, and real text whose logit is 0."""
     scores = torch.tensor([[math.log(3), -math.log(3)]])  # σ is 3/4 and 1/4
-    monkeypatch.setattr(phase.discriminator.windows, "alternatives", lambda _: scores)
+    monkeypatch.setattr(phase.discriminator.network, "alternatives", lambda _: scores)
     windows = Windows(None, torch.tensor([0]), None, torch.tensor([[0.8, 0.2]]).log())
     ((grad, loss),) = phase.gradient.gradients(
         torch.zeros(1, 2), windows, torch.zeros(2, 1), MUTATIONS
@@ -84,12 +84,12 @@ def test_a_childs_gradient_is_the_slope_of_its_loss(phase, monkeypatch):
 
 
 def test_the_reader_stays_as_pre_training_left_it(phase):
-    reader = phase.discriminator.windows.reader
+    reader = phase.discriminator.network.reader
     before = parameters_to_vector(phase.generator.parameters()).clone()
     phase.step(1, 0.25)
     assert torch.equal(parameters_to_vector(reader.parameters()), before)
     assert not torch.equal(parameters_to_vector(phase.generator.parameters()), before)
-    assert phase.discriminator.windows.scale != 0.3
+    assert phase.discriminator.network.scale != 0.3
 
 
 def test_training_gives_up_improbable_words(corpus, trained, tmp_path):

@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from catgan.methods.catgan.fitness import f_temp
+from catgan.methods.catgan.evolution import f_temp
 from catgan.methods.catgan.losses import cat_ra, cat_rs, discriminator_loss, ra, relative
 
 REAL = torch.tensor([[[1.0], [3.0]], [[0.0], [0.0]]])  # category means 2 and 0; pooled 1

@@ -7,8 +7,9 @@ import torch
 
 from catgan.data.batches import Encoded, pad
 from catgan.data.vocabulary import PAD
+from catgan.methods.common.adversarial import descend
 from catgan.methods.rivals import leakgan, rankgan, relgan, sentigan
-from catgan.methods.rivals.reinforce import policy_loss, standardised
+from catgan.methods.rivals.reinforce import Reinforce, standardised
 from tests import toy
 
 IDS = pad([[4, 5, 6, 7, 8, 9], [9, 4, 11], [7, 12, 5, 5], [8, 10, 5, 6, 4]])
@@ -42,8 +43,9 @@ def shake(module):
 
 def test_the_losses_by_hand():
     logprobs, values = torch.tensor([[0.5, 0.25]]).log(), torch.tensor([[0.2, 0.8]])
-    assert policy_loss(logprobs, values) == pytest.approx(0.2 * math.log(2) + 0.8 * math.log(4))
-    assert sentigan.penalty_loss(logprobs, values) == pytest.approx(0.5 * 0.2 + 0.25 * 0.8)
+    policy_loss = Reinforce.objective(logprobs, values)
+    assert policy_loss == pytest.approx(0.2 * math.log(2) + 0.8 * math.log(4))
+    assert sentigan.SentiGAN.objective(logprobs, values) == pytest.approx(0.5 * 0.2 + 0.25 * 0.8)
     real, fake = torch.tensor([[1.0, 2.0]]), torch.tensor([[1.0, 0.0]])
     expected = (math.log(2) + math.log(1 + math.exp(-2))) / 2
     assert relgan.relativistic_loss(real, fake) == pytest.approx(expected)
@@ -87,7 +89,8 @@ def test_training_teaches_the_critic_and_then_the_generator(rival, method):
         torch.manual_seed(0)
         categories = phase.critic.text.categories(200)
         phase.critic.prepare_to_score()
-        return phase.critic.score(phase.critic.sample(categories), categories).view(400, -1)[:, 0]
+        samples = phase.critic.draw(phase.generator, categories)
+        return phase.critic.score(samples, categories).view(400, -1)[:, 0]
 
     before = realness()
     for step in range(1, 21):
@@ -154,8 +157,9 @@ def test_leakgans_rewards_depend_only_on_rank():
 @pytest.mark.parametrize("hard", [True, False])
 def test_relgans_gradient_comes_only_through_the_discriminators_input(rival, hard):
     phase = rival("relgan", **{"adversarial.straight_through": hard})
-    real, cnn = phase.batches.real(4), phase.batches.cnn
-    assert cnn(cnn.embed(real), phase.batches.categories(4)).shape == (8, 4)
+    text, cnn = phase.discriminator.text, phase.discriminator.network
+    real = text.real(4)
+    assert cnn(cnn.embed(real), text.categories(4)).shape == (8, 4)
     assert gradient(phase.generator_loss(real), phase.generator.parameters()) > 0
     cnn.words.weight.data.zero_()
     assert gradient(phase.generator_loss(real), phase.generator.parameters()) == 0
@@ -170,7 +174,7 @@ def test_a_penalty_of_one_lowers_what_a_reward_of_one_raises(rival, method, sign
         return (-phase.generator.token_nll(IDS, ASKED)).exp()[IDS != PAD].sum().item()
 
     before = total()
-    phase.learn(phase.loss(IDS, ASKED))
+    descend(phase.optimiser, phase.loss(IDS, ASKED), phase.settings.clip)
     assert sign * (total() - before) > 0
 
 

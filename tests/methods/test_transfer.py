@@ -8,28 +8,21 @@ from torch.nn import functional as F
 
 import catgan
 from catgan.data.batches import Encoded, pad
-from catgan.data.vocabulary import END, PAD, UNKNOWN, Vocabulary
+from catgan.data.vocabulary import END, PAD, UNKNOWN
 from catgan.errors import CatGANError
-from catgan.methods.base import Task
-from catgan.methods.registry import METHODS
 from catgan.methods.transfer.autoencoder import discriminator_loss
 from catgan.methods.transfer.edit import cut
 from catgan.models.rewriters.autoencoder import add_noise
 from catgan.models.rewriters.editor import GAP, Markers
-from catgan.settings import override
-from catgan.storage.judge import Judge
 from catgan.training.run import train
 from tests import toy
+from tests.methods.planning import planned
 
 BATCH = Encoded(pad([[4, 5, 6], [7, 8], [9, 4, 5]]), torch.tensor([0, 1, 0]))
 
 
 def alignment(corpus, name, **changes):
-    task = Task(
-        corpus, Vocabulary.build(corpus.counts, 99), Judge.fit(corpus), 0, torch.device("cpu")
-    )
-    settings = override(METHODS[name].presets["compact"], toy.ALIGNMENT | changes)
-    return METHODS[name].plan(task, settings).phases[-1]
+    return planned(corpus, name, "compact", toy.ALIGNMENT | changes)[-1]
 
 
 def test_a_discriminator_loss_by_hand():
@@ -39,8 +32,8 @@ def test_a_discriminator_loss_by_hand():
 
 def watched(phase):
     """One batch's z, forced and moved states, and each input of the discriminators."""
-    network, seen, moved = phase.autoencoder, [], []
-    for critic in phase.by_style:
+    network, seen, moved = phase.network, [], []
+    for critic in phase.critics:
         critic.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     free_running = network.free_running
     network.free_running = lambda *a: moved.append(free_running(*a)) or moved[0]
@@ -51,7 +44,7 @@ def watched(phase):
 
 def test_each_discriminator_sees_its_own_real_states_and_the_other_styles_moved(corpus):
     phase = alignment(corpus, "cross-aligned", through_output=False, mismatched=False)
-    network = phase.autoencoder
+    network = phase.network
     z, forced, moved, seen = watched(phase)
     within = F.pad(BATCH.ids != PAD, (1, 0), value=True)[..., None]
     for style, own, others in ((0, [0, 2], [1]), (1, [1], [0, 2])):
@@ -66,7 +59,7 @@ def test_each_discriminator_sees_its_own_real_states_and_the_other_styles_moved(
 
 def test_compact_discriminators_see_predicted_words_and_the_wrong_style_as_fake(corpus):
     phase = alignment(corpus, "cross-aligned")
-    network = phase.autoencoder.eval()
+    network = phase.network.eval()
     with torch.no_grad():  # Every state predicts word 5 or 6, with odds of 3 to 1.
         network.readout.weight.zero_(), network.readout.bias.zero_()
         network.word_bias.fill_(-100)[5:7] = torch.tensor([math.log(3), 0])
@@ -85,7 +78,7 @@ def test_the_wrong_styles_sentences_are_the_other_discriminators_real_ones(corpu
 
 
 def test_free_running_feeds_the_decoder_its_own_words(corpus):
-    network = alignment(corpus, "cross-aligned").autoencoder
+    network = alignment(corpus, "cross-aligned").network
     first, noise = torch.randn(1, network.size), torch.zeros(4, len(network.word_bias))
     noise[[0, 1, 2], [7, 5, 9]] = 100
     expected = network.teacher_forced(first, torch.tensor([[7, 5, 9]]))
@@ -98,7 +91,7 @@ def test_the_fooling_loss_reaches_the_encoder(corpus, name):
     phase = alignment(corpus, name)
     _, fooling = phase.adversarial(BATCH, *phase.reconstruct(BATCH)[1:])
     fooling.backward()
-    assert phase.autoencoder.encoder.weight_ih_l0.grad.norm() > 0
+    assert phase.network.encoder.weight_ih_l0.grad.norm() > 0
 
 
 @pytest.mark.parametrize(("gate", "fools"), [(1.2, False), (9, True)])
@@ -160,7 +153,7 @@ def test_the_adversary_takes_the_style_out_of_z(trained, corpus, name, rate):
     for weight in (0, 4):
         torch.manual_seed(0)
         phase = alignment(corpus, name, fooling_weight=weight, **{"alignment.rate": rate})
-        phase.autoencoder.load_state_dict(start)
+        phase.network.load_state_dict(start)
         for step in range(1, 301):
             torch.manual_seed(step)
             phase.step(step, step / 300)

@@ -5,21 +5,17 @@ import torch
 from torch.nn import functional as F
 
 import catgan
-from catgan.data.vocabulary import Vocabulary
 from catgan.evaluation.history import History
-from catgan.methods.base import Task
 from catgan.methods.catgan import gradients
 from catgan.methods.catgan.gumbel import perturbed_given
 from catgan.methods.catgan.losses import cat_ra
 from catgan.methods.catgan.method import CatGAN
-from catgan.methods.registry import METHODS
 from catgan.models.catalogue import find
 from catgan.models.pretrained.reader import Reader
-from catgan.settings import override
 from catgan.storage import files
-from catgan.storage.judge import Judge
 from catgan.training.run import train
 from tests import toy
+from tests.methods.planning import planned
 from tests.pretrained.conftest import interrupted
 
 EVOLUTION = {
@@ -46,10 +42,7 @@ def run(corpus, folder, preset, start, changes):
 
 
 def evolution(corpus, preset, changes):
-    method = METHODS["catgan"]
-    vocabulary = Vocabulary.build(corpus.counts, 99)
-    task = Task(corpus, vocabulary, Judge.fit(corpus), 0, torch.device("cpu"))
-    return method.plan(task, override(method.presets[preset], changes)).phases[-1]
+    return planned(corpus, "catgan", preset, changes)[-1]
 
 
 def test_noise_drawn_after_the_fact_is_gumbel_noise():
@@ -112,7 +105,7 @@ def test_an_adapter_evolves_only_in_its_last_blocks(corpus, adapter, reader, tmp
 
 def test_children_that_share_the_lower_blocks_score_as_a_whole_pass_does(corpus, changes, reader):
     phase = evolution(corpus, "pretrained", changes | evolving(reader) | {"evolving_blocks": 1})
-    generator, categories = phase.evolving, phase.evolving.categories(3)
+    generator, categories = phase.evolving, phase.evolving.text.categories(3)
     lines = generator.sample(categories, 0)
     score = generator.forward_pass(lines, categories)
     first, weights = score(), generator.flat_weights()
@@ -123,7 +116,7 @@ def test_children_that_share_the_lower_blocks_score_as_a_whole_pass_does(corpus,
 
 def test_sentences_of_any_length_are_scored_in_their_own_order(corpus, changes, reader):
     generator = evolution(corpus, "pretrained", changes | evolving(reader)).evolving
-    categories, network = generator.categories(25), generator.network
+    categories, network = generator.text.categories(25), generator.network
     lines = [[*line[: 1 + row % 7], network.end] for row, line in enumerate([[5, 6, 7] * 3] * 50)]
     tokens = torch.tensor([token for line in lines for token in line])
     logprobs = generator.logprobs(generator.forward_pass(lines, categories)()).gather(
@@ -142,7 +135,7 @@ def started(corpus, changes, reader, preset, **evolution_changes):
     discriminator.probe.shared.data.normal_(std=0.2)
     discriminator.real_batch = lambda count: discriminator.real[:, :count]
     phase.start()
-    forward = generator.forward_pass(discriminator.latest.sentences, generator.categories(30))
+    forward = generator.forward_pass(discriminator.latest.sentences, generator.text.categories(30))
     first_logprobs = generator.logprobs(forward()).detach()
     weights = generator.flat_weights()
     generator.load(weights + 0.02 * torch.randn_like(weights))
@@ -183,7 +176,7 @@ def test_the_gumbel_gradient_is_that_of_the_plain_straight_through_loss(
     monkeypatch.setattr(gradients, "perturbed_given", lambda logprobs, tokens: logprobs)
     phase.gradient.endings = phase.gradient.endings[:0]
     lines = discriminator.latest.sentences
-    directions = discriminator.probe.directions(generator.categories(30)).detach()
+    directions = discriminator.probe.directions(generator.text.categories(30)).detach()
     features, slopes = discriminator.reader.slopes(generator.spelled(lines), directions)
     soft = (1.5 * logprobs).softmax(1)
     shifts = (soft - soft.detach()) @ discriminator.reader.table(generator.spellings)

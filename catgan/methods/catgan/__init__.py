@@ -4,6 +4,6 @@
 discriminator (`cnn` or `probe`), and one of the `gradients`. `reference` is the same iteration as
 the paper writes it, and `settings` names every departure that can be switched off.
 
-Eq. 1-3 and 11 are in `losses`, 9 and 10 in `mutation`, and 12-14 in `fitness`. Eq. 4-6 are in
+Eq. 1-3 and 11 are in `losses`, and 9, 10 and 12-14 in `evolution`. Eq. 4-6 are in
 `models/generators/relational_memory.py`, and 7 and 8 in `models/decoding/gumbel_softmax.py`.
 """

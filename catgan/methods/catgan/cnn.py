@@ -2,107 +2,162 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from catgan.device import fast_products
-from catgan.methods.catgan import fitness
-from catgan.methods.catgan.batches import CNNBatches
+from catgan.data.vocabulary import PAD
+from catgan.errors import CatGANError
 from catgan.methods.catgan.discriminator import RelativisticDiscriminator
+from catgan.methods.catgan.evolution import Individual, Offspring, f_temp
 from catgan.methods.catgan.generators import MemoryGenerator, without_padding
-from catgan.methods.catgan.mutation import Mutation
-from catgan.methods.catgan.population import Individual
-from catgan.methods.catgan.settings import CatGANSettings, CNNEvolutionSettings
-from catgan.methods.common.batches import new_seed
+from catgan.methods.catgan.gumbel import roll_out
+from catgan.methods.catgan.settings import CNNEvolutionSettings
+from catgan.methods.common.adversarial import descend, new_seed
+from catgan.models.decoding.gumbel_softmax import relax, sentence_noise
+from catgan.models.decoding.sampling import draw
+from catgan.models.discriminators.cnn import Discriminator, DiscriminatorSettings
+from catgan.seeds import derive
+
+_READ_AT_ONCE = 128
+"""Sentences whose discriminator features are held at once."""
+_WRITTEN_AT_ONCE = 256
+"""Sentences whose noise and soft tokens are held at once."""
+
+
+class Fakes(NamedTuple):
+    ids: Tensor
+    embedded: Tensor
+    """As the discriminator reads them."""
+    token_nats: Tensor
+    """-log p of each of `ids[ids != PAD]`."""
+
+
+@lru_cache(1)
+def _noise(seed: int, count: int, max_length: int, vocabulary: int) -> Tensor:
+    """The latest result is kept, because every child is judged on the same noise."""
+    return sentence_noise([(seed, row) for row in range(count)], max_length, vocabulary)
 
 
 class CNNDiscriminator(RelativisticDiscriminator):
-    settings: CNNEvolutionSettings
+    """Its batches are embedded sentences."""
 
-    def __init__(self, generator: MemoryGenerator, settings: CatGANSettings) -> None:
-        evolution = settings.evolution
-        self.batches = CNNBatches(
-            generator.network, settings.discriminator, generator.task, evolution.straight_through
-        )
-        if evolution.warm_embedding:
-            self.batches.check_embeddings("evolution")
-        self.cnn = self.batches.cnn
-        rate = evolution.discriminator_rate
-        optimiser = torch.optim.Adam(self.cnn.parameters(), rate, fused=True)
-        super().__init__(generator, self.cnn, optimiser, evolution, evolution.clip)
-        if not settings.discriminator.told_category:
+    generator: MemoryGenerator
+    network: Discriminator
+    settings: CNNEvolutionSettings
+    settings_group = "evolution"
+
+    def __init__(
+        self,
+        generator: MemoryGenerator,
+        shape: DiscriminatorSettings,
+        settings: CNNEvolutionSettings,
+    ) -> None:
+        task = generator.task
+        network = Discriminator(shape, len(task.vocabulary), generator.k).to(task.device)
+        optimiser = torch.optim.Adam(network.parameters(), settings.discriminator_rate, fused=True)
+        super().__init__(generator, network, optimiser, settings)
+        same_size = network.words.embedding_dim == generator.network.words.embedding_dim
+        if settings.warm_embedding and not same_size:
+            raise CatGANError(
+                f"{self.settings_group}.warm_embedding needs both networks to have one embedding "
+                "size: generator.embedding = discriminator.representations × representation_size."
+            )
+        if not shape.told_category:
             self.mismatch_weight = 0.0
-        self.batch = evolution.per_category(evolution.batch, self.k)
-        self.tau = evolution.tau_start
+        self.batch = settings.per_category(settings.batch, self.k)
+        self.tau = settings.tau_start
         """The latest survivor's."""
         self._children_samples: list[Tensor] = []
         """What each child wrote when its fitness was last measured."""
 
     def start(self) -> None:
         if self.settings.warm_embedding:
-            self.batches.warm_embedding()
-
-    def fast(self) -> torch.autocast:
-        """For gradients only. Fitness needs full precision, as the children differ so little."""
-        return fast_products(self.generator.task.device, self.settings.bfloat16)
+            self.network.words.load_state_dict(self.generator.network.words.state_dict())
 
     def logits(self, batch: Tensor) -> Tensor:
-        return self.batches.logits(batch)
+        categories = self.text.categories(len(batch) // self.k)
+        size = _READ_AT_ONCE if batch.device.type == "cpu" else 8 * _READ_AT_ONCE
+        blocks = zip(batch.split(size), categories.split(size), strict=True)
+        return torch.cat([self.network(*block) for block in blocks]).unflatten(0, (self.k, -1))
+
+    def real(self, count: int, held_out: bool = False) -> Tensor:
+        """`count` real sentences of each category, embedded."""
+        return self.network.embed(self.text.real(count, held_out))
+
+    def fakes(self, count: int, tau: float, seed: int) -> Fakes:
+        """Sample from the generator. The same seed gives any generator the same noise.
+
+        The result has a gradient for the discriminator's embedding, and none for the generator.
+        """
+        blocks = [self._block(categories, tau, key) for categories, key in self.blocks(count, seed)]
+        return Fakes(*map(torch.cat, zip(*blocks, strict=True)))
+
+    def blocks(self, count: int, seed: int) -> list[tuple[Tensor, int]]:
+        """The categories of each block of a batch, and the seed of its noise."""
+        blocks = self.text.categories(count).split(_WRITTEN_AT_ONCE)
+        return [(categories, derive(seed, index)) for index, categories in enumerate(blocks)]
+
+    def _block(self, categories: Tensor, tau: float, seed: int) -> Fakes:
+        generator, max_length = self.generator.network, self.text.max_length
+        if self.settings.straight_through:
+            noise = _noise(seed, len(categories), max_length, generator.vocabulary_size)
+            drawn = draw(generator, categories, noise)
+            return Fakes(
+                drawn.ids, self.network.embed(drawn.ids), -drawn.logprobs[drawn.ids != PAD]
+            )
+        rollout = roll_out(generator, categories, max_length, seed)
+        embedded = self.network.embed(rollout.ids, relax(rollout.perturbed, tau))
+        return Fakes(rollout.ids, embedded, rollout.token_nats)
 
     def held_out_scores(self) -> tuple[Tensor, Tensor]:
+        self.network.eval()
         with self.fast():
-            return self.batches.held_out_scores(8 * self.batch, self.tau)
+            real = self.logits(self.real(8 * self.batch, held_out=True))
+            fake = self.logits(self.fakes(8 * self.batch, self.tau, new_seed()).embedded)
+            return real.mean(2), fake.mean(2)
 
     def train_on_samples(self) -> float:
-        self.batches.generator.eval()
-        return self._step(self._fakes(self.batch, self.tau))
+        self.generator.network.eval()
+        with self.fast():
+            fakes = self.fakes(self.batch, self.tau, new_seed())
+        return self._step(fakes.embedded)
 
     def train_against(self, survivors: Sequence[Individual], taus: Sequence[float]) -> float:
         count, shares = math.ceil(self.batch / len(survivors)), []
         for survivor, tau in zip(survivors, taus, strict=True):
             self.generator.load(survivor.weights)
-            shares.append(self._fakes(count, tau))
+            with self.fast():
+                shares.append(self.fakes(count, tau, new_seed()).embedded)
         self.tau = taus[0]
         return self._step(self.interleaved(shares))
 
-    def _fakes(self, count: int, tau: float) -> Tensor:
-        with self.fast():
-            return self.batches.fakes(count, tau, new_seed()).embedded
-
     def _step(self, fakes: Tensor) -> float:
-        self.cnn.train()
-        real = self.cnn.embed(self.batches.real(len(fakes) // self.k))
+        self.network.train()
+        real = self.real(len(fakes) // self.k)
         with self.fast():
             loss, total = self.losses(real, fakes)
-        self.descend(total)
+        descend(self.optimiser, total, self.settings.clip)
         return loss.item()
 
     @torch.no_grad()
-    def fitnesses(
-        self, parent: Individual, children: Sequence[Individual], mutations: Sequence[Mutation]
-    ) -> list[tuple[float, float]]:
+    def fitnesses(self, offspring: Offspring) -> list[tuple[float, float]]:
+        """In full precision, as the children differ so little."""
         count = self.settings.per_category(self.settings.fitness_samples, self.k)
-        real = self.logits(self.cnn.embed(self.batches.real(count)))
+        real = self.logits(self.real(count))
         seed = new_seed()  # One noise for all the children, or near-ties would be coin tosses.
         fitnesses, self._children_samples = [], []
-        for child, mutation in zip(children, mutations, strict=True):
+        for child, mutation in zip(offspring.children, offspring.mutations, strict=True):
             self.generator.load(child.weights)
-            fakes = self.batches.fakes(count, mutation.tau, seed)
-            f_temp = fitness.f_temp(real, self.logits(fakes.embedded))
-            fitnesses.append((f_temp.item(), fitness.nll_div(fakes.token_nats).item()))
+            fakes = self.fakes(count, mutation.tau, seed)
+            quality = f_temp(real, self.logits(fakes.embedded))
+            fitnesses.append((quality.item(), fakes.token_nats.mean().item()))
             self._children_samples.append(fakes.ids)
         return fitnesses
 
-    def review(
-        self,
-        step: int,
-        parent: Individual,
-        children: Sequence[Individual],
-        finalists: Sequence[int],
-        winner: int,
-    ) -> dict[str, Any]:
+    def review(self, step: int, offspring: Offspring, finalists: list[int]) -> dict[str, Any]:
         samples = [without_padding(ids) for ids in self._children_samples]
-        categories = self.batches.categories(len(samples[0]) // self.k)
+        categories = self.text.categories(len(samples[0]) // self.k)
         return {"sentences": self.generator.first_difference(samples, categories)}

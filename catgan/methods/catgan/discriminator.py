@@ -7,17 +7,17 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from catgan.methods.catgan.evolution import Individual, Offspring
 from catgan.methods.catgan.generators import EvolvingGenerator
 from catgan.methods.catgan.losses import discriminator_loss
-from catgan.methods.catgan.mutation import Mutation
-from catgan.methods.catgan.population import Individual
 from catgan.methods.catgan.settings import EvolutionSettings
-from catgan.methods.common.discriminator import DiscriminatorTrainer
+from catgan.methods.common.adversarial import DiscriminatorTrainer
 
 
 class RelativisticDiscriminator(DiscriminatorTrainer):
     """A batch has equally many sentences of each category, one category after another."""
 
+    settings: EvolutionSettings
     stored_with_model = True
 
     def __init__(
@@ -26,10 +26,9 @@ class RelativisticDiscriminator(DiscriminatorTrainer):
         network: nn.Module,
         optimiser: torch.optim.Adam,
         settings: EvolutionSettings,
-        clip: float | None = None,
     ) -> None:
-        super().__init__(network, optimiser, settings.discriminator_warm_up, clip)
-        self.generator, self.settings, self.k = generator, settings, generator.k
+        super().__init__(network, optimiser, generator.text, settings)
+        self.generator = generator
         self.mismatch_weight = settings.mismatch_weight if self.k > 1 else 0.0
 
     @abstractmethod
@@ -37,9 +36,7 @@ class RelativisticDiscriminator(DiscriminatorTrainer):
         """(categories, sentences, representations), as the losses take them."""
 
     @abstractmethod
-    def fitnesses(
-        self, parent: Individual, children: Sequence[Individual], mutations: Sequence[Mutation]
-    ) -> list[tuple[float, float]]:
+    def fitnesses(self, offspring: Offspring) -> list[tuple[float, float]]:
         """Each child's F_temp (Eq. 13) and NLL_div (Eq. 12), all on the same noise."""
 
     @abstractmethod
@@ -49,15 +46,8 @@ class RelativisticDiscriminator(DiscriminatorTrainer):
     def start_evolution(self) -> None:
         """Called once, before the first iteration."""
 
-    def review(
-        self,
-        step: int,
-        parent: Individual,
-        children: Sequence[Individual],
-        finalists: Sequence[int],
-        winner: int,
-    ) -> dict[str, Any]:
-        """What to add to an iteration's log. `finalists` and `winner` index `children`."""
+    def review(self, step: int, offspring: Offspring, finalists: list[int]) -> dict[str, Any]:
+        """What to add to an iteration's log. `finalists` index the children."""
         return {}
 
     def mismatched(self, real: Tensor) -> Tensor:

@@ -14,20 +14,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from catgan.device import fast_products
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.catgan.discriminator import RelativisticDiscriminator
+from catgan.methods.catgan.evolution import Individual, Mutation, Offspring
 from catgan.methods.catgan.generators import MemoryGenerator
 from catgan.methods.catgan.gradients import Gradient, Gradients, Variation
 from catgan.methods.catgan.losses import real_baselines
 from catgan.methods.catgan.method import CatGAN
-from catgan.methods.catgan.mutation import Mutation
-from catgan.methods.catgan.population import Individual
 from catgan.methods.catgan.settings import EvolutionSettings
-from catgan.methods.common.discriminator import WarmUp
-from catgan.methods.mle import Likelihood, MLESettings, new_generator
-from catgan.models.decoding.gumbel_softmax import gumbel, noise_shape
-from catgan.models.decoding.sampling import draw
+from catgan.methods.common.adversarial import WarmUp, descend
+from catgan.methods.mle import MLESettings, pretraining
 from catgan.models.discriminators.window import WindowNetwork, Windows, WindowSettings
 from catgan.settings import Count, CountOrZero, Positive, Weight, settings
 
@@ -66,36 +62,29 @@ class WindowDiscriminator(RelativisticDiscriminator):
 
     stored_with_model = False
     generator: MemoryGenerator
+    network: WindowNetwork
     settings: FluentEvolutionSettings
 
     def __init__(self, generator: MemoryGenerator, settings: FluentSettings) -> None:
-        evolution, self.text = settings.evolution, generator.text
+        evolution = settings.evolution
         network = WindowNetwork(settings.discriminator, generator.network).to(generator.task.device)
         learned = [network.scale, network.directions]
         optimiser = torch.optim.Adam(learned, evolution.discriminator_rate)
         super().__init__(generator, network, optimiser, evolution)
-        self.windows = network
         self.batch = evolution.per_category(evolution.discriminator_batch, self.k)
 
     def start(self) -> None:
-        self.windows.reader.load_state_dict(self.generator.network.state_dict())
-
-    def fast(self) -> torch.autocast:
-        return fast_products(self.text.task.device, self.settings.bfloat16)
+        self.network.reader.load_state_dict(self.generator.network.state_dict())
 
     def categories_of(self, ids: Tensor) -> Tensor:
         return self.text.categories(len(ids) // self.k)
 
     def fakes(self, count: int, temperature: float) -> Tensor:
-        network, categories = self.generator.network.eval(), self.text.categories(count)
-        shape = noise_shape(len(categories), self.text.max_length, network.vocabulary_size)
-        noise = gumbel(torch.rand(shape, device=network.device))
-        with self.fast():
-            return draw(network, categories, noise, temperature).ids
+        return self.draw(self.generator.network, self.text.categories(count), temperature)
 
     def read(self, ids: Tensor) -> Windows:
         with self.fast():
-            return self.windows(ids, self.categories_of(ids))
+            return self.network(ids, self.categories_of(ids))
 
     def logits(self, batch: Tensor) -> Tensor:
         """(categories, windows, 1). A category with fewer windows repeats them evenly."""
@@ -122,7 +111,7 @@ class WindowDiscriminator(RelativisticDiscriminator):
 
     def _step(self, fakes: Tensor) -> float:
         loss, total = self.losses(self.text.real(len(fakes) // self.k), fakes)
-        self.descend(total)
+        descend(self.optimiser, total)
         return loss.item()
 
     @torch.no_grad()
@@ -133,17 +122,15 @@ class WindowDiscriminator(RelativisticDiscriminator):
         return ids, self.read(ids), real[..., 0]
 
     @torch.no_grad()
-    def fitnesses(
-        self, parent: Individual, children: Sequence[Individual], mutations: Sequence[Mutation]
-    ) -> list[tuple[float, float]]:
+    def fitnesses(self, offspring: Offspring) -> list[tuple[float, float]]:
         """Expectations over each child's next token, after every prefix of the parent's samples."""
-        network, tau = self.generator.network, _scheduled_tau(mutations)
-        self.generator.load(parent.weights)
+        network, tau = self.generator.network, _scheduled_tau(offspring.mutations)
+        self.generator.load(offspring.parent.weights)
         ids, windows, real = self.sample_and_read(self.settings.fitness_samples, tau)
-        fake = self.windows.alternatives(windows)
+        fake = self.network.alternatives(windows)
         quality = fake.sub_(real.mean(1)[windows.categories, None]).sigmoid_()
         fitnesses = []
-        for child in children:
+        for child in offspring.children:
             self.generator.load(child.weights)
             scaled = tau * network.logits(network.memories(ids, self.categories_of(ids)))
             policy = scaled.softmax(1)
@@ -157,7 +144,6 @@ class ExpectedGradient(Gradient):
     """Eq. 8's one noisy token gives way to the whole distribution softmax(τ · o)."""
 
     def __init__(self, discriminator: WindowDiscriminator) -> None:
-        super().__init__()
         self.discriminator, self.settings = discriminator, discriminator.settings
 
     def variation(self, mutations: Sequence[Mutation]) -> Variation:
@@ -173,7 +159,7 @@ class ExpectedGradient(Gradient):
     ) -> Gradients:
         """The loss is the objective's expectation over each next token, plus a KL to the reader."""
         kl_weight, pooled_share = self.settings.anchor_weight, 1 / (len(real) + 1)
-        fake = self.discriminator.windows.alternatives(windows)
+        fake = self.discriminator.network.alternatives(windows)
         costs = {}
         for objective in dict.fromkeys(objective for objective, _, _ in mutations):
             in_category, pooled = (
@@ -199,7 +185,7 @@ def _scheduled_tau(mutations: Sequence[Mutation]) -> float:
 
 
 def plan(task: Task, settings: FluentSettings) -> Plan:
-    generator = MemoryGenerator(Likelihood(new_generator(task, settings), task, settings))
+    generator = MemoryGenerator(pretraining(task, settings))
     discriminator = WindowDiscriminator(generator, settings)
     evolution = CatGAN(generator, discriminator, ExpectedGradient(discriminator))
     phases = [generator.likelihood, WarmUp(discriminator, time_share=0.03), evolution]

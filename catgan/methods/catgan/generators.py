@@ -13,7 +13,7 @@ from torch.nn.utils import parameters_to_vector
 from catgan.data.batches import pad
 from catgan.data.text.tokens import NUMBER
 from catgan.data.vocabulary import END, PAD
-from catgan.methods.common.batches import RealText
+from catgan.methods.common.adversarial import RealText
 from catgan.methods.common.supervised import Supervised
 from catgan.methods.mle import Likelihood
 from catgan.methods.mle_lm import AdapterLikelihood
@@ -54,7 +54,7 @@ class EvolvingGenerator(ABC):
 
     def __init__(self, likelihood: Supervised) -> None:
         self.likelihood, self.task = likelihood, likelihood.task
-        self.k = len(self.task.corpus.categories)
+        self.text, self.k = RealText(self.task), len(self.task.corpus.categories)
 
     @property
     @abstractmethod
@@ -99,10 +99,6 @@ class EvolvingGenerator(ABC):
         weight, _ = self.output_layer
         return (grad_logits.to(weight.dtype) @ weight).float()
 
-    def categories(self, count: int) -> Tensor:
-        """The category of each row of a batch that has `count` sentences of each."""
-        return torch.arange(self.k, device=self.task.device).repeat_interleave(count)
-
     def flattened(self, sentences: Sentences) -> tuple[Tensor, Tensor]:
         """Every token, and the index of the sentence that it is in."""
         pairs = [(token, row) for row, sentence in enumerate(sentences) for token in sentence]
@@ -146,8 +142,7 @@ class MemoryGenerator(EvolvingGenerator):
         super().__init__(likelihood)
         network, corpus = likelihood.generator.eval(), self.task.corpus
         assert isinstance(network, RelationalGenerator)
-        self.network, self.text = network, RealText(self.task)
-        self.weights = list(network.parameters())
+        self.network, self.weights = network, list(network.parameters())
         if fixed_words:
             _, output_weight = network.features(network.initial(0))
             fixed = {network.words.weight, network.word_bias, output_weight}

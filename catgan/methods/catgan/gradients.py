@@ -4,7 +4,7 @@ The children share one forward pass through the generator, and differ only in wh
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -14,12 +14,12 @@ from torch.nn import functional as F
 
 from catgan.data.vocabulary import END, PAD
 from catgan.methods.catgan.cnn import CNNDiscriminator
+from catgan.methods.catgan.evolution import Mutation
 from catgan.methods.catgan.generators import Sentences, in_blocks
 from catgan.methods.catgan.gumbel import Rollout, endings, neutral_about, perturbed_given, roll_out
 from catgan.methods.catgan.losses import OBJECTIVES, cat_rs, real_baselines
-from catgan.methods.catgan.mutation import Mutation
 from catgan.methods.catgan.probe import ProbeDiscriminator
-from catgan.methods.common.batches import new_seed
+from catgan.methods.common.adversarial import new_seed
 from catgan.models.decoding.gumbel_softmax import relax
 
 Gradients = Iterator[tuple[Tensor, float]]
@@ -37,9 +37,8 @@ class Variation(NamedTuple):
 
 
 class Gradient(ABC):
-    def __init__(self) -> None:
-        self.parts: dict[str, nn.Module] = {}
-        """What a run must save in order to resume."""
+    parts: Mapping[str, nn.Module] = {}
+    """What a run must save in order to resume."""
 
     def start(self) -> None:  # noqa: B027 - optional hook
         """Called once, before the first iteration."""
@@ -53,23 +52,22 @@ class GumbelThroughCNN(Gradient):
     """The paper's gradient: from the CNN's input back through the soft tokens of Eq. 8."""
 
     def __init__(self, discriminator: CNNDiscriminator) -> None:
-        super().__init__()
         self.discriminator, self.settings = discriminator, discriminator.settings
-        self.batches, task = discriminator.batches, discriminator.generator.task
+        task = discriminator.task
         self.endings = torch.tensor(endings(task.vocabulary), device=task.device)
 
     def variation(self, mutations: Sequence[Mutation]) -> Variation:
-        batches, discriminator, network = self.batches, self.discriminator, self.batches.generator
-        batches.cnn.eval()
-        categories, ids = batches.categories(discriminator.batch), batches.real(discriminator.batch)
+        discriminator, text = self.discriminator, self.discriminator.text
+        cnn, network = discriminator.network.eval(), discriminator.generator.network
+        categories, ids = text.categories(discriminator.batch), text.real(discriminator.batch)
         with torch.no_grad(), discriminator.fast():
-            real = batches.logits(batches.cnn.embed(ids))
-            rollout = roll_out(network, categories, batches.max_length, new_seed())
+            real = discriminator.logits(cnn.embed(ids))
+            rollout = roll_out(network, categories, text.max_length, new_seed())
         likelihood: Tensor | float = 0.0
         if weight := self.settings.likelihood_weight:
             with discriminator.fast():
                 nll = network.summed_nll(ids, categories) / (ids >= END).sum()
-            likelihood = discriminator.generator.flat_gradient(weight * (batches.k + 1) * nll)
+            likelihood = discriminator.generator.flat_gradient(weight * (text.k + 1) * nll)
         with discriminator.fast():
             logits = network.logits(network.memories(rollout.ids, categories))
         return Variation(logits, self._gradients(real, rollout, mutations), likelihood)
@@ -95,12 +93,12 @@ class GumbelThroughCNN(Gradient):
         self, objective: str, real: Tensor, ids: Tensor, soft: Tensor | None, order: Tensor
     ) -> tuple[Tensor, float]:
         """The objective's gradient with respect to each token's row of Eq. 8, and its value."""
-        cnn, fast = self.batches.cnn, self.discriminator.fast
+        cnn, fast = self.discriminator.network, self.discriminator.fast
         function = partial(cat_rs, order=order) if objective == "CatRS" else OBJECTIVES[objective]
         with torch.no_grad(), fast():
             embedded = cnn.embed(ids, soft)
         with fast():
-            loss = function(real, self.batches.logits(embedded.requires_grad_()))
+            loss = function(real, self.discriminator.logits(embedded.requires_grad_()))
         (grad_embedded,) = torch.autograd.grad(loss, embedded)
         with torch.no_grad(), fast():
             grad = grad_embedded[ids != PAD] @ cnn.words.weight.T
@@ -113,8 +111,8 @@ class ProbeGradient(Gradient):
     """Learns from the probe's latest samples, with a KL penalty for leaving the first generator."""
 
     def __init__(self, discriminator: ProbeDiscriminator) -> None:
-        super().__init__()
         self.discriminator, self.generator = discriminator, discriminator.generator
+        self.categories = discriminator.text.categories(discriminator.batch)
         origin = nn.Module()
         origin.register_buffer("weights", torch.zeros_like(self.generator.flat_weights()))
         self.parts, self.first_weights = {"origin": origin}, origin.get_buffer("weights")
@@ -131,7 +129,7 @@ class ProbeGradient(Gradient):
     def variation(self, mutations: Sequence[Mutation]) -> Variation:
         generator, discriminator = self.generator, self.discriminator
         parent, sentences = generator.flat_weights(), discriminator.latest.sentences
-        forward = generator.forward_pass(sentences, generator.categories(discriminator.batch))
+        forward = generator.forward_pass(sentences, self.categories)
         with torch.no_grad():
             generator.load(self.first_weights)
             first_states = forward()
@@ -164,8 +162,7 @@ class GumbelThroughReader(ProbeGradient):
     ) -> Gradients:
         generator, discriminator = self.generator, self.discriminator
         tokens, rows = generator.flattened(sentences)
-        categories = generator.categories(discriminator.batch)
-        directions = discriminator.probe.directions(categories).detach()
+        directions = discriminator.probe.directions(self.categories).detach()
         features, slopes = discriminator.reader.slopes(generator.spelled(sentences), directions)
         with torch.no_grad():
             real = discriminator.logits(discriminator.real_batch(discriminator.batch))
@@ -209,8 +206,7 @@ class ScoreFunction(ProbeGradient):
             return generator.grad_states(generator.logprobs(states).exp_())
 
         grad_logprob = generator.output_layer[0][tokens] - in_blocks(expected_output_row, states)
-        categories = generator.categories(discriminator.batch)
-        baselines = {name: real_baselines(name, real, categories) for name in OBJECTIVES}
+        baselines = {name: real_baselines(name, real, self.categories) for name in OBJECTIVES}
         for objective, _, tau in mutations:
             in_category, pooled = (
                 F.softplus(tau * (baseline - fake)) / tau for baseline in baselines[objective]

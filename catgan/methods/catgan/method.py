@@ -7,11 +7,22 @@ from typing import Any
 
 import torch
 
-from catgan.methods import mle_lm
+from catgan.methods import mle, mle_lm
 from catgan.methods.base import Method, Plan, Task
-from catgan.methods.catgan import fitness
 from catgan.methods.catgan.cnn import CNNDiscriminator
 from catgan.methods.catgan.discriminator import RelativisticDiscriminator
+from catgan.methods.catgan.evolution import (
+    MOMENTUM,
+    Child,
+    Individual,
+    Mutation,
+    Offspring,
+    Population,
+    f_obj,
+    mutations_at,
+    schedule,
+    select,
+)
 from catgan.methods.catgan.generators import AdapterGenerator, EvolvingGenerator, MemoryGenerator
 from catgan.methods.catgan.gradients import (
     Gradient,
@@ -19,10 +30,7 @@ from catgan.methods.catgan.gradients import (
     GumbelThroughReader,
     ScoreFunction,
 )
-from catgan.methods.catgan.mutation import Mutation, mutations_at, schedule
-from catgan.methods.catgan.population import MOMENTUM, Individual, Population
 from catgan.methods.catgan.probe import ProbeDiscriminator
-from catgan.methods.catgan.selection import Child, select
 from catgan.methods.catgan.settings import (
     PAPER,
     AdapterCatGANSettings,
@@ -30,10 +38,8 @@ from catgan.methods.catgan.settings import (
     ProbeEvolutionSettings,
     ReaderCatGANSettings,
 )
-from catgan.methods.common.adversarial import AdversarialPhase
-from catgan.methods.common.discriminator import WarmUp
+from catgan.methods.common.adversarial import AdversarialPhase, WarmUp
 from catgan.methods.common.supervised import one_cycle
-from catgan.methods.mle import Likelihood, new_generator
 from catgan.models.generators.pretrained import ARCHITECTURE
 from catgan.storage.checkpoint import PRETRAINED
 
@@ -101,22 +107,26 @@ class CatGAN(AdversarialPhase):
         mutations = mutations_at(progress, settings)
         rate = settings.generator_rate * (one_cycle(progress) if settings.one_cycle else 1)
         born = [pair for parent in parents for pair in self.vary(parent, mutations, rate, step)]
-        offspring, losses = zip(*born, strict=True)
+        individuals, losses = zip(*born, strict=True)
+        offspring = Offspring(parents[0], individuals, mutations * len(parents))
 
-        fitnesses = self.discriminator.fitnesses(parents[0], offspring, mutations * len(parents))
         children = []
-        for index, (f_temp, nll_div) in enumerate(fitnesses):
-            f_obj = fitness.f_obj(f_temp, nll_div, settings.diversity_weight)
-            if not math.isfinite(losses[index] + f_obj):
+        for index, (f_temp, nll_div) in enumerate(self.discriminator.fitnesses(offspring)):
+            fitness = f_obj(f_temp, nll_div, settings.diversity_weight)
+            if not math.isfinite(losses[index] + fitness):
                 raise FloatingPointError("a child's loss or fitness is not finite")
             parent, mutation = divmod(index, len(mutations))
-            children.append(Child(parent, *mutations[mutation], f_temp, nll_div, f_obj))
+            children.append(Child(parent, *mutations[mutation], f_temp, nll_div, fitness))
 
         finalists, survivors = select(children, len(parents))
-        review = self.discriminator.review(step, parents[0], offspring, finalists, survivors[0])
+        review = self.discriminator.review(step, offspring, finalists)
+        if "judged_again" in review:
+            weight = settings.diversity_weight
+            scores = [f_obj(f_temp, nll_div, weight) for f_temp, nll_div in review["judged_again"]]
+            review["wins_again"] = finalists[scores.index(max(scores))] == survivors[0]
         if self.random_survivor:
             survivors = torch.randperm(len(children))[: len(parents)].tolist()
-        self.population.replace([offspring[index] for index in survivors])
+        self.population.replace([individuals[index] for index in survivors])
         return children, losses, {"first_stage": finalists, "survivors": survivors, **review}
 
     def vary(
@@ -133,7 +143,7 @@ class CatGAN(AdversarialPhase):
 
 
 def _against_cnn(generator: MemoryGenerator, settings: CatGANSettings) -> Plan:
-    discriminator = CNNDiscriminator(generator, settings)
+    discriminator = CNNDiscriminator(generator, settings.discriminator, settings.evolution)
     evolution = CatGAN(generator, discriminator, GumbelThroughCNN(discriminator))
     return Plan(generator.network, [generator.likelihood, WarmUp(discriminator), evolution])
 
@@ -158,7 +168,7 @@ def _against_probe(
 
 
 def plan(task: Task, settings: CatGANSettings | ReaderCatGANSettings) -> Plan:
-    likelihood = Likelihood(new_generator(task, settings), task, settings)
+    likelihood = mle.pretraining(task, settings)
     if isinstance(settings, CatGANSettings):
         return _against_cnn(MemoryGenerator(likelihood), settings)
     return _against_probe(MemoryGenerator(likelihood, fixed_words=True), settings.evolution)

@@ -12,14 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from catgan.errors import CatGANError
-from catgan.methods.catgan import fitness
 from catgan.methods.catgan.discriminator import RelativisticDiscriminator
+from catgan.methods.catgan.evolution import Individual, Offspring
 from catgan.methods.catgan.generators import EvolvingGenerator, Sentences, in_blocks
 from catgan.methods.catgan.losses import relative
-from catgan.methods.catgan.mutation import Mutation
-from catgan.methods.catgan.population import Individual
 from catgan.methods.catgan.settings import ProbeEvolutionSettings
-from catgan.methods.common.batches import new_seed
+from catgan.methods.common.adversarial import descend, new_seed
 from catgan.models.discriminators.probe import Probe
 from catgan.models.pretrained.reader import Reader
 
@@ -102,7 +100,7 @@ class ProbeDiscriminator(RelativisticDiscriminator):
 
     def _read_real(self, count: int, held_out: bool) -> Tensor:
         with torch.random.fork_rng():
-            torch.manual_seed(self.generator.task.seed)
+            torch.manual_seed(self.task.seed)
             texts = self.generator.real_texts(max(2, count // self.k), held_out)
         return self.reader.features(texts).unflatten(0, (self.k, -1))
 
@@ -111,7 +109,7 @@ class ProbeDiscriminator(RelativisticDiscriminator):
 
     def sample(self, count: int) -> tuple[Sentences, Tensor]:
         """`count` fresh samples of each category, and their features."""
-        sentences = self.generator.sample(self.generator.categories(count), new_seed())
+        sentences = self.generator.sample(self.text.categories(count), new_seed())
         return sentences, self.reader.features(self.generator.texts(sentences))
 
     def start(self) -> None:
@@ -122,7 +120,7 @@ class ProbeDiscriminator(RelativisticDiscriminator):
 
     def logits(self, batch: Tensor) -> Tensor:
         features = batch.reshape(-1, self.reader.size)
-        categories = self.generator.categories(len(features) // self.k)
+        categories = self.text.categories(len(features) // self.k)
         return self.probe(features, categories).view(self.k, -1, 1)
 
     def mismatched(self, real: Tensor) -> Tensor:
@@ -146,17 +144,16 @@ class ProbeDiscriminator(RelativisticDiscriminator):
         count, probe = max(8, _STEP_SENTENCES // self.k), self.probe
         loss, total = self.losses(self.real_batch(count), self.replay.batch(count))
         squared_norm = probe.shared.square().sum() + probe.categories.square().sum() / self.k
-        self.descend(total + self.settings.ridge * (self.k + 1) * squared_norm)
+        descend(self.optimiser, total + self.settings.ridge * (self.k + 1) * squared_norm)
         return loss.item()
 
-    def fitnesses(
-        self, parent: Individual, children: Sequence[Individual], mutations: Sequence[Mutation]
-    ) -> list[tuple[float, float]]:
+    def fitnesses(self, offspring: Offspring) -> list[tuple[float, float]]:
         """Departure: all are judged on one fresh batch of the parent's, by importance weights."""
         self.replay.add(self.latest.features)
-        self.generator.load(parent.weights)
-        self.latest.replace(*self.sample(self.batch))
-        return self._weighted_fitnesses(children, self.latest.sentences, self.latest.features)
+        self.generator.load(offspring.parent.weights)
+        sentences, features = self.sample(self.batch)
+        self.latest.replace(sentences, features)
+        return self._weighted_fitnesses(offspring.children, sentences, self.latest.features)
 
     @torch.no_grad()
     def _weighted_fitnesses(
@@ -166,7 +163,7 @@ class ProbeDiscriminator(RelativisticDiscriminator):
         generator = self.generator
         chosen = torch.arange(len(sentences)).view(self.k, -1)[:, : self.fitness_batch].flatten()
         sentences = [sentences[index] for index in chosen]
-        forward = generator.forward_pass(sentences, generator.categories(self.fitness_batch))
+        forward = generator.forward_pass(sentences, self.text.categories(self.fitness_batch))
         fooling = relative(self.logits(features[chosen])[..., 0], self.logits(self.real)[..., 0])
         tokens, rows = generator.flattened(sentences)
 
@@ -189,29 +186,20 @@ class ProbeDiscriminator(RelativisticDiscriminator):
             fitnesses.append(((weights * fooling.sigmoid()).sum(1).mean().item(), nll_div))
         return fitnesses
 
-    def review(
-        self,
-        step: int,
-        parent: Individual,
-        children: Sequence[Individual],
-        finalists: Sequence[int],
-        winner: int,
-    ) -> dict[str, Any]:
-        """Now and then: a sentence by each child, and whether the winner wins on fresh samples."""
+    def review(self, step: int, offspring: Offspring, finalists: list[int]) -> dict[str, Any]:
+        """Now and then: a sentence by each child, and the finalists' fitness on fresh samples."""
         every, generator = self.settings.review_every, self.generator
         if not every or step % every:
             return {}
         categories = torch.full((_LOGGED_SENTENCES,), step // every % self.k)
         seed, samples = new_seed(), []
-        for child in children:
+        for child in offspring.children:
             generator.load(child.weights)
             samples.append(generator.sample(categories, seed))
         record: dict[str, Any] = {"sentences": generator.first_difference(samples, categories)}
         if len(finalists) > 1:
-            generator.load(parent.weights)
+            generator.load(offspring.parent.weights)
             fresh = self.sample(self.fitness_batch)
-            again = self._weighted_fitnesses([children[index] for index in finalists], *fresh)
-            scores = [fitness.f_obj(*pair, self.settings.diversity_weight) for pair in again]
-            record["judged_again"] = again
-            record["wins_again"] = finalists[scores.index(max(scores))] == winner
+            children = [offspring.children[index] for index in finalists]
+            record["judged_again"] = self._weighted_fitnesses(children, *fresh)
         return record

@@ -11,82 +11,68 @@ from functools import partial
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from torch.nn.utils import clip_grad_norm_
 
 from catgan.data.vocabulary import END, PAD, START
-from catgan.methods.catgan import fitness
 from catgan.methods.catgan.cnn import CNNDiscriminator
+from catgan.methods.catgan.evolution import Child, f_obj, f_temp, mutations_at, select
 from catgan.methods.catgan.gumbel import rollout_noise
 from catgan.methods.catgan.losses import OBJECTIVES, cat_rs, discriminator_loss
 from catgan.methods.catgan.method import CatGAN
-from catgan.methods.catgan.mutation import mutations_at
-from catgan.methods.catgan.selection import Child, select
-from catgan.methods.common.batches import new_seed
+from catgan.methods.common.adversarial import descend, new_seed
 from catgan.models.decoding.gumbel_softmax import hard_token, relax
 from catgan.models.generators.relational_memory import RelationalGenerator
-
-Lineage = tuple[RelationalGenerator, torch.optim.Adam]
 
 
 class ReferenceEvolution:
     """One parent. It takes over the networks of `phase`."""
 
     def __init__(self, phase: CatGAN) -> None:
-        trainer = phase.discriminator
-        assert isinstance(trainer, CNNDiscriminator)
-        self.batches, self.settings = trainer.batches, phase.settings
-        self.discriminator, self.discriminator_optimiser = trainer.cnn, trainer.optimiser
+        assert isinstance(phase.discriminator, CNNDiscriminator)
+        self.trainer, self.settings = phase.discriminator, phase.settings
+        self.discriminator, self.text = self.trainer.network, self.trainer.text
         self.words = phase.generator.vocabulary_size
         optimiser = torch.optim.Adam(phase.generator.parameters(), self.settings.generator_rate)
-        self.parent: Lineage = (phase.generator.eval(), optimiser)
+        self.parent = (phase.generator.eval(), optimiser)
 
     def step(self, progress: float) -> tuple[list[Child], int]:
         """The children, and which of them survived."""
-        settings, batches = self.settings, self.batches
+        settings, text = self.settings, self.text
         self.discriminator.eval()
-        real, seed = batches.real(settings.batch), new_seed()
-        order = torch.randperm(settings.batch * batches.k)
-        judged, judged_seed = batches.real(settings.fitness_samples), new_seed()
+        real, seed = text.real(settings.batch), new_seed()
+        order = torch.randperm(settings.batch * text.k)
+        judged, judged_seed = text.real(settings.fitness_samples), new_seed()
         objectives = OBJECTIVES | {"CatRS": partial(cat_rs, order=order)}
         children, lineages = [], []
         for name, direction, tau in mutations_at(progress, settings):
-            generator, optimiser = lineage = copy.deepcopy(self.parent)
-            soft, _ = self.write(generator, batches.categories(settings.batch), tau, seed)
-            self.descend(
-                objectives[name](self.score(self.one_hot(real)), self.score(soft)), lineage
-            )
-            f_temp, nll_div = self.fitness(generator, tau, judged, judged_seed)
-            f_obj = fitness.f_obj(f_temp, nll_div, settings.diversity_weight)
-            children.append(Child(0, name, direction, tau, f_temp, nll_div, f_obj))
+            generator, optimiser = copy.deepcopy(self.parent)
+            soft, _ = self.write(generator, text.categories(settings.batch), tau, seed)
+            loss = objectives[name](self.score(self.one_hot(real)), self.score(soft))
+            descend(optimiser, loss, settings.clip)
+            quality, diversity = self.fitness(generator, tau, judged, judged_seed)
+            fitness = f_obj(quality, diversity, settings.diversity_weight)
+            children.append(Child(0, name, direction, tau, quality, diversity, fitness))
             lineages.append((generator, optimiser))
         (survivor,) = select(children, 1)[1]
         self.parent, tau = lineages[survivor], children[survivor].tau
         self.discriminator.train()
         for _ in range(settings.discriminator_steps):
             fakes, _ = self.sample(self.parent[0], settings.batch, tau, new_seed())
-            real = self.one_hot(batches.real(settings.batch))
+            real = self.one_hot(text.real(settings.batch))
             loss = discriminator_loss(self.score(real), self.score(fakes))
-            self.descend(loss, (self.discriminator, self.discriminator_optimiser))
+            descend(self.trainer.optimiser, loss, settings.clip)
         return children, survivor
-
-    def descend(self, loss: Tensor, learner: tuple[torch.nn.Module, torch.optim.Adam]) -> None:
-        network, optimiser = learner
-        optimiser.zero_grad()
-        loss.backward(inputs=list(network.parameters()))
-        clip_grad_norm_(network.parameters(), self.settings.clip)
-        optimiser.step()
 
     def one_hot(self, ids: Tensor) -> Tensor:
         return F.one_hot(ids, self.words).float()
 
     def score(self, rows: Tensor) -> Tensor:
-        categories = self.batches.categories(len(rows) // self.batches.k)
-        size = self.settings.batch * self.batches.k
+        categories = self.text.categories(len(rows) // self.text.k)
+        size = self.settings.batch * self.text.k
         logits = [
             self.discriminator.plain(batch @ self.discriminator.words.weight, asked)
             for batch, asked in zip(rows.split(size), categories.split(size), strict=True)
         ]
-        return torch.cat(logits).unflatten(0, (self.batches.k, -1))
+        return torch.cat(logits).unflatten(0, (self.text.k, -1))
 
     def write(
         self, generator: RelationalGenerator, categories: Tensor, tau: float, seed: int
@@ -94,7 +80,7 @@ class ReferenceEvolution:
         """Eq. 8's rows, and -log p of each token that is not padding."""
         tokens, memory = torch.full_like(categories, START), generator.initial(len(categories))
         ended, rows, nats = torch.zeros_like(categories, dtype=torch.bool), [], []
-        noise = rollout_noise(generator, len(categories), self.batches.max_length, seed)
+        noise = rollout_noise(generator, len(categories), self.text.max_length, seed)
         for position, g in enumerate(noise):
             memory, logits = generator.advance(memory, tokens, categories)
             if position == 0:
@@ -111,7 +97,7 @@ class ReferenceEvolution:
     def sample(
         self, generator: RelationalGenerator, count: int, tau: float, seed: int
     ) -> tuple[Tensor, Tensor]:
-        blocks = self.batches.blocks(count, seed)
+        blocks = self.trainer.blocks(count, seed)
         rows, nats = zip(*(self.write(generator, c, tau, key) for c, key in blocks), strict=True)
         return torch.cat(rows), torch.cat(nats)
 
@@ -120,5 +106,5 @@ class ReferenceEvolution:
         self, generator: RelationalGenerator, tau: float, real: Tensor, seed: int
     ) -> tuple[float, float]:
         soft, nats = self.sample(generator, self.settings.fitness_samples, tau, seed)
-        f_temp = fitness.f_temp(self.score(self.one_hot(real)), self.score(soft))
-        return f_temp.item(), fitness.nll_div(nats).item()
+        quality = f_temp(self.score(self.one_hot(real)), self.score(soft))
+        return quality.item(), nats.mean().item()

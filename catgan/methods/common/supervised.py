@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from catgan.data.batches import Encoded, trim
 from catgan.device import fast_products
-from catgan.methods.base import Phase, Plan, Task
+from catgan.methods.base import Phase, Plan, Planner, Task
 from catgan.seeds import derive
 from catgan.settings import Count, CountOrZero, Positive, Share, Weight, settings
 
@@ -61,10 +61,6 @@ class Descent(Phase):
         self.patience = schedule.patience or self.patience
         self.optimiser = self.adam(network.parameters())
         self.parts = {f"{self.name} optimiser": self.optimiser}
-
-    def alone(self) -> Plan:
-        """The plan of a method that has no other phase."""
-        return Plan(self.network, [self])
 
     def limit(self, steps: int) -> None:
         """Take at most this many steps."""
@@ -123,3 +119,13 @@ class Supervised(Descent):
         self.shortlist = schedule.shortlist if progress < _EXACT_FROM else 0
         self.network.train()
         return self.descend(self.loss(Encoded(trim(batch.ids), batch.categories)), progress)
+
+
+def only_phase(new_phase: Callable[[Task, Any], Descent]) -> Planner:
+    """The `plan` function of a method that has this one phase."""
+
+    def plan(task: Task, settings: Any) -> Plan:
+        phase = new_phase(task, settings)
+        return Plan(phase.network, [phase])
+
+    return plan

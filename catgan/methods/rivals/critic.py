@@ -7,19 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from catgan.data.batches import Encoded, trim
-from catgan.device import fast_products
 from catgan.methods.base import Task
-from catgan.methods.common.batches import RealText
-from catgan.methods.common.discriminator import DiscriminatorTrainer
+from catgan.methods.common.adversarial import DiscriminatorTrainer, RealText, descend
 from catgan.methods.rivals.rollouts import scored
-from catgan.models.decoding.gumbel_softmax import gumbel, noise_shape
-from catgan.models.decoding.sampling import draw
 from catgan.models.discriminators.text_cnn import TextCNN
 from catgan.models.generators.base import GeneratorNetwork
 from catgan.settings import Count, CountOrZero, Positive, Weight, settings
-
-_DRAWN = 2048
-"""Fakes whose noise exists at once."""
 
 
 @settings
@@ -45,16 +38,15 @@ class CriticSettings:
 class Critic(DiscriminatorTrainer):
     """A method gives it a loss and a score. Every batch has its categories in equal shares."""
 
+    settings: CriticSettings
+
     def __init__(
         self, network: nn.Module, generator: GeneratorNetwork, task: Task, settings: CriticSettings
     ) -> None:
-        optimiser = torch.optim.Adam(
-            network.to(task.device).parameters(), settings.rate, fused=True
-        )
-        super().__init__(network, optimiser, settings.discriminator_warm_up)
-        self.generator, self.task, self.settings = generator, task, settings
-        self.text = RealText(task)
-        self.k = self.text.k
+        network.to(task.device)
+        optimiser = torch.optim.Adam(network.parameters(), settings.rate, fused=True)
+        super().__init__(network, optimiser, RealText(task), settings)
+        self.generator = generator
         self.cnns = [part for part in network.modules() if isinstance(part, TextCNN)]
 
     @abstractmethod
@@ -73,19 +65,6 @@ class Critic(DiscriminatorTrainer):
         """Turn dropout off, which would disturb the rewards."""
         self.network.eval()
 
-    def fast(self) -> torch.autocast:
-        return fast_products(self.task.device, self.settings.bfloat16)
-
-    def sample(self, categories: Tensor) -> Tensor:
-        """One sample of the generator's for each category, at temperature 1."""
-        blocks = []
-        for block in categories.split(_DRAWN):
-            shape = noise_shape(len(block), self.text.max_length, self.generator.vocabulary_size)
-            noise = gumbel(torch.rand(shape, device=self.task.device))
-            with self.fast():
-                blocks.append(draw(self.generator.eval(), block, noise).ids)
-        return torch.cat(blocks)
-
     def per_category(self, count: int) -> int:
         """Each category's part of `count` sentences."""
         return math.ceil(count / self.k)
@@ -93,7 +72,7 @@ class Critic(DiscriminatorTrainer):
     def train_on_samples(self) -> float:
         """Train for a round, and return the mean loss."""
         settings, count, losses = self.settings, self.per_category(self.settings.fakes), []
-        fakes = self.sample(self.generator.with_noise(self.text.categories(count)))
+        fakes = self.draw(self.generator, self.generator.with_noise(self.text.categories(count)))
         self.network.train()
         for _ in range(settings.epochs):
             for rows in torch.randperm(count).split(self.per_category(settings.batch)):
@@ -103,7 +82,7 @@ class Critic(DiscriminatorTrainer):
                     loss = self.loss(*(Encoded(trim(ids), categories) for ids in (real, fake)))
                 outputs = (weight for cnn in self.cnns for weight in cnn.output.parameters())
                 decay = sum(weight.square().sum() / 2 for weight in outputs)
-                self.descend(loss + settings.output_decay * decay)
+                descend(self.optimiser, loss + settings.output_decay * decay)
                 losses.append(loss.item())
         return sum(losses) / len(losses)
 
@@ -111,8 +90,6 @@ class Critic(DiscriminatorTrainer):
         count = self.per_category(512)
         categories = self.text.categories(count)
         self.prepare_to_score()
-        real, fake = (
-            scored(self.score, ids, categories).view(self.k, count, -1)[..., 0]
-            for ids in (self.text.real(count, held_out=True), self.sample(categories))
-        )
-        return real, fake
+        batches = self.text.real(count, held_out=True), self.draw(self.generator, categories)
+        real, fake = (scored(self.score, ids, categories) for ids in batches)
+        return real.view(self.k, count, -1)[..., 0], fake.view(self.k, count, -1)[..., 0]

@@ -15,16 +15,12 @@ from torch.nn import functional as F
 from catgan.data.batches import Encoded, trim
 from catgan.data.vocabulary import PAD
 from catgan.methods.base import Method, Plan, Task
-from catgan.methods.common.supervised import Schedule
+from catgan.methods.common.adversarial import descend
+from catgan.methods.common.supervised import Schedule, only_phase
 from catgan.methods.mle import Likelihood, LikelihoodSettings
 from catgan.methods.rivals import lstm_mle, seqgan
 from catgan.methods.rivals.critic import CriticSettings
-from catgan.methods.rivals.reinforce import (
-    NO_DEPARTURES,
-    Reinforce,
-    ReinforceSettings,
-    policy_loss,
-)
+from catgan.methods.rivals.reinforce import NO_DEPARTURES, Reinforce, ReinforceSettings
 from catgan.models.generators.leakgan import LeakGenerator, LeakSettings, Trajectory
 from catgan.settings import Count, CountOrZero, Positive, Share, settings
 
@@ -62,7 +58,7 @@ def rescaled(rewards: Tensor, present: Tensor, delta: float) -> Tensor:
     return (delta * (0.5 - ranks / present.sum(0).clamp(min=1))).sigmoid()
 
 
-def progress(trajectory: Trajectory, block: int) -> Tensor:
+def goal_cosines(trajectory: Trajectory, block: int) -> Tensor:
     """cos(f_t - f_jc, h_j) after each token: how well its block has followed the goal so far."""
     openings = trajectory.features[:, :-1:block].repeat_interleave(block, 1)
     moved = trajectory.features[:, 1:] - openings[:, : trajectory.block_goals.shape[1]]
@@ -80,11 +76,6 @@ def manager_loss(cosines: Tensor, rewards: Tensor | float, ids: Tensor, block: i
     return -(rewards * cosines[:, block_ends(ids, block)])[ids[:, ::block] != PAD].mean()
 
 
-def worker_and_manager(generator: LeakGenerator) -> list[list[nn.Parameter]]:
-    """No loss of one reaches the other, so one Adam over both is an Adam for each."""
-    return [generator.worker_parameters(), list(generator.manager.parameters())]
-
-
 def supervised_losses(
     generator: LeakGenerator, batch: Encoded, common: int = 0
 ) -> tuple[Tensor, Tensor]:
@@ -92,7 +83,7 @@ def supervised_losses(
     trajectory, block = generator.trajectory(batch.ids), generator.settings.block
     memories = generator.memories_along(trajectory, batch.ids, batch.categories)
     nats = generator.summed_nll_from(memories, batch.ids, common)
-    return nats, manager_loss(progress(trajectory, block), 1.0, batch.ids, block)
+    return nats, manager_loss(goal_cosines(trajectory, block), 1.0, batch.ids, block)
 
 
 class Interleaved(Likelihood):
@@ -123,10 +114,8 @@ class LeakGAN(Reinforce):
     settings: LeakAdversarialSettings
 
     def groups(self) -> list[list[nn.Parameter]]:
-        return worker_and_manager(self.generator)
-
-    def rewards(self, scores: Tensor) -> Tensor:
-        return scores.mean(0)
+        """Neither one's loss reaches the other, so one Adam over both is an Adam for each."""
+        return [self.generator.worker_parameters(), list(self.generator.manager.parameters())]
 
     def losses(self, ids: Tensor, asked: Tensor) -> tuple[Tensor, Tensor]:
         """The worker's loss and the manager's."""
@@ -134,9 +123,9 @@ class LeakGAN(Reinforce):
         raw = self.rewards(self.scores(ids, asked, every=block))[:, block_ends(ids, block)]
         present = ids[:, ::block] != PAD
         rewards = self.shaped(rescaled(raw, present, self.settings.delta), present)
-        cosines, chosen = progress(generator.trajectory(ids), block), self.chosen(ids)
+        cosines, chosen = goal_cosines(generator.trajectory(ids), block), self.chosen(ids)
         logprobs = -generator.token_nll(ids, asked)
-        worker = policy_loss(logprobs, self.shaped(cosines.detach(), chosen)) / chosen.sum()
+        worker = self.objective(logprobs, self.shaped(cosines.detach(), chosen)) / chosen.sum()
         return worker, manager_loss(cosines, rewards, ids, block)
 
     def loss(self, ids: Tensor, asked: Tensor) -> Tensor:
@@ -148,17 +137,14 @@ class LeakGAN(Reinforce):
             for rows in text.shuffled(settings.batch, int(torch.randint(2**31, ()))):
                 batch = Encoded(trim(text.ids[rows]), text.categories[rows])
                 nats, manager = supervised_losses(self.generator, batch)
-                self.learn(nats / (settings.batch * self.task.mean_length) + manager)
+                loss = nats / (settings.batch * self.task.mean_length) + manager
+                descend(self.optimiser, loss, settings.clip)
         return record
 
 
 def pretraining(task: Task, settings: InterleavedSettings) -> Interleaved:
     generator = LeakGenerator(settings.generator, len(task.vocabulary), len(task.categories))
     return Interleaved(generator.to(task.device), task, settings)
-
-
-def plan_pretraining(task: Task, settings: InterleavedSettings) -> Plan:
-    return pretraining(task, settings).alone()
 
 
 def plan(task: Task, settings: LeakGANSettings) -> Plan:
@@ -195,5 +181,5 @@ METHOD = Method.of("manager-worker", {"compact": LeakGANSettings(), "paper": PAP
 PRETRAINING = Method.of(
     "manager-worker",
     {"compact": InterleavedSettings(), "paper": InterleavedSettings(**_PAPER_START)},
-    plan_pretraining,
+    only_phase(pretraining),
 )

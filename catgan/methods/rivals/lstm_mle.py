@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from catgan.methods import mle
-from catgan.methods.base import Method, Plan, Task
-from catgan.methods.common.supervised import Schedule
+from catgan.methods.base import Method, Task
+from catgan.methods.common.supervised import Schedule, only_phase
 from catgan.methods.mle import Likelihood, LikelihoodSettings
 from catgan.models.generators.lstm import LSTMGenerator, LSTMSettings
 from catgan.settings import settings
@@ -24,12 +24,10 @@ def pretraining(task: Task, settings: LSTMLikelihoodSettings) -> Likelihood:
     return Likelihood(generator.to(task.device), task, settings)
 
 
-def plan(task: Task, settings: LSTMLikelihoodSettings) -> Plan:
-    return pretraining(task, settings).alone()
-
-
 PAPER = LSTMLikelihoodSettings(
     generator=LSTMSettings(embedding=32, hidden=32, tied_output=False, dropout=0, word_dropout=0),
     likelihood=replace(mle.PAPER.likelihood, epochs=120),
 )
-METHOD = Method.of("lstm", {"compact": LSTMLikelihoodSettings(), "paper": PAPER}, plan)
+METHOD = Method.of(
+    "lstm", {"compact": LSTMLikelihoodSettings(), "paper": PAPER}, only_phase(pretraining)
+)

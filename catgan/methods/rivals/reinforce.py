@@ -1,7 +1,6 @@
 """The policy-gradient loop of SeqGAN, which RankGAN, LeakGAN, SentiGAN and CSGAN vary."""
 
 import copy
-from abc import abstractmethod
 from typing import Any, Literal
 
 import torch
@@ -10,8 +9,13 @@ from torch import Tensor, nn
 from catgan.data.batches import trim
 from catgan.data.vocabulary import END
 from catgan.methods.base import Phase, Plan
-from catgan.methods.common.adversarial import AdversarialPhase, AdversarialSettings, likelihood_term
-from catgan.methods.common.discriminator import WarmUp, clip_gradient
+from catgan.methods.common.adversarial import (
+    AdversarialPhase,
+    AdversarialSettings,
+    WarmUp,
+    descend,
+    likelihood_term,
+)
 from catgan.methods.rivals.critic import Critic
 from catgan.methods.rivals.rollouts import rollout_scores
 from catgan.settings import Count, Share, settings
@@ -37,11 +41,6 @@ def standardised(rewards: Tensor, chosen: Tensor) -> Tensor:
     return centred / (centred[chosen].square().mean().sqrt() + 1e-8)
 
 
-def policy_loss(logprobs: Tensor, rewards: Tensor) -> Tensor:
-    """-Σ Q_t log p_t."""
-    return -(rewards * logprobs).sum()
-
-
 class Reinforce(AdversarialPhase):
     """The generator writes a batch, rollouts give each token a reward, and the critic trains."""
 
@@ -51,9 +50,8 @@ class Reinforce(AdversarialPhase):
         self.generator, self.task = critic.generator, critic.task
         self.lagged = copy.deepcopy(self.generator).eval()
         """The copy of the generator that writes the rollouts."""
-        self.weights = [weight for group in self.groups() for weight in group]
         kind = torch.optim.Adam if settings.optimiser == "adam" else torch.optim.RMSprop
-        self.optimiser = kind(self.weights, settings.rate)
+        self.optimiser = kind([{"params": group} for group in self.groups()], settings.rate)
         self.parts = {**critic.parts, "lagged": self.lagged, "policy optimiser": self.optimiser}
 
     def plan(self) -> Plan:
@@ -63,12 +61,17 @@ class Reinforce(AdversarialPhase):
         """The weights that learn. Each group's gradient is clipped by itself."""
         return [list(self.generator.parameters())]
 
-    @abstractmethod
     def rewards(self, scores: Tensor) -> Tensor:
-        """Each token's Q_t, from the critic's `rollout_scores`."""
+        """Each token's Q_t, from the critic's `rollout_scores`.
 
-    def objective(self, logprobs: Tensor, rewards: Tensor) -> Tensor:
-        return policy_loss(logprobs, rewards)
+        This is SeqGAN's Eq. 4: the mean over N completions, and D(y) itself for the last token.
+        """
+        return scores.mean(0)
+
+    @staticmethod
+    def objective(logprobs: Tensor, rewards: Tensor) -> Tensor:
+        """-Σ Q_t log p_t."""
+        return -(rewards * logprobs).sum()
 
     def scores(self, ids: Tensor, asked: Tensor, every: int = 1) -> Tensor:
         """The critic's `rollout_scores` for a batch that the generator wrote."""
@@ -107,14 +110,6 @@ class Reinforce(AdversarialPhase):
             for lagged, current in zip(old.parameters(False), new.parameters(False), strict=True):
                 lagged.lerp_(current, share)
 
-    def learn(self, loss: Tensor) -> float:
-        self.optimiser.zero_grad()
-        loss.backward(inputs=self.weights)
-        for group in self.groups():
-            clip_gradient(group, self.settings.clip)
-        self.optimiser.step()
-        return loss.item()
-
     def step(self, step: int, progress: float) -> dict[str, Any]:
         critic, settings = self.critic, self.settings
         count = critic.per_category(settings.batch)
@@ -122,14 +117,14 @@ class Reinforce(AdversarialPhase):
         for _ in range(settings.generator_steps):
             self.follow()
             asked = self.generator.with_noise(categories)
-            ids = critic.sample(asked)
+            ids = critic.draw(self.generator, asked)
             with critic.fast():
                 adversarial, real = self.loss(ids, asked), trim(critic.text.real(count))
                 weight = settings.likelihood_weight
-                total = adversarial + likelihood_term(self.generator, real, categories, weight)
-            loss = self.learn(total)
+                loss = adversarial + likelihood_term(self.generator, real, categories, weight)
+            descend(self.optimiser, loss, settings.clip)
         losses = [critic.train_on_samples() for _ in range(critic.settings.rounds)]
-        return {"loss": loss, "discriminator_loss": sum(losses) / len(losses)}
+        return {"loss": loss.item(), "discriminator_loss": sum(losses) / len(losses)}
 
 
 NO_DEPARTURES: dict[str, Any] = {"standardised": False, "likelihood_weight": 0, "checks": 50}

@@ -12,16 +12,22 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from catgan.data.vocabulary import PAD
-from catgan.device import fast_products
 from catgan.methods import mle
-from catgan.methods.base import Method, Phase, Plan, Task
-from catgan.methods.catgan.batches import CNNBatches
+from catgan.methods.base import Method, Plan, Task
+from catgan.methods.catgan.cnn import CNNDiscriminator
+from catgan.methods.catgan.evolution import schedule
+from catgan.methods.catgan.generators import MemoryGenerator
 from catgan.methods.catgan.gumbel import differentiable, endings, neutral_about, roll_out
-from catgan.methods.catgan.mutation import schedule
 from catgan.methods.catgan.settings import PAPER as _CATGAN
-from catgan.methods.common.adversarial import AdversarialPhase, AdversarialSettings, likelihood_term
-from catgan.methods.common.batches import new_seed
-from catgan.methods.common.discriminator import DiscriminatorTrainer, WarmUp, clip_gradient
+from catgan.methods.catgan.settings import CNNEvolutionSettings
+from catgan.methods.common.adversarial import (
+    AdversarialPhase,
+    AdversarialSettings,
+    WarmUp,
+    descend,
+    likelihood_term,
+    new_seed,
+)
 from catgan.models.decoding.gumbel_softmax import relax
 from catgan.models.discriminators.cnn import DiscriminatorSettings
 from catgan.settings import Count, CountOrZero, Positive, Weight, settings
@@ -63,95 +69,80 @@ def relativistic_loss(ours: Tensor, theirs: Tensor) -> Tensor:
     return -F.logsigmoid(ours - theirs).mean()
 
 
-class RelGANDiscriminator(DiscriminatorTrainer):
-    def __init__(self, batches: CNNBatches, settings: RelaxedSettings) -> None:
-        rate = settings.discriminator_rate
-        optimiser = torch.optim.Adam(batches.cnn.parameters(), rate, fused=True)
-        super().__init__(batches.cnn, optimiser, settings.discriminator_warm_up, settings.clip)
-        self.batches, self.settings = batches, settings
-        self.batch = math.ceil(settings.batch / batches.k)
-        """Sentences a category."""
-        self.tau = settings.tau_start
+class RelGANDiscriminator(CNNDiscriminator):
+    """CatGAN's CNN, trained with RelGAN's loss."""
 
-    def start(self) -> None:
-        if self.settings.warm_embedding:
-            self.batches.warm_embedding()
-
-    def fast(self) -> torch.autocast:
-        return fast_products(self.batches.task.device, self.settings.bfloat16)
+    settings_group = "adversarial"
 
     def train_on_samples(self) -> float:
-        batches = self.batches
-        batches.generator.eval()
-        batches.cnn.train()
+        self.generator.network.eval()
+        self.network.train()
         with self.fast():
-            fake = batches.logits(batches.fakes(self.batch, self.tau, new_seed()).embedded)
-            real = batches.logits(batches.cnn.embed(batches.real(self.batch)))
-            loss = relativistic_loss(real, fake)
-        self.descend(loss)
+            fake = self.logits(self.fakes(self.batch, self.tau, new_seed()).embedded)
+            loss = relativistic_loss(self.logits(self.real(self.batch)), fake)
+        descend(self.optimiser, loss, self.settings.clip)
         return loss.item()
-
-    def held_out_scores(self) -> tuple[Tensor, Tensor]:
-        with self.fast():
-            return self.batches.held_out_scores(8 * self.batch, self.tau)
 
 
 class RelGAN(AdversarialPhase):
     discriminator: RelGANDiscriminator
 
-    def __init__(self, likelihood: Phase, discriminator: RelGANDiscriminator) -> None:
-        batches, settings = discriminator.batches, discriminator.settings
+    def __init__(self, discriminator: RelGANDiscriminator, settings: RelaxedSettings) -> None:
+        task, likelihood = discriminator.task, discriminator.generator.likelihood
         super().__init__(likelihood, discriminator, settings.iterations, settings.checks)
-        self.batches, self.generator, self.settings = batches, batches.generator, settings
-        self.endings = torch.tensor(endings(batches.task.vocabulary), device=batches.task.device)
+        self.generator, self.settings = discriminator.generator.network, settings
+        self.categories = discriminator.text.categories(discriminator.batch)
+        self.endings = torch.tensor(endings(task.vocabulary), device=task.device)
         self.optimiser = torch.optim.Adam(self.generator.parameters(), settings.rate, fused=True)
         self.parts = {**discriminator.parts, "generator optimiser": self.optimiser}
 
     def generator_loss(self, real: Tensor) -> Tensor:
         """The gradient reaches the generator through the discriminator's input alone."""
-        batches, cnn = self.batches, self.batches.cnn
-        categories = batches.categories(self.discriminator.batch)
-        rollout = roll_out(self.generator, categories, batches.max_length, new_seed())
+        discriminator, categories = self.discriminator, self.categories
+        cnn = discriminator.network
+        rollout = roll_out(self.generator, categories, discriminator.text.max_length, new_seed())
         ids = rollout.ids
-        soft = relax(differentiable(self.generator, rollout, categories), self.discriminator.tau)
+        soft = relax(differentiable(self.generator, rollout, categories), discriminator.tau)
         if self.settings.neutral_endings:
             soft.register_hook(lambda grad: neutral_about(self.endings, grad, ids[ids != PAD]))
         embedded = cnn.embed(ids, soft)
         if self.settings.straight_through:
             embedded = cnn.embed(ids) + embedded - embedded.detach()
-        return relativistic_loss(batches.logits(embedded), batches.logits(cnn.embed(real)).detach())
+        fake = discriminator.logits(embedded)
+        return relativistic_loss(fake, discriminator.logits(cnn.embed(real)).detach())
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
         settings, discriminator = self.settings, self.discriminator
         progress = progress * settings.iterations / (settings.horizon or settings.iterations)
         discriminator.tau = schedule(progress, settings.tau_start, settings.tau_target)
         self.generator.eval()
-        self.batches.cnn.eval()
-        real = self.batches.real(discriminator.batch)
-        categories, weight = (
-            self.batches.categories(discriminator.batch),
-            settings.likelihood_weight,
-        )
+        discriminator.network.eval()
+        real, weight = discriminator.text.real(discriminator.batch), settings.likelihood_weight
         with discriminator.fast():
             adversarial = self.generator_loss(real)
-            loss = adversarial + likelihood_term(self.generator, real, categories, weight)
-        weights = list(self.generator.parameters())
-        self.optimiser.zero_grad()
-        loss.backward(inputs=weights)
-        clip_gradient(weights, settings.clip)
-        self.optimiser.step()
+            loss = adversarial + likelihood_term(self.generator, real, self.categories, weight)
+        descend(self.optimiser, loss, settings.clip)
         losses = [discriminator.train_on_samples() for _ in range(settings.discriminator_steps)]
         return {"loss": loss.item(), "discriminator_loss": sum(losses) / len(losses)}
 
 
 def plan(task: Task, settings: RelGANSettings) -> Plan:
-    generator, adversarial = mle.new_generator(task, settings), settings.adversarial
-    batches = CNNBatches(generator, settings.discriminator, task, adversarial.straight_through)
-    if adversarial.warm_embedding:
-        batches.check_embeddings("adversarial")
-    discriminator = RelGANDiscriminator(batches, adversarial)
-    likelihood = mle.Likelihood(generator, task, settings)
-    return Plan(generator, [likelihood, WarmUp(discriminator), RelGAN(likelihood, discriminator)])
+    generator = MemoryGenerator(mle.pretraining(task, settings))
+    adversarial = settings.adversarial
+    as_catgans = CNNEvolutionSettings(
+        batch=math.ceil(adversarial.batch / generator.k),
+        max_categories=0,
+        tau_start=adversarial.tau_start,
+        discriminator_rate=adversarial.discriminator_rate,
+        discriminator_warm_up=adversarial.discriminator_warm_up,
+        clip=adversarial.clip,
+        bfloat16=adversarial.bfloat16,
+        straight_through=adversarial.straight_through,
+        warm_embedding=adversarial.warm_embedding,
+    )
+    discriminator = RelGANDiscriminator(generator, settings.discriminator, as_catgans)
+    phases = [generator.likelihood, WarmUp(discriminator), RelGAN(discriminator, adversarial)]
+    return Plan(generator.network, phases)
 
 
 PAPER = RelGANSettings(

@@ -32,8 +32,8 @@ def sample_words(probabilities: Tensor) -> Tensor:
         [whole.unflatten(1, (words // _BLOCK, _BLOCK)).sum(2), rest.sum(1)[:, None]], 1
     )
     inside = _BLOCK * _pick(blocks) + torch.arange(_BLOCK, device=blocks.device)
-    chances = probabilities.gather(1, inside.clamp(max=words - 1)) * (inside < words)
-    return inside.gather(1, _pick(chances))[:, 0]
+    weights = probabilities.gather(1, inside.clamp(max=words - 1)) * (inside < words)
+    return inside.gather(1, _pick(weights))[:, 0]
 
 
 def _next_tokens(policy: GeneratorNetwork, memory: Tensor) -> Tensor:

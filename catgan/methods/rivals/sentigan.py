@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from catgan.data.batches import Encoded
 from catgan.methods.base import Method, Plan, Task
+from catgan.methods.common.supervised import only_phase
 from catgan.methods.mle import Likelihood
 from catgan.methods.rivals import lstm_mle, seqgan
 from catgan.methods.rivals.critic import Critic, CriticSettings
@@ -43,11 +44,6 @@ class MultiClass(Critic):
         return self.network(ids).softmax(1).gather(1, categories[:, None])[:, 0]
 
 
-def penalty_loss(logprobs: Tensor, penalties: Tensor) -> Tensor:
-    """Σ p_t V_t: the probability itself, and not its logarithm."""
-    return (logprobs.exp() * penalties).sum()
-
-
 class SentiGAN(Reinforce):
     generator: SeparateLSTMs
 
@@ -58,17 +54,15 @@ class SentiGAN(Reinforce):
         """The penalty V_t."""
         return 1 - scores.mean(0)
 
-    def objective(self, logprobs: Tensor, rewards: Tensor) -> Tensor:
-        return penalty_loss(logprobs, rewards)
+    @staticmethod
+    def objective(logprobs: Tensor, rewards: Tensor) -> Tensor:
+        """Σ p_t V_t: the probability itself, and not its logarithm."""
+        return (logprobs.exp() * rewards).sum()
 
 
 def pretraining(task: Task, settings: SeparateSettings) -> Likelihood:
     generators = SeparateLSTMs(settings.generator, len(task.vocabulary), len(task.categories))
     return Likelihood(generators.to(task.device), task, settings)
-
-
-def plan_pretraining(task: Task, settings: SeparateSettings) -> Plan:
-    return pretraining(task, settings).alone()
 
 
 def plan(task: Task, settings: SentiGANSettings) -> Plan:
@@ -93,5 +87,7 @@ PAPER = SentiGANSettings(
 )
 METHOD = Method.of("separate-lstms", {"compact": SentiGANSettings(), "paper": PAPER}, plan)
 PRETRAINING = Method.of(
-    "separate-lstms", {"compact": SeparateSettings(), "paper": _PAPER_START}, plan_pretraining
+    "separate-lstms",
+    {"compact": SeparateSettings(), "paper": _PAPER_START},
+    only_phase(pretraining),
 )

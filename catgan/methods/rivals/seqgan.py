@@ -34,17 +34,11 @@ class RealOrFake(Critic):
         return self.cnns[0](ids).softmax(1)[:, REAL]
 
 
-class SeqGAN(Reinforce):
-    def rewards(self, scores: Tensor) -> Tensor:
-        """Eq. 4: the mean over N completions, and D(y) itself for the last token."""
-        return scores.mean(0)
-
-
 def plan(task: Task, settings: SeqGANSettings) -> Plan:
     likelihood = lstm_mle.pretraining(task, settings)
     network = TextCNN(settings.discriminator, len(task.vocabulary), 2)
     critic = RealOrFake(network, likelihood.generator, task, settings.critic)
-    return SeqGAN(likelihood, critic, settings.adversarial).plan()
+    return Reinforce(likelihood, critic, settings.adversarial).plan()
 
 
 PAPER = SeqGANSettings(

@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 
 from catgan.data.batches import Encoded
-from catgan.methods.base import Plan, Task
+from catgan.methods.base import Method, Plan, Task
 from catgan.methods.transfer import autoencoder
 from catgan.methods.transfer.autoencoder import Alignment, AlignmentSettings, discriminator_loss
 
@@ -21,11 +21,11 @@ def plan(task: Task, settings: AlignmentSettings) -> Plan:
     first = autoencoder.pretraining(task, settings)
     size = settings.autoencoder.content
     critic = nn.Sequential(nn.Linear(size, size), nn.LeakyReLU(), nn.Linear(size, 1))
-    return Plan(first.autoencoder, [first, Aligned(first.autoencoder, task, settings, critic)])
+    return Plan(first.network, [first, Aligned(first.network, task, settings, critic)])
 
 
 PRESETS = {
     "compact": AlignmentSettings(),
     "paper": AlignmentSettings(**autoencoder.PAPER_ALIGNMENT),
 }
-METHOD = autoencoder.transfer_method(PRESETS, plan)
+METHOD = Method.of("autoencoder", PRESETS, plan, "transfer")

@@ -4,19 +4,18 @@ It is the pre-training and the control for `aligned` and `cross-aligned`, which 
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from catgan.data.batches import Encoded, trim
 from catgan.data.vocabulary import END
-from catgan.methods.base import Check, Method, Plan, Task
+from catgan.methods.base import Check, Method, Task
 from catgan.methods.common.checks import check_transfer
-from catgan.methods.common.supervised import Schedule, Supervised
+from catgan.methods.common.supervised import Schedule, Supervised, only_phase
 from catgan.models.generators.output_loss import summed_cross_entropy
 from catgan.models.rewriters.autoencoder import Autoencoder, AutoencoderSettings, add_noise
 from catgan.models.rewriters.word_vectors import word_vectors
@@ -64,17 +63,18 @@ class AlignmentSettings(ReconstructionSettings):
 class Reconstruction(Supervised):
     name = "reconstruction"
     pretraining = True
+    network: Autoencoder
 
     def __init__(
         self, network: Autoencoder, task: Task, settings: ReconstructionSettings, schedule: Schedule
     ) -> None:
         super().__init__(network, task, schedule)
-        self.autoencoder, self.settings = network, settings
+        self.settings = settings
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
         if self.settings.embedding_rate == 1:
             return super().step(step, progress)
-        table = self.autoencoder.words.weight.data
+        table = self.network.words.weight.data
         before = table.clone()
         record = super().step(step, progress)
         table.lerp_(before, 1 - self.settings.embedding_rate)
@@ -85,7 +85,7 @@ class Reconstruction(Supervised):
 
     def decoder_loss(self, z: Tensor, batch: Encoded) -> tuple[Tensor, Tensor]:
         """The loss of writing the batch from z, in nats a sentence, and the decoder's states."""
-        network = self.autoencoder
+        network = self.network
         states = network.teacher_forced(network.first_state(z, batch.categories), batch.ids)
         scored = batch.ids >= END
         styles = batch.categories[:, None].expand_as(scored)
@@ -94,7 +94,7 @@ class Reconstruction(Supervised):
 
     def reconstruct(self, batch: Encoded) -> tuple[Tensor, Tensor, Tensor]:
         """The loss in nats a sentence, the content z, and the teacher-forced states."""
-        z = self.autoencoder.encode(self.noisy(batch.ids), batch.categories)
+        z = self.network.encode(self.noisy(batch.ids), batch.categories)
         nats, states = self.decoder_loss(z, batch)
         return nats, z, states
 
@@ -104,7 +104,7 @@ class Reconstruction(Supervised):
 
     @torch.no_grad()
     def check(self) -> Check:
-        network, valid = self.autoencoder.eval(), self.task.valid
+        network, valid = self.network.eval(), self.task.valid
         nats = 0.0
         for rows in valid.by_length(256):
             ids, styles = trim(valid.ids[rows]), valid.categories[rows]
@@ -123,7 +123,7 @@ class Reconstruction(Supervised):
 
     def _samples(self) -> dict[str, list[list[str]]]:
         """Decode the mean z of two validation sentences, as one alone would put it in the log."""
-        network, valid, task = self.autoencoder, self.task.valid, self.task
+        network, valid, task = self.network, self.task.valid, self.task
         samples = {}
         for target, name in enumerate(task.corpus.categories):
             text = valid[(valid.categories != target).nonzero()[:2, 0]]
@@ -138,16 +138,13 @@ class Alignment(Reconstruction):
 
     pretraining = False
     time_share = 1.5
+    settings: AlignmentSettings
 
     def __init__(
-        self,
-        network: Autoencoder,
-        task: Task,
-        settings: AlignmentSettings,
-        critics: torch.nn.Module,
+        self, network: Autoencoder, task: Task, settings: AlignmentSettings, critics: nn.Module
     ) -> None:
         super().__init__(network, task, settings, settings.alignment)
-        self.alignment, self.critics = settings, critics.to(task.device)
+        self.critics = critics.to(task.device)
         # A collapse is measured against the start, and an untrained network is no standard.
         self.keeps = "healthy" if settings.reconstruction.epochs else "last"
         self.critic_optimiser = self.adam(critics.parameters())
@@ -162,11 +159,11 @@ class Alignment(Reconstruction):
             return super().loss(batch)
         with self.fast():
             reconstruction, z, states = self.reconstruct(batch)
-            d_loss, fooling = self.adversarial(batch, z, states)
-        d_loss.sum().backward(inputs=list(self.critics.parameters()), retain_graph=True)
-        if d_loss.max() >= self.alignment.fooling_gate:
+            critic_losses, fooling = self.adversarial(batch, z, states)
+        critic_losses.sum().backward(inputs=list(self.critics.parameters()), retain_graph=True)
+        if critic_losses.max() >= self.settings.fooling_gate:
             return reconstruction
-        return reconstruction + self.alignment.fooling_weight * fooling
+        return reconstruction + self.settings.fooling_weight * fooling
 
     def step(self, step: int, progress: float) -> dict[str, float]:
         self.critic_optimiser.zero_grad()
@@ -180,7 +177,7 @@ def discriminator_loss(real: Tensor, fake: Tensor) -> Tensor:
     return -(F.logsigmoid(real.float()).mean() + F.logsigmoid(-fake.float()).mean())
 
 
-def built(kind: type[Network], task: Task, settings: ReconstructionSettings) -> Network:
+def new_network(kind: type[Network], task: Task, settings: ReconstructionSettings) -> Network:
     """A new network of this kind, with the word vectors and limits that the settings ask for."""
     network = kind(settings.autoencoder, len(task.vocabulary))
     if settings.word_vectors:
@@ -192,16 +189,8 @@ def built(kind: type[Network], task: Task, settings: ReconstructionSettings) -> 
 
 
 def pretraining(task: Task, settings: ReconstructionSettings) -> Reconstruction:
-    network = built(Autoencoder, task, settings)
+    network = new_network(Autoencoder, task, settings)
     return Reconstruction(network, task, settings, settings.reconstruction)
-
-
-def plan(task: Task, settings: ReconstructionSettings) -> Plan:
-    return pretraining(task, settings).alone()
-
-
-def transfer_method(presets: dict[str, Any], plan: Callable[[Task, Any], Plan]) -> Method:
-    return Method(presets, plan, "transfer", "autoencoder", starts_from="autoencoder")
 
 
 PAPER_SCHEDULE = Schedule(
@@ -229,4 +218,5 @@ PAPER_ALIGNMENT: dict[str, Any] = PAPER_SIZES | {
     "fooling_weight": 1,
 }
 _PAPER = ReconstructionSettings(**PAPER_SIZES, reconstruction=PAPER_SCHEDULE)
-METHOD = transfer_method({"compact": ReconstructionSettings(), "paper": _PAPER}, plan)
+PRESETS = {"compact": ReconstructionSettings(), "paper": _PAPER}
+METHOD = Method.of("autoencoder", PRESETS, only_phase(pretraining), "transfer")

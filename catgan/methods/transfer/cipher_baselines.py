@@ -45,7 +45,8 @@ def by_neighbours(corpus: Corpus) -> Key:
         torch.manual_seed(0)
         vectors = word_vectors(Encoded.of(corpus.train, vocabulary), len(vocabulary), _SIZE)
     likeness = vectors[vocabulary.encode(scrambled)] @ vectors[vocabulary.encode(plain)].T
-    return {w: plain[i] for w, i in zip(scrambled, likeness.argmax(1).tolist(), strict=True)}
+    nearest = [plain[index] for index in likeness.argmax(1).tolist()]
+    return dict(zip(scrambled, nearest, strict=True))
 
 
 RULES: dict[str, Callable[[Corpus], Key]] = {

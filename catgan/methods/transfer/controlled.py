@@ -59,13 +59,13 @@ class SoftSentences(NamedTuple):
     styles: Tensor
     ids: Tensor
     """Its likeliest words, up to the end mark."""
-    chances: Tensor
+    probabilities: Tensor
     words: Tensor
-    """What the columns of `chances` stand for."""
+    """What the columns of `probabilities` stand for."""
 
     def embedded(self, table: nn.Embedding) -> Tensor:
         """The end mark, which the width may have forced, and the padding are never soft."""
-        soft = self.chances @ table.weight[self.words].detach()
+        soft = self.probabilities @ table.weight[self.words].detach()
         return torch.where((self.ids > END)[..., None], soft, table(self.ids).detach())
 
 
@@ -94,15 +94,15 @@ class Classification(Supervised):
     @torch.no_grad()
     def check(self) -> Check:
         valid, network = self.task.valid, self.network.eval()
-        right = (
-            network(valid.ids[r]).argmax(1) == valid.categories[r] for r in valid.by_length(256)
-        )
-        return Check({"classifier_accuracy": torch.cat(list(right)).float().mean().item()})
+        batches = (valid[rows] for rows in valid.by_length(256))
+        right = torch.cat([network(batch.ids).argmax(1) == batch.categories for batch in batches])
+        return Check({"classifier_accuracy": right.float().mean().item()})
 
 
 class Control(Variational):
     name = "control"
     pretraining = False
+    settings: ControlSettings
 
     def __init__(
         self,
@@ -112,12 +112,12 @@ class Control(Variational):
         settings: ControlSettings,
     ) -> None:
         super().__init__(network, task, settings, settings.control)
-        self.classifier, self.control, self.tau = classifier, settings, settings.tau_start
+        self.classifier, self.tau = classifier, settings.tau_start
         self.keeps, self.classifier_optimiser = "healthy", self.adam(classifier.parameters())
         self.parts = {**self.parts, "classifier's second optimiser": self.classifier_optimiser}
 
     def write(self, batch: Encoded, z: Tensor) -> SoftSentences:
-        network, settings, styles = self.vae, self.control, 1 - batch.categories
+        network, settings, styles = self.network, self.settings, 1 - batch.categories
         width = min(batch.ids.shape[1] + 2, self.task.corpus.max_length + 1)
         if settings.from_prior:
             z, styles = torch.randn_like(z), torch.randint_like(styles, 2)
@@ -129,25 +129,22 @@ class Control(Variational):
             noise.zero_()
         first = network.first_state(z.detach(), styles)
         steps = network.unrolled(first, self.tau, words, noise, styles, settings.straight_through)
-        chances = torch.stack(list(islice(steps, 1, 2 * width, 2)), 1)
-        ids = words[chances.argmax(2)]
+        probabilities = torch.stack(list(islice(steps, 1, 2 * width, 2)), 1)
+        ids = words[probabilities.argmax(2)]
         ids[:, -1] = END
         ids.masked_fill_((ids == END).cumsum(1) > (ids == END), PAD)
-        return SoftSentences(z.detach(), styles, ids, chances, words)
+        return SoftSentences(z.detach(), styles, ids, probabilities, words)
 
     def constraints(self, soft: SoftSentences) -> tuple[Tensor, Tensor]:
         """The attribute loss and the content loss. Only the decoder learns from them."""
-        with frozen(self.classifier.eval()), frozen(self.vae):
+        with frozen(self.classifier.eval()), frozen(self.network):
             logits = self.classifier(soft.ids, soft.embedded(self.classifier.embedding))
-            encoded_again = self.vae.posterior(
-                soft.ids, soft.styles, soft.embedded(self.vae.words)
-            )[0]
-        return F.cross_entropy(logits, soft.styles), (encoded_again - soft.z).square().sum(
-            1
-        ).mean() / 2
+            embedded = soft.embedded(self.network.words)
+            mean, _ = self.network.posterior(soft.ids, soft.styles, embedded)
+        return F.cross_entropy(logits, soft.styles), (mean - soft.z).square().sum(1).mean() / 2
 
     def classifier_loss(self, batch: Encoded, soft: SoftSentences) -> Tensor:
-        settings, classifier = self.control, self.classifier.train()
+        settings, classifier = self.settings, self.classifier.train()
         logprobs = classifier(soft.ids).log_softmax(1)
         entropy = -(logprobs.exp() * logprobs).sum(1).mean()
         generated = F.nll_loss(logprobs, soft.styles) + settings.entropy_weight * entropy
@@ -155,7 +152,7 @@ class Control(Variational):
         return labelled + settings.generated_weight * generated
 
     def loss(self, batch: Encoded) -> Tensor:
-        settings = self.control
+        settings = self.settings
         with self.fast():
             bound, mean = self.bound(batch)
             soft = self.write(batch, mean)
@@ -167,7 +164,7 @@ class Control(Variational):
         return bound + settings.attribute_weight * attribute + settings.content_weight * content
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
-        settings = self.control
+        settings = self.settings
         self.tau = settings.tau_start * (settings.tau_target / settings.tau_start) ** progress
         self.classifier_optimiser.zero_grad()
         record = super().step(step, progress)
@@ -179,7 +176,7 @@ def plan(task: Task, settings: ControlSettings) -> Plan:
     first = vae.pretraining(task, settings)
     classifier = TextCNN(settings.classifier, len(task.vocabulary), 2).to(task.device)
     second = Classification(classifier, task, settings.classification)
-    return Plan(first.vae, [first, second, Control(first.vae, classifier, task, settings)])
+    return Plan(first.network, [first, second, Control(first.network, classifier, task, settings)])
 
 
 _SCHEDULE = replace(autoencoder.PAPER_SCHEDULE, epochs=10, rate=1e-3, momentum=0.9)
@@ -201,4 +198,4 @@ _PAPER = ControlSettings(
     straight_through=False,
 )
 PRESETS = {"compact": ControlSettings(), "paper": _PAPER}
-METHOD = Method(PRESETS, plan, "transfer", VARIATIONAL, starts_from=VARIATIONAL)
+METHOD = Method.of(VARIATIONAL, PRESETS, plan, "transfer")

@@ -12,14 +12,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from catgan.data.batches import Encoded
-from catgan.data.vocabulary import PAD
 from catgan.evaluation.history import ALIGNMENT
-from catgan.methods.base import Check, Plan, Task
+from catgan.methods.base import Check, Method, Plan, Task
 from catgan.methods.transfer import autoencoder
-from catgan.methods.transfer.alignment_map import FEWEST, SENTENCES, alignment_map
+from catgan.methods.transfer.alignment_map import FEWEST, SENTENCES, Rows, alignment_map
 from catgan.methods.transfer.autoencoder import Alignment, AlignmentSettings, discriminator_loss
 from catgan.models.decoding.gumbel_softmax import gumbel
-from catgan.models.discriminators.states import StateCritic
+from catgan.models.discriminators.states import state_critics
 from catgan.models.generators.output_loss import shortlist
 from catgan.models.rewriters.autoencoder import Autoencoder
 from catgan.settings import Count, Positive, Weight, settings
@@ -42,48 +41,44 @@ class CrossAlignmentSettings(AlignmentSettings):
 
 class CrossAligned(Alignment):
     name = "cross-alignment"
+    settings: CrossAlignmentSettings
+    critics: nn.ModuleList
 
     def __init__(self, network: Autoencoder, task: Task, settings: CrossAlignmentSettings) -> None:
         size = settings.autoencoder.embedding if settings.through_output else network.size
-        self.by_style = nn.ModuleList(
-            StateCritic(size, settings.widest, settings.filters) for _ in range(2)
-        )
-        super().__init__(network, task, settings, self.by_style)
-        self.cross, self.stored_discriminator = settings, self.by_style
+        critics = state_critics(size, settings.widest, settings.filters)
+        super().__init__(network, task, settings, critics)
+        self.stored_discriminator = critics
 
-    def shown(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+    def critic_inputs(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
         """What the discriminators read of each sentence, and of its transfer to the other style."""
-        network, styles, width = self.autoencoder, batch.categories, batch.ids.shape[1]
+        network, styles, width = self.network, batch.categories, batch.ids.shape[1]
         vocabulary = len(network.word_bias)
         # Departure: the soft words come from a sample of the vocabulary, unless `shortlist` is 0.
         words, _ = shortlist(batch.ids.flatten(), vocabulary, self.schedule.shortlist or vocabulary)
         noise = gumbel(torch.rand(len(batch) + width, len(words), device=z.device))
         first = network.first_state(z, 1 - styles)
-        moved = network.free_running(first, width, self.cross.gamma, words, noise, 1 - styles)
-        forced = states.detach()
+        moved = network.free_running(first, width, self.settings.gamma, words, noise, 1 - styles)
+        through = words if self.settings.through_output else None
         # Real and fake sequences both stop where their source sentence does.
-        within = F.pad(batch.ids != PAD, (1, 0), value=True)[..., None]
-        if self.cross.through_output:
-            within = within[:, 1:]
-            forced = network.expected_words(forced[:, 1:], words, styles[:, None]).detach()
-            moved = network.expected_words(moved[:, 1:], words, 1 - styles[:, None])
-        return forced * within, moved * within
+        forced = network.critic_input(states, batch.ids, styles, through).detach()
+        return forced, network.critic_input(moved, batch.ids, 1 - styles, through)
 
     def adversarial(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
-        (forced, moved), styles = self.shown(batch, z, states), batch.categories
-        d_loss, fooling = [], []
-        for style, critic in enumerate(self.by_style):
+        (forced, moved), styles = self.critic_inputs(batch, z, states), batch.categories
+        critic_losses, fooling = [], []
+        for style, critic in enumerate(self.critics):
             real, fake = critic(forced[styles == style]), critic(moved[styles != style])
             fooling.append(-F.logsigmoid(fake.float()).mean())
-            if self.cross.mismatched:
+            if self.settings.mismatched:
                 fake = torch.cat([fake, critic(forced[styles != style])])
-            d_loss.append(discriminator_loss(real, fake))
-        return torch.stack(d_loss), torch.stack(fooling).sum()
+            critic_losses.append(discriminator_loss(real, fake))
+        return torch.stack(critic_losses), torch.stack(fooling).sum()
 
     @torch.no_grad()
     def check(self) -> Check:
         """Add an `alignment_map`, made from the same sentences and noise at every check."""
-        check, network, valid = super().check(), self.autoencoder, self.task.valid
+        check, network, valid = super().check(), self.network, self.task.valid
         places = [(valid.categories == style).nonzero()[:SENTENCES, 0] for style in (0, 1)]
         if self.task.corpus.puzzle or min(map(len, places)) < FEWEST:
             return check
@@ -91,19 +86,23 @@ class CrossAligned(Alignment):
         batch = valid[torch.cat(places)]
         z = network.encode(batch.ids, batch.categories)
         states = network.teacher_forced(network.first_state(z, batch.categories), batch.ids)
-        real, moved = (
-            [part.numpy() for part in means.cpu().split(list(map(len, places)))]
-            for means in (s.sum(1) / batch.lengths[:, None] for s in self.shown(batch, z, states))
-        )
+        sizes = list(map(len, places))
+
+        def means_by_style(inputs: Tensor) -> list[Rows]:
+            means = inputs.sum(1) / batch.lengths[:, None]
+            return [rows.numpy() for rows in means.cpu().split(sizes)]
+
+        real, moved = map(means_by_style, self.critic_inputs(batch, z, states))
         return replace(check, details={ALIGNMENT: alignment_map(real, moved[::-1])})
 
 
 def plan(task: Task, settings: CrossAlignmentSettings) -> Plan:
     first = autoencoder.pretraining(task, settings)
-    return Plan(first.autoencoder, [first, CrossAligned(first.autoencoder, task, settings)])
+    return Plan(first.network, [first, CrossAligned(first.network, task, settings)])
 
 
 _PAPER = CrossAlignmentSettings(
     **autoencoder.PAPER_ALIGNMENT, widest=5, filters=128, through_output=False, mismatched=False
 )
-METHOD = autoencoder.transfer_method({"compact": CrossAlignmentSettings(), "paper": _PAPER}, plan)
+PRESETS = {"compact": CrossAlignmentSettings(), "paper": _PAPER}
+METHOD = Method.of("autoencoder", PRESETS, plan, "transfer")

@@ -35,6 +35,7 @@ class EditSettings(MLESettings):
 
 
 def fit_markers(markers: Markers, text: Encoded) -> None:
+    """Fit the n-gram regression, and count how far each word leans to the second style."""
     buckets, present = (tensor.cpu() for tensor in markers.features(text.ids))
     rows, columns = present.nonzero()[:, 0].int().numpy(), buckets[present].int().numpy()
     shape = (len(text), len(markers.weights))
@@ -44,12 +45,7 @@ def fit_markers(markers: Markers, text: Encoded) -> None:
     )
     regression.set_params(max_iter=5000, tol=0.05).fit(table, text.categories.cpu().numpy())
     markers.weights.copy_(torch.from_numpy(regression.coef_[0]))
-    counts = torch.stack(
-        [
-            text.ids[text.categories == style].flatten().bincount(minlength=len(markers.leanings))
-            for style in (0, 1)
-        ]
-    )
+    counts = text.uses(len(markers.leanings))
     counts[:, : END + 1] = 0
     smoothed = counts + _SMOOTHING
     rates = (smoothed / smoothed.sum(1, keepdim=True)).log()
@@ -95,10 +91,8 @@ class Filling(Supervised):
         gapped, fills = cut(batch.ids, shares)
         judged = torch.randperm(len(batch))[: len(batch) // 2 + 1]
         with self.fast():
-            filling, logits = (
-                filler.fill_nll(gapped, styles, fills),
-                filler.style_logit(batch.ids[judged]),
-            )
+            filling = filler.fill_nll(gapped, styles, fills)
+            logits = filler.style_logit(batch.ids[judged])
         return filling + 3 * F.binary_cross_entropy_with_logits(logits, styles[judged].float())
 
     @torch.no_grad()
@@ -113,26 +107,23 @@ class Filling(Supervised):
         def rewrite(text: Encoded) -> list[list[int]]:
             rows = [tuple(i for i in row if i not in (PAD, END)) for row in text.ids.tolist()]
             pairs = zip(rows, text.categories.tolist(), strict=True)
-            drafts = [Draft.of(row, 1 - style) for row, style in pairs]
-            return [list(draft.ids) for draft in search.rewrite(drafts)]
+            sources = [Draft.of(row, 1 - style) for row, style in pairs]
+            return [list(best.ids) for best in search.rewrite(sources)]
 
         figures = check_transfer(rewrite, task, self.settings.check_samples // 10 + 1)
         # The log shows rewrites of the generator's own samples, to keep corpus text out of it.
         names, length = task.corpus.categories, task.corpus.max_length
         drawn = draw_samples(self.editor.generator, task.vocabulary, 2, length, 1, 0.7, task.seed)
-        rewrites = rewrite(
-            Encoded.of(dict(zip(names, drawn.sentences, strict=True)), task.vocabulary)
-        )
-        samples = {
-            n: [task.vocabulary.decode(r)] for n, r in zip(names[::-1], rewrites, strict=True)
-        }
+        written = Encoded.of(dict(zip(names, drawn.sentences, strict=True)), task.vocabulary)
+        rewrites = map(task.vocabulary.decode, rewrite(written))
+        samples = {name: [tokens] for name, tokens in zip(names[::-1], rewrites, strict=True)}
         return Check({"filling": loss, **figures}, samples, loss)
 
 
 def plan(task: Task, settings: EditSettings) -> Plan:
     editor = Editor(settings.editor, settings.generator, len(task.vocabulary)).to(task.device)
-    phases = [Likelihood(editor.generator, task, settings), Filling(editor, task, settings)]
-    return Plan(editor, list(phases), pretrained=editor.generator)
+    likelihood = Likelihood(editor.generator, task, settings)
+    return Plan(editor, [likelihood, Filling(editor, task, settings)], pretrained=editor.generator)
 
 
 METHOD = Method({"compact": EditSettings()}, plan, "transfer", "editor")

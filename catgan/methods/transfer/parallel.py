@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from catgan.data.batches import Encoded, pad
-from catgan.data.puzzles import Puzzle
 from catgan.errors import CatGANError
-from catgan.methods.base import Plan, Task
+from catgan.methods.base import Method, Task
+from catgan.methods.common.supervised import only_phase
 from catgan.methods.transfer import autoencoder
 from catgan.methods.transfer.autoencoder import Reconstruction, ReconstructionSettings
 from catgan.models.rewriters.autoencoder import Autoencoder
@@ -18,8 +18,12 @@ class Translation(Reconstruction):
     name = "translation"
     pretraining = False
 
-    def __init__(self, task: Task, settings: ReconstructionSettings, puzzle: Puzzle) -> None:
-        network = autoencoder.built(Autoencoder, task, settings)
+    def __init__(self, task: Task, settings: ReconstructionSettings) -> None:
+        if not (puzzle := task.corpus.puzzle):
+            raise CatGANError(
+                "The method parallel needs pairs, which only cipher: and shuffle: have."
+            )
+        network = autoencoder.new_network(Autoencoder, task, settings)
         super().__init__(network, task, settings, settings.reconstruction)
         self.puzzle, self.keeps = puzzle, "last"
         self.inverse = {code: word for word, code in puzzle.key.items()}
@@ -42,18 +46,11 @@ class Translation(Reconstruction):
 
     def loss(self, batch: Encoded) -> Tensor:
         if batch.categories.all() and not self.inverse:
-            return self.autoencoder.word_bias.sum() * 0
+            return self.network.word_bias.sum() * 0
         scrambled, plain = self.pairs(batch)
         with self.fast():
-            return self.decoder_loss(
-                self.autoencoder.encode(scrambled, 1 - plain.categories), plain
-            )[0]
+            z = self.network.encode(scrambled, 1 - plain.categories)
+            return self.decoder_loss(z, plain)[0]
 
 
-def plan(task: Task, settings: ReconstructionSettings) -> Plan:
-    if not task.corpus.puzzle:
-        raise CatGANError("The method parallel needs pairs, which only cipher: and shuffle: have.")
-    return Translation(task, settings, task.corpus.puzzle).alone()
-
-
-METHOD = autoencoder.transfer_method(dict(autoencoder.METHOD.presets), plan)
+METHOD = Method.of("autoencoder", autoencoder.PRESETS, only_phase(Translation), "transfer")

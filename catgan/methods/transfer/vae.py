@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from catgan.data.batches import Encoded, trim
-from catgan.methods.base import Check, Method, Plan, Task
-from catgan.methods.common.supervised import Schedule
+from catgan.methods.base import Check, Method, Task
+from catgan.methods.common.supervised import Schedule, only_phase
 from catgan.methods.transfer import autoencoder
 from catgan.methods.transfer.autoencoder import Reconstruction, ReconstructionSettings
 from catgan.models.rewriters.variational import (
@@ -28,6 +28,9 @@ class VariationalSettings(ReconstructionSettings):
 
 
 class Variational(Reconstruction):
+    network: VariationalAutoencoder
+    settings: VariationalSettings
+
     def __init__(
         self,
         network: VariationalAutoencoder,
@@ -36,13 +39,13 @@ class Variational(Reconstruction):
         schedule: Schedule,
     ) -> None:
         super().__init__(network, task, settings, schedule)
-        self.vae, self.variational, self.kl_weight = network, settings, settings.kl_weight
+        self.kl_weight = settings.kl_weight
         # The loss changes as the weight rises, so an earlier check's is no guide.
         self.keeps = "last"
 
     def bound(self, batch: Encoded) -> tuple[Tensor, Tensor]:
         """Reconstruction from a drawn z plus the weighted KL, in nats a sentence, and μ."""
-        posterior = self.vae.posterior(self.noisy(batch.ids), batch.categories)
+        posterior = self.network.posterior(self.noisy(batch.ids), batch.categories)
         nats, _ = self.decoder_loss(draw(posterior), batch)
         return nats + self.kl_weight * divergence(posterior).mean(), posterior[0]
 
@@ -51,7 +54,7 @@ class Variational(Reconstruction):
             return self.bound(batch)[0]
 
     def step(self, step: int, progress: float) -> dict[str, Any]:
-        settings = self.variational
+        settings = self.settings
         if self.pretraining and settings.annealing:
             self.kl_weight = settings.kl_weight * min(1, progress / settings.annealing)
         return super().step(step, progress)
@@ -60,7 +63,7 @@ class Variational(Reconstruction):
     def check(self) -> Check:
         check, valid = super().check(), self.task.valid
         posteriors = (
-            self.vae.posterior(trim(valid.ids[rows]), valid.categories[rows])
+            self.network.posterior(trim(valid.ids[rows]), valid.categories[rows])
             for rows in valid.by_length(256)
         )
         kl = torch.cat(list(map(divergence, posteriors))).mean().item()
@@ -68,16 +71,12 @@ class Variational(Reconstruction):
 
 
 def pretraining(task: Task, settings: VariationalSettings) -> Variational:
-    network = autoencoder.built(VariationalAutoencoder, task, settings)
+    network = autoencoder.new_network(VariationalAutoencoder, task, settings)
     return Variational(network, task, settings, settings.reconstruction)
-
-
-def plan(task: Task, settings: VariationalSettings) -> Plan:
-    return pretraining(task, settings).alone()
 
 
 _PAPER = VariationalSettings(
     **autoencoder.PAPER_SIZES, reconstruction=autoencoder.PAPER_SCHEDULE, kl_weight=1, annealing=0
 )
 PRESETS = {"compact": VariationalSettings(), "paper": _PAPER}
-METHOD = Method(PRESETS, plan, "transfer", VARIATIONAL, starts_from=VARIATIONAL)
+METHOD = Method.of(VARIATIONAL, PRESETS, only_phase(pretraining), "transfer")

@@ -23,17 +23,17 @@ class _Maximum(torch.autograd.Function):
         return maxima
 
     @staticmethod
-    def backward(ctx: Any, by_maxima: Tensor) -> tuple[Tensor, Tensor]:
+    def backward(ctx: Any, grad_maxima: Tensor) -> tuple[Tensor, Tensor]:
         windows, weight, maxima = ctx.saved_tensors
         responses = windows.new_empty(_ROWS, windows.shape[1], weight.shape[1])
-        by_windows, by_weight = torch.empty_like(windows), torch.zeros_like(weight)
-        pieces = (t.split(_ROWS) for t in (windows, maxima, by_maxima, by_windows))
+        grad_windows, grad_weight = torch.empty_like(windows), torch.zeros_like(weight)
+        pieces = (t.split(_ROWS) for t in (windows, maxima, grad_maxima, grad_windows))
         for rows, largest, grad, out in zip(*pieces, strict=True):
             won = torch.matmul(rows, weight, out=responses[: len(rows)]).ge_(largest[:, None])
             won *= (grad / won.sum(1).clamp_(min=1))[:, None]  # Ties share, as in `amax`.
             torch.matmul(won, weight.T, out=out)
-            by_weight.addmm_(rows.flatten(0, 1).T, won.flatten(0, 1))
-        return by_windows, by_weight
+            grad_weight.addmm_(rows.flatten(0, 1).T, won.flatten(0, 1))
+        return grad_windows, grad_weight
 
 
 def maximum(filters: nn.Linear, windows: Tensor) -> Tensor:

@@ -18,3 +18,8 @@ class StateCritic(nn.Module):
             for width, layer in enumerate(self.filters, 1)
         ]
         return self.output(F.leaky_relu(torch.cat(pooled, 1)))[:, 0]
+
+
+def state_critics(size: int, widest: int, filters: int) -> nn.ModuleList:
+    """A discriminator for each of the two styles."""
+    return nn.ModuleList(StateCritic(size, widest, filters) for _ in range(2))

@@ -71,8 +71,8 @@ class LeakGenerator(LinearOutputGenerator):
         self.to_worker = nn.Linear(features, settings.goal_size, bias=False)
         outputs = settings.embedding if settings.narrow_output else vocabulary
         self.readout = nn.Linear(settings.hidden * settings.goal_size, outputs, bias=False)
-        own_table = settings.narrow_output and not settings.tied_output
-        self.table = nn.Linear(settings.embedding, vocabulary, bias=False) if own_table else None
+        untied = settings.narrow_output and not settings.tied_output
+        self.table = nn.Linear(settings.embedding, vocabulary, bias=False) if untied else None
         for table in filter(None, (self.words, self.categories)):
             nn.init.normal_(table.weight, std=0.1)
         # w, the worker's and the manager's states, f, the block's goals, the last tokens, and t.

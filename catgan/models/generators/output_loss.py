@@ -26,8 +26,8 @@ class _SummedCrossEntropy(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, features: Tensor, weight: Tensor, bias: Tensor, ids: Tensor) -> Tensor:
-        total, by_features = bias.new_zeros(()), []
-        by_weight, by_bias = torch.zeros_like(weight), torch.zeros_like(bias)
+        total, grad_features = bias.new_zeros(()), []
+        grad_weight, grad_bias = torch.zeros_like(weight), torch.zeros_like(bias)
         weight, bias = weight.to(features.dtype), bias.to(features.dtype)
         for block, targets in zip(features.split(ROWS), ids.split(ROWS), strict=True):
             place = (torch.arange(len(block), device=block.device), targets)
@@ -35,10 +35,10 @@ class _SummedCrossEntropy(torch.autograd.Function):
             total -= error[place].float().clamp_min(1e-30).log().sum()
             error[place] -= 1
             error = error.to(block.dtype)
-            by_features.append(error @ weight)
-            by_weight += error.T @ block
-            by_bias += error.sum(0)
-        ctx.save_for_backward(torch.cat(by_features), by_weight, by_bias)
+            grad_features.append(error @ weight)
+            grad_weight += error.T @ block
+            grad_bias += error.sum(0)
+        ctx.save_for_backward(torch.cat(grad_features), grad_weight, grad_bias)
         return total
 
     @staticmethod
@@ -52,10 +52,10 @@ def shortlist(ids: Tensor, vocabulary: int, common: int) -> tuple[Tensor, Tensor
     Words are numbered from the commonest. The first `common` and those of `ids` are certain;
     word i has the chance common / i.
     """
-    chances = (common / torch.arange(1, vocabulary + 1, device=ids.device)).clamp(max=1)
-    chances[ids] = 1
-    (words,) = (torch.rand_like(chances) < chances).nonzero(as_tuple=True)
-    return words, chances[words].log()
+    probabilities = (common / torch.arange(1, vocabulary + 1, device=ids.device)).clamp(max=1)
+    probabilities[ids] = 1
+    (words,) = (torch.rand_like(probabilities) < probabilities).nonzero(as_tuple=True)
+    return words, probabilities[words].log()
 
 
 def summed_cross_entropy(
@@ -66,7 +66,7 @@ def summed_cross_entropy(
     With `common`, the softmax's denominator is an unbiased estimate from a `shortlist`.
     """
     if common:
-        words, log_chances = shortlist(ids, len(bias), common)
-        weight, bias = weight.index_select(0, words), bias[words] - log_chances
+        words, log_probabilities = shortlist(ids, len(bias), common)
+        weight, bias = weight.index_select(0, words), bias[words] - log_probabilities
         ids = torch.searchsorted(words, ids)
     return _SummedCrossEntropy.apply(features, weight, bias, ids)  # type: ignore[no-untyped-call]

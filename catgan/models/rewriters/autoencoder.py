@@ -12,7 +12,7 @@ from catgan.models.decoding.beam_search import beam_search, reverse
 from catgan.models.generators.output_loss import without_marks
 from catgan.settings import Count, Share, settings
 
-_BAR = 30
+_BARRED_PENALTY = 30
 """What a barred word's logit loses."""
 
 
@@ -34,17 +34,17 @@ class Autoencoder(nn.Module):
 
     def __init__(self, settings: AutoencoderSettings, vocabulary: int) -> None:
         super().__init__()
-        self.settings = s = settings
-        self.size = s.style + s.content
-        self.words = nn.Embedding(vocabulary, s.embedding)
-        self.encoder_styles = nn.Embedding(2, s.style)
-        self.decoder_styles = nn.Embedding(2, s.style)
-        self.encoder = nn.GRU(s.embedding, self.size, batch_first=True)
-        self.decoder = nn.GRU(s.embedding, self.size, batch_first=True)
-        outputs = s.embedding if s.tied_output else vocabulary
-        self.readout = nn.Linear(self.size, outputs, bias=s.tied_output)
+        self.settings = settings
+        self.size = settings.style + settings.content
+        self.words = nn.Embedding(vocabulary, settings.embedding)
+        self.encoder_styles = nn.Embedding(2, settings.style)
+        self.decoder_styles = nn.Embedding(2, settings.style)
+        self.encoder = nn.GRU(settings.embedding, self.size, batch_first=True)
+        self.decoder = nn.GRU(settings.embedding, self.size, batch_first=True)
+        outputs = settings.embedding if settings.tied_output else vocabulary
+        self.readout = nn.Linear(self.size, outputs, bias=settings.tied_output)
         self.word_bias = nn.Parameter(torch.zeros(vocabulary))
-        self.register_buffer("foreign", torch.zeros(vocabulary, 2), persistent=s.own_words)
+        self.register_buffer("foreign", torch.zeros(vocabulary, 2), persistent=settings.own_words)
         nn.init.normal_(self.words.weight, std=0.2)
         for table in (self.encoder_styles, self.decoder_styles):
             nn.init.normal_(table.weight, std=0.5)
@@ -75,7 +75,7 @@ class Autoencoder(nn.Module):
         features = self.readout(states) if self.settings.tied_output else states
         if styles is None or not self.settings.own_words:
             return features
-        barring = -_BAR * F.one_hot(styles.expand(states.shape[:-1]), 2)
+        barring = -_BARRED_PENALTY * F.one_hot(styles.expand(states.shape[:-1]), 2)
         return torch.cat([features, barring.to(features.dtype)], -1)
 
     def output_layer(
@@ -124,7 +124,7 @@ class Autoencoder(nn.Module):
         If `hard`, an output is one-hot, with the softmax's gradient.
         """
         _, weight, bias = self.output_layer(state[:0], None if styles is None else styles[:0])
-        weight, bias, meanings = weight[words], bias[words], self.words(words)
+        weight, bias, embeddings = weight[words], bias[words], self.words(words)
         fed = self.words.weight[START].expand(len(state), -1)
         for position in count():
             state = self.decoder(self._drop(fed)[:, None], state[None])[0][:, 0]
@@ -135,14 +135,22 @@ class Autoencoder(nn.Module):
                 chosen = torch.zeros_like(soft).scatter_(1, soft.argmax(1, keepdim=True), 1)
                 soft = chosen + (soft - soft.detach())
             yield soft
-            fed = soft @ meanings
+            fed = soft @ embeddings
 
-    def expected_words(self, states: Tensor, words: Tensor, styles: Tensor | None = None) -> Tensor:
-        """The mean embedding of the word that each state predicts, among `words`."""
-        features, weight, bias = self.output_layer(states, styles)
-        chances = F.linear(features, weight[words].detach(), bias[words].detach()).softmax(-1)
-        meanings = self.words.weight[words].detach()
-        return chances @ F.layer_norm(meanings, meanings.shape[1:])
+    def critic_input(
+        self, states: Tensor, ids: Tensor, styles: Tensor, words: Tensor | None
+    ) -> Tensor:
+        """What cross-alignment's discriminators read: the decoder's states, as far as `ids` go.
+
+        With `words`, each state becomes the mean embedding of the word it predicts among those.
+        """
+        if words is None:
+            return states * F.pad(ids != PAD, (1, 0), value=True)[..., None]
+        features, weight, bias = self.output_layer(states[:, 1:], styles[:, None])
+        probabilities = F.linear(features, weight[words].detach(), bias[words].detach()).softmax(-1)
+        embeddings = self.words.weight[words].detach()
+        expected = probabilities @ F.layer_norm(embeddings, embeddings.shape[1:])
+        return expected * (ids != PAD)[..., None]
 
     @torch.no_grad()
     def decode(self, z: Tensor, styles: Tensor, max_length: int, beam: int | None = None) -> Tensor:

@@ -7,6 +7,8 @@ what could stand there in the target style, and keeps the sentence with the best
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from heapq import nlargest
+from operator import itemgetter
 
 import torch
 from torch import Tensor
@@ -21,6 +23,8 @@ from catgan.settings import Count, Share, Weight, settings
 
 _SPANS = ((0, 1), (-1, 1), (0, 2), (-2, 1), (-1, 2), (0, 0), (-1, -1))
 """Relative to a marker. The empty ones make room for a word such as "not"."""
+_IMPOSSIBLE = -1e3
+"""A fill with a lower log-probability than this only pads the beam."""
 
 
 @settings
@@ -61,6 +65,8 @@ class SearchSettings:
 
 @dataclass(frozen=True)
 class Draft:
+    """A hypothesis of the search: a source sentence with the edits so far."""
+
     ids: tuple[int, ...]
     origins: tuple[int | None, ...]
     """Each token's position in the source; None for a new one."""
@@ -72,12 +78,20 @@ class Draft:
     def of(cls, ids: Sequence[int], target: int) -> "Draft":
         return cls(tuple(ids), tuple(range(len(ids))), target)
 
+    def spliced(self, start: int, end: int, fill: Sequence[int]) -> "Draft":
+        """The same with new tokens in place of a span."""
+        ids = (*self.ids[:start], *fill, *self.ids[end:])
+        origins = (*self.origins[:start], *[None] * len(fill), *self.origins[end:])
+        return replace(self, ids=ids, origins=origins)
+
 
 def _among(ids: Tensor, tokens: set[int]) -> Tensor:
     return torch.isin(ids, ids.new_tensor(list(tokens)))
 
 
 class EditSearch:
+    """A greedy search over edits. A margin is a classifier's logit for the target style."""
+
     def __init__(self, editor: Editor, vocabulary: Vocabulary, settings: SearchSettings) -> None:
         self.editor, self.vocabulary, self.settings = editor, vocabulary, settings
         self.device = editor.generator.device
@@ -87,180 +101,168 @@ class EditSearch:
         self.negations = set(vocabulary.encode(NEGATIONS)) - {UNKNOWN}
         self.verbs = set(vocabulary.encode(FORMS_OF_BE)) - {UNKNOWN}
         """Complaints tend to be in the past tense, but a rewrite keeps its tense."""
-        self.meanings = F.normalize(editor.generator.words.weight.detach(), dim=1).cpu().numpy()
+        self.embeddings = F.normalize(editor.generator.words.weight.detach(), dim=1).cpu().numpy()
 
-    def _ids(self, rows: Sequence[Sequence[int]]) -> Tensor:
-        return pad(rows).to(self.device)
+    def _batch(self, hypotheses: Sequence[Draft]) -> tuple[Tensor, Tensor]:
+        """Their padded ids, and their target styles."""
+        ids = pad([hypothesis.ids for hypothesis in hypotheses]).to(self.device)
+        return ids, ids.new_tensor([hypothesis.target for hypothesis in hypotheses])
 
-    def _towards(self, drafts: Sequence[Draft]) -> Tensor:
-        return torch.tensor([2.0 * draft.target - 1 for draft in drafts], device=self.device)
-
-    def _shares(self, drafts: Sequence[Draft]) -> Tensor:
+    def _attributions(self, hypotheses: Sequence[Draft]) -> Tensor:
         """How much each token marks the source style, here and wherever it is used."""
-        ids, markers = self._ids([draft.ids for draft in drafts]), self.editor.markers
+        (ids, targets), markers = self._batch(hypotheses), self.editor.markers
         negated = F.pad(_among(ids[:, :-1], self.negations), (1, 0))
         leanings = markers.leanings[ids].masked_fill(negated, 0)
-        shares = markers(ids).lerp(leanings, self.settings.leaning)
-        return -shares.masked_fill(_among(ids, self.verbs), 0) * self._towards(drafts)[:, None]
-
-    def _linear_margins(self, drafts: Sequence[Draft]) -> Tensor:
-        ids = self._ids([draft.ids for draft in drafts])
-        return self.editor.markers(ids).sum(1) * self._towards(drafts)
+        attributions = markers(ids).lerp(leanings, self.settings.leaning)
+        return attributions.masked_fill(_among(ids, self.verbs), 0) * (1 - 2 * targets[:, None])
 
     @torch.no_grad()
-    def margins(self, drafts: Sequence[Draft]) -> Tensor:
-        """The logit of the target style, by the regression and the network together."""
-        network = self.editor.filler.style_logit(self._ids([draft.ids for draft in drafts]))
-        return (network * self._towards(drafts) + self._linear_margins(drafts)) / 2
+    def margins(self, hypotheses: Sequence[Draft], linear_only: bool = False) -> Tensor:
+        """By the regression and the network together, or by the faster regression alone."""
+        ids, targets = self._batch(hypotheses)
+        logits = self.editor.markers(ids).sum(1)
+        if not linear_only:
+            logits = (self.editor.filler.style_logit(ids) + logits) / 2
+        return logits * (2 * targets - 1)
 
-    def _style_score(self, drafts: Sequence[Draft], margins: Tensor | None = None) -> Tensor:
-        s, shares = self.settings, self._shares(drafts)
-        margins = self._linear_margins(drafts) if margins is None else margins
-        costs = torch.tensor([draft.cost for draft in drafts], device=self.device)
-        leftover = (shares - s.marker_share).relu().sqrt().sum(1)
-        return -s.style * F.softplus(s.margin - margins) - s.leftover * leftover - costs
+    def _style_scores(self, hypotheses: Sequence[Draft], margins: Tensor) -> Tensor:
+        """Less for a small margin, for the markers that are left, and for the edits' cost."""
+        settings = self.settings
+        costs = margins.new_tensor([hypothesis.cost for hypothesis in hypotheses])
+        leftover = (self._attributions(hypotheses) - settings.marker_share).relu().sqrt().sum(1)
+        shortfall = F.softplus(settings.margin - margins)
+        return -settings.style * shortfall - settings.leftover * leftover - costs
 
-    def _allowance(self, draft: Draft) -> float:
+    def _allowance(self, hypothesis: Draft) -> float:
         """The nats that the generator may charge for a sentence's length and its rare words."""
-        pairs = zip(draft.ids, draft.origins, strict=True)
+        pairs = zip(hypothesis.ids, hypothesis.origins, strict=True)
         rarity = sum(math.log(token) for token, origin in pairs if origin is not None)
-        return self.settings.length * len(draft.ids) + self.settings.rarity * rarity
+        return self.settings.length * len(hypothesis.ids) + self.settings.rarity * rarity
 
-    def _scores(self, drafts: Sequence[Draft]) -> tuple[list[float], list[float]]:
-        ids = self._ids([draft.ids for draft in drafts])
-        targets = torch.tensor([draft.target for draft in drafts], device=self.device)
-        allowed = torch.tensor(list(map(self._allowance, drafts)), device=self.device)
-        fluency = allowed - self.editor.generator.token_nll(ids, targets).sum(1)
-        margins = self.margins(drafts)
-        return (fluency + self._style_score(drafts, margins)).tolist(), margins.tolist()
+    def _scores(self, hypotheses: Sequence[Draft]) -> tuple[list[float], list[float]]:
+        """Each one's score for fluency and style together, and its margin."""
+        nats = self.editor.generator.token_nll(*self._batch(hypotheses)).sum(1)
+        fluency = nats.new_tensor(list(map(self._allowance, hypotheses))) - nats
+        margins = self.margins(hypotheses)
+        return (fluency + self._style_scores(hypotheses, margins)).tolist(), margins.tolist()
 
     @torch.no_grad()
     def rewrite(self, sources: Sequence[Draft]) -> list[Draft]:
         """Every source is edited at least once, if any word of it can be."""
-        s, drafts = self.settings, list(sources)
-        scores = [-float("inf")] * len(drafts)
-        active = list(range(len(drafts)))
-        for _ in range(s.rounds if drafts else 0):
-            owners, candidates = self._shortlist([drafts[index] for index in active])
-            if not candidates:
+        settings, best = self.settings, list(sources)
+        best_scores, active = [-math.inf] * len(best), list(range(len(best)))
+        for _ in range(settings.rounds):
+            shortlist = self._shortlist([best[row] for row in active]) if active else []
+            if not shortlist:
                 break
-            margins = {}
-            for owner, draft, score, margin in zip(
-                owners, candidates, *self._scores(candidates), strict=True
-            ):
-                index = active[owner]
-                if score > scores[index]:
-                    drafts[index], scores[index], margins[index] = draft, score, margin
-            if not margins:
+            scores, margins = self._scores([edit for _, edit in shortlist])
+            improved = {}
+            for (parent, edit), score, margin in zip(shortlist, scores, margins, strict=True):
+                row = active[parent]
+                if score > best_scores[row]:
+                    best[row], best_scores[row], improved[row] = edit, score, margin
+            if not improved:
                 break
-            strongest = self._shares([drafts[index] for index in margins]).amax(1).tolist()
+            strongest = self._attributions([best[row] for row in improved]).amax(1).tolist()
             active = [
-                index
-                for (index, margin), share in zip(margins.items(), strongest, strict=True)
-                if margin < s.margin or share > s.marker_share
+                row
+                for (row, margin), attribution in zip(improved.items(), strongest, strict=True)
+                if margin < settings.margin or attribution > settings.marker_share
             ]
-            if not active:
-                break
-        return drafts
+        return best
 
-    def _shortlist(self, drafts: Sequence[Draft]) -> tuple[list[int], list[Draft]]:
-        """The most promising edits of each draft, by the filler and the regression alone."""
-        s, shares = self.settings, self._shares(drafts).tolist()
-        cuts = [
-            (owner, start, end)
-            for owner, draft in enumerate(drafts)
-            for start, end in self._spans(draft, shares[owner])
+    def _shortlist(self, parents: Sequence[Draft]) -> list[tuple[int, Draft]]:
+        """Each parent's index and most promising edits, by the filler and the regression alone."""
+        proposals = self._proposals(parents)
+        if not proposals:
+            return []
+        edits = [edit for _, edit, _ in proposals]
+        scores = self._style_scores(edits, self.margins(edits, linear_only=True)).tolist()
+        ranked: list[list[tuple[float, Draft]]] = [[] for _ in parents]
+        for (parent, edit, logprob), score in zip(proposals, scores, strict=True):
+            ranked[parent].append((score + logprob, edit))
+        return [
+            (parent, edit)
+            for parent, pairs in enumerate(ranked)
+            for _, edit in nlargest(self.settings.shortlist, pairs, key=itemgetter(0))
         ]
-        if not cuts:
-            return [], []
+
+    def _proposals(self, parents: Sequence[Draft]) -> list[tuple[int, Draft, float]]:
+        """The filler's different edits, each with its parent's index and its log-probability."""
+        (ids, targets), attributions = self._batch(parents), self._attributions(parents)
         # Other markers are hidden, or the filler would continue in the source style.
-        neutral = [
-            [UNKNOWN if share > s.marker_share else i for i, share in zip(d.ids, row, strict=False)]
-            for d, row in zip(drafts, shares, strict=True)
-        ]
-        gapped = self._ids(
-            [[*neutral[o][:start], GAP, *neutral[o][end:]] for o, start, end in cuts]
-        )
-        targets = torch.tensor([drafts[owner].target for owner, _, _ in cuts], device=self.device)
-        fills, logprobs = self.editor.filler.fills(gapped, targets, s.beam)
-        found: dict[tuple[int, tuple[int, ...]], tuple[Draft, float]] = {}
-        for (owner, start, end), rows, chances in zip(
-            cuts, fills.tolist(), logprobs.tolist(), strict=True
-        ):
-            for row, chance in zip(rows, chances, strict=True):
-                fill = [token for token in row if token > END]
-                edited = self._edit(drafts[owner], start, end, fill, shares[owner])
-                if edited and chance > found.get((owner, edited.ids), (None, -1e3))[1]:
-                    found[owner, edited.ids] = (edited, chance)
-        if not found:
-            return [], []
-        promise = self._style_score([draft for draft, _ in found.values()]).tolist()
-        ranked: list[list[tuple[float, Draft]]] = [[] for _ in drafts]
-        for ((owner, _), (draft, chance)), score in zip(found.items(), promise, strict=True):
-            ranked[owner].append((score + chance, draft))
-        best = [sorted(rows, key=lambda row: -row[0])[: s.shortlist] for rows in ranked]
-        return [o for o, rows in enumerate(best) for _ in rows], [
-            d for rows in best for _, d in rows
-        ]
+        hidden = ids.masked_fill(attributions > self.settings.marker_share, UNKNOWN).tolist()
+        by_token, cuts, gapped = attributions.tolist(), [], []
+        for index, parent in enumerate(parents):
+            for start, end in self._spans(parent, by_token[index]):
+                cuts.append((index, start, end))
+                gapped.append([*hidden[index][:start], GAP, *hidden[index][end : len(parent.ids)]])
+        if not cuts:
+            return []
+        styles = targets[[index for index, _, _ in cuts]]
+        beams = self.editor.filler.fills(pad(gapped).to(self.device), styles, self.settings.beam)
+        fills, logprobs = (tensor.tolist() for tensor in beams)
+        likeliest: dict[tuple[int, tuple[int, ...]], tuple[int, Draft, float]] = {}
+        for row, (index, start, end) in enumerate(cuts):
+            for tokens, logprob in zip(fills[row], logprobs[row], strict=True):
+                fill = [token for token in tokens if token > END]
+                edit = self._edit(parents[index], start, end, fill, by_token[index])
+                if edit and logprob > likeliest.get((index, edit.ids), (_IMPOSSIBLE,))[-1]:
+                    likeliest[index, edit.ids] = (index, edit, logprob)
+        return list(likeliest.values())
 
-    def _spans(self, draft: Draft, shares: Sequence[float]) -> Iterator[tuple[int, int]]:
-        free = [
+    def _spans(self, parent: Draft, attributions: Sequence[float]) -> Iterator[tuple[int, int]]:
+        """The spans to cut around the strongest markers. They hold only unedited words."""
+        editable = [
             origin is not None and token not in self.fixed
-            for token, origin in zip(draft.ids, draft.origins, strict=True)
+            for token, origin in zip(parent.ids, parent.origins, strict=True)
         ]
-        markers = sorted((i for i, ok in enumerate(free) if ok), key=lambda i: -shares[i])
-        spans = {(i + a, i + b) for i in markers[: self.settings.markers] for a, b in _SPANS}
+        places = [place for place in range(len(editable)) if editable[place]]
+        markers = nlargest(self.settings.markers, places, key=attributions.__getitem__)
+        spans = {(marker + start, marker + end) for marker in markers for start, end in _SPANS}
         for start, end in sorted(spans):
-            if start >= 0 and end <= len(free) and all(free[start:end]):
+            if start >= 0 and end <= len(editable) and all(editable[start:end]):
                 yield start, end
 
     def _edit(
-        self, draft: Draft, start: int, end: int, fill: list[int], shares: Sequence[float]
+        self, parent: Draft, start: int, end: int, fill: list[int], attributions: Sequence[float]
     ) -> Draft | None:
-        """The draft with `fill` in place of a span, or None if that is no edit we allow."""
-        for verb in self.verbs.intersection(draft.ids[start:end]):
+        """The parent with `fill` in place of a span, or None if that is no edit we allow."""
+        ids = parent.ids
+        for verb in self.verbs.intersection(ids[start:end]):
             fill = [verb if token in self.verbs else token for token in fill]
-        while fill and start < end and fill[0] == draft.ids[start]:
+        while fill and start < end and fill[0] == ids[start]:
             start, fill = start + 1, fill[1:]
-        while fill and start < end and fill[-1] == draft.ids[end - 1]:
+        while fill and start < end and fill[-1] == ids[end - 1]:
             end, fill = end - 1, fill[:-1]
-        removed = list(draft.ids[start:end])
-        ids = (*draft.ids[:start], *fill, *draft.ids[end:])
-        if not (fill or removed) or self.fixed.intersection(fill) or self.fixed.issuperset(ids):
+        removed, edit = list(ids[start:end]), parent.spliced(start, end, fill)
+        if edit.ids == ids or self.fixed.intersection(fill) or self.fixed.issuperset(edit.ids):
             return None
-        if fill and fill[-1] in draft.ids[max(0, start - 2) : start] + draft.ids[end : end + 2]:
+        if fill and fill[-1] in ids[max(0, start - 2) : start] + ids[end : end + 2]:
             return None  # "rude and rude"
-        cost = self._cost(removed, shares[start:end], fill)
-        origins = (*draft.origins[:start], *[None] * len(fill), *draft.origins[end:])
-        edited = Draft(ids, origins, draft.target, draft.cost + cost)
         for position in (start - 1, start + len(fill) - 1):
-            edited = self._agree(edited, position)
-        return edited
+            edit = self._agreeing(edit, position)
+        return replace(edit, cost=parent.cost + self._cost(removed, attributions[start:end], fill))
 
-    def _cost(self, removed: list[int], shares: Sequence[float], fill: list[int]) -> float:
-        s = self.settings
-        cost = s.addition * len(fill)
-        for token, share in zip(removed, shares, strict=True):
-            plain = min(1.0, max(0.0, 2 - 2 * share / s.marker_share))
-            cost += plain * (s.content + s.rarity * math.log(token))
+    def _cost(self, removed: list[int], attributions: Sequence[float], fill: list[int]) -> float:
+        """The nats charged for adding words, for losing content, and for an unlike replacement."""
+        settings = self.settings
+        cost = settings.addition * len(fill)
+        for token, attribution in zip(removed, attributions, strict=True):
+            neutrality = min(1.0, max(0.0, 2 - 2 * attribution / settings.marker_share))
+            cost += neutrality * (settings.content + settings.rarity * math.log(token))
         old, new = ([i for i in ids if i not in self.negations] for ids in (removed, fill))
         if old and new:
-            return cost + s.likeness * float(
-                (0.5 - (self.meanings[old] @ self.meanings[new].T).max(1)).mean()
-            )
-        return cost + s.unpaired * bool(old or new)
+            cosines = (self.embeddings[old] @ self.embeddings[new].T).max(1)
+            return cost + settings.likeness * float((0.5 - cosines).mean())
+        return cost + settings.unpaired if old or new else cost
 
-    def _agree(self, draft: Draft, position: int) -> Draft:
-        """Make the word at this position suit the one after it."""
-        if not 0 <= position < len(draft.ids) - 1 or draft.ids[position + 1] == UNKNOWN:
-            return draft
-        word, following = (self.vocabulary.tokens[i] for i in draft.ids[position : position + 2])
+    def _agreeing(self, edit: Draft, position: int) -> Draft:
+        """Make the word at this position suit the one after it, as "a" or "an" must."""
+        if not 0 <= position < len(edit.ids) - 1 or edit.ids[position + 1] == UNKNOWN:
+            return edit
+        word, following = (self.vocabulary.tokens[i] for i in edit.ids[position : position + 2])
         fitting = form_before(word, following)
         if word == fitting or fitting not in self.vocabulary:
-            return draft
-        (token,) = self.vocabulary.encode([fitting])
-        return replace(
-            draft,
-            ids=(*draft.ids[:position], token, *draft.ids[position + 1 :]),
-            origins=(*draft.origins[:position], None, *draft.origins[position + 1 :]),
-        )
+            return edit
+        return edit.spliced(position, position + 1, self.vocabulary.encode([fitting]))

@@ -64,16 +64,16 @@ class Filler(nn.Module):
 
     def __init__(self, settings: EditorSettings, vocabulary: int, embedding: int) -> None:
         super().__init__()
-        self.settings = s = settings
+        self.settings, hidden = settings, settings.hidden
         self.words = nn.Embedding(vocabulary, embedding)
-        self.forwards = nn.LSTM(embedding, s.hidden, batch_first=True)
-        self.backwards = nn.LSTM(embedding, s.hidden, batch_first=True)
-        self.verdict = nn.Linear(2 * s.hidden, 1)
+        self.forwards = nn.LSTM(embedding, hidden, batch_first=True)
+        self.backwards = nn.LSTM(embedding, hidden, batch_first=True)
+        self.verdict = nn.Linear(2 * hidden, 1)
         self.styles = nn.Embedding(2, 32)
-        self.context = nn.Linear(2 * s.hidden + 32, 2 * s.hidden)
-        self.decoder = nn.GRUCell(embedding + s.hidden, s.hidden)
-        self.readout = nn.Linear(s.hidden, embedding)
-        self.word_bias = nn.Parameter(torch.zeros(min(s.words, vocabulary)))
+        self.context = nn.Linear(2 * hidden + 32, 2 * hidden)
+        self.decoder = nn.GRUCell(embedding + hidden, hidden)
+        self.readout = nn.Linear(hidden, embedding)
+        self.word_bias = nn.Parameter(torch.zeros(min(settings.words, vocabulary)))
 
     def read(self, ids: Tensor) -> Tensor:
         lengths = (ids != PAD).sum(1)

@@ -22,7 +22,7 @@ def word_vectors(text: Encoded, vocabulary: int, size: int) -> Tensor:
     little of the category. Where two categories have next to none, guessed pairs stand in.
     """
     text = text.to(torch.device("cpu"))
-    table = _described(text, _twins(text, vocabulary))
+    table = _neighbour_profiles(text, _counterparts(text, vocabulary))
     table = table - table.mean(0)
     axes = torch.linalg.eigh(table.T @ table).eigenvectors[:, -size:]
     # A random rotation spreads the few strong directions over every dimension.
@@ -30,15 +30,15 @@ def word_vectors(text: Encoded, vocabulary: int, size: int) -> Tensor:
     return F.normalize(table @ axes @ rotation) * size**0.5
 
 
-def _described(text: Encoded, twins: Tensor) -> Tensor:
-    """A unit row for each word. As a neighbour, a word counts as its entry in `twins`."""
-    ids, vocabulary = F.pad(text.ids, (1, 0), value=START), len(twins)
-    least = Encoded(twins[text.ids], text.categories).uses(vocabulary).amin(0)
+def _neighbour_profiles(text: Encoded, counterparts: Tensor) -> Tensor:
+    """A unit row for each word. As a neighbour, a word counts as its entry in `counterparts`."""
+    ids, vocabulary = F.pad(text.ids, (1, 0), value=START), len(counterparts)
+    least = Encoded(counterparts[text.ids], text.categories).uses(vocabulary).amin(0)
     least[[PAD, START, UNKNOWN]] = torch.tensor([0, len(ids), 0])
     common = least.argsort(descending=True, stable=True)[:_CONTEXTS]
     common = common[least[common] > 0]
     column = torch.full((vocabulary,), len(common)).index_put_((common,), torch.arange(len(common)))
-    column, tables = column[twins], []
+    column, tables = column[counterparts], []
     for offset in _OFFSETS:
         early, late = ids[:, : -abs(offset)], ids[:, abs(offset) :]
         words, around = (early, late) if offset > 0 else (late, early)
@@ -50,28 +50,28 @@ def _described(text: Encoded, twins: Tensor) -> Tensor:
     return F.normalize(torch.cat(tables, 1))
 
 
-def _twins(text: Encoded, vocabulary: int) -> Tensor:
-    """Each word itself or, where two categories share too little, its guessed twin in the first.
+def _counterparts(text: Encoded, vocabulary: int) -> Tensor:
+    """Map each word to itself or, if two categories share few words, to its guess in the first.
 
     Words start paired by their ranks in frequency. Each round describes every word through the
     pairs so far, and pairs those that are each other's nearest.
     """
-    uses, twins = text.uses(vocabulary), torch.arange(vocabulary)
+    uses, counterparts = text.uses(vocabulary), torch.arange(vocabulary)
     uses[:, [PAD, START, END, UNKNOWN]] = 0
     shared = uses.amin(0) > 0
     if len(uses) != 2 or uses[:, shared].sum() >= _LEAST_SHARED * uses.sum():
-        return twins
+        return counterparts
     first, second = (
-        own.argsort(descending=True, stable=True)[: int(own.count_nonzero())]
-        for own in uses * ~shared
+        counts.argsort(descending=True, stable=True)[: int(counts.count_nonzero())]
+        for counts in uses * ~shared
     )
     if not (pairs := min(len(first), len(second))):
-        return twins
-    twins[second[:pairs]] = first[:pairs]
+        return counterparts
+    counterparts[second[:pairs]] = first[:pairs]
     for _ in range(_ROUNDS):
-        table = _described(text, twins)
+        table = _neighbour_profiles(text, counterparts)
         likeness = table[second] @ table[first].T
         nearest = likeness.argmax(1)
         mutual = likeness.argmax(0)[nearest] == torch.arange(len(second))
-        twins[second] = torch.where(mutual, first[nearest], second)
-    return twins
+        counterparts[second] = torch.where(mutual, first[nearest], second)
+    return counterparts

@@ -1,15 +1,14 @@
 """One sentence through a cross-aligned autoencoder and its two discriminators."""
 
+from functools import partial
 from typing import NamedTuple
 
 import torch
-from torch import nn
 
 from catgan.data.batches import pad
 from catgan.data.text.user_text import split_parts
-from catgan.data.vocabulary import PAD
 from catgan.errors import CatGANError
-from catgan.models.discriminators.states import StateCritic
+from catgan.models.discriminators.states import state_critics
 from catgan.models.transfer_model import AutoencoderModel
 from catgan.storage.checkpoint import DISCRIMINATOR, Checkpoint, load_network
 
@@ -31,11 +30,7 @@ class CrossAlignmentTrace:
         self.model, self.manifest = AutoencoderModel(checkpoint, "cpu"), checkpoint.manifest
         network, settings = self.model.network, self.manifest.settings
         size = network.words.embedding_dim if settings["through_output"] else network.size
-
-        def build() -> nn.ModuleList:
-            shape = size, settings["widest"], settings["filters"]
-            return nn.ModuleList(StateCritic(*shape) for _ in range(2))
-
+        build = partial(state_critics, size, settings["widest"], settings["filters"])
         self.critics = load_network(checkpoint, build, "cpu", DISCRIMINATOR)
 
     @torch.no_grad()
@@ -50,10 +45,9 @@ class CrossAlignmentTrace:
         decodings = list(map(model.vocabulary.decode, network.decode(z, styles, limit).tolist()))
         ids = pad([model.vocabulary.encode(tokens) for tokens in decodings], limit + 1)
         states = network.teacher_forced(network.first_state(z, styles), ids)
-        within = nn.functional.pad(ids != PAD, (1, 0), value=True)[..., None]
-        if self.manifest.settings["through_output"]:
-            words, within = torch.arange(len(model.vocabulary)), within[:, 1:]
-            states = network.expected_words(states[:, 1:], words, styles[:, None])
-        scores = torch.stack([critic(states * within) for critic in self.critics], 1).sigmoid()
+        through_output = self.manifest.settings["through_output"]
+        words = torch.arange(len(model.vocabulary)) if through_output else None
+        inputs = network.critic_input(states, ids, styles, words)
+        scores = torch.stack([critic(inputs) for critic in self.critics], 1).sigmoid()
         tokens = [model.vocabulary.tokens[index] for index in read]
         return Passage(tokens, z[0].tolist(), decodings, scores.tolist())
