@@ -6,9 +6,8 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -65,20 +64,7 @@ def in_new_process(workload: Callable[..., Figures], threads: int, sizes: Figure
 def _with_conditions(
     workload: Callable[..., Figures], threads: int, sizes: Figures, variables: dict[str, str]
 ) -> Figures:
-    os.environ.update(variables)  # The fork server keeps those of the first part.
+    os.environ.update(variables)  # The fork server still has the first part's variables.
     tune_process(threads)
     torch.manual_seed(0)
     return {**workload(**sizes), "threads": threads, "peak_mb": peak_megabytes()}
-
-
-@contextmanager
-def environment(name: str, value: str) -> Iterator[None]:
-    """Set an environment variable, and put it back afterwards."""
-    before, os.environ[name] = os.environ.get(name), value
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ[name]
-        else:
-            os.environ[name] = before

@@ -1,30 +1,25 @@
 """Workloads that sample, rewrite, measure and read text. The shipped models write the text."""
 
 import logging
+import os
 import statistics
 import tempfile
 from collections import deque
 from collections.abc import Container
 from itertools import islice, pairwise
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
 
-from catgan.benchmark.measuring import (
-    Figures,
-    environment,
-    peak_megabytes,
-    percentiles,
-    seconds,
-    time_command,
-)
+from catgan.benchmark.measuring import Figures, peak_megabytes, percentiles, seconds, time_command
+from catgan.benchmark.reference import Reference
 from catgan.data.corpus import Corpus, Split
 from catgan.device import describe, fast_products
 from catgan.evaluation.generators import evaluate
 from catgan.metrics.bleu import bleu as sentence_bleu
 from catgan.models.catalogue import Catalogue, corpus_of, find, open_generator, open_transfer
-from catgan.models.pretrained.reference import Reference
 from catgan.models.pretrained_model import PretrainedModel
 
 ADAPTER, REWRITER = "yelp/mle-lm", "yelp/rewrite"
@@ -51,8 +46,8 @@ def texts_to_rewrite(rewriter: str, each: int) -> dict[str, list[str]]:
     }
 
 
-def of_length(texts: list[str], words: Container[int], most: int) -> list[str]:
-    return [text for text in texts if len(text.split()) in words][:most]
+def of_length(texts: list[str], words: Container[int], limit: int) -> list[str]:
+    return [text for text in texts if len(text.split()) in words][:limit]
 
 
 def machine(repeats: int = 30) -> Figures:
@@ -120,8 +115,8 @@ def rounding(name: str = ADAPTER, sentences: int = 200) -> Figures:
     """
     text = sampled_corpus(f"{corpus_of(name)}/mle", sentences, temperature=0.8).train
     nll, samples, same = {}, {}, None
-    for asked in ("auto", "float32"):
-        with environment("CATGAN_PRECISION", asked):
+    for wanted in ("auto", "float32"):
+        with patch.dict(os.environ, CATGAN_PRECISION=wanted):
             model = PretrainedModel(find(name), "cpu")
         if (precision := model.network.precision) in nll:
             break

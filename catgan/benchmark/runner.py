@@ -4,12 +4,15 @@ A workload is a function that returns its figures. Its keyword arguments are its
 defaults are the full size.
 """
 
+import os
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, NamedTuple
+from unittest.mock import patch
 
 from catgan.benchmark import large_study, models, raters, training, visitors
-from catgan.benchmark.measuring import Figures, environment, in_new_process
+from catgan.benchmark.measuring import Figures, in_new_process
 from catgan.benchmark.server import serving
 from catgan.models.catalogue import Catalogue
 
@@ -29,7 +32,7 @@ PARTS = {
     "sampling": Part(models.sampling, "on all cores"),
     "epoch": Part(training.epoch, "on one core"),
     "compact": Part(training.iteration, "on one core"),
-    "fluent": Part(training.fluent_iteration, "on one core"),
+    "fluent": Part(partial(training.iteration, "fluent"), "on one core"),
     "categories": Part(training.categories, "on one core"),
     "paper": Part(training.paper_iteration, "twice"),
     "evaluation": Part(models.evaluation, "on all cores"),
@@ -51,7 +54,7 @@ PARTS = {
 def measure(name: str, threads: int, **sizes: Any) -> Figures:
     """Run one part with an empty data folder, so that the user's own models play no role."""
     workload, runs, fetches = PARTS[name]
-    with tempfile.TemporaryDirectory() as home, environment("CATGAN_HOME", home):
+    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, CATGAN_HOME=home):
         for kind in fetches:
             for base in set(Catalogue().bases(kind).values()):
                 base.fetch()

@@ -59,10 +59,6 @@ def iteration(
     return {"seconds": statistics.median(durations)}
 
 
-def fluent_iteration(**sizes: Any) -> Figures:
-    return iteration("fluent", **sizes)
-
-
 def categories(batch: int = 40, **sizes: Any) -> Figures:
     """An iteration with two categories and with twenty, with equally large batches."""
     changes = {"evolution.batch": batch, "evolution.fitness_samples": batch}

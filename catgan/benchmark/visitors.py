@@ -61,11 +61,14 @@ def load(server: Server, visitors: int = 30, moves: int = 68) -> Figures:
     return {**percentiles("move", durations), "checked": len(wrong), "wrong": sum(wrong), **memory}
 
 
-def watching(server: Server, name: str = ADAPTER, visitors: int = 10, turns: int = 3) -> Figures:
+def watching(
+    server: Server, name: str = ADAPTER, visitors: int = 10, turns: int = 3, singles: int = 8
+) -> Figures:
     """One visitor of an adapter, and then several at once while another uses a small model."""
     server.use_every_adapter()
-    first, last = zip(*(server.generate("alone", name, seed) for seed in range(8)), strict=True)
-    small_alone = [_time_move(server, move) for move in range(20)]
+    alone = [server.generate("alone", name, seed) for seed in range(singles)]
+    first, last = zip(*alone, strict=True)
+    small_alone = [_time_move(server, move) for move in range(2 * singles)]
     crowd, small_beside = list[float](), list[float]()
     with ThreadPoolExecutor(visitors) as pool:
         for turn in range(1, turns + 1):

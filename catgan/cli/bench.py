@@ -37,20 +37,18 @@ def bench(
     for name in [one_of("part", part, PARTS) for part in parts or PARTS]:
         sizes = {"sentences": samples} if name == "sampling" else {}
         figures = measure(name, threads or os.cpu_count() or 1, **sizes)
-        results[name] = {key: _rounded(value) for key, value in figures.items()}
+        results[name] = {
+            key: float(f"{value:.4g}") if isinstance(value, float) else value
+            for key, value in figures.items()
+        }
         if not json:
-            print(f"{name}: {', '.join(map(_shown, results[name].items()))}", flush=True)
+            shown = (f"{key} {_shown(value)}" for key, value in results[name].items())
+            print(f"{name}: {', '.join(shown)}", flush=True)
     if json:
         print_json(results, indent=1)
 
 
-def _rounded(value: object) -> object:
-    """A float keeps four significant digits."""
-    return float(f"{value:.4g}") if isinstance(value, float) else value
-
-
-def _shown(figure: tuple[str, object]) -> str:
-    key, value = figure
+def _shown(value: object) -> str:
     if value is None:
-        return f"{key} not available on this processor"
-    return f"{key} {value:g}" if isinstance(value, float) else f"{key} {value}"
+        return "not available on this processor"
+    return f"{value:g}" if isinstance(value, float) else str(value)

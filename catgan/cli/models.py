@@ -47,25 +47,30 @@ def sample(
     from catgan.models.text_generator import Sampling
 
     tune_process(threads)
-    how = Sampling(temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon))
-    for written in open_generator(find(model), device).generate(category, n, how):
+    options = Sampling(temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon))
+    for sentence in open_generator(find(model), device).generate(category, n, options):
         if json:
-            print_json(written.sample)
+            print_json(sentence.sample)
         else:
-            print(f"{written.sample['category']}\t{written.sample['text']}")
+            print(f"{sentence.sample['category']}\t{sentence.sample['text']}")
 
 
 def fetch(
     models: Annotated[
-        list[str] | None, Argument(metavar="[MODEL]...", help="Default: every model.")
+        list[str] | None,
+        Argument(metavar="[MODEL]...", help="Default: all, and the screen."),
     ] = None,
 ) -> None:
-    """Download the bases that pretrained models need, and print their folders."""
+    """Download the pretrained models' bases and the page's screen, and print their folders."""
     from catgan.models.catalogue import Catalogue, find
     from catgan.models.pretrained.base import base_of
+    from catgan.serving.screening import ENCODER
 
-    checkpoints = map(find, models) if models else Catalogue().checkpoints.values()
-    for base in dict.fromkeys(filter(None, map(base_of, checkpoints))):
+    if models:
+        bases = [base_of(find(model)) for model in models]
+    else:
+        bases = [*map(base_of, Catalogue().checkpoints.values()), ENCODER]
+    for base in dict.fromkeys(filter(None, bases)):
         print(base.fetch())
 
 

@@ -12,6 +12,7 @@ from catgan.models.catalogue import ABOUT, Catalogue, corpus_of
 from catgan.models.pretrained.base import Base, base_of
 from catgan.publishing import public_copy
 from catgan.publishing.model import check_publishable
+from catgan.serving import screening
 from catgan.storage.checkpoint import Checkpoint
 
 _APP = '''"""Builds the page and launches it."""
@@ -46,7 +47,7 @@ Small, really trained models that write by category and transfer sentiment, afte
 _CPU_TORCH = """--extra-index-url https://download.pytorch.org/whl/cpu
 torch=={pin}+cpu; sys_platform == "linux"
 torch=={pin}; sys_platform != "linux\""""
-_ASSETS = ("**/*.css", "**/*.js", "**/*.svg", "**/*.json", "corpora/*.npz")
+_ASSETS = ("**/*.css", "**/*.js", "**/*.svg", "**/*.json", "*.tsv", "corpora/*.npz")
 OURS = ("catgan/*", "assets/*", "checkpoints/*")
 """The files that a deployment deletes from the Space when it has no such file itself."""
 MARKER = "catgan/ui/page.py"
@@ -75,11 +76,10 @@ def _pins() -> dict[str, str]:
     return {name: version for name, _, version in (line.partition("==") for line in lines)}
 
 
-def front_matter(hardware: str = "cpu", bases: Iterable[Base] = ()) -> str:
+def front_matter(hardware: str, bases: Iterable[Base]) -> str:
     """The Space's settings. Its builder downloads `bases`, so that no restart has to."""
     lines = (f"{base.name} {','.join(base.file_names())} {base.revision}" for base in bases)
     preload = "".join(f"\n- {json.dumps(line)}" for line in dict.fromkeys(lines))
-    preload = preload and f"\npreload_from_hub:{preload}"
     return f"""---
 title: CatGAN Explorer
 emoji: 🐈
@@ -90,7 +90,8 @@ sdk_version: {_pins()["gradio"]}
 python_version: "{HARDWARE[hardware].python}"
 app_file: app.py
 license: mit
-short_description: Sample, compare and rate small trained text GANs{preload}
+short_description: Sample, compare and rate small trained text GANs
+preload_from_hub:{preload}
 ---
 """
 
@@ -120,10 +121,10 @@ def write(
     for name, path in (copies | {Path("LICENSE"): paths.LICENSE}).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(path, folder / name)
-    bases = []
-    for label, checkpoint in Catalogue(models, is_owners=False).checkpoints.items():
+    bases = [screening.ENCODER]
+    for model, checkpoint in Catalogue(models, is_owners=False).checkpoints.items():
         shipped = folder / "checkpoints"
-        public_copy.write(checkpoint, shipped / label, shipped / corpus_of(label))
+        public_copy.write(checkpoint, shipped / model, shipped / corpus_of(model))
         if (base := base_of(checkpoint)) and base.on_hub and base.name not in restricted_bases:
             bases.append(base)
     chosen, pins = HARDWARE[hardware], _pins()
@@ -133,5 +134,5 @@ def write(
         "README.md": front_matter(hardware, bases) + _README,
         "requirements.txt": "\n".join(requirements),
     }
-    for label, text in texts.items():
-        (folder / label).write_bytes(text.encode())
+    for file, text in texts.items():
+        (folder / file).write_bytes(text.encode())

@@ -81,12 +81,12 @@ def _may_replace(api: HfApi, repo: str) -> bool:
 
 
 def _verbatim(text: str) -> str:
-    """Category and file names are the user's, and must not become markup."""
+    """A block of plain text, so that the user's category and file names do not become markup."""
     return f"<pre>\n{html.escape(text, quote=False)}\n</pre>"
 
 
 def check_publishable(checkpoint: Checkpoint) -> None:
-    """A model that others could not load should fail here, and not for them."""
+    """Refuse a model that other people could not load."""
     if (base := base_of(checkpoint)) and not base.on_hub:
         raise CatGANError(
             f"This adapter's base is the folder {base.name}, which nobody else has. "
@@ -95,18 +95,12 @@ def check_publishable(checkpoint: Checkpoint) -> None:
     open_model(checkpoint, "cpu")
 
 
-def push(
-    checkpoint: Checkpoint,
-    repo: str,
-    private: bool = True,
-    api: HfApi | None = None,
-    force: bool = False,
-) -> str:
+def push(checkpoint: Checkpoint, repo: str, private: bool = True, force: bool = False) -> str:
     """Upload the model's public copy with a card, and return the model's address.
 
     A public repository is refused if `private`, and one with other files unless `force`.
     """
-    api, repo = api or hub.client(), hub.repo_of(repo) or hub.check_repo(repo)
+    api, repo = hub.client(), hub.repo_of(repo) or hub.check_repo(repo)
     check_publishable(checkpoint)
     with tempfile.TemporaryDirectory() as name, hub.explained(f"push the model to {repo}"):
         folder = Path(name)

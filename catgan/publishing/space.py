@@ -46,16 +46,15 @@ def deploy(
     secret: str | None = None,
     private: bool = False,
     force: bool = False,
-    api: HfApi | None = None,
 ) -> Deployed:
     """Create or update the Space. `secret` is the only token that is stored there.
 
     Without `hardware`, a new Space gets a CPU and an existing one keeps what it has. Unless
     `force`, a Space that holds another app is refused.
     """
-    api, space = api or hub.client(), hub.check_repo(space)
+    api, space = hub.client(), hub.check_repo(space)
     dataset = hub.check_repo(dataset or f"{space}-ratings")
-    asked = hardware and one_of("hardware", hardware, bundle.HARDWARE)
+    hardware = hardware and one_of("hardware", hardware, bundle.HARDWARE)
     registry = Registry(Store(paths.home()))
     chosen = list(map(registry.get, studies))
     with hub.explained(f"look for the Space {space}"):
@@ -64,7 +63,7 @@ def deploy(
         _check_visibility(api, space, dataset, private)
         if exists and not (force or _may_replace(api, space)):
             raise not_ours(space)
-    route = asked or ("zerogpu" if present == bundle.HARDWARE["zerogpu"].flavour else "cpu")
+    route = hardware or ("zerogpu" if present == bundle.HARDWARE["zerogpu"].flavour else "cpu")
     flavour = SpaceHardware(bundle.HARDWARE[route].flavour)
     with tempfile.TemporaryDirectory() as folder:
         bundle.write(Path(folder), route, models, _restricted_bases(api, models))
@@ -78,7 +77,7 @@ def deploy(
                         space_sdk="gradio",
                         space_hardware=flavour,
                     )
-                elif asked and present != flavour:
+                elif hardware and present != flavour:
                     api.request_space_hardware(space, flavour)
         except hub.HubError as error:
             if error.status == 402:

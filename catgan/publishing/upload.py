@@ -1,6 +1,5 @@
 """Making a Hub repository hold a folder's files, in commits of a size that the Hub can take."""
 
-import hashlib
 import logging
 import time
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, Re
 
 from catgan import hub
 from catgan.errors import CatGANError, Option
+from catgan.storage.files import has_checksum
 
 FILES_A_COMMIT, BYTES_A_COMMIT = 100, 50_000_000
 _TRIES, _PAUSE, _LONGEST_PAUSE = 3, 2.0, 300.0
@@ -70,7 +70,8 @@ def _changes(
     """The top folder's files come after the rest, so a new Space starts only once it is whole."""
     local = {p.relative_to(folder).as_posix(): p for p in sorted(folder.rglob("*")) if p.is_file()}
     remote = files_of(api, repo, kind)
-    changed = [n for n, path in local.items() if n not in remote or _differs(path, remote[n])]
+    checksums = {n: file.lfs.sha256 if file.lfs else file.blob_id for n, file in remote.items()}
+    changed = [n for n, path in local.items() if not has_checksum(path, checksums.get(n, ""))]
     stale = [n for n in remote if n not in local and any(fnmatch(n, pattern) for pattern in ours)]
     changed.sort(key=lambda name: (name != first, "/" not in name, name == "app.py"))
     return [
@@ -79,21 +80,14 @@ def _changes(
     ]
 
 
-def _differs(path: Path, remote: RepoFile) -> bool:
-    content = path.read_bytes()
-    if remote.lfs:
-        return hashlib.sha256(content).hexdigest() != remote.lfs.sha256
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest() != remote.blob_id
-
-
 def _batches(operations: list[Operation]) -> Iterator[list[Operation]]:
     batch, size = list[Operation](), 0
     for operation in operations:
-        more = operation.upload_info.size if isinstance(operation, CommitOperationAdd) else 0
-        if batch and (len(batch) == FILES_A_COMMIT or size + more > BYTES_A_COMMIT):
+        added = operation.upload_info.size if isinstance(operation, CommitOperationAdd) else 0
+        if batch and (len(batch) == FILES_A_COMMIT or size + added > BYTES_A_COMMIT):
             yield batch
             batch, size = [], 0
         batch.append(operation)
-        size += more
+        size += added
     if batch:
         yield batch

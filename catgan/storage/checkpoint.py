@@ -21,8 +21,9 @@ from catgan.settings import Count, settings
 from catgan.storage import files
 from catgan.storage.judge import Judge
 
-FORMAT, VERSION = "catgan-checkpoint", 2
-"""Version 1 lacks the tokeniser's `reversible`, which is then false."""
+FORMAT, VERSION = "catgan-checkpoint", 3
+"""Version 1 lacks the tokeniser's `reversible`, which is then false. From version 3, an adapter's
+weights may hold `begins_text`, which an earlier reader would silently ignore."""
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
 DISCRIMINATOR = "discriminator.safetensors"
@@ -38,23 +39,6 @@ PRETRAINED = "pretrained"
 
 FileName = Annotated[str, Field(pattern=r"^[^./\\][^/\\]*$")]
 Network = TypeVar("Network", bound=nn.Module)
-_SPELLINGS = {
-    ("catgan", "fluent"): ("fluent", "compact"),
-    ("mle-lm", "compact"): ("mle", PRETRAINED),
-    ("mle-lm", PRETRAINED): ("mle", PRETRAINED),
-    ("catgan-lm", "compact"): ("catgan", PRETRAINED),
-    ("catgan-lm", PRETRAINED): ("catgan", PRETRAINED),
-    ("rewrite", PRETRAINED): ("rewrite", "compact"),
-}
-
-
-def true_method(method: str, preset: str) -> tuple[str, str]:
-    """The method and preset that a pair stands for, in a command or in a stored manifest.
-
-    `mle-lm` is the method `mle` with the preset `pretrained`, and release 441ba45 stored the method
-    `fluent` as a preset of `catgan`.
-    """
-    return _SPELLINGS.get((method, preset), (method, preset))
 
 
 def model_name(method: str, preset: str) -> str:
@@ -90,7 +74,7 @@ class Manifest:
 
     @property
     def learned(self) -> list[str]:
-        """The categories of its own corpus, which the judge and the evaluation cover."""
+        """The categories of the model's corpus, which the judge and the evaluation cover."""
         return self.categories[: len(self.categories) - len(self.rehearsed)]
 
     @property
@@ -121,8 +105,9 @@ class Checkpoint:
     @classmethod
     def open(cls, folder: Path) -> "Checkpoint":
         manifest = files.read_record(folder / MANIFEST, FORMAT, VERSION, Manifest)
-        method, preset = true_method(manifest.method, manifest.preset)
-        return cls(folder, replace(manifest, method=method, preset=preset))
+        if manifest.preset == "fluent":  # Release 441ba45 stored this method as a preset.
+            manifest = replace(manifest, method="fluent", preset="compact")
+        return cls(folder, manifest)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

@@ -1,5 +1,6 @@
 """Reading and writing the JSON and safetensors files that everything stored is made of."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -63,6 +64,14 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
         names = file.keys()
         tensors = {name: file.get_tensor(name).clone() for name in names}
         return tensors, json.loads(file.metadata()["header"])
+
+
+def has_checksum(path: Path, checksum: str) -> bool:
+    """Compare with the Hub's checksum: SHA-256 for a large file, and Git's hash for a small one."""
+    is_git = len(checksum) == 40
+    digest = hashlib.sha1(b"blob %d\0" % path.stat().st_size) if is_git else hashlib.sha256()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: digest).hexdigest() == checksum
 
 
 def check_format(path: Path, header: Any, name: str, version: int) -> None:

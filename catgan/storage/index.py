@@ -7,8 +7,13 @@ from pathlib import Path
 
 from catgan.errors import CatGANError
 from catgan.storage.checkpoint import EVALUATION, MANIFEST, WEIGHTS, Checkpoint
-from catgan.storage.renamed import present_name
 
+_RENAMED = (
+    ("/catgan-compact", "/catgan-cnn"),
+    ("/catgan-compact", "/catgan"),
+    ("/catgan", "/fluent"),
+)
+"""Release 441ba45's name and its successor. The first successor that exists is the right one."""
 logger = logging.getLogger(__name__)
 
 
@@ -54,8 +59,9 @@ class ModelIndex:
         """
         given = str(name)
         for spelling in (given, given.strip().lower()):
-            if known := present_name(spelling, self.checkpoints):
-                return known
+            for candidate in (spelling, *(spelling.replace(old, new) for old, new in _RENAMED)):
+                if candidate in self.checkpoints:
+                    return candidate
         return given
 
     def name_of(self, folder: Path) -> str | None:

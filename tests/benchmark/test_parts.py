@@ -36,7 +36,10 @@ TOY = {
     "load": ({"visitors": 2, "moves": 1}, "move_p95_ms checked memory_mb_after_10"),
     "pretrained": ({"name": "toy/mle-lm", "page": 2, "bulk": 4}, "page_ratio bulk_ratio"),
     "rounding": ({"name": "toy/mle-lm", "sentences": 20}, "nll_float32"),
-    "watching": ({"name": "toy/mle-lm", "visitors": 2, "turns": 1}, "ten_visitors_p95_ms"),
+    "watching": (
+        {"name": "toy/mle-lm", "visitors": 2, "turns": 1, "singles": 1},
+        "ten_visitors_p95_ms",
+    ),
     "rewrite": (TINY_REWRITES | {"bulk": 2}, "sentence_p95_ms bulk_per_s"),
     "rewriting": (TINY_REWRITES, "first_use_s rewrite_p95_ms longest_s"),
     "report": ({"items": 40}, "seconds answers restore_s"),

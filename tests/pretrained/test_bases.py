@@ -22,8 +22,9 @@ from catgan.models.pretrained.serving import ServedGenerator, shared_base
 from catgan.models.pretrained.subwords import Subwords
 from catgan.publishing import bundle
 from catgan.publishing.model import push
+from catgan.serving.screening import ENCODER
 from catgan.storage import files
-from catgan.storage.checkpoint import Checkpoint
+from catgan.storage.checkpoint import FORMAT, Checkpoint, Manifest
 from tests import tiny_base
 from tests.stand_in_hub import Repo
 
@@ -316,16 +317,29 @@ def test_an_adapter_is_pushed_with_its_bases_name_and_loads_again(shipped, adapt
         push(adapter, "me/toy")
     address = push(shipped.checkpoints["toy/mle-lm"], "me/toy")
     assert b'base_model: "some/tiny"' in hub.repos["model", "me/toy"].files["README.md"]
-    assert catgan.load(address, "cpu").sample(seed=0) == model.sample(seed=0)
+    expected = [sample | {"copied": None} for sample in model.sample(seed=0)]
+    assert catgan.load(address, "cpu").sample(seed=0) == expected
 
 
 def test_a_space_preloads_each_base_once(shipped, published, tmp_path):
     bundle.write(tmp_path / "space", "cpu", [shipped.checkpoints["toy/mle-lm"]])
     lines = metadata_load(tmp_path / "space" / "README.md")["preload_from_hub"]
-    found = {name: (set(names.split(",")), at) for name, names, at in map(str.split, lines)}
-    assert len(lines) == len(found) == 3
-    assert found["some/tiny"] == (
+    loaded = {name: (set(names.split(",")), at) for name, names, at in map(str.split, lines)}
+    assert len(lines) == len(loaded) == 4
+    assert loaded["some/tiny"] == (
         {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"},
         published.sha,
     )
-    assert found[DEFAULT][1] == Base.named(DEFAULT).revision
+    assert loaded[DEFAULT][1] == Base.named(DEFAULT).revision
+    assert loaded[ENCODER.name][1] == ENCODER.revision
+
+
+def test_fetching_everything_includes_the_screens_encoder(run, monkeypatch):
+    monkeypatch.setattr(Base, "fetch", lambda base: base.name)
+    assert {DEFAULT, ENCODER.name} <= set(run("fetch").split())
+    assert run("fetch", "yelp/mle-lm", "mr/mle-lm", "yelp/mle").split() == [DEFAULT]
+
+
+def test_a_reader_that_would_ignore_begins_text_refuses_a_new_adapter(adapter):
+    with pytest.raises(CatGANError, match="Upgrade"):
+        files.read_record(adapter.folder / "model.json", FORMAT, 2, Manifest)

@@ -3,8 +3,8 @@
 import torch
 
 import catgan
+from catgan.benchmark.reference import Reference
 from catgan.evaluation.results import widest
-from catgan.models.pretrained.reference import Reference
 
 NAMES = ["yelp/mle-lm", "mr/mle-lm"]
 

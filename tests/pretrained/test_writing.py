@@ -6,12 +6,12 @@ import pytest
 import torch
 
 import catgan
+from catgan.benchmark.reference import Reference
 from catgan.data.corpus import Corpus
 from catgan.data.text.numbers import with_numbers
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
 from catgan.models.pretrained.linear import FloatProduct, Int8Product, fastest
-from catgan.models.pretrained.reference import Reference
 from catgan.models.pretrained.subwords import by_word
 from catgan.models.text_generator import Sampling
 from catgan.training.run import train

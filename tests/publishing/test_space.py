@@ -7,6 +7,7 @@ import yaml
 from catgan import paths
 from catgan.hub import client
 from catgan.publishing import bundle, upload
+from catgan.serving.screening import ENCODER
 from catgan.study.registry import Registry
 from catgan.study.store import Store
 from tests import raters
@@ -71,7 +72,7 @@ def test_a_refusal_is_explained(run, hub, few_models, status, advice):
 
 
 def test_the_front_matter_is_one_that_the_hub_takes():
-    values = next(yaml.safe_load_all(bundle.front_matter()))
+    values = next(yaml.safe_load_all(bundle.front_matter("cpu", [ENCODER])))
     assert f"gradio=={values['sdk_version']}\n" in paths.REQUIREMENTS.read_text()
     assert len(values["short_description"]) <= 60
 
@@ -120,6 +121,13 @@ def test_a_space_gets_every_file_that_the_page_may_read(few_models, tmp_path):
         absent = [path for path in files if not (tmp_path / "space" / name / path).is_file()]
         spare = ("*.pyc", "py.typed", ".*", "experiments/*.csv", "experiments/logs/*.jsonl")
         assert not [path for path in absent if not any(map(path.match, spare))]
+
+
+def test_a_space_gets_the_tables_among_the_assets(few_models, tmp_path, monkeypatch):
+    monkeypatch.setattr(paths, "ASSETS", tmp_path)
+    (tmp_path / "pairs.tsv").write_text("good\tbad\n")
+    bundle.write(tmp_path / "space")
+    assert (tmp_path / "space/assets/pairs.tsv").read_text() == "good\tbad\n"
 
 
 def test_a_public_dataset_or_space_is_refused_before_anything_changes(run, hub, few_models):

@@ -1,6 +1,6 @@
 import pytest
 
-from catgan.storage.renamed import present_name
+from catgan.storage.index import ModelIndex
 
 KNOWN = {"yelp/catgan", "yelp/catgan-cnn", "yelp/fluent", "news/catgan", "mine/fluent"}
 
@@ -12,8 +12,8 @@ KNOWN = {"yelp/catgan", "yelp/catgan-cnn", "yelp/fluent", "news/catgan", "mine/f
         ("yelp/catgan-compact", "yelp/catgan-cnn"),
         ("news/catgan-compact", "news/catgan"),
         ("mine/catgan", "mine/fluent"),
-        ("mine/mle", None),
+        ("mine/mle", "mine/mle"),
     ],
 )
 def test_a_stored_name_leads_to_its_model(stored, present):
-    assert present_name(stored, KNOWN) == present
+    assert ModelIndex(dict.fromkeys(KNOWN), []).resolve(stored) == present

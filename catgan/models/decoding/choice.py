@@ -1,4 +1,4 @@
-"""The step from logits to a token. Every decoding loop takes it, so an option is written once."""
+"""The step from logits to a token, which every decoding loop shares."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -53,12 +53,13 @@ def unroll_sharing(
     for position in range(max_length):
         memory = generator.step(memory, tokens, conditions[:, 0].long())
         sizes = (opening // _ROWS).bincount().tolist()
-        pieces = (memory.split(_ROWS), conditions[:, 1].split(_ROWS), rows.split(sizes))
-        for *states, piece_rows, at in zip(*pieces, (opening % _ROWS).split(sizes), strict=True):
-            logits = output(*states)
+        memories, divisors = memory.split(_ROWS), conditions[:, 1].split(_ROWS)
+        blocks = zip(rows.split(sizes), (opening % _ROWS).split(sizes), strict=True)
+        for block, (block_rows, logit_rows) in enumerate(blocks):
+            logits = output(memories[block], divisors[block])
             if position == 0:
                 logits[:, END] = -1e4
-            ids[piece_rows, position] = chooser.choose(position, piece_rows, logits, at)
+            ids[block_rows, position] = chooser.choose(position, block_rows, logits, logit_rows)
         going = ids[rows, position] != END
         rows, opening = rows[going], opening[going]
         if not len(rows):

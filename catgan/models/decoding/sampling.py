@@ -17,7 +17,7 @@ from catgan.models.generators.base import GeneratorNetwork, LinearOutputGenerato
 _BATCH_NOISE = 24_000_000
 """Random numbers in one batch. The more sentences it has, the more openings they share."""
 _BULK = 1024
-"""Fewer sentences share too few openings, and a server that tried would need more memory."""
+"""The batch size from which sharing openings pays for its time and memory."""
 
 Choose = Callable[[int, Tensor, Tensor], Tensor]
 """(position, unfinished rows, their logits) to their next tokens."""
@@ -25,10 +25,7 @@ Choose = Callable[[int, Tensor, Tensor], Tensor]
 
 @torch.no_grad()
 def unroll(
-    generator: GeneratorNetwork,
-    categories: Tensor,
-    max_length: int,
-    choose: Choose,
+    generator: GeneratorNetwork, categories: Tensor, max_length: int, choose: Choose
 ) -> Tensor:
     """Feed each chosen token back until every sentence ends; finished rows leave the batch.
 
@@ -55,10 +52,7 @@ def unroll(
 
 
 def _in_lockstep(
-    generator: GeneratorNetwork,
-    categories: Tensor,
-    max_length: int,
-    choose: Choose,
+    generator: GeneratorNetwork, categories: Tensor, max_length: int, choose: Choose
 ) -> Tensor:
     """`unroll` for a GPU. Finished rows stay in the batch, so it never waits for the device."""
     rows = torch.arange(len(categories), device=categories.device)

@@ -24,7 +24,7 @@ _CACHED_TOKENS = 10_000
 
 @dataclass(frozen=True)
 class Manner:
-    """What the sentences of a batch have in common."""
+    """The generator and the sampling options that all sentences of a batch share."""
 
     generator: PretrainedGenerator
     opening: str = ""
@@ -43,7 +43,7 @@ def token_name(spelling: str) -> str:
 
 
 class SubwordBatch:
-    """Sentences that have opened alike share a state, and those that have ended have none."""
+    """Sentences with the same tokens so far share a row of the cache. Ended ones have no row."""
 
     def __init__(
         self, options: Manner, keys: Sequence[SentenceKey], temperatures: Sequence[float]
@@ -87,15 +87,13 @@ class SubwordBatch:
         self._ids[self.rows, position] = chosen
         self._position += 1
         going = (chosen != generator.end) & (self._position < generator.max_subwords)
-        self.rows, self._state_rows, width = (
-            self.rows[going],
-            self._state_rows[going],
-            len(generator.writable),
-        )
+        self.rows, self._state_rows = self.rows[going], self._state_rows[going]
         if len(self.rows):
-            keys, at = (self._state_rows * width + chosen[going]).unique(return_inverse=True)
+            # A key stands for a state and the token that follows it, which make the next state.
+            width = len(generator.writable)
+            keys, places = (self._state_rows * width + chosen[going]).unique(return_inverse=True)
             order = self._cache.descend(keys // width)
-            keys, self._state_rows = keys[order], order.argsort()[at]
+            keys, self._state_rows = keys[order], order.argsort()[places]
             self._tokens = generator.writable[keys % width, None]
             self._temperatures = self._temperatures[keys // width]
 
@@ -178,7 +176,7 @@ class SubwordBatch:
 
 
 def forbid_after_opening(generator: PretrainedGenerator, opening: str, logits: Tensor) -> None:
-    """A sentence is never empty, and the last word of its opening stays as it was typed."""
+    """Mask the first logits, so that no sentence is empty or lengthens its last opening word."""
     if not opening:
         logits[..., generator.end] = _IMPOSSIBLE
     elif opening[-1].isalnum() and not is_unspaced(opening):

@@ -19,7 +19,7 @@ _SCORED_AT_ONCE = 16
 
 
 class PretrainedGenerator(ABC):
-    """Its output layer has a column for each token in `writable`."""
+    """The generator's logits have a column for each of the base's tokens in `writable`."""
 
     def __init__(
         self,
@@ -29,16 +29,19 @@ class PretrainedGenerator(ABC):
         tokenizer: Tokenizer,
         writable: Tensor,
         max_subwords: int,
-        begins_text: bool = True,
     ) -> None:
         self.model, self.subwords, self.tokenizer = model, subwords, tokenizer
         self.device: torch.device = model.device
         self.categories = categories
-        self.prompts = torch.tensor(subwords.prompts(categories, begins_text))
+        self.set_prompts(begins_text=True)
         self.writable, self.max_subwords = writable, max_subwords
         self.columns = torch.full((subwords.tokenizer.get_vocab_size(),), -1)
         self.columns[writable] = torch.arange(len(writable))
         self.end = int(self.columns[subwords.end])
+
+    def set_prompts(self, begins_text: bool) -> None:
+        """Set each category's prompt, with or without the base's beginning-of-text token."""
+        self.prompts = torch.tensor(self.subwords.prompts(self.categories, begins_text))
 
     @abstractmethod
     def states(self, ids: Tensor, cache: Any = None) -> Tensor:
@@ -46,7 +49,7 @@ class PretrainedGenerator(ABC):
 
     @abstractmethod
     def logits(self, states: Tensor) -> Tensor:
-        """(states, columns), in float32."""
+        """The next token's logits in float32, with the shape (states, columns)."""
 
     @cached_property
     def spellings(self) -> list[str]:
@@ -75,12 +78,12 @@ class PretrainedGenerator(ABC):
         )
 
     @torch.no_grad()
-    def sentence_nll(self, text: Split, most: int) -> list[tuple[Tensor, Tensor]]:
-        """`TextGenerator.score`, by the corpus's words, for a fixed sample of `most` sentences.
+    def sentence_nll(self, text: Split, limit: int) -> list[tuple[Tensor, Tensor]]:
+        """`TextGenerator.score`, by the corpus's words, for a fixed sample of `limit` sentences.
 
         A word that needs an unwritable token is left out, as a small model's unknown words are.
         """
-        per_category = max(most // len(text), 2)
+        per_category = max(limit // len(text), 2)
         text = {
             name: Random(0).sample(rows, min(per_category, len(rows)))
             for name, rows in text.items()

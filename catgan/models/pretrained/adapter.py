@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from catgan.data.text.tokens import Tokenizer
-from catgan.device import fast_products
+from catgan.device import fast_products, has_bfloat16
 from catgan.errors import CatGANError
 from catgan.models.generators.pretrained import PretrainedGenerator
 from catgan.models.pretrained.linear import linear_layers, matrix
@@ -33,11 +33,12 @@ class LoraSettings:
 @settings
 class AdapterSettings(LoraSettings):
     closed_below: Share = 0.015
-    """Write only the training text's tokens, if further text would have fewer new ones."""
+    """The model writes only the training text's tokens if new text would have a smaller share of
+    unseen tokens than this."""
 
 
 def _targets(model: Any, share: float) -> list[str]:
-    """The upper blocks' linear layers, but for the wide ones, which cost most to adapt."""
+    """The names of the upper blocks' linear layers, except the wide ones, which cost most."""
     count, width = model.config.num_hidden_layers, model.config.hidden_size
     first = count - max(1, round(share * count))
     targets = [
@@ -53,7 +54,7 @@ def _targets(model: Any, share: float) -> list[str]:
 
 
 def inject(model: Any, shape: LoraSettings) -> nn.Module:
-    """Give the base an adapter. The result holds its weights alone, under peft's own names."""
+    """Add an adapter to the base. Return a module of just its weights, under peft's names."""
     import peft  # noqa: PLC0415 - takes seconds
 
     targets, adapter = _targets(model, shape.layers), nn.Module()
@@ -85,8 +86,7 @@ class TrainableGenerator(PretrainedGenerator):
         bfloat16: bool,
     ) -> None:
         super().__init__(model, subwords, categories, tokenizer, writable, max_subwords)
-        with fast_products(self.device, bfloat16):
-            self.bfloat16 = torch.is_autocast_enabled(self.device.type)
+        self.bfloat16 = bfloat16 and has_bfloat16(self.device)
         dtype = torch.bfloat16 if self.bfloat16 else torch.float32
         model.set_attn_implementation("eager")  # On short lines its backward pass is far faster.
         self._output = OutputLayer.of(model, writable, dtype)
@@ -104,9 +104,8 @@ class TrainableGenerator(PretrainedGenerator):
     def _keep_stored_prompts(
         self, _adapter: nn.Module, weights: dict[str, Tensor], prefix: str, *_: object
     ) -> None:
-        """Weights that were trained without the beginning-of-text token go on without it."""
-        begins_text = weights.setdefault(prefix + BEGINS_TEXT, torch.zeros(1))
-        self.prompts = torch.tensor(self.subwords.prompts(self.categories, bool(begins_text)))
+        """When an adapter that was trained without the beginning-of-text token loads, omit it."""
+        self.set_prompts(bool(weights.setdefault(prefix + BEGINS_TEXT, torch.zeros(1))))
 
     @property
     def head(self) -> tuple[Tensor, Tensor | None]:

@@ -66,7 +66,7 @@ class Base:
     """A repository on the Hub, or a folder's absolute path."""
     revision: str | None = None
     fingerprint: str | None = None
-    """Of the weights and the tokenizer that an adapter was trained on."""
+    """A hash of the weights and the tokenizer that an adapter was trained on."""
 
     @classmethod
     def named(cls, text: str) -> "Base":
@@ -87,7 +87,7 @@ class Base:
         return folder if folder and base_files.is_complete(folder) else None
 
     def ensure_present(self, progress: Progress | None = None) -> Path:
-        """`folder`, after a download with a progress bar if need be."""
+        """Return the base's folder, and download the base first if this machine lacks it."""
         if folder := self.folder():
             return folder
         folder = self._local_folder() or base_files.download(self.name, self.revision, progress)
@@ -118,7 +118,7 @@ class Base:
         return sorted(filter(base_files.is_needed, names))
 
     def _local_folder(self) -> Path | None:
-        """The folder that the user gave for it, as its name or within `CATGAN_BASES`."""
+        """The folder that the user gave for the base, as its name or within `CATGAN_BASES`."""
         if bases := os.getenv("CATGAN_BASES"):
             folder = Path(bases).expanduser() / Path(self.name).name
             if folder.is_dir():
@@ -180,7 +180,7 @@ def load(base: Base, kind: Kind = CAUSAL) -> tuple[Any, Tokenizer, Base]:
 
 
 def _from_pretrained(folder: Path, name: str, kind: Kind) -> tuple[Any, Tokenizer]:
-    """Load in float32, as transformers makes the type that it loads in every thread's default."""
+    """Always in float32: transformers sets the default type of every thread while it loads."""
     transformers: Any = importlib.import_module("transformers")  # It takes seconds.
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()  # What matters in its report is checked below.
@@ -209,7 +209,7 @@ def blocks(model: Any) -> torch.nn.ModuleList:
 
 
 def _fingerprint(model: torch.nn.Module, tokenizer: Tokenizer) -> str:
-    """Some numbers from each tensor tell a model from its fine-tuned twin, whatever its dtype."""
+    """A hash of the vocabulary and of each tensor's first numbers, the same in any precision."""
     digest = hashlib.sha256(repr(sorted(tokenizer.get_vocab().items())).encode())
     for _, tensor in sorted(model.named_parameters()):
         digest.update(tensor.flatten()[:256].bfloat16().float().numpy().tobytes())

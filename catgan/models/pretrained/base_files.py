@@ -1,6 +1,5 @@
 """A base's files: which of them are needed, whether they are intact, and their download."""
 
-import hashlib
 import json
 import re
 from collections.abc import Callable, Collection
@@ -56,12 +55,8 @@ def _is_intact(path: Path) -> bool:
     """
     checksum = path.readlink().name if path.is_symlink() else ""
     try:
-        if re.fullmatch("[0-9a-f]{64}", checksum):
-            with path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest() == checksum
-        if re.fullmatch("[0-9a-f]{40}", checksum):  # A small file, hashed as Git does.
-            content = path.read_bytes()
-            return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest() == checksum
+        if re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", checksum):
+            return files.has_checksum(path, checksum)
         if path.suffix == ".json":
             json.loads(path.read_bytes())
         elif path.suffix == ".safetensors":
@@ -76,7 +71,7 @@ def download(
 ) -> Path:
     """Download what the Hub's cache lacks, and the files named in `again`. Return their folder.
 
-    It takes a file at a time in this thread, as Ctrl-C would have to wait for a pool of others.
+    Files come one at a time in this thread, because Ctrl-C would have to wait for a pool.
     """
     from catgan import hub  # noqa: PLC0415 - slow to import
 
@@ -85,13 +80,7 @@ def download(
     if again:
         action = f"replace the damaged {', '.join(again)} of the base model {repo}"
     with hub.explained(action):
-        try:
-            listing = api.model_info(repo, revision=revision).siblings or []
-        except (json.JSONDecodeError, UnicodeDecodeError):
-            raise CatGANError(
-                f"Could not {action}: something other than the Hub answered. If this network has "
-                "a sign-in page, sign in and try again."
-            ) from None
+        listing = api.model_info(repo, revision=revision).siblings or []
         names = [file.rfilename for file in listing if is_needed(file.rfilename)]
         # The configuration comes last, so that a folder that has it has everything.
         for name in [*(name for name in names if name != CONFIG), CONFIG]:
@@ -106,6 +95,6 @@ def download(
 def _remove_partial_downloads(blobs: Path) -> None:
     """A killed process leaves `CHECKSUM.ID.incomplete`, which no later download continues."""
     for partial in blobs.glob("*.incomplete"):
-        if (blobs / partial.name.partition(".")[0]).exists():  # Or another process may be at it.
+        if (blobs / partial.name.partition(".")[0]).exists():  # Else it may be under way.
             with suppress(OSError):
                 partial.unlink()

@@ -11,7 +11,7 @@ logger = logging.getLogger(__name__)
 
 
 class Preloader:
-    """A model is `pending`, and then `ready` or among the `problems`."""
+    """A model's name is in `pending` while it loads, and then in `ready` or `problems`."""
 
     def __init__(self) -> None:
         self.pending: set[str] = set()
@@ -61,7 +61,7 @@ class Preloader:
                 with LOADING:
                     load(name)
                 self.ready.add(name)
-            except Exception as error:  # Whatever it is, the small models go on.
+            except Exception as error:  # No failure may stop the other models from loading.
                 exiting = not threading.main_thread().is_alive()
                 if not exiting and str(error) not in self.problems.values():
                     logger.warning("%s", error)

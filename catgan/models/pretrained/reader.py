@@ -1,4 +1,4 @@
-"""A frozen pretrained text encoder, for a discriminator or a classifier to read with."""
+"""A frozen pretrained text encoder, whose features a discriminator or a classifier learns from."""
 
 from collections.abc import Sequence
 from itertools import accumulate
@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from catgan.device import fast_products
+from catgan.device import has_bfloat16
 from catgan.models.pretrained import base
 
-_ROWS, _LONGEST = 32, 128
+_BATCH_SIZE, _MAX_TOKENS = 32, 128
 
 
 class Reader:
@@ -23,19 +23,18 @@ class Reader:
         model, self.tokenizer, self.identity = base.load(base.Base.named(name), base.ENCODER)
         if depth:
             del base.blocks(model)[depth:]
-        with fast_products(device, bfloat16):
-            dtype = torch.bfloat16 if torch.is_autocast_enabled(device.type) else torch.float32
+        dtype = torch.bfloat16 if bfloat16 and has_bfloat16(device) else torch.float32
         self.model, self.device = model.to(device, dtype), device
         self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(_LONGEST)
+        self.tokenizer.enable_truncation(_MAX_TOKENS)
         self.tokenizer.encode_special_tokens = True  # A typed "[SEP]" is only text.
         self.size: int = 2 * model.config.hidden_size
-        # A causal model parks its attention on the first token, whose state then says nothing.
+        # A causal model uses its first token as an attention sink, so a line break goes first.
         self._opening = "" if self.tokenizer.encode("").ids else "\n"
 
     def _pooled(self, embedded: Tensor, mask: Tensor) -> Tensor:
-        asked = {"inputs_embeds": embedded, "attention_mask": mask.long(), "use_cache": False}
-        layers = self.model(**asked, output_hidden_states=True).hidden_states
+        inputs = {"inputs_embeds": embedded, "attention_mask": mask.long(), "use_cache": False}
+        layers = self.model(**inputs, output_hidden_states=True).hidden_states
         states, first = torch.cat([layers[len(layers) * 3 // 4], layers[-1]], 2), len(self._opening)
         mask = mask[:, first:, None]
         return (states[:, first:].float() * mask).sum(1) / mask.sum(1).clamp(min=1)
@@ -46,7 +45,7 @@ class Reader:
 
     def _batches(self, encodings: Sequence[Any]) -> list[list[int]]:
         order = sorted(range(len(encodings)), key=lambda index: len(encodings[index].ids))
-        return [order[start : start + _ROWS] for start in range(0, len(order), _ROWS)]
+        return [order[start : start + _BATCH_SIZE] for start in range(0, len(order), _BATCH_SIZE)]
 
     @torch.no_grad()
     def features(self, texts: Sequence[str]) -> Tensor:
@@ -69,8 +68,8 @@ class Reader:
         return F.embedding_bag(ids, self.model.get_input_embeddings().weight, starts)
 
     def slopes(self, lines: Sequence[Sequence[str]], directions: Tensor) -> tuple[Tensor, Tensor]:
-        """The features of lines that are spelled in another model's tokens; and for every token,
-        the gradient of features · direction with respect to its row of `table`.
+        """The features of `lines`, each a list of another model's tokens, and a gradient for each
+        token: that of features · direction with respect to the token's row of `table`.
         """
         encodings = self.tokenizer.encode_batch(["".join([self._opening, *line]) for line in lines])
         features, slopes = torch.zeros_like(directions), [torch.empty(0)] * len(lines)

@@ -1,4 +1,4 @@
-"""The generator in use. A process holds each base once, and adapters take turns on it."""
+"""Running trained adapters. A process holds each base once, and all its adapters share it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -40,7 +40,7 @@ class _SharedLinear(nn.Module):
 
 
 class SharedModel:
-    """A base whose linear layers any adapter can change. Between them it works in float32."""
+    """A base whose linear layers any adapter can change. Its other layers work in float32."""
 
     kind = base.CAUSAL
 
@@ -95,7 +95,7 @@ def shared_base(wanted: base.Base, device: torch.device) -> SharedBase:
 
 @contextmanager
 def running(layers: Layers) -> Iterator[None]:
-    """Within it, this thread's passes through a shared base have these layers."""
+    """In this context, a shared base runs with an adapter's `layers`, for this thread only."""
     before = _ADAPTER.set(layers)
     try:
         yield
@@ -114,19 +114,12 @@ class ServedGenerator(PretrainedGenerator):
         max_subwords: int,
     ) -> None:
         """Weights that are not an adapter for this base raise `KeyError` or `ValueError`."""
-        if len(weights[WRITABLE]) != shared.subwords.tokenizer.get_vocab_size():
+        model, subwords = shared.model, shared.subwords
+        if len(weights[WRITABLE]) != subwords.tokenizer.get_vocab_size():
             raise ValueError("its list of tokens has the wrong length")
         writable = weights[WRITABLE].nonzero()[:, 0]
-        begins_text = bool(weights.get(BEGINS_TEXT, False))
-        super().__init__(
-            shared.model,
-            shared.subwords,
-            categories,
-            tokenizer,
-            writable,
-            max_subwords,
-            begins_text,
-        )
+        super().__init__(model, subwords, categories, tokenizer, writable, max_subwords)
+        self.set_prompts(bool(weights.get(BEGINS_TEXT, False)))
         self.precision, self._layers = shared.product.precision, shared.adapted(weights, shape)
         self._head, self._cap = shared.head, shared.cap
         # An output layer for the writable tokens alone is worth its memory if they are few.

@@ -19,6 +19,7 @@ from catgan.errors import CatGANError
 
 
 def as_written(sentence: Sentence, tokenizer: Tokenizer) -> str:
+    """The tokens as ordinary text, with believable numbers in place of hidden ones."""
     return render(with_numbers(sentence), tokenizer)
 
 
@@ -42,11 +43,11 @@ class Subwords:
     def encode(self, texts: Iterable[str]) -> list[list[int]]:
         return self._ids([f" {text}" if text else "" for text in texts])
 
-    def prompts(self, categories: Sequence[str], begins_text: bool = True) -> list[list[int]]:
+    def prompts(self, categories: Sequence[str], begins_text: bool) -> list[list[int]]:
         """The tokens that ask for each category, after `beginning` if `begins_text`.
 
         Line breaks in front make the prompts equally long, so that no batch needs a mask. There
-        is always one, since a model parks its attention on the first token and garbles it.
+        is always one, because a model uses the first token as an attention sink.
         """
         names = self._ids([f"{name.replace('_', ' ')}:" for name in categories])
         width = max(map(len, names)) + 1

@@ -1,4 +1,4 @@
-"""A model in plain transformers and peft, in float32, for the tests and the benchmark."""
+"""An adapter in plain transformers and peft, in float32: the baseline for speed and logits."""
 
 from typing import Any
 
