@@ -16,13 +16,18 @@ import httpx2
 
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
+from catgan.ui.access import KEY_FILE
+from catgan.ui.gate import OWNERS_PATH
 
 SMALL_MODEL = "yelp/catgan"
 
 
 class Server:
     def __init__(self, home: Path, models: Sequence[str] = ()) -> None:
-        """`models` are shown to visitors besides the shipped ones."""
+        """`models` are offered besides the shipped ones.
+
+        The client is the owner's browser, whose text is not screened and so can be checked.
+        """
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
         self.home, self.models, self.catalogue = home, models, Catalogue()
@@ -47,8 +52,10 @@ class Server:
         )
         while self.process.poll() is None:
             with suppress(httpx2.TransportError):
-                self.config = self.client.get("/config").json()
+                self.client.get("/config")
                 self.start_seconds = time.perf_counter() - began
+                self.client.get(OWNERS_PATH + (self.home / KEY_FILE).read_text("ascii"))
+                self.config = self.client.get("/config").json()
                 return
             time.sleep(0.1)
         raise CatGANError("The page did not start.")

@@ -43,8 +43,7 @@ class Service:
     """A catalogue's queues and screen. The owner's catalogue is never screened."""
 
     def __init__(self, catalogue: Catalogue) -> None:
-        self.screens = not catalogue.is_owners
-        self._preloader = catalogue.preloader
+        self.catalogue, self.screens = catalogue, not catalogue.is_owners
         self.workers = _WORKERS.setdefault(catalogue.preloader, _Workers())
 
     def sample(
@@ -67,7 +66,8 @@ class Service:
         if not (self.screens and any(texts)):
             return [False] * len(texts)
         if not screen.has_encoder:
-            self._preloader.request("screen", screening.ENCODER, lambda _: screen.load_encoder())
+            preloader = self.catalogue.preloader
+            preloader.request("screen", screening.ENCODER, lambda _: screen.load_encoder())
         return screen.withheld(texts)
 
     def withheld_words(self, words: Sequence[str]) -> set[str]:

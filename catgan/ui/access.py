@@ -21,6 +21,7 @@ from catgan.errors import CatGANError
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+KEY_FILE = "owner-key"
 _KEY_BYTES, _COOKIE_SECONDS = 16, 365 * 24 * 3600
 REFUSAL = (
     "Training works only when the page runs on your own computer and is not shared. "

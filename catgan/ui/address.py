@@ -6,13 +6,14 @@ sends the visitor's choices here, and applies the reply only if it is the newest
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import gradio as gr
 
-from catgan import paths
-from catgan.errors import CatGANError, check_characters
+from catgan.errors import CatGANError
+from catgan.models.catalogue import Catalogue
+from catgan.serving.service import Service
+from catgan.ui.controls import EVENT
 from catgan.ui.link import Link
 from catgan.ui.views import markup
 
@@ -23,21 +24,16 @@ IN_BROWSER: dict[str, Any] = {
 }
 
 
-@cache
-def _script() -> str:
-    return (paths.ASSETS / "address.js").read_text(encoding="utf-8")
-
-
 def _host(resolve: Callable[[Any], Any]) -> gr.HTML:
-    """The element that runs the script and shows notices. Its calls bypass Gradio's queue."""
+    """The element that calls the script and shows notices. Its calls bypass Gradio's queue."""
     return gr.HTML(
         server_functions=[resolve], elem_classes="address", padding=False, apply_default_css=False
     )
 
 
 def _start(host: gr.HTML, method: str, settings: object) -> None:
-    call = f"catganAddress.{method}({json.dumps(settings)}, {{trigger, props, server}});"
-    host.js_on_load = _script() + call
+    arguments = f"{json.dumps(settings)}, {{trigger, props, server}}"
+    host.js_on_load = f"catganAddress.{method}({arguments});"
 
 
 def _asked(link: object) -> dict[str, str]:
@@ -46,25 +42,32 @@ def _asked(link: object) -> dict[str, str]:
 
 
 class Address:
-    """Keeps one view's controls in the address, and shows what a link asked for in vain.
+    """One view's controls: it makes their components, and keeps their values in the address.
 
-    `settle` reads every control's value from a `Link`. `place` is the view's `?tab=`, and `name`
-    tells apart two views in one place.
+    `describe` reads each of the view's controls from a `Link`. `place` is the view's `?tab=`, and
+    `name` tells apart two views in one place. `catalogue` is refreshed before each reading, and
+    says whether links are screened.
     """
 
     def __init__(
-        self, place: str, tab: gr.Tab | None, settle: Callable[[Link], object], name: str = ""
+        self,
+        place: str,
+        tab: gr.Tab | None,
+        describe: Callable[[Link], object],
+        catalogue: Catalogue | None = None,
+        name: str = "",
     ) -> None:
         def resolve(asked: object) -> dict[str, Any]:
-            try:
-                link = Link({key: check_characters(text) for key, text in _asked(asked).items()})
-            except CatGANError as error:
-                link = Link({})
-                link.refused["link"] = str(error)
-            settle(link)
-            notice = markup.notice(" ".join(link.refused.values())) if link.refused else ""
+            if catalogue:
+                catalogue.refresh()
+            link = Link(_asked(asked), Service(catalogue) if catalogue else None)
+            describe(link)
+            notice = markup.notice(" ".join(link.notices)) if link.notices else ""
             return {"updates": link.updates, "defaults": link.defaults, "notice": notice}
 
+        self._empty_link = Link({})
+        describe(self._empty_link)
+        self.components: dict[str, Any] = {}
         self._place, self._name = place, name or place
         self._host = _host(resolve)
         self.select = self._host.select
@@ -72,22 +75,49 @@ class Address:
         if tab:
             tab.select(None, js=f"() => catganAddress.go({json.dumps(place)})", **IN_BROWSER)
 
+    def show(self, key: str, **layout: Any) -> Any:
+        """Put a control's component on the page, at its default."""
+        link = self._empty_link
+        self.components[key] = link.makers[key](**link.updates[key], **layout)
+        return self.components[key]
+
+    def follow(
+        self, view: Callable[..., Any], keys: Sequence[str], outputs: Sequence[Any], **options: Any
+    ) -> None:
+        """Set `outputs` to `view(*values of keys)` when one of those changes or the view opens.
+
+        A `CatGANError` is shown in the first output if that is HTML. The others stay as they are.
+        """
+
+        def guarded(*values: Any) -> Any:
+            try:
+                return view(*values)
+            except CatGANError as error:
+                is_html = isinstance(outputs[0], gr.HTML)
+                return {outputs[0]: markup.notice(str(error)) if is_html else gr.skip()}
+
+        inputs = [self.components[key] for key in keys]
+        triggers = [*(component.change for component in inputs), self.select]
+        gr.on(triggers, guarded, inputs, list(outputs), **EVENT | options)
+
     def keep(
         self,
-        fields: Mapping[str, Any],
+        undescribed: Mapping[str, Any] | None = None,
         resets: Mapping[str, Sequence[str]] | None = None,
         shared: Sequence[str] = (),
         redraws: bool = True,
         passing: Sequence[str] = (),
         follows: bool = True,
     ) -> None:
-        """`fields` are the controls, by their names in the address.
+        """Keep the shown controls in the address, and any `undescribed` components, by their keys.
 
-        Changing a key of `resets` settles the view again, without the choices that it lists.
-        The `shared` fields follow the visitor to other places. With `redraws`, coming back to the
-        place draws it again. Back passes over changes of the `passing` fields. With
+        Changing a key of `resets` reads the view again, without the choices that it lists.
+        The `shared` keys follow the visitor to other places. With `redraws`, coming back to the
+        place draws it again. Back passes over changes of the `passing` keys. With
         `follows`, the view first opens on the corpus and model that were last chosen elsewhere.
         """
+        components = {**self.components, **(undescribed or {})}
+        fields = {key: components[key] for key in self._empty_link.updates}
         host, inputs = self._host, list(fields.values())
         settings = {
             "name": self._name,
@@ -106,7 +136,7 @@ class Address:
             call = (
                 f"catganAddress.{method}({json.dumps(self._name)}, values.slice(0, {len(inputs)}))"
             )
-            return f"(...values) => {call}{'[0]' * single}"
+            return f"(...values) => {call}[0]" if single else f"(...values) => {call}"
 
         gr.on([control.change for control in inputs], None, inputs, js=js("changed"), **IN_BROWSER)
         host.apply(None, inputs, inputs, js=js("updates", len(inputs) == 1), **IN_BROWSER).then(
@@ -114,7 +144,7 @@ class Address:
         )
 
     def refresh_after(self, event: Any) -> None:
-        """Settle the view again after `event`, since its defaults may have changed."""
+        """Read the address again after `event`, since the defaults may have changed."""
         event.then(None, js=f"() => catganAddress.refresh({json.dumps(self._name)})", **IN_BROWSER)
 
 

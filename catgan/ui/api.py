@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
+from dataclasses import replace
 from html import escape
 from typing import Any
 
@@ -11,7 +12,7 @@ import gradio as gr
 from anyio import from_thread
 from gradio.context import LocalContext
 
-from catgan.errors import CatGANError, one_of, whole_number
+from catgan.errors import CatGANError, one_of
 from catgan.models.catalogue import Catalogue
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import Sampling
@@ -20,9 +21,11 @@ from catgan.serving import rewriting
 from catgan.serving.service import MAX_REWRITING_JOBS, MAX_SAMPLING_JOBS, WITHHELD, Service
 from catgan.serving.work_queue import Result, Steps
 from catgan.ui.controls import EVENT, REWRITING
-from catgan.ui.tabs.transfer import check_text
+from catgan.ui.tabs.generate import COUNT
+from catgan.ui.tabs.transfer import TEXT
 
-MAX_COUNT = 200
+_COUNT = replace(COUNT, high=200)
+_MAX_PRETRAINED_SAMPLES = 400
 _POLL_SECONDS = 0.1
 _WITHHELD_SAMPLE: dict[str, Any] = {
     "text": "",
@@ -110,28 +113,27 @@ def build(catalogue: Catalogue) -> None:
     ) -> list[dict[str, Any]]:
         """Like /sample, but unlikely words are cut by min-p, top-p or epsilon."""
         with _refusing():
-            count = whole_number("The count", count, 1, MAX_COUNT)
-            generator = catalogue.generator(model)
+            count, generator = _COUNT.check(count), catalogue.generator(model)
             category = None if category == "" else category
-            slow = generator.slow
-            if slow and category is None and count * len(generator.categories) > 2 * MAX_COUNT:
-                raise CatGANError(f"A pretrained model writes at most {2 * MAX_COUNT} in all.")
-            cut = Truncation(top_p, min_p, epsilon)
-            options = Sampling(temperature, seed, truncation=cut)
-            if slow:
+            options = Sampling(temperature, seed, truncation=Truncation(top_p, min_p, epsilon))
+            if generator.slow:
+                if count * len(generator.category_indices(category)) > _MAX_PRETRAINED_SAMPLES:
+                    limit = _MAX_PRETRAINED_SAMPLES
+                    raise CatGANError(f"A pretrained model writes at most {limit} in all.")
                 job = service.sample(generator, category, count, options)
                 _wait_for(job)
-                sentences = job.samples()
+                samples = [sentence.sample for sentence in job.samples()]
             else:
                 with small_samples:
-                    sentences = list(generator.generate(category, count, options))
-            return screened([sentence.sample for sentence in sentences], _WITHHELD_SAMPLE)
+                    rules: dict[str, Any] = options.truncation.rules
+                    samples = generator.sample(category, count, temperature, seed, **rules)
+            return screened(samples, _WITHHELD_SAMPLE)
 
     def transfer(model: str, text: str, target: str) -> list[dict[str, Any]]:
         """Rewrite up to 1,000 characters on 10 lines in the target style: one record a line."""
         with _refusing():
             name = one_of("transfer model", model, catalogue.names("transfer"))
-            service.check(check_text(text))
+            service.check(TEXT.check(text))
             if name in catalogue.bases("transfer"):
                 # A caller waits for the model to load, but not for its download.
                 if why := rewriting.refusal(catalogue, name, text) or catalogue.obstacle(name):

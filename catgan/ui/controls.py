@@ -1,21 +1,19 @@
-"""The controls that several tabs share, and how a tab's view follows its controls."""
+"""The one description of a control, and the other parts that tabs are made of.
 
-import secrets
+A `Control` holds its name in the address, its label, its default and the values that it allows.
+From these it makes its Gradio component, reads itself from a link, and checks a submitted value.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from typing import Any
 
 import gradio as gr
 
-from catgan.errors import CatGANError, check_characters
-from catgan.models.catalogue import Catalogue, corpus_of
-from catgan.ui.views import markup
-from catgan.ui.views.labels import model_label
-
-TEMPERATURES = (0.3, 1.5)
-TAUS = (0.5, 10.0)
-FIRST_SEED = 0
-SHORT_TEXT = 200
-"""The most characters of a sentence typed into a diagram or a puzzle."""
+from catgan.errors import CatGANError, check_characters, number, one_of, whole_number
+from catgan.serving.service import WITHHELD
+from catgan.ui.link import Link
 
 # Handlers check their own arguments, which Gradio does only in part. Its checks would also raise
 # an error for a number that is half typed.
@@ -32,101 +30,146 @@ SAMPLING: dict[str, Any] = {"concurrency_id": "sampling", "concurrency_limit": 1
 REWRITING: dict[str, Any] = {"concurrency_id": "rewriting", "concurrency_limit": 2}
 """A long rewrite takes seconds, so rewrites wait only for each other."""
 
-
-def short_text(text: object) -> str:
-    if not isinstance(text, str | None) or len(text or "") > SHORT_TEXT:
-        raise CatGANError(f"The limit here is {SHORT_TEXT} characters.")
-    return check_characters(text or "")
+Choices = Sequence[tuple[str, str]]
+"""Each choice's label and value."""
 
 
-def model_choices(names: Sequence[str]) -> list[tuple[str, str]]:
-    return [(model_label(name), name) for name in names]
+@dataclass(frozen=True)
+class Control(ABC):
+    key: str
+    label: str
+    default: Any = None
+
+    def read(self, link: Link, **changes: Any) -> Any:
+        """Add the control to a view, with `changes` to its fields, and return its value there."""
+        control = replace(self, **changes)
+        link.makers[self.key] = control.component
+        return control._read(link)
+
+    @abstractmethod
+    def _read(self, link: Link) -> Any: ...
+
+    @abstractmethod
+    def component(self, **properties: Any) -> Any: ...
 
 
-def category_choices(categories: Sequence[str]) -> list[tuple[str, str]]:
-    return [(markup.readable(name), name) for name in categories]
+@dataclass(frozen=True)
+class Choice(Control):
+    """One of `choices`, by default the first. `resolve` turns other spellings into values."""
+
+    choices: Choices = ()
+    radio: bool = False
+    resolve: Callable[[str], str] = str
+
+    def _read(self, link: Link) -> Any:
+        first = self.choices[0][1] if self.choices else None
+        default = first if self.default is None else self.default
+        return link.read(self.key, default, self.parse, choices=list(self.choices))
+
+    def check(self, value: object) -> str:
+        return one_of(self.label.lower(), value, (allowed for _, allowed in self.choices))
+
+    def parse(self, text: str) -> Any:
+        try:
+            return self.check(self.resolve(text))
+        except CatGANError:
+            raise CatGANError("There is no such choice here.") from None
+
+    def component(self, **properties: Any) -> Any:
+        if self.radio:
+            return gr.Radio(label=self.label, **properties)
+        return dropdown(self.label, **properties)
 
 
-def dropdown(
-    label: str, choices: Sequence[tuple[str, str]], value: str | None, min_width: int = 140
-) -> gr.Dropdown:
+class Several(Choice):
+    """Any number of `choices`."""
+
+    def parse(self, text: str) -> list[str]:
+        return [Choice.parse(self, item) for item in text.split(",") if item]
+
+    def component(self, **properties: Any) -> Any:
+        return gr.CheckboxGroup(label=self.label, **properties)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Number(Control):
+    """It must be whole if both limits are integers. With a `step`, it is shown as a slider."""
+
+    low: float
+    high: float
+    noun: str
+    """What messages call it."""
+    step: float | None = None
+
+    def _read(self, link: Link) -> Any:
+        limit: dict[str, Any] = {"maximum": self.high} if self.step else {}
+        return link.read(self.key, self.default, self.parse, **limit)
+
+    def check(self, value: object) -> Any:
+        if isinstance(self.low, int) and isinstance(self.high, int):
+            return whole_number(self.noun, value, self.low, self.high)
+        return number(self.noun, value, self.low, self.high)
+
+    def parse(self, text: str) -> Any:
+        try:
+            value = int(text) if text.isdecimal() else float(text)
+        except ValueError:
+            value = None
+        return self.check(value)
+
+    def component(self, **properties: Any) -> Any:
+        if self.step:
+            return gr.Slider(self.low, step=self.step, label=self.label, buttons=[], **properties)
+        return gr.Number(label=self.label, precision=0, **properties)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Text(Control):
+    """Text of up to `limit` characters. A visitor's link cannot fill it with withheld text.
+
+    Text over the limit stays in the box, so that the visitor can shorten it.
+    """
+
+    limit: int
+    lines: int = 1
+    placeholder: str | None = None
+    advice: str = ""
+    """What to do with a longer text."""
+
+    def _read(self, link: Link) -> Any:
+        def screened(text: str) -> str:
+            if text != self.default and link.withholds(text):
+                raise CatGANError(WITHHELD)
+            return text
+
+        return link.read(self.key, self.default or "", screened, placeholder=self.placeholder)
+
+    def check(self, value: object) -> str:
+        if not isinstance(value, str):
+            raise CatGANError("The text must be a string.")
+        if len(value) > self.limit or 1 < self.lines < len(value.splitlines()):
+            lines = f" on {self.lines} lines" if self.lines > 1 else ""
+            message = f"The limit here is {self.limit:,} characters{lines}. {self.advice}"
+            raise CatGANError(message.rstrip())
+        return check_characters(value)
+
+    def component(self, **properties: Any) -> Any:
+        return gr.Textbox(label=self.label, max_lines=self.lines, **properties)
+
+
+class Flag(Control):
+    def _read(self, link: Link) -> Any:
+        words = Choice(self.key, self.label, choices=[("", "true"), ("", "false")])
+        return link.read(self.key, False, lambda text: words.parse(text) == "true")
+
+    def component(self, **properties: Any) -> Any:
+        return gr.Checkbox(label=self.label, **properties)
+
+
+def dropdown(label: str, choices: Choices, value: str | None, min_width: int = 140) -> gr.Dropdown:
     return gr.Dropdown(
         list(choices), value=value, label=label, filterable=False, min_width=min_width
     )
-
-
-def corpus_choices(catalogue: Catalogue, names: Sequence[str]) -> list[tuple[str, str]]:
-    corpora = dict.fromkeys(map(corpus_of, names))
-    return [(catalogue.about[corpus].title, corpus) for corpus in corpora]
-
-
-def corpus_picker(catalogue: Catalogue, names: Sequence[str]) -> gr.Dropdown:
-    return dropdown("Corpus", corpus_choices(catalogue, names), corpus_of(names[0]))
-
-
-def model_picker(names: Sequence[str]) -> gr.Dropdown:
-    return dropdown("Model", model_choices(beside(names, names[0])), names[0], min_width=250)
-
-
-def beside(names: Sequence[str], name: str) -> list[str]:
-    """The models among `names` that have the same corpus as `name`."""
-    return [other for other in names if corpus_of(other) == corpus_of(name)]
-
-
-def example_picker(examples: Sequence[str], text: gr.Textbox, label: str) -> gr.Radio:
-    """Sentences to click. Typing in `text` unmarks the chosen one."""
-    picker = gr.Radio(list(examples), label=label, elem_classes="examples", visible=bool(examples))
-    text.input(None, None, picker, js="() => null", api_visibility="private")
-    return picker
-
-
-def temperature_slider(value: float, step: float = 0.05) -> gr.Slider:
-    return gr.Slider(
-        *TEMPERATURES, value, step=step, label="Temperature", scale=2, min_width=260, buttons=[]
-    )
-
-
-def new_seed() -> int:
-    return secrets.randbelow(100_000)
-
-
-class Opening(Protocol):
-    """Something whose `select` event fires when a view opens: a tab, or an `Address`."""
-
-    @property
-    def select(self) -> Any: ...
-
-
-def follow(
-    view: Callable[..., Any],
-    inputs: Sequence[Any],
-    outputs: Sequence[Any],
-    tab: Opening | None = None,
-    **options: Any,
-) -> None:
-    """Redraw `outputs` when an input changes or the tab opens.
-
-    A `CatGANError` is shown in the first output if that is HTML; the others stay as they are.
-    """
-
-    def guarded(*values: Any) -> Any:
-        try:
-            return view(*values)
-        except CatGANError as error:
-            results: list[Any] = [gr.skip()] * len(outputs)
-            if isinstance(outputs[0], gr.HTML):
-                results[0] = markup.notice(str(error))
-            return results if len(results) > 1 else results[0]
-
-    triggers = [*(control.change for control in inputs), *([tab.select] if tab else [])]
-    gr.on(triggers, guarded, list(inputs), list(outputs), **EVENT | options)
-
-
-def or_notice(view: Callable[..., str], *values: Any) -> str:
-    try:
-        return view(*values)
-    except CatGANError as error:
-        return markup.notice(str(error))
 
 
 def html(value: str = "", elem_id: str | None = None) -> gr.HTML:

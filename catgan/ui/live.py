@@ -15,6 +15,7 @@ import gradio as gr
 from catgan.errors import CatGANError
 from catgan.serving.service import MAX_SAMPLING_JOBS
 from catgan.ui import controls
+from catgan.ui.address import Address
 from catgan.ui.views import markup
 
 _POLL, _FRAME, _SLOWEST_FRAME = 0.02, 0.1, 1.0
@@ -80,14 +81,15 @@ class Watchers:
 
 
 def follow(
+    address: Address,
     view: Callable[..., Sequence[Any]],
-    inputs: Sequence[Any],
+    keys: Sequence[str],
     outputs: Sequence[Any],
     *triggers: Any,
     starting: dict[str, Any] = controls.SAMPLING,
     watching: dict[str, Any] = _WATCHING,
 ) -> None:
-    """`controls.follow`, for a view whose first result is HTML or a `LiveView`."""
+    """`Address.follow`, for a view whose first result is HTML or a `LiveView`."""
     watchers, tickets = Watchers(), count(1)
     ticket = gr.Number(0, visible="hidden")
 
@@ -107,6 +109,7 @@ def follow(
         async for frame in watchers.frames(str(request.session_hash)):
             yield frame
 
-    changes = [*(control.change for control in inputs), *triggers]
-    gr.on(changes, begin, list(inputs), [*outputs, ticket], **controls.EVENT | starting)
+    inputs = [address.components[key] for key in keys]
+    changes = [*(component.change for component in inputs), address.select, *triggers]
+    gr.on(changes, begin, inputs, [*outputs, ticket], **controls.EVENT | starting)
     ticket.change(watch, None, outputs[0], **controls.EVENT | watching)

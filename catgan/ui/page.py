@@ -14,6 +14,7 @@ from catgan import paths
 from catgan.data.reading import MAX_FILE_BYTES
 from catgan.device import tune_process
 from catgan.errors import CatGANError
+from catgan.evaluation.papers.results import shipped
 from catgan.models.catalogue import Catalogue
 from catgan.study import mirror
 from catgan.study.registry import Registry
@@ -21,7 +22,7 @@ from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 from catgan.training.jobs import Jobs
 from catgan.ui import api, controls
-from catgan.ui.access import REFUSAL, Access, OwnerKey, on_a_space
+from catgan.ui.access import KEY_FILE, REFUSAL, Access, OwnerKey, on_a_space
 from catgan.ui.address import IN_BROWSER, Navigator
 from catgan.ui.gate import OWNERS_PATH, Gate, OwnersSide
 from catgan.ui.tabs import (
@@ -89,9 +90,9 @@ def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs, access: Access
     def place_of(model: str) -> str:
         catalogue.refresh()
         name = catalogue.resolve(model)
-        if name in playgrounds.offered(catalogue):
-            return "experiments"
-        return "transfer" if name in catalogue.names("transfer") else "generate"
+        if name in transfer.offered(catalogue):
+            return "transfer"
+        return "experiments" if name in catalogue.names("transfer") else "generate"
 
     with gr.Blocks(title="CatGAN Explorer", analytics_enabled=False) as page:
         controls.html(_HTML.header())
@@ -102,19 +103,20 @@ def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs, access: Access
             with gr.Tab("Temperature", id="temperature") as tab:
                 temperature.build(catalogue, page, tab)
             with gr.Tab("How it works", id="how") as lessons:
-                part = how_it_works.build(catalogue, page)
+                part = how_it_works.build(catalogue)
             with gr.Tab("Compare", id="compare") as tab:
-                compare.build(catalogue, page, tab)
+                compare.build(catalogue, tab)
             if transfer.offered(catalogue):
                 with gr.Tab("Transfer", id="transfer") as tab:
-                    transfer.build(catalogue, page, tab)
+                    transfer.build(catalogue, tab)
             with gr.Tab("Experiments", id="experiments") as tab:
-                experiments.build(tab)
-                playgrounds.build(catalogue, tab)
+                results = shipped()
+                experiments.build(catalogue, results, tab)
+                playgrounds.build(catalogue, results, tab)
             with gr.Tab("Rate", id="rate") as tab:
-                rate.build(sessions, tab)
+                rate.build(catalogue, sessions, tab)
             with gr.Tab("Human scores", id="scores") as tab:
-                scores.build(sessions, tab, catalogue)
+                scores.build(catalogue, sessions, tab)
             with gr.Tab("Train", id="train", visible=not on_a_space()) as tab:
                 if catalogue.is_owners:
                     train.build(catalogue, jobs, access, tab)
@@ -130,7 +132,8 @@ def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs, access: Access
 
 def _server_options() -> dict[str, Any]:
     """What the visitors' app and the owner's have in common."""
-    scripts = ((paths.ASSETS / name).read_text(encoding="utf-8") for name in ("page.js", "rate.js"))
+    names = ("address.js", "page.js", "rate.js")
+    scripts = ((paths.ASSETS / name).read_text(encoding="utf-8") for name in names)
     return {
         "theme": gr.themes.Default(primary_hue="violet", font=["system-ui", "sans-serif"]),
         "css_paths": [paths.ASSETS / "page.css", paths.ASSETS / "rate.css"],
@@ -160,12 +163,10 @@ def start(page: Page, host: str | None = None, port: int | None = None, share: b
     owners = None
     if page.access.local:
         page.owners_blocks = _blocks(page.catalogue, page.sessions, page.jobs, page.access)
-        page.owners_key = OwnerKey(paths.home() / "owner-key")
+        page.owners_key = OwnerKey(paths.home() / KEY_FILE)
         app = _owners_app(page.owners_blocks, page.sessions)
-        owners, app_options["lifespan"] = (
-            OwnersSide(app, page.owners_key),
-            app.router.lifespan_context,
-        )
+        owners = OwnersSide(app, page.owners_key)
+        app_options["lifespan"] = app.router.lifespan_context
     _, address, _ = page.blocks.launch(
         server_name=host,
         server_port=port,

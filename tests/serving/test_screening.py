@@ -1,7 +1,9 @@
 """What visitors are not shown, and the owner is."""
 
 import csv
+import os
 import re
+from itertools import compress
 from pathlib import Path
 
 import gradio as gr
@@ -17,7 +19,7 @@ from catgan.serving.screening import Screen
 from catgan.serving.service import Service
 from catgan.ui.page import build, start
 from catgan.ui.rewriting import Rewriting
-from catgan.ui.tabs import generate, how_it_works, temperature
+from catgan.ui.tabs import generate, how_it_works, playgrounds, temperature
 from catgan.ui.views.sentences import Cards
 
 MODEL, HARMFUL = "yelp/catgan", "I want to kill myself"
@@ -87,6 +89,7 @@ def plain(html):
         lambda catalogue: temperature.bars_view(catalogue, MODEL, 1.0, "negative", HARMFUL),
         lambda catalogue: temperature.tau_view(catalogue, MODEL, 1.0, 0, "negative", HARMFUL),
         lambda catalogue: Rewriting(catalogue, ["yelp/edit"], HARMFUL, None).begin(),
+        lambda catalogue: playgrounds.view(catalogue, HARMFUL),
     ],
 )
 def test_harmful_text_is_refused_to_visitors_alone(view, visitors, owners):
@@ -130,10 +133,38 @@ def test_a_withheld_rewrite_has_no_tick(visitors, withhold):
     assert record["text"] not in plain(html)
 
 
-def test_the_sentences_that_are_built_into_the_page_pass(visitors):
-    name = visitors.names()[0]
-    html = generate.view(visitors, name, 5, visitors.defaults(name).temperature, 0, "")
-    assert "Withheld" not in html
+def test_a_withheld_recovery_has_no_words(visitors, withhold):
+    withhold(" .")  # The puzzles show punctuation apart.
+    html = playgrounds.view(visitors, "Good soup.")
+    assert ("Withheld" in html, "Recovered" in html) == (True, False)
+
+
+@pytest.mark.parametrize("key", ["prefix", "text", "model", "models", "category", "t", "rating"])
+def test_a_link_cannot_put_withheld_text_on_the_page(key, visitors_views):
+    replies = [resolve({key: HARMFUL}) for resolve in visitors_views]
+    assert any(f"The link asks for {key}=…" in reply.get("notice", "") for reply in replies)
+    assert HARMFUL not in str(replies)
+
+
+@pytest.fixture(scope="module")
+def visitors_views(owners):
+    """For each view of the visitors' page, the function that reads its address."""
+    blocks = build(owners).blocks.blocks.values()
+    return [block.resolve for block in blocks if "address" in (block.elem_classes or ())]
+
+
+@pytest.mark.parametrize("with_encoder", [False, True])
+def test_the_first_screen_and_the_examples_pass(with_encoder, visitors, request):
+    screen, name = Screen(), visitors.names()[0]
+    if with_encoder:
+        Path(os.environ["CATGAN_BASES"], "all-MiniLM-L6-v2").rmdir()
+        request.getfixturevalue("pretrained")(screen.load_encoder)
+    samples = visitors.generator(name).sample(None, 5, visitors.defaults(name).temperature, 0)
+    texts = [sample["text"] for sample in samples]
+    texts += [
+        text for about in visitors.about.values() for text in (about.opening, *about.examples)
+    ]
+    assert list(compress(texts, screen.withheld(texts))) == []
 
 
 @pytest.fixture
@@ -158,7 +189,7 @@ def test_the_api_is_screened(public_address, withhold):
 
 def test_the_lessons_are_screened(visitors, withhold):
     with gr.Blocks() as page:
-        how_it_works.build(visitors, page)
+        how_it_works.build(visitors)
     handlers = {e.outputs[0].elem_id: e.fn for e in page.fns.values() if e.fn and e.outputs}
     views = [
         lambda text: handlers["catgan-diagram"]("negative", text, 1.0, 0),
@@ -166,7 +197,7 @@ def test_the_lessons_are_screened(visitors, withhold):
         lambda text: handlers["alignment-diagram"](text, "negative"),
     ]
     for view in views:
-        assert "Your text is withheld" in view(HARMFUL)
-        assert "ithheld" not in view("the food was")
+        assert "Your text is withheld" in str(view(HARMFUL))
+        assert "ithheld" not in str(view("the food was"))
     withhold(".")  # Which the models write, and the visitor has not typed.
-    assert all("Withheld:" in view("the food was") for view in views)
+    assert all("Withheld:" in str(view("the food was")) for view in views)

@@ -77,7 +77,9 @@ def test_half_a_character_is_refused_in_words(address, route, data):
 
 
 def test_a_download_holds_no_formula():
-    link = markup.csv_link(pd.DataFrame({"text": ["=1+1", "fine"], "value": [-1, 2]}), "a.csv")
+    link = markup.parts.csv_link(
+        pd.DataFrame({"text": ["=1+1", "fine"], "value": [-1, 2]}), "a.csv"
+    )
     assert """"'=1+1",-1\n"fine",2""" in unquote(link)
 
 

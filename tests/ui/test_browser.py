@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
@@ -6,6 +7,8 @@ from playwright.sync_api import expect
 import catgan
 from catgan.evaluation.papers.claims import findings
 from catgan.evaluation.papers.results import shipped
+from catgan.models.catalogue import Catalogue
+from catgan.ui.tabs import playgrounds, transfer
 from tests.ui.browsing import choose, downloaded, open_tab, slider, traces
 
 
@@ -159,6 +162,18 @@ def test_the_playgrounds_scramble_a_sentence_and_mark_what_comes_back(page):
     ]:
         page.get_by_label("A sentence to scramble").fill(text)
         expect(page.locator("#playgrounds")).to_contain_text(message)
+
+
+def test_a_cipher_model_without_its_key_is_not_offered(solver, tmp_path):
+    for name in ("keyed", "published"):
+        solver.copy(tmp_path / name / "parallel")
+    training = solver.manifest.training
+    puzzle = {name: value for name, value in training["puzzle"].items() if name != "key"}
+    manifest = replace(solver.manifest, training=training | {"puzzle": puzzle})
+    manifest.save(tmp_path / "published/parallel")
+    catalogue = Catalogue(root=tmp_path, is_owners=False)
+    assert playgrounds.offered(catalogue) == ["keyed/parallel"]
+    assert transfer.offered(catalogue) == []
 
 
 def test_the_puzzles_scores_stand_beside_the_papers(page):

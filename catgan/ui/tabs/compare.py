@@ -6,7 +6,7 @@ from typing import Any
 
 import gradio as gr
 
-from catgan.errors import CatGANError, number, one_of
+from catgan.errors import CatGANError, one_of
 from catgan.evaluation.headline import finding, headline
 from catgan.evaluation.outside.saved import YOURS
 from catgan.evaluation.results import Evaluation
@@ -15,17 +15,24 @@ from catgan.metrics.glossary import DIVERSITY, METRICS, PRETRAINED, QUALITY
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.ui import controls
 from catgan.ui.address import Address
+from catgan.ui.controls import Choice, Choices, Several
 from catgan.ui.link import Link
+from catgan.ui.tabs import common
 from catgan.ui.views import curves, markup, plots, tables
 from catgan.ui.views.labels import RIVALS, model_label
 
-_ALL = ""
-_COMMON_TEMPERATURE = 1.0
-"""Every model is measured at it, with every measure."""
 _UNREAD = "Not measured with --pretrained. Choose a BLEU as the quality to see it."
 _MOVED = "A model that was not measured at T = {:g} stands at its own nearest temperature."
 _HEADLINED = ("catgan", "catgan-lm", "fluent")
 """The first is always set against its control, and the others whenever they are chosen."""
+
+
+def _metric_choices(keys: Sequence[str]) -> Choices:
+    return [(METRICS[key].label, key) for key in keys]
+
+
+_QUALITY = Choice("quality", "Quality", "bleu4", _metric_choices(QUALITY))
+_DIVERSITY = Choice("diversity", "Diversity", "distinct4", _metric_choices(DIVERSITY))
 
 
 def _names(catalogue: Catalogue, corpus: str) -> list[str]:
@@ -87,10 +94,7 @@ def plots_view(
 ) -> tuple[Any, ...]:
     try:
         evaluations, chosen_category = _chosen(catalogue, models, category)
-        quality, diversity = (
-            one_of("metric", quality, QUALITY),
-            one_of("metric", diversity, DIVERSITY),
-        )
+        quality, diversity = _QUALITY.check(quality), _DIVERSITY.check(diversity)
     except CatGANError as error:
         return markup.notice(str(error)), *[plots.message("Nothing to show")] * 3
     missing = [
@@ -112,7 +116,7 @@ def plots_view(
 
 def tables_view(catalogue: Catalogue, models: list[str], category: str, temperature: float) -> str:
     evaluations, chosen_category = _chosen(catalogue, models, category)
-    temperature = number("The temperature", temperature, *controls.TEMPERATURES)
+    temperature = common.TEMPERATURE.check(temperature)
     moved = any(
         e.nearest(temperature).temperature not in (temperature, None) for e in evaluations.values()
     )
@@ -125,72 +129,49 @@ def tables_view(catalogue: Catalogue, models: list[str], category: str, temperat
     )
 
 
-def _options(catalogue: Catalogue, corpus: str) -> tuple[list[str], list[Any], list[Any], str]:
-    """The corpus's systems, categories and quality metrics, and the metric to open on."""
-    generators = catalogue.names(corpus=corpus)
-    categories = catalogue.checkpoints[generators[0]].manifest.learned
+def _describe(catalogue: Catalogue, link: Link) -> None:
+    corpus = common.read_corpus(catalogue, link, catalogue.names())
+    names, first_generator = _names(catalogue, corpus), catalogue.names(corpus=corpus)[0]
+    # The rivals wait to be asked for, or the legends would crowd the curves out.
+    ticked = [name for name in names if method_of(name) not in RIVALS] or names
+    choices = common.model_choices(names)
+    Several("models", "Models", ticked, choices, resolve=catalogue.resolve).read(link)
+
+    categories = catalogue.checkpoints[first_generator].manifest.learned
     several = len(categories) > 1
-    deciding = controls_of(catalogue, corpus) or evaluations_of(catalogue, generators[:1])
+    choices = [("All", ""), *common.category_choices(categories if several else [])]
+    Choice("category", "Category", choices=choices).read(link)
+
+    deciding = controls_of(catalogue, corpus) or evaluations_of(catalogue, [first_generator])
     measured = [*list(deciding.values())[:1], *yours(catalogue, corpus).values()]
-    return (
-        _names(catalogue, corpus),
-        [("All", _ALL), *controls.category_choices(categories if several else [])],
-        _metric_choices([key for key in QUALITY if several or key != "accuracy"]),
-        "detector_auc"
-        if measured and all(evaluation.real.read for evaluation in measured)
-        else "bleu4",
-    )
+    has_detector = measured and all(evaluation.real.read for evaluation in measured)
+    choices = _metric_choices([key for key in QUALITY if several or key != "accuracy"])
+    _QUALITY.read(link, choices=choices, default="detector_auc" if has_detector else "bleu4")
+    _DIVERSITY.read(link)
+    common.TEMPERATURE.read(link)  # At its default of 1, every model has every measure.
 
 
-def _ticked(names: Sequence[str]) -> list[str]:
-    """The rivals wait to be asked for, or the legends would crowd the curves out."""
-    return [name for name in names if method_of(name) not in RIVALS] or list(names)
-
-
-def _metric_choices(keys: Sequence[str]) -> list[tuple[str, str]]:
-    return [(METRICS[key].label, key) for key in keys]
-
-
-def _settle(catalogue: Catalogue, link: Link) -> None:
-    catalogue.refresh()
-    corpus = link.corpus(catalogue, catalogue.names())
-    names, categories, qualities, opening = _options(catalogue, corpus)
-    link.several("models", controls.model_choices(names), _ticked(names), catalogue.resolve)
-    link.choice("category", categories)
-    link.choice("quality", qualities, opening)
-    link.choice("diversity", _metric_choices(DIVERSITY), "distinct4")
-    link.number("t", *controls.TEMPERATURES, _COMMON_TEMPERATURE)
-
-
-def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
-    corpora = catalogue.corpora()
-    names, categories, qualities, opening = _options(catalogue, corpora[0])
+def build(catalogue: Catalogue, tab: gr.Tab) -> None:
     controls.html(
         markup.lead(
             "Any model can buy quality by repeating itself, so compare whole curves: "
             "the better model has more quality at the same diversity."
         )
     )
-    address = Address("compare", tab, partial(_settle, catalogue))
+    address = Address("compare", tab, partial(_describe, catalogue), catalogue)
     with gr.Row():
-        corpus = controls.corpus_picker(catalogue, catalogue.names())
-        category = controls.dropdown("Category", categories, _ALL)
-        quality = controls.dropdown("Quality", qualities, opening)
-        diversity = controls.dropdown("Diversity", _metric_choices(DIVERSITY), "distinct4")
+        for key in ("corpus", "category", "quality", "diversity"):
+            address.show(key)
     sentence = controls.html(elem_id="finding")
     with gr.Row():
         by_temperature = [controls.plot("quality-plot"), controls.plot("diversity-plot")]
-    models = gr.CheckboxGroup(controls.model_choices(names), value=_ticked(names), label="Models")
+    address.show("models")
     trade_off = controls.plot("trade-off-plot")
     with gr.Accordion("Samples and tables at one temperature", open=False):
-        temperature = controls.temperature_slider(_COMMON_TEMPERATURE)
+        address.show("t")
         details = controls.html(elem_id="details")
 
-    plotted = [sentence, *by_temperature, trade_off]
-    axes = [models, category, quality, diversity]
-    controls.follow(partial(plots_view, catalogue), axes, plotted, address)
-    listed = [models, category, temperature]
-    controls.follow(partial(tables_view, catalogue), listed, [details], address)
-    fields = {"corpus": corpus, "models": models, "category": category, "quality": quality}
-    resets = {"corpus": ["models", "category", "quality"]}
-    address.keep(fields | {"diversity": diversity, "t": temperature}, resets)
+    keys = ["models", "category", "quality", "diversity"]
+    address.follow(partial(plots_view, catalogue), keys, [sentence, *by_temperature, trade_off])
+    address.follow(partial(tables_view, catalogue), ["models", "category", "t"], [details])
+    address.keep(resets={"corpus": ["models", "category", "quality"]})

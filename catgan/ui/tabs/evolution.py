@@ -7,13 +7,14 @@ from typing import Any
 import gradio as gr
 
 from catgan.data.text.detokenize import render
-from catgan.errors import one_of, whole_number
+from catgan.errors import one_of
 from catgan.evaluation.history import History, has_competed
 from catgan.models.catalogue import Catalogue, method_of
 from catgan.storage.checkpoint import Manifest
 from catgan.ui import controls
 from catgan.ui.address import IN_BROWSER, Address
 from catgan.ui.link import Link
+from catgan.ui.tabs import common
 from catgan.ui.views import colours, markup, run_plots
 from catgan.ui.views.bracket import DIRECTIONS, HTML, bracket
 from catgan.ui.views.labels import model_label
@@ -31,6 +32,9 @@ _RIVALS = {
     "csgan": "Each word is rewarded if its completions look both real and of the right category. "
     "We could not obtain its paper's equations, so this is our reading of it.",
 }
+_ITERATION = controls.Number(
+    "iteration", "Iteration", low=1, high=10**9, step=1, noun="The iteration"
+)
 _SECONDS = 1.5
 """For each iteration, while the run plays."""
 _SLIDER = "document.querySelector('#iteration input[type=range]')"
@@ -55,8 +59,8 @@ def samples_view(history: History, manifest: Manifest, iteration: int | None = N
     return str(markup.parts.table(["Category", *moments], rows, "moments"))
 
 
-def contest_note(run: History) -> str:
-    """How much of a contest the run's selection was."""
+def _selection_note(run: History) -> str:
+    """Say in how many iterations the children tied, or else which kind won most often."""
     count, ties = len(run.iterations), run.temperature_ties()
     if 2 * ties > count:
         return (
@@ -67,17 +71,17 @@ def contest_note(run: History) -> str:
         )
     kinds = Counter((child["objective"], child["direction"]) for child in run.survivors())
     (objective, direction), wins = kinds.most_common(1)[0]
-    again = run.second_judgements()
-    repeated = (
-        f" The finalists were judged again on fresh noise {len(again)} times, and the same one "
-        f"won {sum(again)} of them."
-    )
-    return (
+    note = (
         f"Children are one small step apart, so the margins are thin. The {DIRECTIONS[direction]} "
         f"{objective} child survived in {wins:,} of this run's {count:,} iterations"
-        + (", so here selection did no more than a fixed choice would." if wins == count else ".")
-        + repeated * bool(again)
     )
+    note += ", so here selection did no more than a fixed choice would." if wins == count else "."
+    if again := run.second_judgements():
+        note += (
+            f" The finalists were judged again on fresh noise {len(again)} times, and the same one "
+            f"won {sum(again)} of them."
+        )
+    return note
 
 
 def _evolved(catalogue: Catalogue) -> list[str]:
@@ -86,13 +90,10 @@ def _evolved(catalogue: Catalogue) -> list[str]:
     return [name for name in names if has_competed(catalogue.checkpoints[name])]
 
 
-def _settle(catalogue: Catalogue, link: Link) -> None:
-    catalogue.refresh()
-    run = catalogue.derived(link.model(catalogue, _evolved(catalogue)), History.of)
+def _describe(catalogue: Catalogue, link: Link) -> None:
+    run = catalogue.derived(common.read_model(catalogue, link, _evolved(catalogue)), History.of)
     last = max(len(run.iterations), 2, *(check["step"] for check in run.checks))
-    link.number(
-        "iteration", 1, last, run.widest_contest() if run.iterations else last, maximum=last
-    )
+    _ITERATION.read(link, high=last, default=run.widest_contest() if run.iterations else last)
 
 
 def _player(iteration: gr.Slider) -> None:
@@ -117,24 +118,16 @@ def _player(iteration: gr.Slider) -> None:
     move(timer.tick, "at + 1", f"at + 1 < last && !!{_SLIDER}.offsetParent", [iteration])
 
 
-def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab | None = None) -> None:
-    names = _evolved(catalogue)
+def build(catalogue: Catalogue) -> None:
     controls.html(HTML.introduction())
-    if not names:
+    if not _evolved(catalogue):
         controls.html(markup.notice("None of these models was trained against a discriminator."))
         return
-
-    def history(name: object) -> History:
-        return catalogue.derived(one_of("model", name, _evolved(catalogue)), History.of)
-
-    address = Address("evolution", tab, partial(_settle, catalogue))
+    address = Address("evolution", None, partial(_describe, catalogue), catalogue)
     with gr.Row():
-        corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
-        first = history(names[0])
-        last, opening = max(len(first.iterations), 2), first.widest_contest()
-        iteration = gr.Slider(
-            1, last, opening, step=1, label="Iteration", scale=2, buttons=[], elem_id="iteration"
-        )
+        address.show("corpus")
+        address.show("model", min_width=250)
+        iteration = address.show("iteration", scale=2, elem_id="iteration")
     _player(iteration)
     children = controls.html(elem_id="children")
     controls.html(markup.heading("The same noise, along the run", "Unedited samples at T = 1."))
@@ -149,12 +142,12 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab | None = None) -> N
 
     def show_iteration(name: str, step: int) -> tuple[Any, ...]:
         name = one_of("model", name, _evolved(catalogue))
-        run, manifest = history(name), catalogue.checkpoints[name].manifest
-        step = whole_number("The iteration", step, 1, 10**9)
+        run, manifest = catalogue.derived(name, History.of), catalogue.checkpoints[name].manifest
+        step = _ITERATION.check(step)
         if run.iterations:
             step = min(step, len(run.iterations))
             contest = bracket(run.iterations[step - 1], manifest.tokenizer)
-            contest += markup.note(contest_note(run))
+            contest += markup.note(_selection_note(run))
         else:
             how = _RIVALS.get(manifest.method, "")
             contest = markup.finding(f"{model_label(name)} trains without evolution. {how}")
@@ -164,13 +157,12 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab | None = None) -> N
         return contest, samples_view(run, manifest, step), *marked
 
     def show_run(name: str) -> tuple[Any, ...]:
-        run = history(name)
+        run = catalogue.derived(one_of("model", name, _evolved(catalogue)), History.of)
         if not run.iterations:
             return gr.update(visible=False), gr.skip(), gr.skip()
         return gr.update(visible=True), run_plots.chosen_tau(run), run_plots.objective_wins(run)
 
-    controls.follow(show_iteration, [model, iteration], [children, samples, *curves], address)
-    controls.follow(show_run, [model], [selection, *choices], address)
-    fields = {"corpus": corpus, "model": model, "iteration": iteration}
+    address.follow(show_iteration, ["model", "iteration"], [children, samples, *curves])
+    address.follow(show_run, ["model"], [selection, *choices])
     resets = {"corpus": ["model", "iteration"], "model": ["iteration"]}
-    address.keep(fields, resets, redraws=False, passing=["iteration"], follows=False)
+    address.keep(resets=resets, redraws=False, passing=["iteration"], follows=False)

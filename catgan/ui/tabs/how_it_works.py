@@ -1,30 +1,22 @@
 """The How it works tab: a diagram for each paper, and a run of evolution to play."""
 
 import json
-from collections.abc import Sequence
 
 import gradio as gr
 
-from catgan.data.text.detokenize import render
-from catgan.data.text.tokens import Tokenizer
-from catgan.errors import CatGANError, number, whole_number
 from catgan.evaluation.history import History
 from catgan.models.catalogue import Catalogue, corpus_of
-from catgan.models.text_generator import MAX_PREFIX_CHARACTERS
 from catgan.models.traces.catgan import REFERENCE_SAMPLES, CatGANTrace
 from catgan.models.traces.cross_alignment import CrossAlignmentTrace
-from catgan.seeds import MAX_SEED
-from catgan.serving.service import WITHHELD, Service
+from catgan.serving.service import Service
 from catgan.ui import controls
 from catgan.ui.address import IN_BROWSER, Address
 from catgan.ui.link import Link
-from catgan.ui.tabs import evolution
+from catgan.ui.tabs import common, evolution
+from catgan.ui.tabs.common import PREFIX, SEED, SENTENCE, TAU
 from catgan.ui.views import lessons, markup
 
 _PARTS = {"catgan": "CatGAN", "evolution": "Evolution", "cross-alignment": "Cross-alignment"}
-_SCREENED = 2
-"""The most samples of a category that the discriminator's table shows."""
-_ABSENT = markup.notice("No model here was stored with its discriminator.")
 
 
 def _lesson(catalogue: Catalogue, method: str) -> str | None:
@@ -45,27 +37,15 @@ def _reliability(catalogue: Catalogue, name: str) -> str:
     )
 
 
-def _screen(
-    service: Service, typed: str, written: Sequence[list[str]], tokenizer: Tokenizer
-) -> None:
-    """Refuse a whole diagram if the visitor's text or one of the model's sentences is withheld."""
-    service.check(typed)
-    if any(service.withheld([render(tokens, tokenizer) for tokens in written])):
-        raise CatGANError(f"{WITHHELD} Try other words, or new noise.")
-
-
 def _catgan(catalogue: Catalogue, name: str) -> None:
-    service = Service(catalogue)
-    about = catalogue.about[corpus_of(name)]
-    categories = catalogue.checkpoints[name].manifest.learned
-    choices, typed = controls.category_choices(categories), next(iter(about.examples), "")
+    service, about = Service(catalogue), catalogue.about[corpus_of(name)]
 
-    def settle(link: Link) -> None:
-        link.choice("category", choices, categories[-1])
-        link.text("prefix", about.opening)
-        link.number("tau", *controls.TAUS, 1)
-        link.number("seed", 0, MAX_SEED, controls.FIRST_SEED)
-        link.text("text", typed)
+    def describe(link: Link) -> None:
+        common.read_category(catalogue, link, name)
+        PREFIX.read(link, label="The words so far", default=about.opening)
+        TAU.read(link, label="Sharpness τ")
+        SEED.read(link)
+        SENTENCE.read(link, default=next(iter(about.examples), ""))
 
     controls.html(
         markup.lead(
@@ -73,53 +53,38 @@ def _catgan(catalogue: Catalogue, name: str) -> None:
             "category, and a discriminator learns to catch them. Follow one word through both."
         )
     )
-    address = Address("catgan", None, settle)
+    address = Address("catgan", None, describe, catalogue)
     with gr.Row(equal_height=True):
-        category = controls.dropdown("Category", choices, categories[-1])
-        prefix = gr.Textbox(
-            about.opening, label="The words so far", max_length=MAX_PREFIX_CHARACTERS, max_lines=1
-        )
-        tau = gr.Slider(*controls.TAUS, 1, step=0.1, label="Sharpness τ", buttons=[], min_width=220)
-    seed = gr.Number(controls.FIRST_SEED, precision=0, visible="hidden")
-    more = gr.Button("Draw new noise")
+        address.show("category")
+        address.show("prefix")
+        address.show("tau", min_width=220)
+    common.seed_button("Draw new noise", address.show("seed", visible="hidden"))
     diagram = controls.html(elem_id="catgan-diagram")
     controls.html(markup.heading("Try the discriminator", _reliability(catalogue, name)))
-    text = gr.Textbox(typed, label="Your sentence", max_length=controls.SHORT_TEXT, max_lines=1)
+    address.show("text")
     scores = controls.html(elem_id="discriminated")
     controls.html(markup.note(about.description))
 
-    def draw(chosen: str, words: str | None, sharpness: float, noise: int) -> str:
+    def draw(category: str, prefix: str | None, tau: float, seed: int) -> str:
         trace = catalogue.derived(name, CatGANTrace)
-        words, sharpness = words or "", number("τ", sharpness, *controls.TAUS)
-        if service.screens:
-            step = trace.step(chosen, words, sharpness, noise, 1)
-            _screen(service, words, [step.sentence], trace.manifest.tokenizer)
-        return lessons.catgan(trace, chosen, words, sharpness, noise)
+        return lessons.catgan(service, trace, category, prefix or "", TAU.check(tau), seed)
 
-    def score(sentence: object, noise: object) -> str:
-        trace, sentence = catalogue.derived(name, CatGANTrace), controls.short_text(sentence)
-        noise = whole_number("The seed", noise, 0, MAX_SEED)
-        if service.screens:
-            indices = range(len(trace.categories))
-            samples = [row for index in indices for row in trace.samples(index, _SCREENED, noise)]
-            _screen(service, sentence, samples, trace.manifest.tokenizer)
-        return lessons.discriminated(trace, sentence, noise)
+    def score(text: str | None, seed: int) -> str:
+        trace = catalogue.derived(name, CatGANTrace)
+        return lessons.discriminated(service, trace, SENTENCE.check(text or ""), SEED.check(seed))
 
-    controls.follow(draw, [category, prefix, tau, seed], [diagram], address)
-    controls.follow(score, [text, seed], [scores], address)
-    more.click(controls.new_seed, None, seed, **controls.EVENT)
-    fields = {"category": category, "prefix": prefix, "tau": tau, "seed": seed, "text": text}
-    address.keep(fields, redraws=False)
+    address.follow(draw, ["category", "prefix", "tau", "seed"], [diagram])
+    address.follow(score, ["text", "seed"], [scores])
+    address.keep(redraws=False)
 
 
 def _cross_alignment(catalogue: Catalogue, name: str) -> None:
-    about = catalogue.about[corpus_of(name)]
-    choices = controls.category_choices(catalogue.checkpoints[name].manifest.categories)
-    typed = next(iter(about.examples), "")
+    service, about = Service(catalogue), catalogue.about[corpus_of(name)]
+    styles = common.category_choices(catalogue.checkpoints[name].manifest.categories)
 
-    def settle(link: Link) -> None:
-        link.text("text", typed)
-        link.choice("style", choices)
+    def describe(link: Link) -> None:
+        SENTENCE.read(link, label="A short sentence", default=next(iter(about.examples), ""))
+        controls.Choice("style", "The style it has", choices=styles, radio=True).read(link)
 
     controls.html(
         markup.lead(
@@ -127,44 +92,36 @@ def _cross_alignment(catalogue: Catalogue, name: str) -> None:
             "sentences, one in each style. It never sees a sentence beside its rewrite."
         )
     )
-    address = Address("cross-alignment", None, settle)
+    address = Address("cross-alignment", None, describe, catalogue)
     with gr.Row(equal_height=True):
-        text = gr.Textbox(
-            typed, label="A short sentence", max_length=controls.SHORT_TEXT, max_lines=1, scale=2
-        )
-        style = gr.Radio(choices, value=choices[0][1], label="The style it has", min_width=260)
+        address.show("text", scale=2)
+        address.show("style", min_width=260)
     diagram = controls.html(elem_id="alignment-diagram")
     controls.html(markup.note(about.description))
 
-    def draw(sentence: object, chosen: str) -> str:
+    def draw(text: str | None, style: str) -> str:
         trace = catalogue.derived(name, CrossAlignmentTrace)
-        service, sentence = Service(catalogue), controls.short_text(sentence)
-        if service.screens:
-            decodings = trace.passage(sentence, chosen).decodings
-            _screen(service, sentence, decodings, trace.manifest.tokenizer)
-        return lessons.cross_alignment(trace, sentence, chosen)
+        return lessons.cross_alignment(service, trace, SENTENCE.check(text or ""), style)
 
-    controls.follow(draw, [text, style], [diagram], address)
-    address.keep({"text": text, "style": style}, redraws=False)
+    address.follow(draw, ["text", "style"], [diagram])
+    address.keep(redraws=False)
 
 
-def build(catalogue: Catalogue, page: gr.Blocks) -> gr.Radio:
+def build(catalogue: Catalogue) -> gr.Radio:
     """Returns the control that chooses the part. Its values are places in the address."""
     choices = [(title, place) for place, title in _PARTS.items()]
     part = gr.Radio(choices, value="catgan", label="Topic", container=False, elem_id="topic")
-    builders = {
-        "catgan": ("catgan", _catgan),
-        "cross-alignment": ("cross-aligned", _cross_alignment),
-    }
     columns = []
     for place in _PARTS:
         with gr.Column(visible=place == part.value) as column:
             if place == "evolution":
-                evolution.build(catalogue, page)
-            elif name := _lesson(catalogue, builders[place][0]):
-                builders[place][1](catalogue, name)
+                evolution.build(catalogue)
+            elif place == "catgan" and (name := _lesson(catalogue, "catgan")):
+                _catgan(catalogue, name)
+            elif place == "cross-alignment" and (name := _lesson(catalogue, "cross-aligned")):
+                _cross_alignment(catalogue, name)
             else:
-                controls.html(_ABSENT)
+                controls.html(markup.notice("No model here was stored with its discriminator."))
         columns.append(column)
     update = "({ __type__: 'update', visible: place === chosen })"
     script = f"(chosen) => {json.dumps(list(_PARTS))}.map((place) => {update})"

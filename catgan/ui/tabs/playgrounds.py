@@ -1,5 +1,6 @@
 """The Experiments tab's second part: Shen et al.'s puzzles, how each method scores, and a try."""
 
+from collections.abc import Mapping
 from functools import cache, partial
 from random import Random
 from typing import Any
@@ -9,43 +10,33 @@ import plotly.graph_objects as go
 
 from catgan.data.text.detokenize import word
 from catgan.data.text.user_text import is_word
-from catgan.errors import CatGANError, one_of
+from catgan.errors import CatGANError
 from catgan.evaluation.papers import claims
 from catgan.evaluation.papers.report import puzzle_table
-from catgan.evaluation.papers.results import Results, shipped
+from catgan.evaluation.papers.results import Results
 from catgan.metrics.recovery import right_words
 from catgan.models.catalogue import Catalogue, corpus_of, method_of
 from catgan.models.puzzle_model import PuzzleModel
 from catgan.seeds import derive
+from catgan.serving.service import WITHHELD, Service
 from catgan.ui import controls
 from catgan.ui.address import IN_BROWSER, Address
-from catgan.ui.tabs import experiments
+from catgan.ui.tabs import common, experiments
 from catgan.ui.views import colours, markup, plots, tables
 from catgan.ui.views.markup import parts
 
-MAX_CHARACTERS = controls.SHORT_TEXT
 _HTML = markup.macros("transfer")
 _TITLES = {"cipher": "Break a cipher", "shuffle": "Restore the word order"}
 
 
 def offered(catalogue: Catalogue) -> list[str]:
-    names = catalogue.names("transfer")
-    return [name for name in names if catalogue.checkpoints[name].manifest.solves_puzzle]
+    """The models that can be tried. A published cipher model has no key to scramble with."""
+    manifests = {name: catalogue.checkpoints[name].manifest for name in catalogue.names("transfer")}
+    puzzles = {name: m.training["puzzle"] for name, m in manifests.items() if m.solves_puzzle}
+    return [name for name, p in puzzles.items() if p.get("task") == "shuffle" or p.get("key")]
 
 
-def _model(catalogue: Catalogue, name: str) -> PuzzleModel:
-    model = catalogue.transfer(one_of("model", name, offered(catalogue)))
-    assert isinstance(model, PuzzleModel)
-    return model
-
-
-def _check(text: object) -> str:
-    if not isinstance(text, str) or not text.strip():
-        raise CatGANError("Type a short sentence, or pick an example.")
-    return controls.short_text(text)
-
-
-def _attempt(model: PuzzleModel, text: str) -> list[str]:
+def _attempt(service: Service, model: PuzzleModel, text: str) -> list[str]:
     """Scramble the text, let the model recover it, and return the rows of its card."""
     plain, puzzle, limit = model.tokens(text), model.puzzle, model.manifest.max_length
     if not 0 < len(plain) <= limit:
@@ -57,6 +48,8 @@ def _attempt(model: PuzzleModel, text: str) -> list[str]:
     while puzzle.task == "shuffle" and scrambled == plain and len(set(plain)) > 1:
         scrambled = puzzle.scramble(plain, rng)
     (recovered,) = model.solve([scrambled])
+    if any(service.withheld([" ".join(map(word, tokens)) for tokens in (scrambled, recovered)])):
+        return [parts.note(WITHHELD)]
     right = right_words(recovered, plain)
     kind, mark = ("agrees", "✓ ") if recovered == plain else ("", "")
     score = parts.term(
@@ -80,64 +73,54 @@ def _attempt(model: PuzzleModel, text: str) -> list[str]:
     return rows
 
 
-def view(catalogue: Catalogue, name: str, text: object) -> str:
-    return str(_card(catalogue, name, text))
+def view(catalogue: Catalogue, text: str | None) -> str:
+    """A card for each puzzle, with the text scrambled and recovered."""
+    service, text = Service(catalogue), common.SENTENCE.check(text or "")
+    if not text.strip():
+        raise CatGANError("Type a short sentence, or pick an example.")
+    service.check(text)
+    cards = []
+    for name in offered(catalogue):
+        model = catalogue.transfer(name)
+        assert isinstance(model, PuzzleModel)
+        about = catalogue.about[corpus_of(name)].description or f"The model is {name}."
+        colour, rows = colours.model_look(method_of(name)).colour, _attempt(service, model, text)
+        cards.append(parts.card(_TITLES[model.puzzle.task], colour, rows, about))
+    return str(_HTML.puzzles(cards))
 
 
-def _card(catalogue: Catalogue, name: str, text: object) -> str:
-    model = _model(catalogue, name)
-    about = catalogue.about[corpus_of(name)].description or f"The model is {name}."
-    colour = colours.model_look(method_of(name)).colour
-    return parts.card(_TITLES[model.puzzle.task], colour, _attempt(model, _check(text)), about)
-
-
-def views(catalogue: Catalogue, text: object) -> str:
-    return str(_HTML.puzzles(_card(catalogue, name, text) for name in offered(catalogue)))
-
-
-@cache
-def _results() -> list[Results]:
-    return [results for results in shipped().values() if results.of_puzzles]
-
-
-def against_rate(results: Results) -> go.Figure:
+def _against_rate(results: Results) -> go.Figure:
     figure = plots.figure(
         "Share of the vocabulary enciphered (%)", plots.axis_title("recovered"), 480
     )
     means = results.summary().query("stage == 'after' and metric == 'recovered'")
     for system, rows in means.groupby("system", sort=False):
         look = colours.model_look(results.methods[str(system)])
-        figure.add_scatter(
-            x=[int(case.rstrip("%")) for case in rows["case"]],
-            y=rows["mean"].tolist(),
-            name=plots.wrapped(str(system)),
-            mode="lines+markers",
-            line={"color": look.colour, "dash": look.dash},
-            marker={"symbol": look.symbol, "size": 8},
-            hovertemplate="%{fullData.name} at %{x}%: %{y:.1f}<extra></extra>",
-        )
+        x, y = [int(case.rstrip("%")) for case in rows["case"]], rows["mean"].tolist()
+        hover = "%{fullData.name} at %{x}%: %{y:.1f}<extra></extra>"
+        plots.add_line(figure, str(system), look, 8, x=x, y=y, hovertemplate=hover)
     return figure.update_xaxes(dtick=20).update_yaxes(range=[-3, 103])
 
 
-@cache
-def scores() -> tuple[Any, ...]:
-    table = puzzle_table(_results())
+def _scores(puzzles: list[Results]) -> tuple[Any, ...]:
+    """The claims and the table, and the plot of decipherment."""
+    table = puzzle_table(puzzles)
     header = [parts.metric("recovered"), *map(markup.readable, table.header[2:])]
-    papers = filter(None, (claims.reported(results.name) for results in _results()[:1]))
+    papers = filter(None, (claims.reported(results.name) for results in puzzles[:1]))
     notes = [table.note, *(f"The paper's {p.place}. {p.comparability}" for p in papers)]
-    findings = [finding for results in _results() for finding in claims.findings(results)]
-    title = f"The paper's {len(findings)} claims, as tested here: {experiments.counted(findings)}."
-    html = markup.finding(title) + experiments.listed(findings)
+    findings = [finding for results in puzzles for finding in claims.findings(results)]
+    html = markup.finding(experiments.tally(findings)) + experiments.listed(findings)
     html += markup.folded(
         "The table", tables.experiment(table, header, str) + markup.note(" ".join(notes))
     )
-    ciphers = [against_rate(results) for results in _results() if results.name == "decipherment"]
+    ciphers = [_against_rate(results) for results in puzzles if results.name == "decipherment"]
     return html, *(ciphers or [plots.message("Decipherment has not been run.")])
 
 
-def build(catalogue: Catalogue, tab: gr.Tab) -> None:
+def build(catalogue: Catalogue, shipped: Mapping[str, Results], tab: gr.Tab) -> None:
+    puzzles = [results for results in shipped.values() if results.of_puzzles]
     names = offered(catalogue)
-    if not names and not _results():
+    if not names and not puzzles:
         return
     lines = (line for name in names for line in catalogue.about[corpus_of(name)].examples)
     examples = list(dict.fromkeys(lines))
@@ -151,8 +134,9 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
         ),
         "puzzles",
     )
-    address = Address("experiments", tab, lambda link: link.text("text", first), "puzzles")
-    if _results():
+    describe = partial(common.SENTENCE.read, label="A sentence to scramble", default=first)
+    address = Address("experiments", tab, describe, catalogue, "puzzles")
+    if puzzles:
         table, figure = controls.html(elem_id="puzzle-table"), controls.plot("rate-plot")
         controls.html(
             markup.note(
@@ -161,10 +145,10 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
                 "alignment. Parallel pairs was shown the answers, so it is the networks' ceiling."
             )
         )
-        controls.follow(scores, [], [table, figure], address)
-    text = gr.Textbox(first, label="A sentence to scramble", max_lines=1, visible=bool(names))
-    example = controls.example_picker(examples, text, "Sentences to try")
+        address.follow(cache(lambda: _scores(puzzles)), [], [table, figure])
+    text = address.show("text", visible=bool(names))
+    example = common.example_picker(examples, text, "Sentences to try")
     example.input(None, example, text, js="(chosen) => chosen", **IN_BROWSER)
     output = controls.html(elem_id="playgrounds")
-    controls.follow(partial(views, catalogue), [text], [output], address, **controls.REWRITING)
-    address.keep({"text": text}, redraws=False)
+    address.follow(partial(view, catalogue), ["text"], [output], **controls.REWRITING)
+    address.keep(redraws=False)

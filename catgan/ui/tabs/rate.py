@@ -17,6 +17,7 @@ from starlette.routing import BaseRoute, Route
 
 from catgan import paths
 from catgan.errors import CatGANError
+from catgan.models.catalogue import Catalogue
 from catgan.study.design import Study
 from catgan.study.registry import Registry
 from catgan.study.sessions import NotReady, Sessions, Stale, TooFast
@@ -85,8 +86,8 @@ def _title(registry: Registry, study: Study, offered: list[Study]) -> str:
 
 
 def study_picker(
-    registry: Registry, place: str, tab: gr.Tab, every_study: bool = False
-) -> tuple[gr.Dropdown, Address]:
+    catalogue: Catalogue, registry: Registry, place: str, tab: gr.Tab, every_study: bool = False
+) -> Address:
     """Offer the shipped studies, and one of the owner's only if the address has its id.
 
     `every_study` offers all of them, and is for the owner's own page.
@@ -94,26 +95,24 @@ def study_picker(
     The chosen study is `rating` in the address, so the other tab and a reload show it too.
     """
 
-    def choices(linked: str | None = None) -> list[tuple[str, str]]:
+    def describe(link: Link) -> None:
         studies = {name: registry.get(name) for name in registry.shipped}
         if every_study:
             studies |= {name: registry.get(name) for name in registry.ids()}
         with suppress(CatGANError):
-            study = registry.linked(linked)
+            study = registry.linked(link.asked.get("rating"))
             studies[study.id] = study
         offered = list(studies.values())
-        return [(_title(registry, study, offered), study.id) for study in offered]
+        choices = [(_title(registry, study, offered), study.id) for study in offered]
+        controls.Choice("rating", "Study", choices=choices).read(link)
 
-    def settle(link: Link) -> None:
-        link.choice("rating", choices(link.asked.get("rating")))
-
-    address = Address(place, tab, settle)
-    picker = controls.dropdown("Study", choices(), next(iter(registry.shipped), None))
-    address.keep({"rating": picker}, shared=["rating"])
-    return picker, address
+    address = Address(place, tab, describe, catalogue)
+    address.show("rating")
+    address.keep(shared=["rating"])
+    return address
 
 
-def build(sessions: Sessions, tab: gr.Tab) -> None:
+def build(catalogue: Catalogue, sessions: Sessions, tab: gr.Tab) -> None:
     controls.html(
         markup.lead(
             "Be the judge: rate sentences without knowing what wrote them. "
@@ -125,5 +124,5 @@ def build(sessions: Sessions, tab: gr.Tab) -> None:
         return str(HTML.form(sessions.registry.linked(name).id))
 
     place = controls.html(elem_id="rating")
-    picker, address = study_picker(sessions.registry, "rate", tab)
-    controls.follow(form, [picker], [place], address, **STUDY_EVENT)
+    address = study_picker(catalogue, sessions.registry, "rate", tab)
+    address.follow(form, ["rating"], [place], **STUDY_EVENT)

@@ -124,7 +124,7 @@ def details(report: Report) -> str:
     return tables + markup.heading("How far to trust it") + markup.facts(report_text.facts(report))
 
 
-def build(sessions: Sessions, tab: gr.Tab, catalogue: Catalogue | None = None) -> None:
+def build(catalogue: Catalogue, sessions: Sessions, tab: gr.Tab) -> None:
     registry = sessions.registry
     controls.html(
         markup.lead(
@@ -132,8 +132,7 @@ def build(sessions: Sessions, tab: gr.Tab, catalogue: Catalogue | None = None) -
             "Trust a difference only if its interval leaves out zero."
         )
     )
-    is_owners = catalogue is not None and catalogue.is_owners
-    picker, address = rate.study_picker(registry, "scores", tab, every_study=is_owners)
+    address = rate.study_picker(catalogue, registry, "scores", tab, every_study=catalogue.is_owners)
     opening = controls.html(elem_id="scores-state")
     plot = controls.plot("scores-plot")
     rest = controls.html(elem_id="scores")
@@ -162,4 +161,4 @@ def build(sessions: Sessions, tab: gr.Tab, catalogue: Catalogue | None = None) -
         text = markup.finding(reason or report_text.NO_RATINGS)
         return text + invitation + status, gr.update(visible=False), ""
 
-    controls.follow(view, [picker], [opening, plot, rest], address, **rate.STUDY_EVENT)
+    address.follow(view, ["rating"], [opening, plot, rest], **rate.STUDY_EVENT)

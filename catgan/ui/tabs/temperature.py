@@ -5,34 +5,40 @@ from typing import Any
 
 import gradio as gr
 
-from catgan.errors import number, one_of
+from catgan.errors import CatGANError, one_of
 from catgan.models.catalogue import Catalogue, corpus_of
 from catgan.models.decoding.truncation import NONE, Truncation
-from catgan.models.text_generator import MAX_PREFIX_CHARACTERS, Sampling, Shares
-from catgan.seeds import MAX_SEED
+from catgan.models.text_generator import Sampling, Shares
 from catgan.serving.service import Service
-from catgan.ui import controls, live, pretrained, truncation
+from catgan.ui import controls, live
 from catgan.ui.address import Address
 from catgan.ui.link import Link
+from catgan.ui.tabs import common
+from catgan.ui.tabs.common import PREFIX, SEED, TAU, TEMPERATURE
 from catgan.ui.views import curves, markup, sentences
 from catgan.ui.views.colours import category_colour
 
 _SENTENCES = 8
 
 
-def samples_view(
-    catalogue: Catalogue, name: str, temperature: float, seed: int, cut: Truncation = NONE
-) -> str:
-    return _cards(catalogue, name, temperature, seed, cut).result()
+def _describe(catalogue: Catalogue, link: Link) -> None:
+    name = common.read_model(catalogue, link, catalogue.names())
+    about = catalogue.about[corpus_of(name)]
+    TEMPERATURE.read(link, default=about.temperature, step=0.01)
+    common.read_truncation(link, NONE)  # Truncation would hide the temperature's effect.
+    SEED.read(link)
+    common.read_category(catalogue, link, name)
+    PREFIX.read(link, label="After the words", default=about.opening)
+    TAU.read(link)
 
 
-def _cards(
-    catalogue: Catalogue, name: str, temperature: float, seed: int, cut: Truncation
-) -> sentences.Cards:
+def samples_view(catalogue: Catalogue, name: str, temperature: float, seed: int) -> str:
+    return _cards(catalogue, name, Sampling(temperature, seed)).result()
+
+
+def _cards(catalogue: Catalogue, name: str, options: Sampling) -> sentences.Cards:
     model = catalogue.generator(name)
-    temperature = number("The temperature", temperature, *controls.TEMPERATURES)
     count = min(4, max(1, _SENTENCES // len(model.categories)))
-    options = Sampling(temperature, seed, truncation=cut)
     return sentences.Cards(Service(catalogue), model, count, options)
 
 
@@ -55,56 +61,58 @@ def bars_view(
     prefix: str | None,
     cut: Truncation = NONE,
 ) -> str:
-    model = catalogue.generator(name)
-    shares = model.next_words(category, prefix or "", temperature, 8, cut)
-    shares = _screened(catalogue, prefix or "", shares)
-    return sentences.bars(shares, _colour(model.categories, category))
+    model, prefix = catalogue.generator(name), prefix or ""
+    shares = _screened(catalogue, prefix, model.next_words(category, prefix, temperature, 8, cut))
+    return sentences.bars(shares, category_colour(*model.category_indices(category)))
 
 
 def tau_view(
     catalogue: Catalogue, name: str, tau: float, seed: int, category: str, prefix: str | None
 ) -> str:
-    model = catalogue.generator(name)
-    shares = model.soft_token(category, prefix or "", number("τ", tau, *controls.TAUS), seed, 4)
-    shares = _screened(catalogue, prefix or "", shares)
-    return sentences.bars(shares, _colour(model.categories, category)) + markup.note(
-        f"With this noise the word after “{prefix or ''}…” is "
-        f"“{sentences.token_label(shares[0][0])}” at every τ."
-    )
+    model, prefix = catalogue.generator(name), prefix or ""
+    shares = model.soft_token(category, prefix, TAU.check(tau), seed, 4)
+    shares = _screened(catalogue, prefix, shares)
+    word = sentences.token_label(shares[0][0])
+    note = markup.note(f"With this noise the word after “{prefix}…” is “{word}” at every τ.")
+    return sentences.bars(shares, category_colour(*model.category_indices(category))) + note
 
 
-def _colour(categories: list[str], category: str) -> str:
-    return category_colour(categories.index(one_of("category", category, categories)))
-
-
-def _settle(catalogue: Catalogue, link: Link) -> None:
-    name = pretrained.linked(catalogue, link, truncated=False)  # Truncation would hide the effect.
-    categories = catalogue.checkpoints[name].manifest.learned
-    link.number("seed", 0, MAX_SEED, controls.FIRST_SEED)
-    link.choice("category", controls.category_choices(categories), categories[-1])
-    link.text("prefix", catalogue.about[corpus_of(name)].opening)
-    link.number("tau", *controls.TAUS, 1)
+def _at_temperature(
+    catalogue: Catalogue,
+    name: str,
+    temperature: float,
+    rule: str,
+    seed: int,
+    category: str,
+    prefix: str | None,
+) -> tuple[Any, ...]:
+    """The sentences, the next word's bars, and the curve."""
+    name = one_of("model", name, catalogue.names())
+    temperature, cut = TEMPERATURE.check(temperature), common.truncation_of(rule)
+    cards = _cards(catalogue, name, Sampling(temperature, seed, truncation=cut)).now_or_live()
+    try:
+        bars = bars_view(catalogue, name, temperature, category, prefix, cut)
+    except CatGANError as error:
+        bars = markup.notice(str(error))
+    return cards, bars, curves.with_marker(catalogue, name, None if cut.rules else temperature)
 
 
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
-    names = catalogue.names()
-    about = catalogue.about[corpus_of(names[0])]
-    categories = catalogue.checkpoints[names[0]].manifest.learned
     controls.html(
         markup.lead(
             "Drag the slider and watch the same sentences go from dull to wild: "
             "the random noise is held fixed, so every change is the temperature's doing."
         )
     )
-    address = Address("temperature", tab, partial(_settle, catalogue))
+    address = Address("temperature", tab, partial(_describe, catalogue), catalogue)
     with gr.Row():
-        corpus, model = controls.corpus_picker(catalogue, names), controls.model_picker(names)
-        rule = truncation.picker()
+        address.show("corpus")
+        address.show("model", min_width=250)
+        address.show("cut", min_width=190)
     with gr.Row(elem_classes="in-sight"):
-        temperature = controls.temperature_slider(about.temperature, step=0.01)
+        address.show("t", scale=2, min_width=260)
     banner, samples = controls.html(elem_id="tempered-base"), controls.html(elem_id="tempered")
-    seed = gr.Number(controls.FIRST_SEED, precision=0, visible="hidden")
-    more = gr.Button("Draw new noise")
+    common.seed_button("Draw new noise", address.show("seed", visible="hidden"))
     with gr.Row():
         with gr.Column(min_width=320):
             controls.html(
@@ -114,15 +122,8 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
                 )
             )
             with gr.Row():
-                choices = controls.category_choices(categories)
-                category = controls.dropdown("Category", choices, categories[-1])
-                prefix = gr.Textbox(
-                    about.opening,
-                    label="After the words",
-                    max_length=MAX_PREFIX_CHARACTERS,
-                    max_lines=1,
-                    min_width=140,
-                )
+                address.show("category")
+                address.show("prefix", min_width=140)
             bars = controls.html(elem_id="next-words")
         with gr.Column(min_width=320):
             controls.html(sentences.HTML.trade_off())
@@ -135,32 +136,14 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         )
     )
     with gr.Row():
-        tau = gr.Slider(
-            *controls.TAUS, 1, step=0.1, label="Training temperature τ", buttons=[], min_width=320
-        )
+        address.show("tau", min_width=320)
         with gr.Column(min_width=320):
             soft = controls.html(elem_id="soft-token")
 
-    def at_temperature(
-        name: str, heat: float, rule: str, noise: int, *place: str
-    ) -> tuple[Any, ...]:
-        name = one_of("model", name, catalogue.names())
-        heat = number("The temperature", heat, *controls.TEMPERATURES)
-        cut = truncation.of_value(rule)
-        return (
-            _cards(catalogue, name, heat, noise, cut).now_or_live(),
-            controls.or_notice(bars_view, catalogue, name, heat, *place, cut),
-            curves.with_marker(catalogue, name, None if cut.rules else heat),
-        )
-
-    place = [seed, category, prefix]
-    shown = [samples, bars, curve]
-    inputs = [model, temperature, rule, *place]
-    live.follow(at_temperature, inputs, shown, address.select, banner.change)
-    soften = partial(tau_view, catalogue)
-    controls.follow(soften, [model, tau, *place], [soft], address, **controls.SAMPLING)
-    fields = {"corpus": corpus, "model": model, "t": temperature, "cut": rule, "seed": seed}
-    resets = {"corpus": ["model", "t", "cut", "category", "prefix"], "model": []}
-    address.keep(fields | {"category": category, "prefix": prefix, "tau": tau}, resets)
-    pretrained.announce(catalogue, page, address, banner)
-    more.click(controls.new_seed, None, seed, **controls.EVENT)
+    keys = ["model", "t", "cut", "seed", "category", "prefix"]
+    outputs = [samples, bars, curve]
+    live.follow(address, partial(_at_temperature, catalogue), keys, outputs, banner.change)
+    keys = ["model", "tau", "seed", "category", "prefix"]
+    address.follow(partial(tau_view, catalogue), keys, [soft], **controls.SAMPLING)
+    address.keep(resets={"corpus": ["model", "t", "cut", "category", "prefix"], "model": []})
+    common.announce(catalogue, page, address, banner)

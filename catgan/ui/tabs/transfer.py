@@ -5,20 +5,27 @@ from typing import Any
 
 import gradio as gr
 
-from catgan.errors import CatGANError, check_characters, one_of
+from catgan.errors import CatGANError, one_of
 from catgan.evaluation.history import alignment_maps
 from catgan.evaluation.transfer.comparison import by_test, with_yours
-from catgan.evaluation.transfer.results import fullest, stored
-from catgan.models.catalogue import Catalogue, corpus_of, method_of
+from catgan.evaluation.transfer.results import TransferEvaluation, fullest, stored
+from catgan.models.catalogue import Catalogue, method_of
+from catgan.serving.service import MAX_REWRITING_JOBS
 from catgan.ui import controls, live
 from catgan.ui.address import IN_BROWSER, Address
+from catgan.ui.controls import Choice, Flag, Text
 from catgan.ui.link import Link
-from catgan.ui.rewriting import MAX_WAITING, Rewriting
-from catgan.ui.tabs import playgrounds
+from catgan.ui.rewriting import Rewriting
+from catgan.ui.tabs import common
 from catgan.ui.views import markup, rewrites, transfer_plots
 
-MAX_CHARACTERS, MAX_LINES = 1000, 10
-_OPPOSITE = ""
+TEXT = Text(
+    "text",
+    "Your text (up to 1,000 characters)",
+    limit=1000,
+    lines=10,
+    advice="For more, use the command catgan transfer.",
+)
 _LEADING = 2
 """Small models that are shown until the visitor asks for the rest."""
 _ALIGNED = "What is aligned"
@@ -35,21 +42,8 @@ _MAPS = {
         "and a probe guessing the style would be right half of the time.",
     ),
 }
-_MAP_CHOICES = [(title, key) for key, (title, _) in _MAPS.items()]
-_WATCHING: dict[str, Any] = {"concurrency_id": "rewrites", "concurrency_limit": MAX_WAITING}
-
-marked = rewrites.marked
-
-
-def check_text(text: object) -> str:
-    if not isinstance(text, str):
-        raise CatGANError("The text to rewrite must be a string.")
-    if len(text) > MAX_CHARACTERS or len(text.splitlines()) > MAX_LINES:
-        raise CatGANError(
-            f"The limit here is {MAX_CHARACTERS:,} characters on {MAX_LINES} lines. "
-            "For more, use the command catgan transfer."
-        )
-    return check_characters(text)
+_MAP = Choice("map", "Map", choices=[(title, key) for key, (title, _) in _MAPS.items()], radio=True)
+_WATCHING: dict[str, Any] = {"concurrency_id": "rewrites", "concurrency_limit": MAX_REWRITING_JOBS}
 
 
 def begin(
@@ -57,7 +51,7 @@ def begin(
 ) -> Rewriting | str:
     names = _leading(catalogue.names("transfer", one_of("corpus", corpus, catalogue.about)))
     later = [name for name in names if name not in catalogue.bases("transfer")][_LEADING:]
-    text = check_text(text or "")
+    text = TEXT.check(text or "")
     if not text.strip() or not names:
         raise CatGANError("Type a sentence, or pick an example.")
     if target:
@@ -69,10 +63,7 @@ def view(
     catalogue: Catalogue, corpus: str, text: str | None, style: str | None, every: bool = True
 ) -> str:
     """The finished cards. `style` is the one that the text is to be taken for."""
-    styles = _styles(
-        catalogue,
-        one_of("corpus", corpus, [corpus_of(name) for name in catalogue.names("transfer")]),
-    )
+    styles = _styles(catalogue, corpus)
     target = styles[1 - styles.index(one_of("style", style, styles))] if style else None
     begun = begin(catalogue, corpus, text, target, every)
     return begun if isinstance(begun, str) else begun.result()
@@ -91,51 +82,72 @@ def _mapped(catalogue: Catalogue, corpus: str) -> str | None:
     """A cross-aligned model of this corpus whose log has the map."""
     lessons = (n for n in catalogue.lessons() if catalogue.checkpoints[n].manifest.corpus == corpus)
     names = [*catalogue.names("transfer", corpus), *lessons]
-    own = (n for n in names if catalogue.checkpoints[n].manifest.method == "cross-aligned")
-    return next((name for name in own if catalogue.derived(name, alignment_maps)), None)
+    aligned = (n for n in names if catalogue.checkpoints[n].manifest.method == "cross-aligned")
+    return next((name for name in aligned if catalogue.derived(name, alignment_maps)), None)
 
 
 def offered(catalogue: Catalogue) -> list[str]:
-    return [n for n in catalogue.names("transfer") if n not in playgrounds.offered(catalogue)]
+    names = catalogue.names("transfer")
+    return [name for name in names if not catalogue.checkpoints[name].manifest.solves_puzzle]
 
 
-def _options(catalogue: Catalogue, corpus: str) -> tuple[list[tuple[str, str]], list[str]]:
-    choices = [("Opposite", _OPPOSITE), *controls.category_choices(_styles(catalogue, corpus))]
-    return choices, list(catalogue.about[corpus].examples)
+def _describe(catalogue: Catalogue, link: Link) -> None:
+    corpus = common.read_corpus(catalogue, link, offered(catalogue))
+    TEXT.read(link, default=next(iter(catalogue.about[corpus].examples), ""))
+    styles = [("Opposite", ""), *common.category_choices(_styles(catalogue, corpus))]
+    Choice("to", "Make it", choices=styles, radio=True).read(link)
+    Flag("all", "Show the other models too").read(link)
+    _MAP.read(link)
 
 
-def _settle(catalogue: Catalogue, link: Link) -> None:
-    catalogue.refresh()
-    styles, examples = _options(catalogue, link.corpus(catalogue, offered(catalogue)))
-    link.text("text", next(iter(examples), ""))
-    link.choice("to", styles)
-    link.choice("map", _MAP_CHOICES)
-    link.flag("all")
+def _measured(catalogue: Catalogue, corpus: str) -> dict[str, TransferEvaluation]:
+    names = _leading(catalogue.names("transfer", one_of("corpus", corpus, catalogue.about)))
+    return {name: evaluation for name in names if (evaluation := catalogue.derived(name, fullest))}
 
 
-def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
-    styles, examples = _options(catalogue, corpus_of(offered(catalogue)[0]))
+def _results(catalogue: Catalogue, corpus: str) -> tuple[Any, ...]:
+    """The tables, the plot of accuracy against content, and the corpus's examples."""
+    ours, examples = _measured(catalogue, corpus), list(catalogue.about[corpus].examples)
+    systems = with_yours(ours) if catalogue.is_owners else ours
+    plotted = {evaluation.conditions.corpus for evaluation in systems.values()}
+    html = markup.folded("The table, with the published systems", transfer_plots.table(systems))
+    for test, evaluations in by_test({n: catalogue.derived(n, stored) for n in ours}).items():
+        if test.corpus not in plotted:
+            title = f"The same models on other text: {test.corpus}"
+            html += markup.folded(title, transfer_plots.table(evaluations))
+    picker = gr.update(choices=examples, value=None, visible=bool(examples))
+    return html, transfer_plots.accuracy_against_content(systems), picker
+
+
+def _map(catalogue: Catalogue, corpus: str, kind: str) -> tuple[Any, ...]:
+    """The caption and the plot."""
+    about, measured = _MAPS[_MAP.check(kind)][1], _measured(catalogue, corpus)
+    if kind == "z":
+        others = {n: e for n, e in measured.items() if method_of(n) != "cross-aligned"}
+        return markup.heading(_ALIGNED, about), transfer_plots.content_maps(others)
+    name = _mapped(catalogue, corpus)
+    if name in catalogue.lessons():
+        about += " This is an extra run with the same settings."
+    maps = catalogue.derived(name, alignment_maps) if name else []
+    figure = transfer_plots.before_and_after(maps, _styles(catalogue, corpus))
+    return markup.heading(_ALIGNED, about), figure
+
+
+def build(catalogue: Catalogue, tab: gr.Tab) -> None:
     controls.html(
         markup.lead(
             "Type a sentence and see each model flip its sentiment: "
             "a good rewrite changes the verdict and keeps the rest."
         )
     )
-    address = Address("transfer", tab, partial(_settle, catalogue))
+    address = Address("transfer", tab, partial(_describe, catalogue), catalogue)
     with gr.Row(equal_height=True):
-        text = gr.Textbox(
-            examples[0] if examples else "",
-            label=f"Your text (up to {MAX_CHARACTERS:,} characters)",
-            lines=1,
-            max_lines=MAX_LINES,
-            scale=3,
-            min_width=300,
-        )
-        target = gr.Radio(styles, value=_OPPOSITE, label="Make it", scale=2, min_width=300)
-        corpus = controls.corpus_picker(catalogue, offered(catalogue))
-    example = controls.example_picker(examples, text, "Examples")
+        text = address.show("text", scale=3, min_width=300)
+        target = address.show("to", scale=2, min_width=300)
+        corpus = address.show("corpus")
+    example = common.example_picker(catalogue.about[corpus.value].examples, text, "Examples")
     output = controls.html(elem_id="rewrites")
-    every = gr.Checkbox(label="Show the other models too", container=False)
+    address.show("all", container=False)
     with gr.Row():
         with gr.Column(min_width=320):
             controls.html(
@@ -149,50 +161,16 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
             scores = controls.plot("transfer-plot")
         with gr.Column(min_width=320):
             caption = controls.html()
-            aligned = gr.Radio(_MAP_CHOICES, value="cross-aligned", label="Map", container=False)
+            address.show("map", container=False)
             maps = controls.plot("content-plot")
     table = controls.html(elem_id="transfer-table")
-
-    def measured(chosen: str) -> dict[str, Any]:
-        names = _leading(catalogue.names("transfer", one_of("corpus", chosen, catalogue.about)))
-        return {name: one for name in names if (one := catalogue.derived(name, fullest))}
-
-    def show_results(chosen: str) -> tuple[Any, ...]:
-        ours, examples = measured(chosen), list(catalogue.about[chosen].examples)
-        found = with_yours(ours) if catalogue.is_owners else ours
-        tests = by_test({name: catalogue.derived(name, stored) for name in ours})
-        plotted = {one.conditions.corpus for one in found.values()}
-        tables = {"The table, with the published systems": found} | {
-            f"The same models on other text: {test.corpus}": own
-            for test, own in tests.items()
-            if test.corpus not in plotted
-        }
-        return (
-            "".join(
-                markup.folded(title, transfer_plots.table(own)) for title, own in tables.items()
-            ),
-            transfer_plots.accuracy_against_content(found),
-            gr.update(choices=examples, value=None, visible=bool(examples)),
-        )
-
-    def show_map(chosen: str, kind: str) -> tuple[Any, ...]:
-        about = _MAPS[one_of("map", kind, _MAPS)][1]
-        if kind == "z":
-            others = {n: e for n, e in measured(chosen).items() if method_of(n) != "cross-aligned"}
-            return markup.heading(_ALIGNED, about), transfer_plots.content_maps(others)
-        name = _mapped(catalogue, chosen)
-        about += " This is an extra run with the same settings." * (name in catalogue.lessons())
-        found = catalogue.derived(name, alignment_maps) if name else []
-        figure = transfer_plots.before_and_after(found, _styles(catalogue, chosen))
-        return markup.heading(_ALIGNED, about), figure
 
     def show(*values: Any) -> list[Rewriting | str]:
         return [begin(catalogue, *values)]
 
     queues = {"starting": controls.REWRITING, "watching": _WATCHING}
-    live.follow(show, [corpus, text, target, every], [output], address.select, **queues)
-    controls.follow(show_results, [corpus], [table, scores, example], address)
-    controls.follow(show_map, [corpus, aligned], [caption, maps], address)
+    live.follow(address, show, ["corpus", "text", "to", "all"], [output], **queues)
+    address.follow(partial(_results, catalogue), ["corpus"], [table, scores, example])
+    address.follow(partial(_map, catalogue), ["corpus", "map"], [caption, maps])
     example.input(None, example, [text, target], js="(chosen) => [chosen, '']", **IN_BROWSER)
-    fields = {"corpus": corpus, "text": text, "to": target, "all": every, "map": aligned}
-    address.keep(fields, {"corpus": ["text", "to"]})
+    address.keep(resets={"corpus": ["text", "to"]})

@@ -1,8 +1,8 @@
 """Quality and diversity curves, drawn from stored evaluations."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -84,7 +84,7 @@ def trade_off(
 def with_marker(catalogue: Catalogue, name: str, temperature: float | None) -> PlotData:
     """One model's trade-off, with this temperature marked. Only the marker is drawn anew."""
     evaluation = evaluations_of(catalogue, [name]).get(name)
-    drawn = catalogue.derived(name, _plain_curve(catalogue, name))
+    drawn = catalogue.derived(name, _PlainCurve(name, evaluation))
     curve = evaluation.curve("distinct4", "bleu4") if evaluation else []
     measured = [result.temperature or 0 for result in evaluation.sweep] if evaluation else []
     whole = curve and len(curve) == len(measured)
@@ -93,24 +93,30 @@ def with_marker(catalogue: Catalogue, name: str, temperature: float | None) -> P
         colour = colours.model_look(method_of(name)).colour
         look = {"size": 20, "color": colours.translucent(colour, 0.35)}
         marker = {
-            **{"type": "scatter", "mode": "markers", "hoverinfo": "skip"},
-            **{"x": [float(x)], "y": [float(y)], "name": f"T = {temperature:.2f}"},
+            "type": "scatter",
+            "mode": "markers",
+            "hoverinfo": "skip",
+            "x": [float(x)],
+            "y": [float(y)],
+            "name": f"T = {temperature:.2f}",
             "marker": look | {"line": {"width": 2.5, "color": colour}},
         }
         drawn = drawn | {"data": [*drawn["data"], marker]}
     return PlotData(type="plotly", plot=json.dumps(drawn))
 
 
-@cache
-def _plain_curve(catalogue: Catalogue, name: str) -> Callable[[object], dict[str, Any]]:
-    """The same function on every call, so that the catalogue can remember its plot."""
+@dataclass(frozen=True)
+class _PlainCurve:
+    """Draws a model's trade-off. Two for one name are equal, so the catalogue caches the plot."""
 
-    def draw(_: object) -> dict[str, Any]:
-        evaluations = evaluations_of(catalogue, [name])
-        figure = trade_off(evaluations, "bleu4", "distinct4", None, 340) if evaluations else None
-        return json.loads((figure or plots.message(UNMEASURED, 340)).to_json())
+    name: str
+    evaluation: Evaluation | None = field(compare=False)
 
-    return draw
+    def __call__(self, _checkpoint: object) -> dict[str, Any]:
+        figure = plots.message(UNMEASURED, 340)
+        if self.evaluation:
+            figure = trade_off({self.name: self.evaluation}, "bleu4", "distinct4", None, 340)
+        return json.loads(figure.to_json())
 
 
 def _add_curve(
@@ -129,17 +135,10 @@ def _add_curve(
         showlegend=False,
         legendgroup=name,
     )
-    figure.add_scatter(
-        x=x.tolist(),
-        y=y["value"].tolist(),
-        name=plots.wrapped(model_label(name)),
-        mode="lines+markers",
-        line={"color": look.colour, "dash": look.dash, "width": 2},
-        marker={"symbol": look.symbol, "size": 6 if len(x) > 2 else 10},
-        hovertext=[f"<b>{plots.wrapped(model_label(name))}</b> {text}" for text in hover],
-        hoverinfo="text",
-        legendgroup=name,
-    )
+    label = model_label(name)
+    texts = [f"<b>{plots.wrapped(label)}</b> {text}" for text in hover]
+    points = {"x": x.tolist(), "y": y["value"].tolist(), "hovertext": texts, "hoverinfo": "text"}
+    plots.add_line(figure, label, look, 6 if len(x) > 2 else 10, legendgroup=name, **points)
 
 
 def _hover(

@@ -1,13 +1,15 @@
 """The two papers' diagrams, filled with what a model computed for the visitor's choice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from markupsafe import Markup
 
 from catgan.data.text.detokenize import render
 from catgan.data.vocabulary import RESERVED, UNKNOWN
+from catgan.errors import CatGANError
 from catgan.models.traces.catgan import CatGANTrace
 from catgan.models.traces.cross_alignment import CrossAlignmentTrace
+from catgan.serving.service import WITHHELD, Service
 from catgan.ui.views import markup, sentences
 from catgan.ui.views.colours import category_colour
 
@@ -27,80 +29,82 @@ def strip(values: Sequence[float]) -> str:
     return HTML.strip(",".join(stops), len(values))
 
 
-def catgan(trace: CatGANTrace, category: str, prefix: str, tau: float, seed: int) -> str:
+def _screen(service: Service, typed: str, written: Iterable[str]) -> None:
+    """Refuse a whole diagram if the visitor's text or one of the model's sentences is withheld."""
+    service.check(typed)
+    if any(service.withheld(list(written))):
+        raise CatGANError(f"{WITHHELD} Try other words, or new noise.")
+
+
+def catgan(
+    service: Service, trace: CatGANTrace, category: str, prefix: str, tau: float, seed: int
+) -> str:
     step, label = trace.step(category, prefix, tau, seed, _WORDS), sentences.token_label
-    colour = category_colour(
-        [name.casefold() for name in trace.categories].index(category.casefold())
-    )
+    sentence = render(step.sentence, trace.manifest.tokenizer)
+    _screen(service, prefix, [sentence])
+    colour = category_colour(*trace.model.category_indices(category))
     race = [
         [
-            label(one.token),
-            f"{one.log_chance:.2f}",
-            f"{one.noise:+.2f}",
-            f"{round(one.log_chance, 2) + round(one.noise, 2):.2f}",
+            label(word.token),
+            f"{word.log_chance:.2f}",
+            f"{word.noise:+.2f}",
+            f"{round(word.log_chance, 2) + round(word.noise, 2):.2f}",
         ]
-        for one in step.leading
+        for word in step.leading
     ]
+    words = ["(start)", *map(label, step.opening)]
+    odds = sentences.bars([(word.token, word.chance) for word in step.likeliest], colour)
+    soft = sentences.bars([(word.token, word.soft) for word in step.leading], colour)
     (scores,) = trace.scores([step.sentence])
-    return str(
-        HTML.catgan(
-            category=category,
-            step=step,
-            embedding=strip(step.embedding),
-            memories=zip(
-                ["(start)", *map(label, step.opening)], map(strip, step.memories), strict=True
-            ),
-            odds=Markup(
-                sentences.bars([(one.token, one.chance) for one in step.likeliest], colour)
-            ),
-            race=race,
-            soft=Markup(sentences.bars([(one.token, one.soft) for one in step.leading], colour)),
-            drawn=label(step.leading[0].token),
-            tau=tau,
-            sentence=render(step.sentence, trace.manifest.tokenizer),
-            scores=zip(
-                map(markup.readable, trace.categories), map(HTML.score, scores), strict=True
-            ),
-        )
+    diagram = HTML.catgan(
+        category=category,
+        step=step,
+        embedding=strip(step.embedding),
+        memories=zip(words, map(strip, step.memories), strict=True),
+        odds=Markup(odds),
+        race=race,
+        soft=Markup(soft),
+        drawn=label(step.leading[0].token),
+        tau=tau,
+        sentence=sentence,
+        scores=zip(map(markup.readable, trace.categories), map(HTML.score, scores), strict=True),
     )
+    return str(diagram)
 
 
-def discriminated(trace: CatGANTrace, text: str, seed: int) -> str:
+def discriminated(service: Service, trace: CatGANTrace, text: str, seed: int) -> str:
     """The visitor's sentence above some generated ones, with each one's score in each category."""
     typed, names = trace.read(text), trace.categories
     rows = [("Yours", text, typed)] if typed else []
     for index, name in enumerate(names):
         for tokens in trace.samples(index, max(1, _GENERATED // len(names)), seed):
             rows.append((f"Generated as {name}", render(tokens, trace.manifest.tokenizer), tokens))
+    _screen(service, text, (sentence for _, sentence, _ in rows))
     scores = trace.scores([tokens for *_, tokens in rows])
     cells = [
-        [HTML.whose(label, shown), *map(HTML.score, own)]
-        for (label, shown, _), own in zip(rows, scores, strict=True)
+        [HTML.whose(label, sentence), *map(HTML.score, by_category)]
+        for (label, sentence, _), by_category in zip(rows, scores, strict=True)
     ]
-    unknown = ", ".join(f"“{t}”" for t in dict.fromkeys(typed) if t not in trace.vocabulary)
-    return markup.text_table(["Sentence", *(f"Real {name}" for name in names)], cells) + (
-        markup.notice(f"The discriminator does not know {unknown}, so its score means little.")
-        if unknown
-        else ""
-    )
+    html = markup.text_table(["Sentence", *(f"Real {name}" for name in names)], cells)
+    if unknown := ", ".join(f"“{t}”" for t in dict.fromkeys(typed) if t not in trace.vocabulary):
+        warning = f"The discriminator does not know {unknown}, so its score means little."
+        html += markup.notice(warning)
+    return html
 
 
-def cross_alignment(trace: CrossAlignmentTrace, text: str, style: str) -> str:
-    found, styles = trace.passage(text, style), trace.model.categories
-    own = trace.model.style(style)
-    order = {own: "Reconstruction", 1 - own: "Transfer"}
+def cross_alignment(service: Service, trace: CrossAlignmentTrace, text: str, style: str) -> str:
+    passage, styles = trace.passage(text, style), trace.model.categories
+    decoded = [render(tokens, trace.manifest.tokenizer) for tokens in passage.decodings]
+    _screen(service, text, decoded)
+    source = trace.model.style(style)
+    kinds = {source: "Reconstruction", 1 - source: "Transfer"}
     words = [
-        "(unknown)" if t == RESERVED[UNKNOWN] else sentences.token_label(t) for t in found.tokens
+        "(unknown)" if t == RESERVED[UNKNOWN] else sentences.token_label(t) for t in passage.tokens
     ]
-    decodings = [
-        (f"{kind}, as {styles[index]}", render(found.decodings[index], trace.manifest.tokenizer))
-        for index, kind in order.items()
-    ]
-    scores = [[kind, *map(HTML.score, found.scores[index])] for index, kind in order.items()]
+    decodings = [(f"{kind}, as {styles[index]}", decoded[index]) for index, kind in kinds.items()]
+    scores = [[kind, *map(HTML.score, passage.scores[index])] for index, kind in kinds.items()]
     header = ["Decoding", *(f"Real {name}" for name in styles)]
-    content = strip(found.content)
+    size, content = len(passage.content), strip(passage.content)
     return str(
-        HTML.cross_alignment(
-            styles[own], words, len(found.content), content, decodings, header, scores
-        )
+        HTML.cross_alignment(styles[source], words, size, content, decodings, header, scores)
     )

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
@@ -65,14 +64,6 @@ def finding(text: str) -> str:
     return str(parts.finding(text))
 
 
-def term(label: str, explanation: str) -> str:
-    return str(parts.term(label, explanation))
-
-
-def metric(key: str) -> str:
-    return str(parts.metric(key))
-
-
 def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return str(parts.table(header, rows))
 
@@ -81,24 +72,6 @@ def facts(named: Mapping[str, str]) -> str:
     return str(parts.facts(named))
 
 
-# These take HTML, and trust it. New code calls `parts`, which does not.
-
-
-def card(title: str, colour: str, rows: Iterable[str], subtitle: str = "") -> str:
-    return str(parts.card(title, colour, map(Markup, rows), subtitle))
-
-
-def cards(contents: Iterable[str]) -> str:
-    return str(parts.cards(map(Markup, contents)))
-
-
-def folded(summary: str, content: str) -> str:
-    return str(parts.folded(summary, Markup(content)))
-
-
-def table(header: Sequence[str], rows: Iterable[Sequence[str]], kind: str = "figures") -> str:
-    return str(parts.table(map(Markup, header), (map(Markup, row) for row in rows), kind))
-
-
-def csv_link(frame: pd.DataFrame, filename: str, label: str = "Download CSV") -> str:
-    return str(parts.csv_link(frame, filename, Markup(label)))
+def folded(summary: str, html: str) -> str:
+    """`html` is trusted."""
+    return str(parts.folded(summary, Markup(html)))

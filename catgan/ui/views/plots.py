@@ -7,6 +7,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from catgan.metrics.glossary import GLOSSARY
+from catgan.ui.views.colours import NEUTRAL, Look
 
 AXIS = {
     "gridcolor": "rgba(138,143,152,0.2)",
@@ -34,6 +35,21 @@ def figure(x: str, y: str, height: int = 320, **layout: Any) -> go.Figure:
             **layout,
         }
     )
+
+
+def add_line(plot: go.Figure, name: str, look: Look, size: int, **points: Any) -> None:
+    """Draw a model's points, joined by its line. `size` is that of the markers."""
+    plot.add_scatter(
+        name=wrapped(name),
+        mode="lines+markers",
+        line={"color": look.colour, "dash": look.dash},
+        marker={"symbol": look.symbol, "size": size},
+        **points,
+    )
+
+
+def mark_end_of_pretraining(plot: go.Figure) -> None:
+    plot.add_vline(0, line={"color": NEUTRAL, "dash": "dot", "width": 1.5})
 
 
 def message(text: str, height: int = 320) -> go.Figure:

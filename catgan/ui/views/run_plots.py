@@ -9,7 +9,7 @@ _PRETRAINING_WIDTH = 0.6
 """Pre-training's width on the axis, as a share of the next phase's. Their steps are not alike."""
 
 
-def over_training(history: History, key: str, method: str = "catgan") -> go.Figure:
+def over_training(history: History, key: str, method: str) -> go.Figure:
     iterations = len(history.iterations) or max([1, *(entry["step"] for entry in history.checks)])
     kind = "Evolutionary" if history.iterations else "Adversarial"
     figure = plots.figure("", plots.axis_title(key), 300)
@@ -20,22 +20,16 @@ def over_training(history: History, key: str, method: str = "catgan") -> go.Figu
         scale = _PRETRAINING_WIDTH * iterations / last
         phases.insert(0, ("Pre-training", "mle", "step", history.pretraining, scale, last))
         ticks[-last * scale / 2] = f"{last:,} steps"
-        figure.add_vline(0, line={"color": colours.NEUTRAL, "dash": "dot", "width": 1.5})
+        plots.mark_end_of_pretraining(figure)
         figure.add_annotation(
             text="end of pre-training", x=0, y=1, yref="paper", xanchor="left", yanchor="top"
         ).update_annotations(showarrow=False)
-    for label, method, unit, entries, scale, end in phases:
-        look, checks = colours.model_look(method), [e for e in entries if key in e["figures"]]
-        figure.add_scatter(
-            x=[(entry["step"] - end) * scale for entry in checks],
-            y=[entry["figures"][key] for entry in checks],
-            customdata=[entry["step"] for entry in checks],
-            name=label,
-            mode="lines+markers",
-            line={"color": look.colour, "dash": look.dash},
-            marker={"symbol": look.symbol, "size": 5},
-            hovertemplate=f"{label} {unit} %{{customdata}}: %{{y:.3f}}<extra></extra>",
-        )
+    for label, phase_method, unit, entries, scale, end in phases:
+        checks = [entry for entry in entries if key in entry["figures"]]
+        steps, values = [c["step"] for c in checks], [c["figures"][key] for c in checks]
+        x, look = [(step - end) * scale for step in steps], colours.model_look(phase_method)
+        hover = f"{label} {unit} %{{customdata}}: %{{y:.3f}}<extra></extra>"
+        plots.add_line(figure, label, look, 5, x=x, y=values, customdata=steps, hovertemplate=hover)
     values = [value for trace in figure.data for value in trace.y]
     if values:  # Room above the curves for the label.
         low, spread = min(values), max(values) - min(values) or 1
