@@ -13,63 +13,43 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+from catgan.data.files.archives import FOLDER_ARCHIVES
 from catgan.data.files.layout import is_text
 from catgan.data.locating import read_source
 from catgan.data.reading import Reading
-from catgan.data.segmenting import irreversible_tokenizer
-from catgan.data.sources import FileAccount, Source
-from catgan.data.text.tokens import Tokenizer
+from catgan.data.sources import Source
 from catgan.errors import CatGANError
 
-_RENAMED_RECIPES = {"recipe:wmt17-news": "recipe:wmt17-mixed"}
-"""By its name in 441ba45, a recipe's present name."""
 
-
-def earlier_readings(
-    data: str | Path, reading: Reading, known: Tokenizer | None, today: Source | None
-) -> Iterator[tuple[Source, Reading, Tokenizer | None]]:
-    """Each way in which an earlier release may have read DATA: rows, options and tokeniser.
-
-    `today` is DATA as it is read today, or None if it is refused. Files are read again only where
-    that can give other rows.
-    """
-    reading = replace(reading, earlier_rules=True)
-    tokenizers = [known] if known else [None, irreversible_tokenizer(reading)]
-    for source, options in _sources(data, reading, today):
-        for tokenizer in tokenizers:
-            yield source, options, tokenizer
-
-
-def _sources(
+def earlier_sources(
     data: str | Path, reading: Reading, today: Source | None
 ) -> Iterator[tuple[Source, Reading]]:
+    """The rows that an earlier release may have read from DATA, each with its options.
+
+    `today` is DATA as it is read today, or None if it is refused. A single table is not read again.
+    """
+    reading, tries = replace(reading, earlier_rules=True), []
     if today and not today.depends_on_rules:
         yield today, reading
-    for changes in _changes_worth_trying(today):
-        with suppress(CatGANError):
-            options = replace(reading, **changes)
-            yield read_source(data, options), options
-    if renamed := _RENAMED_RECIPES.get(str(data).lower()):
-        with suppress(CatGANError):
-            name = str(data).lower().removeprefix("recipe:")
-            yield replace(read_source(renamed, reading), name=name), reading
-
-
-def _changes_worth_trying(today: Source | None) -> Iterator[dict[str, Any]]:
-    if not today or today.depends_on_rules:
-        yield {}
-    if not today or today.depends_on_names:
-        yield {"file_names": "splits"}
-        yield {"file_names": "categories"}
+    else:
+        tries.append(reading)
+    files = today.account.files if today else []
+    path = Path(data).expanduser()
+    is_folder = path.is_dir() or path.name.lower().endswith(FOLDER_ARCHIVES)
+    if not today or (is_folder and not today.public):
+        tries.append(replace(reading, file_names="splits"))
+        tries.append(replace(reading, file_names="categories"))
+        tries.append(replace(reading, no_labels=True))  # Tables of one column were one category.
     if not today:  # 441ba45 did not look for stray quotes.
-        yield {"file_names": "splits", "quoting": "standard"}
-    if not today or any(file.label_column and is_text(Path(file.name)) for file in today.files):
-        yield {"separator": "none"}  # It read a line with a tab or `__label__` as plain text.
-    if not today or (len(today.files) > 1 and any(map(_is_unlabelled_table, today.files))):
-        yield {"no_labels": True}  # It made one category of all tables that have one column.
-
-
-def _is_unlabelled_table(file: FileAccount) -> bool:
-    return bool(file.category) and not (file.name.endswith("/") or is_text(Path(file.name)))
+        tries.append(replace(reading, file_names="splits", quoting="standard"))
+    if not today or any(file.label_column and is_text(Path(file.name)) for file in files):
+        tries.append(replace(reading, separator="none"))  # It did not look for labels in lines.
+    for options in tries:
+        with suppress(CatGANError):
+            source = read_source(data, options)
+            if not today or source.splits != today.splits:
+                yield source, options
+    if str(data).lower() == "recipe:wmt17-news":  # In 441ba45, this was the other recipe's name.
+        with suppress(CatGANError):
+            yield replace(read_source("recipe:wmt17-mixed", reading), name="wmt17-news"), reading

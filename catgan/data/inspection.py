@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from catgan.data.corpus import sentences
-from catgan.data.files.problems import ColumnError
+from catgan.data.files.rows import ColumnError
 from catgan.data.preparing import Loaded
 from catgan.data.vocabulary import LIMIT, Vocabulary
 from catgan.errors import CatGANError, Message, Option
@@ -42,7 +42,7 @@ def inspect(loaded: Loaded) -> dict[str, Any]:
         "duplicates": len(train) - len(different),
         "held_out_in_training": sum(hash(tuple(row)) in different for row in held_out),
         "dropped": dict(loaded.dropped),
-        "columns": loaded.columns,
+        "columns": _columns(loaded),
         **account(loaded),
         "tokens": _kind_of_tokens(loaded),
         "tokenizer": asdict(corpus.tokenizer),
@@ -67,9 +67,18 @@ def account(loaded: Loaded) -> dict[str, Any]:
     return {
         "files": list(map(asdict, tally.files)),
         "unread": tally.unread,
-        "rows": {"read": tally.read, "used": tally.used, "dropped": tally.dropped},
+        "rows": {"read": tally.read, "used": tally.used, "dropped": dict(tally.dropped)},
         "masked_rows": tally.masked,
     }
+
+
+def _columns(loaded: Loaded) -> dict[str, Any]:
+    """The columns of the training table, and those chosen. Empty for plain lines."""
+    files = [file for file in loaded.account.files if file.text_column]
+    if not loaded.account.columns:
+        return {}
+    file = next((file for file in reversed(files) if file.split == "train"), files[0])
+    return {"all": loaded.account.columns, "text": file.text_column, "label": file.label_column}
 
 
 def _kind_of_tokens(loaded: Loaded) -> str:

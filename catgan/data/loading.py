@@ -1,15 +1,15 @@
 """Loading DATA as a corpus, as rows, or as a test for transfer models."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from catgan.data.corpus import Corpus, Split, TransferTest, digest_of
-from catgan.data.earlier_releases import earlier_readings
-from catgan.data.files.layout import layout_of
+from catgan.data.earlier_releases import earlier_sources
+from catgan.data.files.layout import parts_of
+from catgan.data.labels import categories_by_label
 from catgan.data.locating import corpus_name, read_source
 from catgan.data.oracle import PREFIX, Oracle
 from catgan.data.preparing import Loaded, prepare, sizes
@@ -17,7 +17,7 @@ from catgan.data.public.building import cached
 from catgan.data.puzzles import Puzzle, is_puzzle
 from catgan.data.reading import Reading
 from catgan.data.segmenting import choose_tokenizer, irreversible_tokenizer
-from catgan.data.sources import Row
+from catgan.data.sources import Row, Source
 from catgan.data.tables import read_lines
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError, one_of
@@ -68,33 +68,43 @@ def load(
     """
     if str(data).lower().startswith(PREFIX):
         corpus = Corpus.of_oracle(Oracle.at(str(data)))
-        return Loaded(corpus, sizes(corpus.train), Counter(), {})
+        return Loaded(corpus, sizes(corpus.train))
     puzzle = None
     if is_puzzle(data):
         puzzle, data = Puzzle.at(str(data))
         # A puzzle moves tokens about, so they cannot carry their spacing.
         known = known or irreversible_tokenizer(reading)
 
-    def earlier(digests: Collection[str]) -> Loaded | None:
-        for candidate in earlier_readings(data, reading, known, source) if digests else ():
-            with suppress(CatGANError):
-                loaded = _scrambled(prepare(*candidate), puzzle)
-                if _has_digest(loaded.corpus, digests):
-                    return loaded
+    def prepared(source: Source, reading: Reading, tokenizer: Tokenizer | None) -> Loaded:
+        loaded = prepare(source, reading, tokenizer)
+        if not puzzle:
+            return loaded
+        corpus, account = loaded.corpus.scrambled(puzzle), replace(loaded.account, columns=[])
+        return Loaded(corpus, sizes(corpus.train), account, loaded.dropped)
+
+    def earlier(today: Source | None, digests: Collection[str]) -> Loaded | None:
+        for source, options in earlier_sources(data, reading, today) if digests else ():
+            for tokenizer in [known] if known else [None, irreversible_tokenizer(reading)]:
+                with suppress(CatGANError):
+                    if _has_digest(
+                        (loaded := prepared(source, options, tokenizer)).corpus, digests
+                    ):
+                        return loaded
         return None
 
     source = None
     try:
         source = read_source(data, reading)
-        today = _scrambled(prepare(source, reading, known), puzzle)
+        loaded = prepared(source, reading, known)
     except CatGANError:
-        if before := earlier(stored_digests(source.name if source else corpus_name(Path(data)))):
+        name = source.name if source else corpus_name(Path(data))
+        if before := earlier(source, stored_digests(name)):
             return before
         raise
-    digests = stored_digests(today.corpus.name)
-    if digests and not _has_digest(today.corpus, digests):
-        return earlier(digests) or today
-    return today
+    digests = stored_digests(loaded.corpus.name)
+    if digests and not _has_digest(loaded.corpus, digests):
+        return earlier(source, digests) or loaded
+    return loaded
 
 
 def _has_digest(corpus: Corpus, digests: Collection[str]) -> bool:
@@ -103,17 +113,10 @@ def _has_digest(corpus: Corpus, digests: Collection[str]) -> bool:
     return corpus.digest in digests or any(digest_of(part) in digests for part in held_out)
 
 
-def _scrambled(loaded: Loaded, puzzle: Puzzle | None) -> Loaded:
-    if not puzzle:
-        return loaded
-    corpus = loaded.corpus.scrambled(puzzle)
-    return replace(loaded, corpus=corpus, rows=sizes(corpus.train), columns={})
-
-
 def load_rows(data: str | Path, reading: Reading) -> tuple[dict[str, list[Row]], list[str]]:
     """Each split's labelled rows as they were typed, with none held out; and notes on reading."""
     source = read_source(data, reading)
-    categories, dropped = source.categories(reading), source.dropped.copy()
+    categories, dropped = categories_by_label(source, reading), source.account.dropped
     splits = {
         split: [
             (" ".join(text.split()), categories[label])
@@ -124,7 +127,7 @@ def load_rows(data: str | Path, reading: Reading) -> tuple[dict[str, list[Row]],
     }
     dropped["rows with no text or no category"] = len(source.splits["train"]) - len(splits["train"])
     losses = [f"Dropped {count:,} {reason}." for reason, count in dropped.items() if count]
-    return splits, [*map(str, source.notes), *losses]
+    return splits, [*map(str, source.account.notes), *losses]
 
 
 def load_transfer_test(
@@ -142,7 +145,7 @@ def load_transfer_test(
     """
     split, reading = one_of("split", split, ("test", "valid")), reading or Reading()
     path = cached(data) or Path(data).expanduser()
-    parts = layout_of(path).parts if path.is_dir() else []
+    parts = parts_of(path) if path.is_dir() else []
     files = {
         part.category or part.files[0].stem: part.files[0] for part in parts if part.split == split
     }

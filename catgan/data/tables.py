@@ -5,29 +5,27 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from catgan.data.files.archives import check_downloaded, unpacked
+from catgan.data.files.archives import check_file, unpacked
 from catgan.data.files.arrow import read_parquet
 from catgan.data.files.delimited import find_dialect, read_delimited
-from catgan.data.files.json_shapes import read_json
-from catgan.data.files.layout import is_text, layout_of
-from catgan.data.files.lines import read_by_words, read_plain, read_text
-from catgan.data.files.problems import ReadingError, explained
-from catgan.data.files.table import Table
+from catgan.data.files.json_tables import read_json
+from catgan.data.files.layout import is_text, parts_of
+from catgan.data.files.lines import read_plain, read_text
+from catgan.data.files.problems import explained
+from catgan.data.files.rows import FileRows
 from catgan.data.files.workbook import read_workbook
 from catgan.data.reading import ENCODING, TABLE_SUFFIXES, Reading
 from catgan.errors import CatGANError
 
-__all__ = ["Table", "header_matches", "read_lines", "read_table", "read_tables"]
-
 logger = logging.getLogger(__name__)
 
 
-def read_tables(path: Path, expected: Collection[str], reading: Reading) -> list[Table]:
+def read_tables(path: Path, expected: Collection[str], reading: Reading) -> list[FileRows]:
     """Read a file in the format that its name gives. Only JSON can hold several tables.
 
     `expected` are the column names that its header is likely to have.
     """
-    with unpacked(_existing(path)) as file, explained(path.name):
+    with unpacked(path) as file, explained(path.name):
         suffix = file.suffix.lower()
         if is_text(file):
             return [read_text(file, expected, reading)]
@@ -45,54 +43,50 @@ def read_tables(path: Path, expected: Collection[str], reading: Reading) -> list
         if suffix in (".jsonl", ".ndjson", ".json"):
             return read_json(file, expected, reading)
         if reading.separator in ("first-space", "last-space"):
-            return [read_by_words(file, reading)]
+            return [read_text(file, expected, reading)]
         return [read_delimited(file, expected, reading)]
 
 
-def read_table(path: Path, expected: Collection[str], encoding: str = ENCODING) -> Table:
+def read_table(path: Path, expected: Collection[str], encoding: str = ENCODING) -> FileRows:
     """Read one table with a header, for a command whose only option for reading is the encoding.
 
     Advice on the other options is left out of errors and notes. The notes are logged.
     """
-    reading = _reading(encoding)
+    reading, tables = _reading(path, encoding), []
     try:
-        with unpacked(_existing(path)) as inside, explained(path.name):
-            files = [file for part in layout_of(inside).parts for file in part.files]
-            if len(files) != 1:
-                raise CatGANError(f"{path.name} must hold one table, and has {len(files)}.")
-            if is_text(files[0]):
-                tables = [read_delimited(files[0], expected, reading)]
-            else:
-                tables = read_tables(files[0], expected, reading)
-    except ReadingError as error:
-        raise ReadingError(error.fact, columns=error.columns) from None
-    if len(tables) > 1:
+        with unpacked(path) as inside, explained(path.name):
+            for file in (file for part in parts_of(inside) for file in part.files):
+                if is_text(file):
+                    tables.append(read_delimited(file, expected, reading))
+                else:
+                    tables += read_tables(file, expected, reading)
+    except CatGANError as error:
+        if all(option.name == "encoding" for option in error.message.options):
+            raise
+        raise CatGANError(error.message.parts[0]) from None
+    if len(tables) != 1:
         raise CatGANError(f"{path.name} must hold one table, and has {len(tables)}.")
     for note in tables[0].notes:
-        logger.warning(note.fact)
+        logger.warning(note.parts[0])
     return replace(tables[0], notes=())
 
 
 def read_lines(path: Path, encoding: str = ENCODING) -> list[str]:
     """The lines of a text file, without the space around them. Empty lines are kept."""
-    with unpacked(_existing(path)) as file, explained(path.name):
-        return read_plain(path.name, [file], _reading(encoding)).cells("text")
+    reading = _reading(path, encoding)
+    with unpacked(path) as file, explained(path.name):
+        return read_plain(path.name, [file], reading).cells("text")
 
 
 def header_matches(path: Path, expected: Collection[str], encoding: str) -> int:
     """How many `expected` column names stand in the header of a text file."""
-    check_downloaded(_existing(path))
     with explained(path.name):
-        return find_dialect(path, expected, _reading(encoding)).matches
+        return find_dialect(path, expected, _reading(path, encoding)).matches
 
 
-def _reading(encoding: str) -> Reading:
+def _reading(path: Path, encoding: str) -> Reading:
+    """Check a file and its encoding, and return the options that read it."""
+    check_file(path)
     reading = Reading(encoding=encoding)
-    reading.check_encoding()
+    reading.check()
     return reading
-
-
-def _existing(path: Path) -> Path:
-    if not path.is_file():
-        raise CatGANError(f"There is no file {path}.")
-    return path

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from catgan.data.files.table import listed
+from catgan.data.files.rows import FileRows, listed
 from catgan.data.names import name_key
 from catgan.data.reading import ENCODING, Reading
-from catgan.data.tables import Table, read_table
+from catgan.data.tables import read_table
 from catgan.errors import CatGANError, Message, Option, one_of
 from catgan.study.design import FIVE_POINTS, WINNERS, Item, Scale
 from catgan.study.ratings import failed_checks
@@ -34,13 +34,13 @@ _MAX_QUESTIONS = 10
 logger = logging.getLogger(__name__)
 
 
-def _read(path: Path, expected: Sequence[str], encoding: str) -> Table:
+def _read(path: Path, expected: Sequence[str], encoding: str) -> FileRows:
     Reading(encoding=encoding).check_encoding()
     return read_table(path, expected, encoding).at_most(None)
 
 
 def _frame(
-    table: Table,
+    table: FileRows,
     columns: Mapping[str, str],
     required: Sequence[str],
     extras: Mapping[str, str] | None = None,
@@ -67,7 +67,7 @@ def _frame(
     return frame
 
 
-def _present(table: Table, names: Sequence[str]) -> dict[str, str]:
+def _present(table: FileRows, names: Sequence[str]) -> dict[str, str]:
     """The table's column for each of the names that it has one for."""
     return {name: column for name in names if (column := table.find([name]))}
 
@@ -153,13 +153,13 @@ def _role_and_column(pair: str) -> tuple[str, str]:
     return one_of("role of a column", role, _ROLES), column.strip()
 
 
-def _named_column(table: Table, name: str) -> str:
+def _named_column(table: FileRows, name: str) -> str:
     if column := table.chosen(name):
         return column
     raise table.refusal(f"has no column {name!r}.")
 
 
-def _roles(table: Table, chosen: Mapping[str, str], has_rater_columns: bool) -> dict[str, str]:
+def _roles(table: FileRows, chosen: Mapping[str, str], has_rater_columns: bool) -> dict[str, str]:
     """The column for each role that has one. An A/B study's `winner` stands for the score."""
     roles = {}
     for role in _ROLES:
@@ -177,7 +177,7 @@ def _roles(table: Table, chosen: Mapping[str, str], has_rater_columns: bool) -> 
     return roles
 
 
-def _extras(table: Table) -> dict[str, str]:
+def _extras(table: FileRows) -> dict[str, str]:
     """The columns that say which rows count, and those that only our own export has."""
     marks = {"flag": table.find(_FLAGS), "status": table.find(_STATUSES)}
     exported = _present(table, _EXPORTED)
@@ -263,7 +263,7 @@ def _once_each(frame: pd.DataFrame, name: str, unused: Sequence[str]) -> pd.Data
 
 
 def _refuse_pooled_questions(
-    frame: pd.DataFrame, table: Table, unused: Sequence[str], scale: Scale
+    frame: pd.DataFrame, table: FileRows, unused: Sequence[str], scale: Scale
 ) -> None:
     """Refuse a file in which an unused column seems to say which question a score answers.
 

@@ -244,9 +244,7 @@ def test_what_we_write_reads_back_as_it_was(tmp_path):
     assert list(load(FILES / "signed-labels.csv", Reading()).rows) == ["+1", "-1"]
 
 
-@pytest.mark.parametrize("limit", [1, 10**6], ids=["from the disk", "in memory"])
-def test_reading_a_local_file_reaches_for_no_network(tmp_path, monkeypatch, limit):
-
+def test_reading_a_local_file_reaches_for_no_network(tmp_path, monkeypatch):
     attempts = []
 
     def refuse(*address):
@@ -259,7 +257,6 @@ def test_reading_a_local_file_reaches_for_no_network(tmp_path, monkeypatch, limi
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", True)
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
-    monkeypatch.setattr("catgan.data.files.arrow.MAX_FILE_BYTES", limit)
     datasets.Dataset.from_dict({"text": TEXTS.splitlines()}).to_parquet(tmp_path / "a.parquet")
     assert load(tmp_path / "a.parquet", Reading()).rows == {"a": 16}
     assert attempts == []

@@ -98,6 +98,12 @@ def test_labels_are_not_trained_as_words(tmp_path, name, content):
     assert {len(row) for rows in loaded.corpus.train.values() for row in rows} == {5}
 
 
+def test_json_lists_that_do_not_belong_together_are_refused_with_an_example(tmp_path):
+    document = {"a": {"b": ["Fine."]}, "c": {"d": ["Poor."]}}
+    with pytest.raises(CatGANError, match=r"a.json holds no list of rows.*Save it as a list of"):
+        load(saved(tmp_path, {"a.json": json.dumps(document)}), Reading())
+
+
 def test_plain_lines_stay_plain_and_have_no_columns_to_choose(tmp_path):
     path = saved(tmp_path, {"a.txt": TEXTS + "Title, description\n" + TEXTS})
     loaded = load(path, Reading())
@@ -177,14 +183,13 @@ def test_a_workbook_names_its_other_sheets(tmp_path):
     assert load(tmp_path / "a.xlsx", Reading(sheet="new")).rows == {"2020-01-01": 12}
 
 
-@pytest.mark.parametrize("limit", [1, 10**6], ids=["from the disk", "in memory"])
-def test_parquet_keeps_the_names_of_its_classes(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr("catgan.data.files.arrow.MAX_FILE_BYTES", limit)
+def test_parquet_keeps_the_names_of_its_classes(tmp_path, monkeypatch):
     monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
     rows = Dataset.from_dict({"text": [text for text, _ in ROWS], "label": [0, 1] * 6})
     rows.cast_column("label", ClassLabel(names=list(BOTH))).to_parquet(tmp_path / "a.parquet")
     assert load(tmp_path / "a.parquet", Reading()).rows == BOTH
-    assert (tmp_path / "cache").exists() == (limit == 1)
+    assert load(tmp_path / "a.parquet", Reading(max_rows=10)).rows.keys() == BOTH.keys()
+    assert not (tmp_path / "cache").exists()
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.zip", "a.xlsx"])
@@ -205,7 +210,7 @@ def test_a_damaged_file_is_named(tmp_path, name):
 
 
 def test_too_many_rows_are_refused_unless_a_sample_is_asked_for(tmp_path, monkeypatch):
-    monkeypatch.setattr("catgan.data.files.table.MAX_ROWS", 11)
+    monkeypatch.setattr("catgan.data.files.rows.MAX_ROWS", 11)
     path = saved(tmp_path, {"a.csv": TABLE})
     with pytest.raises(CatGANError, match="--max-rows"):
         load(path, Reading())

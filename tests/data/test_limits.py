@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from catgan.data.files import archives, json_shapes, table
+from catgan.data.files import archives, json_tables, rows
 from catgan.data.loading import load
 from catgan.data.reading import MAX_CHARACTERS, Reading
 from catgan.errors import CatGANError
@@ -74,8 +74,8 @@ def test_an_archive_that_unpacks_to_far_more_than_text_does_is_refused(tmp_path,
     ids=range(6),
 )
 def test_a_file_past_a_limit_names_it(tmp_path, monkeypatch, name, content, message):
-    monkeypatch.setattr(table, "MAX_MISSING_CELLS", 1000)
-    monkeypatch.setattr(json_shapes, "MAX_CONTAINERS", 1000)
+    monkeypatch.setattr(rows, "MAX_MISSING_CELLS", 1000)
+    monkeypatch.setattr(json_tables, "MAX_CONTAINERS", 1000)
     (tmp_path / name).write_text(content())
     assert message in refusal(tmp_path / name)
 

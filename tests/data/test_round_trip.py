@@ -121,10 +121,10 @@ def test_a_table_reads_back_the_same_or_is_refused_by_name(name, tmp_path):
                 for t, label in rows
             ]
         if source and Counter(source.splits["train"]) == Counter(rows):
-            assert source.files[0].rows == len(rows), seed
+            assert source.account.files[0].rows == len(rows), seed
             same += 1
         else:
-            said = said or " ".join(map(str, source.notes))
+            said = said or " ".join(map(str, source.account.notes))
             assert name in said, seed
             assert " --" in said, seed
     assert same >= 0.8 * trials

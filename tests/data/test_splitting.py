@@ -50,6 +50,15 @@ def test_no_sentence_is_on_both_sides_whatever_its_case_label_or_row(tmp_path):
         assert Counter(held_out + texts(corpus.train)) == Counter(everything), seed
 
 
+def test_texts_that_all_have_two_labels_stay_on_one_side(tmp_path):
+    corpus = load_corpus(table(tmp_path, [(f"Dish {n}.", c) for n in range(10) for c in "ab"]))
+    assert [len(set(texts(part))) for part in (corpus.train, corpus.valid, corpus.test)] == [
+        8,
+        1,
+        1,
+    ]
+
+
 def test_a_text_that_is_most_of_the_rows_is_not_held_out(tmp_path):
     for place in range(10):
         rows = [(f"Dish {n}.", "a") for n in range(10) for _ in range(50 if n == place else 1)]

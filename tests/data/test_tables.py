@@ -4,7 +4,7 @@ import sys
 
 import pandas as pd
 import pytest
-from datasets import ClassLabel, Dataset
+from datasets import ClassLabel, Dataset, Features, Translation
 
 from catgan.data.loading import load, load_corpus
 from catgan.data.reading import Reading
@@ -130,3 +130,14 @@ def test_a_hub_dataset_keeps_its_splits_and_label_names(hub, tmp_path, address, 
     assert list(json.loads(printed)["sentences"].values()) == [
         dict.fromkeys(names, n) for n in (15, 4, 3)
     ]
+
+
+def test_a_recipe_samples_a_nested_column_of_a_large_dataset(monkeypatch):
+    pairs = [{"de": f"Satz {n}.", "en": f"Line {n}."} for n in range(50)]
+    features = Features({"translation": Translation(["de", "en"])})
+    rows = Dataset.from_dict({"translation": pairs}, features)
+    monkeypatch.setattr("datasets.load_dataset", lambda repo, config: {"train": rows})
+    monkeypatch.setattr("catgan.data.files.rows.MAX_ROWS", 20)
+    loaded = load("recipe:wmt17-mixed", Reading(max_rows=20))
+    assert (loaded.account.read, loaded.rows) == (50, {"wmt17-mixed": 20})
+    assert {sentence[0] for sentence in loaded.corpus.train["wmt17-mixed"]} == {"line"}

@@ -8,9 +8,10 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
-from catgan.data.files.problems import explained, wrong_encoding
+from catgan.data.files.problems import explained
 from catgan.data.reading import MAX_CHARACTERS, MAX_FILE_BYTES
 from catgan.errors import CatGANError
 
@@ -19,7 +20,7 @@ MAX_EXPANSION = 50
 """How many times its own size a packed file may unpack to. Real text unpacks to 3 to 10 times."""
 ALWAYS_UNPACKED = 5 << 20
 """Bytes. Up to this size, `MAX_EXPANSION` does not apply."""
-_TARS = (".tar.gz", ".tgz", ".tar")
+FOLDER_ARCHIVES = (".tar.gz", ".tgz", ".tar", ".zip")
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
@@ -42,26 +43,25 @@ def check_expansion(path: Path, unpacked_bytes: int) -> None:
         )
 
 
-def _check_unpacked_size(path: Path, unpacked_bytes: int) -> None:
+def _check_archive(path: Path, members: int, unpacked_bytes: int) -> None:
+    if members > MAX_MEMBERS:
+        raise CatGANError(f"{path.name} holds over {MAX_MEMBERS:,} files, which is the limit.")
     check_size(path.name, unpacked_bytes, "unpacks to")
     check_expansion(path, unpacked_bytes)
-
-
-def _check_member_count(path: Path, count: int) -> None:
-    if count > MAX_MEMBERS:
-        raise CatGANError(f"{path.name} holds over {MAX_MEMBERS:,} files, which is the limit.")
 
 
 def check_zip(path: Path) -> None:
     """Check the sizes that a zip file declares. `zipfile` never unpacks more than those."""
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
-    _check_member_count(path, len(members))
-    _check_unpacked_size(path, sum(member.file_size for member in members))
+    _check_archive(path, len(members), sum(member.file_size for member in members))
 
 
-def check_downloaded(path: Path) -> None:
-    """Refuse the stub that Git leaves in place of a large file."""
+def check_file(path: Path) -> None:
+    """Refuse a file that is missing, too large, or only the stub that Git leaves in its place."""
+    if not path.is_file():
+        raise CatGANError(f"There is no file {path}.")
+    check_size(path.name, path.stat().st_size)
     with path.open("rb") as file:
         if file.read(len(_LFS_POINTER)) == _LFS_POINTER:
             raise CatGANError(
@@ -75,7 +75,7 @@ def text_lines(path: Path, encoding: str, newline: str | None = None) -> Iterato
     with path.open(encoding=encoding, newline=newline) as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_CHARACTERS + 1), ""), 1):
             if number == 1 and line.count("\0") > len(line) / 4:  # UTF-16, read byte by byte
-                raise wrong_encoding(path.name)
+                raise UnicodeError
             if len(line) > MAX_CHARACTERS:
                 raise CatGANError(
                     f"Line {number} of {path.name} has over {MAX_CHARACTERS:,} characters, which "
@@ -86,17 +86,16 @@ def text_lines(path: Path, encoding: str, newline: str | None = None) -> Iterato
 
 def bare_name(path: Path) -> str:
     """A file's name without the ending of an archive."""
-    ending = next((e for e in (*_TARS, ".zip", ".gz") if path.name.lower().endswith(e)), "")
+    ending = next((e for e in (*FOLDER_ARCHIVES, ".gz") if path.name.lower().endswith(e)), "")
     return path.name[: len(path.name) - len(ending)]
 
 
 @contextmanager
 def unpacked(path: Path) -> Iterator[Path]:
     """A temporary file or folder with an archive's contents. Any other path is given as it is."""
-    if path.is_file():
-        check_size(path.name, path.stat().st_size)
-        check_downloaded(path)
-    if not path.is_file() or bare_name(path) == path.name:
+    if not path.is_dir():
+        check_file(path)
+    if path.is_dir() or bare_name(path) == path.name:
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:
@@ -110,22 +109,18 @@ def _unpack(path: Path, target: Path) -> None:
     name = path.name.lower()
     if name.endswith("gz"):
         with gzip.open(path) as file:
-            _check_unpacked_size(path, file.seek(min(MAX_FILE_BYTES, expansion_limit(path)) + 1))
+            _check_archive(path, 1, file.seek(min(MAX_FILE_BYTES, expansion_limit(path)) + 1))
     if name.endswith(".zip"):
         check_zip(path)
         target.mkdir()
         with zipfile.ZipFile(path) as archive:
             archive.extractall(target)
-    elif name.endswith(_TARS):
+    elif name.endswith(FOLDER_ARCHIVES):
         target.mkdir()
         with tarfile.open(path) as tar:
-            size = 0
-            for count, member in enumerate(tar, 1):
-                size += member.size
-                _check_member_count(path, count)
-                check_size(path.name, size, "unpacks to")
-            check_expansion(path, size)
-            tar.extractall(target, [member for member in tar if member.isfile()], filter="data")
+            members = list(islice(tar, MAX_MEMBERS + 1))
+            _check_archive(path, len(members), sum(member.size for member in members))
+            tar.extractall(target, filter(tarfile.TarInfo.isfile, members), filter="data")
     else:
         with gzip.open(path) as file, target.open("wb") as copy:
             shutil.copyfileobj(file, copy)

@@ -1,44 +1,69 @@
-"""Typed tables: Parquet files and the Hub's datasets.
+"""Typed tables: Parquet files and the Hub's datasets."""
 
-`datasets` is imported only where it is needed, because that is slow.
-"""
-
-import glob
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from catgan import hub
 from catgan.data.files.archives import check_expansion, expansion_limit
 from catgan.data.files.layout import SPLITS
-from catgan.data.files.problems import ReadingError
-from catgan.data.files.table import Table, check_rows
-from catgan.data.reading import MAX_FILE_BYTES, MAX_ROWS, Reading
-from catgan.errors import CatGANError, Option
+from catgan.data.files.rows import FileRows, check_rows
+from catgan.data.reading import Reading
+from catgan.errors import CatGANError, Message, Option
 
 _VALUE_BYTES = 4
 """The least that a value takes in memory, however little it takes in the file."""
 
 
-def read_parquet(path: Path, reading: Reading) -> Table:
-    """A table that is too large for memory is mapped from the cache of `datasets`."""
+def read_parquet(path: Path, reading: Reading) -> FileRows:
     with pq.ParquetFile(path) as file:
-        count = file.metadata.num_rows
-        check_rows(path.name, min(count, reading.max_rows or count))
-        fits = _unpacked_size(path, file.metadata) <= MAX_FILE_BYTES and count <= MAX_ROWS
-        rows = file.read() if fits else None
-    if rows is None or b"huggingface" in (rows.schema.metadata or {}):  # It names its classes.
-        import datasets  # noqa: PLC0415
-
-        pattern = glob.escape(str(path.resolve()))
-        rows = datasets.Dataset.from_parquet(pattern) if rows is None else datasets.Dataset(rows)
-    rows = rows.flatten()
-    return Table(path.name, rows, rows.column_names, form="Parquet")
+        check_rows(path.name, file.metadata.num_rows, reading)
+        _check_unpacked_size(path, file.metadata)
+        return _file_rows(path.name, file.read(), "Parquet")
 
 
-def _unpacked_size(path: Path, metadata: pq.FileMetaData) -> int:
-    """About how many bytes the table takes in memory. Raises if that is past the limit.
+def read_hub(repo: str, reading: Reading) -> list[FileRows]:
+    """A table for each split of a dataset. They stay on the disk until their cells are read."""
+    import datasets  # noqa: PLC0415 - slow to import
+
+    datasets.config.USE_PARQUET_EXPORT = datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
+    try:
+        with hub.explained(f"load the dataset {repo}"):
+            splits = datasets.load_dataset(repo, reading.config)
+    except CatGANError:
+        raise
+    except (datasets.exceptions.DatasetsError, ValueError, RuntimeError) as error:
+        fact = f"Could not load the dataset {repo}: {' '.join(str(error).split())[:300]}"
+        advice = Message(
+            " If it has several configurations, choose one with ", Option("config"), "."
+        )
+        raise CatGANError(fact, "" if reading.config else advice) from None
+    if "train" not in map(SPLITS.get, splits):
+        raise CatGANError(f"{repo} has no train split. It has: {', '.join(splits)}.")
+    return [
+        replace(_file_rows(f"{repo}, {name!r}", rows.data.table, "dataset"), split=SPLITS.get(name))
+        for name, rows in splits.items()
+    ]
+
+
+def _file_rows(name: str, table: pa.Table, form: str) -> FileRows:
+    """Give each nested field a column, and keep the class names that `datasets` wrote down."""
+    class_names = {}
+    if b"huggingface" in (table.schema.metadata or {}):
+        import datasets  # noqa: PLC0415 - slow to import
+
+        for column, feature in datasets.Features.from_arrow_schema(table.schema).flatten().items():
+            class_names[column] = getattr(getattr(feature, "feature", feature), "names", [])
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return FileRows(name, table, table.column_names, form, class_names=class_names)
+
+
+def _check_unpacked_size(path: Path, metadata: pq.FileMetaData) -> None:
+    """Refuse a table that would take far more memory than its file takes room.
 
     The sizes that the file declares count a repeated text once, so texts are also measured.
     """
@@ -64,7 +89,6 @@ def _unpacked_size(path: Path, metadata: pq.FileMetaData) -> int:
             for batch in file.iter_batches(batch_rows, columns=[column.path]):
                 size += sum(map(_text_bytes, batch.columns))
                 check_expansion(path, size)
-    return size
 
 
 def _text_bytes(array: pa.Array) -> int:
@@ -74,35 +98,3 @@ def _text_bytes(array: pa.Array) -> int:
     if pa.types.is_struct(array.type):
         return sum(map(_text_bytes, array.flatten()))
     return _text_bytes(array.values) if pa.types.is_nested(array.type) else array.nbytes
-
-
-def read_hub(repo: str, config: str | None, classes: dict[str, list[str]]) -> list[Table]:
-    """A table for each split of a dataset. `classes` names the class numbers of some columns."""
-    import datasets  # noqa: PLC0415
-
-    from catgan import hub  # noqa: PLC0415
-
-    datasets.config.USE_PARQUET_EXPORT = datasets.config.HF_UPDATE_DOWNLOAD_COUNTS = False
-    try:
-        with hub.explained(f"load the dataset {repo}"):
-            splits = datasets.load_dataset(repo, config)
-    except CatGANError:
-        raise
-    except (datasets.exceptions.DatasetsError, ValueError, RuntimeError) as error:
-        fact = f"Could not load the dataset {repo}: {' '.join(str(error).split())[:300]}"
-        if config:
-            raise CatGANError(fact) from None
-        advice = "If it has several configurations, choose one with "
-        raise ReadingError(fact, advice, Option("config"), ".") from None
-    if "train" not in map(SPLITS.get, splits):
-        raise CatGANError(f"{repo} has no train split. It has: {', '.join(splits)}.")
-    tables = []
-    for name, rows in splits.items():
-        rows = rows.flatten()
-        for column in classes.keys() & set(rows.column_names):
-            rows = rows.cast_column(column, datasets.ClassLabel(names=classes[column]))
-        split = SPLITS.get(name)
-        tables.append(
-            Table(f"{repo}, {name!r}", rows, rows.column_names, form="dataset", split=split)
-        )
-    return tables

@@ -1,31 +1,31 @@
 """CSV and its relatives, through the standard library's reader."""
 
-from collections.abc import Collection
+import csv
+import re
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from statistics import mode
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from catgan.data.files.archives import text_lines
-from catgan.data.files.header import (
-    TOP_ROWS,
-    commonest_width,
-    filled_cells,
-    find_header,
-    table_of_grid,
-)
-from catgan.data.files.quotes import QuotedReader, csv_rows, note_open_quote, unquoted
-from catgan.data.files.table import Table
-from catgan.data.reading import SEPARATORS, Reading
+from catgan.data.files.header import TOP_ROWS, Cells, filled_cells, find_header, read_grid
+from catgan.data.files.rows import FileRows
+from catgan.data.reading import MAX_FILE_BYTES, SEPARATORS, Reading
 from catgan.data.spreadsheet import unguarded
+from catgan.errors import CatGANError, Message, Option
 
 _ONE_COLUMN = "\x1f"
 """A separator that no text holds."""
-_FORMS = {mark: f"split at {name}s" for name, mark in SEPARATORS.items()}
-_FORMS[_ONE_COLUMN] = "one column"
+_FORMS = {_ONE_COLUMN: "one column"} | {mark: f"split at {n}s" for n, mark in SEPARATORS.items()}
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_BY_LINE = Message(" To read every line as a row, use ", Option("quoting", "none"), ".")
+_JOINING = Message(" If quotes do join lines there, use ", Option("quoting", "standard"), ".")
+csv.field_size_limit(MAX_FILE_BYTES)
 
 
 class Dialect(NamedTuple):
@@ -45,52 +45,57 @@ class Dialect(NamedTuple):
 def find_dialect(path: Path, expected: Collection[str], reading: Reading) -> Dialect:
     """The separator that gives the best header, and then the most regular rows."""
     lines = [line[:20_000] for line in islice(text_lines(path, reading.encoding, ""), TOP_ROWS)]
+
+    def dialect_of(separator: str) -> Dialect:
+        quoted = separator != "\t" and reading.quoting != "none"
+        top: list[Cells] = list(_split(lines, separator, quoted))
+        above, matches = (0, 0) if reading.no_header else find_header(top, expected, reading)
+        widths = [len(row) for row in top[above:] if filled_cells(row)] or [1]
+        width = mode(widths) if reading.no_header else widths[0]
+        if above and width > 1 and mode(widths[1:] or widths) == 1 and separator != "\t":
+            return Dialect(0, False, 0, separator, 0, 1)  # The "header" is a line of prose.
+        regular = widths.count(width) / len(widths)
+        return Dialect(matches, width > 1, regular, separator, above, width)
+
     if asked := reading.separator:
-        separators = [_ONE_COLUMN if asked == "none" else SEPARATORS.get(asked, asked)]
-    elif path.suffix.lower() in (".tsv", ".tab") and any("\t" in line for line in lines):
-        separators = ["\t"]
-    else:
-        separators = list(SEPARATORS.values())
-    dialects = (_dialect_of(lines, separator, expected, reading) for separator in separators)
-    best = max(dialects, key=lambda dialect: dialect[:3])
-    return best if best.divides or asked else best._replace(separator=_ONE_COLUMN)
+        return dialect_of(_ONE_COLUMN if asked == "none" else SEPARATORS.get(asked, asked))
+    is_tsv = path.suffix.lower() in (".tsv", ".tab") and any("\t" in line for line in lines)
+    best = max(map(dialect_of, ["\t"] if is_tsv else SEPARATORS.values()), key=lambda d: d[:3])
+    return best if best.divides else best._replace(separator=_ONE_COLUMN)
 
 
-def _dialect_of(
-    lines: list[str], separator: str, expected: Collection[str], reading: Reading
-) -> Dialect:
-    top = list(csv_rows(lines, separator, quoted=separator != "\t" and reading.quoting != "none"))
-    above, matches = (0, 0) if reading.no_header else find_header(top, expected, reading)
-    widths = [len(row) for row in top[above:] if filled_cells(row)] or [1]
-    width = commonest_width(widths) if reading.no_header else widths[0]
-    if above and width > 1 and commonest_width(widths[1:] or widths) == 1 and separator != "\t":
-        return Dialect(0, False, 0, separator, 0, 1)  # The "header" is one line of prose of many.
-    regular = widths.count(width) / len(widths)
-    return Dialect(matches, width > 1, regular, separator, above, width)
-
-
-def read_delimited(path: Path, expected: Collection[str], reading: Reading) -> Table:
+def read_delimited(path: Path, expected: Collection[str], reading: Reading) -> FileRows:
+    """Read a table of text. One stray quote can swallow many rows, so quotes are checked."""
     dialect = find_dialect(path, expected, reading)
     separator, lines = dialect.separator, text_lines(path, reading.encoding, "")
-    form = _FORMS.get(separator, f"split at {separator!r}")
-    if reading.quoting == "none":
-        rows = csv_rows(lines, separator, quoted=False)
-        table = table_of_grid(path.name, rows, expected, reading, separator)
-    elif reading.quoting == "auto" and _is_tsv_by_line(path, dialect, reading):
-        # Many programs write TSV without quoting, and then a quote mark must not join two rows.
-        rows = (
-            [unquoted(cell) if '"' in cell else cell for cell in row]
-            for row in csv_rows(lines, separator, quoted=False)
-        )
-        table = note_open_quote(table_of_grid(path.name, rows, expected, reading, separator))
+    joined: dict[int, Cells] = {}
+    # Many programs write TSV without quoting, and then a quote mark must not join two rows.
+    by_line = reading.quoting == "auto" and _is_tsv_by_line(path, dialect, reading)
+    if by_line:
+        rows: Iterable[Cells] = (list(map(_unquoted, r)) for r in _split(lines, separator, False))
+    elif reading.quoting == "none":
+        rows = _split(lines, separator, quoted=False)
     else:
-        reader = QuotedReader(path.name, separator, dialect.width, reading.quoting == "auto")
-        table = table_of_grid(path.name, reader.rows(lines), expected, reading, separator)
-        table = reader.checked(table)
-        if count := len(reader.multiline_rows):
-            table = replace(table, form=f"{table.form}, {count:,} rows of several lines")
-    table = replace(table, form=f"{form}, {table.form}")
+        rows = _quoted_rows(path.name, lines, separator, joined)
+    table = read_grid(path.name, rows, expected, reading, separator)
+    if by_line:
+        table = _noting_open_quote(table)
+    elif joined and reading.quoting == "auto":
+        table = _checked_for_swallowed_rows(table, joined, separator)
+    form = f"{_FORMS.get(separator, f'split at {separator!r}')}, {table.form}"
+    if joined:
+        form += f", {len(joined):,} rows of several lines"
+    table = replace(table, form=form)
     return table if reading.earlier_rules else _without_guards(table)
+
+
+def _split(
+    lines: Iterable[str], separator: str, quoted: bool, strict: bool = False
+) -> Iterator[list[str]]:
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    return csv.reader(
+        lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict
+    )
 
 
 def _is_tsv_by_line(path: Path, dialect: Dialect, reading: Reading) -> bool:
@@ -100,12 +105,78 @@ def _is_tsv_by_line(path: Path, dialect: Dialect, reading: Reading) -> bool:
     return dialect.separator == "\t" and all(count == dialect.width - 1 for count in tabs)
 
 
-def _without_guards(table: Table) -> Table:
+def _unquoted(cell: str) -> str:
+    """The cell without the quote marks around it, if the whole of it is quoted."""
+    match = '"' in cell and _QUOTED.fullmatch(cell.strip())
+    return match[1].replace('""', '"') if match else cell
+
+
+def _noting_open_quote(table: FileRows) -> FileRows:
+    for column in table.columns:
+        for number, cell in enumerate(table.cells(column), table.first_row):
+            if cell.startswith('"') and cell.count('"') % 2:
+                fact = f"Row {number} of {table.name} opens a quote and does not close it."
+                return table.with_note(f"{fact} Each line was read as one row.", _JOINING)
+    return table
+
+
+def _quoted_rows(
+    name: str, lines: Iterable[str], separator: str, joined: dict[int, Cells]
+) -> Iterator[Cells]:
+    """The rows of standard CSV. Those of several lines are also put in `joined`, by number."""
+    lines_of_row: list[str] = []
+
+    def recorded_lines() -> Iterator[str]:
+        for line in lines:
+            lines_of_row.append(line)
+            yield line
+        lines_of_row.append("")  # A quote that is open at the end goes past its line.
+
+    for number, row in enumerate(_split(recorded_lines(), separator, quoted=True), 1):
+        if len(lines_of_row) > 1:
+            joined[number] = row
+            try:
+                next(_split([*lines_of_row[:-1], lines_of_row[-1].rstrip()], separator, True, True))
+            except csv.Error:
+                raise CatGANError(
+                    f"Row {number} of {name} opens a quote and does not close it, which would "
+                    "swallow the rows below. Close or remove that quote.",
+                    _BY_LINE,
+                ) from None
+        lines_of_row.clear()
+        yield row
+
+
+def _checked_for_swallowed_rows(
+    table: FileRows, joined: dict[int, Cells], separator: str
+) -> FileRows:
+    """Refuse a cell whose lines are as wide as rows, and hold values of the other columns."""
+    if len(table.columns) == 1:
+        fact = f"A quote in row {min(joined)} of {table.name} joins several lines into one row."
+        return table.with_note(fact, _BY_LINE)
+    known = [set(table.cells(column)) - {""} for column in table.columns]
+    for number, row in joined.items():
+        for index, cell in enumerate(row[: len(known)]):
+            in_its_place = separator * index + cell + separator * (len(row) - index - 1)
+            lines = [line.split(separator) for line in in_its_place.splitlines() if line.strip()]
+            whole = [cells for cells in lines if len(cells) >= len(known)]
+            if len(lines) < 2 or 3 * len(whole) <= 2 * len(lines):
+                continue
+            others = [place for place in range(len(known)) if place != index]
+            familiar = sum(any(cells[i].strip() in known[i] for i in others) for cells in whole)
+            if separator == "\t" or 2 * familiar >= len(lines) - 1:
+                fact = f"A quote in row {number} of {table.name} joins {len(lines):,} lines that "
+                fact += "look like rows of their own. If it is a stray one, remove it."
+                raise CatGANError(fact, _BY_LINE, _JOINING)
+    return table
+
+
+def _without_guards(table: FileRows) -> FileRows:
     """Take off the apostrophes that `safe_csv` puts before text that looks like a formula."""
     rows = table.rows
     for index, column in enumerate(table.rows.columns):
         if pc.any(pc.starts_with(column, "'")).as_py():
-            cells = pa.array(map(unguarded, column.to_pylist()), column.type)
-            rows = rows.set_column(index, rows.field(index), cells)
+            cells = [cell and unguarded(cell) for cell in column.to_pylist()]
+            rows = rows.set_column(index, rows.field(index), pa.array(cells, column.type))
     columns = list(map(unguarded, table.columns))
     return replace(table, rows=rows, columns=columns, had_guards=not rows.equals(table.rows))

@@ -1,25 +1,17 @@
-"""Text files: a text on each line, perhaps with its label."""
+"""Text files: a text on each line, perhaps with its label there or in another file."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from catgan.data.files.archives import text_lines
+from catgan.data.files.archives import check_file, text_lines
 from catgan.data.files.delimited import find_dialect, read_delimited
-from catgan.data.files.problems import Note
-from catgan.data.files.table import (
-    Table,
-    as_text,
-    column_key,
-    listed,
-    look_like_labels,
-    spread,
-    table_of_rows,
-    with_roles,
-)
+from catgan.data.files.layout import AS_CATEGORIES, Part
+from catgan.data.files.problems import explained
+from catgan.data.files.rows import FileRows, as_text, column_key, listed, look_like_labels, spread
 from catgan.data.reading import LINE_FORMS, SEPARATORS, Reading
-from catgan.errors import Message, Option
+from catgan.errors import CatGANError, Message, Option
 
 _FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)")
 _LABELLED_LINES = [
@@ -34,30 +26,32 @@ _LABELLED_LINES = [
 """Kinds of labelled line: the separator that reads it, where its label is, and a pattern for it."""
 
 
-def _stripped_lines(paths: Sequence[Path], encoding: str) -> Iterator[str]:
-    for path in paths:
-        yield from map(str.strip, text_lines(path, encoding))
-
-
-def read_plain(name: str, paths: Sequence[Path], reading: Reading) -> Table:
+def read_plain(name: str, paths: Sequence[Path], reading: Reading) -> FileRows:
     """The lines of these files, as the one column `text`."""
-    rows = ([line] for line in _stripped_lines(paths, reading.encoding))
-    return replace(table_of_rows(name, rows, ["text"], reading), form="a text on each line")
+    rows = ([line] for path in paths for line in text_lines(path, reading.encoding))
+    return FileRows.of(name, rows, ["text"], "a text on each line", reading)
 
 
-def read_text(path: Path, expected: Collection[str], reading: Reading) -> Table:
+def read_text(path: Path, expected: Collection[str], reading: Reading) -> FileRows:
     """Plain lines, unless the options, a header, fastText's marks or tabs show labels."""
-    if reading.separator in LINE_FORMS:
-        return read_by_words(path, reading)
-    if reading.separator or reading.header_row or find_dialect(path, expected, reading).matches > 1:
+    if reading.separator not in LINE_FORMS and (
+        reading.separator or reading.header_row or find_dialect(path, expected, reading).matches > 1
+    ):
         return read_delimited(path, expected, reading)
     table = read_plain(path.name, [path], reading)
+    if reading.separator == "none":
+        return table
     lines = table.cells("text", several=True)
+    if reading.separator == "first-space":
+        rows, form = (line.split(None, 1) for line in lines), "the first word is the label"
+        return FileRows.of(path.name, rows, ["label", "text"], form, reading)
+    if reading.separator == "last-space":
+        rows, form = (line.rsplit(None, 1) for line in lines), "the last word is the label"
+        return FileRows.of(path.name, rows, ["text", "label"], form, reading)
     sample = list(filter(None, spread(lines)))
     if sum("__label__" in line for line in sample) > len(sample) / 2:
         rows = ([as_text(_FASTTEXT.findall(line)), _FASTTEXT.sub("", line)] for line in lines)
-        table = table_of_rows(path.name, rows, ["label", "text"], reading)
-        return replace(table, form="fastText's labelled lines", roles=("text", "label"))
+        return FileRows.of(path.name, rows, ["label", "text"], "fastText's labelled lines", reading)
     if reading.no_header or reading.text_column or reading.label_column:
         return read_delimited(path, expected, reading)
     pairs = [cells for line in sample if len(cells := line.split("\t")) == 2]
@@ -69,40 +63,45 @@ def read_text(path: Path, expected: Collection[str], reading: Reading) -> Table:
     has_names = not set(map(column_key, expected)).isdisjoint(map(column_key, first_cells))
     has_header = has_names and labels.isdisjoint(first_cells)
     at_tabs = replace(reading, separator="tab", no_header=not has_header)
-    return with_roles(read_delimited(path, expected, at_tabs)).with_note(
-        Note(
-            f"The lines of {path.name} have a tab, so they were read as a text and its label.",
-            *("To read whole lines as text, use ", Option("separator", "none"), "."),
-        )
+    return read_delimited(path, expected, at_tabs).with_note(
+        f"The lines of {path.name} have a tab, so they were read as a text and its label.",
+        Message(" To read whole lines as text, use ", Option("separator", "none"), "."),
     )
 
 
-def read_by_words(path: Path, reading: Reading) -> Table:
-    """Read a file whose separator is one of `LINE_FORMS`."""
-    if reading.separator == "none":
-        return read_plain(path.name, [path], reading)
-    lines = _stripped_lines([path], reading.encoding)
-    if reading.separator == "first-space":
-        place, columns, rows = "first", ["label", "text"], (line.split(None, 1) for line in lines)
-    else:
-        place, columns, rows = "last", ["text", "label"], (line.rsplit(None, 1) for line in lines)
-    table = table_of_rows(path.name, rows, columns, reading)
-    form = f"the {place} word of each line is its label"
-    return replace(table, form=form, roles=("text", "label"))
+def read_parallel(part: Part, reading: Reading) -> FileRows:
+    """Texts whose labels are in another file, line for line, as in TweetEval and ATIS."""
+
+    def lines_of(path: Path) -> list[str]:
+        check_file(path)
+        with explained(path.name):
+            return path.read_text(reading.encoding).rstrip().split("\n")
+
+    texts, labels, *mapping = map(lines_of, [*part.files, *part.label_files])
+    label_file = part.label_files[0].name
+    if len(texts) != len(labels):
+        raise CatGANError(
+            f"{label_file} was taken as the labels of {part.name}, line for line, but it has "
+            f"{len(labels):,} lines and {part.name} has {len(texts):,}.",
+            AS_CATEGORIES,
+        )
+    entries = (line.split(None, 1) for lines in mapping for line in lines)
+    names = dict(entry for entry in entries if len(entry) == 2)
+    rows = zip(texts, (names.get(label.strip(), label) for label in labels), strict=True)
+    form = f"a text on each line, and its label on that line of {label_file}"
+    return FileRows.of(part.name, rows, ["text", "label"], form, reading)
 
 
-def note_on_hidden_labels(name: str, texts: Sequence[str]) -> Note | None:
+def note_on_hidden_labels(name: str, texts: Sequence[str]) -> Message | None:
     """A warning, if nearly all the texts begin or end with what looks like a label."""
     sample = [text if len(text) < 200 else text[:100] + text[-100:] for text in spread(texts, 300)]
     for separator, verb, pattern in _LABELLED_LINES:
         labels = [match[1].strip() for text in sample if (match := re.search(pattern, text))]
         if len(labels) >= 0.9 * len(sample) and look_like_labels(labels):
-            options = Message(Option("separator", separator))
-            if separator not in LINE_FORMS:
-                options = Message(options, " and ", Option("no_header"))
-            return Note(
+            header = "" if separator in LINE_FORMS else Message(" and ", Option("no_header"))
+            return Message(
                 f"The lines of {name} {verb} with {listed(sorted(set(labels)), 3)}, which were "
                 "read as part of the text.",
-                *("If they are labels, use ", options, "."),
+                Message(" If they are labels, use ", Option("separator", separator), header, "."),
             )
     return None
