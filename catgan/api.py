@@ -6,7 +6,6 @@
 import logging
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +15,14 @@ from catgan import paths
 from catgan.augmenting import command as augmenting
 from catgan.augmenting.result import Augmented
 from catgan.data import loading
-from catgan.data.corpus import Corpus, TransferTest
+from catgan.data.corpus import Corpus
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError, Option, one_of, whole_number
+from catgan.errors import CatGANError, Option, whole_number
 from catgan.evaluation import generators, results
-from catgan.evaluation.best_rule import choose_rule
+from catgan.evaluation.equal_diversity import choose_rule
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.results import Evaluation
+from catgan.evaluation.scoring_data import ScoringData
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.evaluation.transfer import scoring
 from catgan.evaluation.transfer.results import TransferEvaluation
@@ -32,7 +32,6 @@ from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
 from catgan.settings import parse
 from catgan.storage.checkpoint import Checkpoint
-from catgan.storage.judge import Judge
 from catgan.training import command as training
 from catgan.training import run
 from catgan.training.budget import Budget
@@ -127,38 +126,26 @@ def evaluate(
     _use_threads(threads)
     options = _reading(data, reading)
     model = model if isinstance(model, Model) else catgan.load(model, device)
-    save, tokenizer = _should_store(model.checkpoint, save), model.manifest.tokenizer
-    digests = [model.manifest.corpus_digest]
-    if isinstance(data, Corpus):
-        data = loading.as_trained_on(data, tokenizer, digests)
+    save, manifest = _should_store(model.checkpoint, save), model.manifest
+    scored_on = ScoringData(data, options, split, manifest.tokenizer, [manifest.corpus_digest])
     evaluation: Evaluation | TransferEvaluation
     if isinstance(model, TextGenerator):
         truncation, measures = Truncation(top_p, min_p, epsilon), Measures() if pretrained else None
         if best_rule and truncation.rules:
             raise CatGANError("Give a truncation rule or ask for the best one, not both.")
-        if not isinstance(data, Corpus):
-            data = loading.load_corpus(data, options, tokenizer, digests)
+        corpus = scored_on.corpus
         if best_rule:
-            truncation = choose_rule(model, data, samples, seed)
+            truncation = choose_rule(model, corpus, samples, seed)
         chosen = [*temperatures, *(generators.SWEEP if sweep else [])]
         if temperature is not None:
             chosen.append(temperature)
         evaluation = generators.evaluate(
-            model, data, chosen or [1.0], samples, seed, split, progress, truncation, measures
+            model, corpus, chosen or [1.0], samples, seed, split, progress, truncation, measures
         )
     else:
-        if isinstance(data, Corpus):
-            test = TransferTest.of(data, one_of("split", split, ("test", "valid")))
-        else:
-            test = loading.load_transfer_test(data, split, options, tokenizer, digests)
-        part = test.at_most(samples, seed)
-        judge = model.checkpoint.judge
-        if judge is None:  # A published model has none, and a test may have no text to fit one on.
-            with suppress(CatGANError):
-                if not isinstance(data, Corpus):
-                    data = loading.load_corpus(data, options, tokenizer, digests)
-                judge = Judge.fit(data)
-        evaluation = scoring.evaluate(model, part, pretrained, systems, seed, progress, judge)
+        test = scored_on.test.at_most(samples, seed)
+        judge = model.checkpoint.judge or scored_on.judge()  # A published model has none.
+        evaluation = scoring.evaluate(model, test, pretrained, systems, seed, progress, judge)
     if save:
         _store(model.checkpoint, evaluation)
     return evaluation

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from catgan.data.sources import Row
-from catgan.errors import CatGANError
+from catgan.errors import CatGANError, Option
 
 MIN_ROWS, MAX_ROWS, MAX_CATEGORIES = 5, 20_000, 100
 _FOLDS = 10
@@ -46,7 +46,9 @@ class Examples:
         if len(rows) > MAX_ROWS:
             raise CatGANError(
                 f"The limit here is {MAX_ROWS:,} rows, and there are {len(rows):,}. "
-                "Take a sample with --max-rows."
+                "Take a sample with ",
+                Option("max_rows"),
+                ".",
             )
         different = {words_of(text): (text, label) for text, label in reversed(rows)}
         different.pop((), None)

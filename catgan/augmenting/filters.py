@@ -46,7 +46,7 @@ def _near(words: tuple[str, ...], others: Sequence[tuple[str, ...]]) -> bool:
     return process.extractOne(words, others, scorer=scorer, score_cutoff=NEAR) is not None
 
 
-def embedding_classifier(vectors: Vectors, labels: NDArray[np.int64]) -> LogisticRegression:
+def _classifier(vectors: Vectors, labels: NDArray[np.int64]) -> LogisticRegression:
     return LogisticRegression(C=10, max_iter=500, class_weight="balanced").fit(vectors, labels)
 
 
@@ -65,9 +65,9 @@ class LabelCheck:
         vectors, labels = vectors[used], examples.labels[used]
         self.model, self.least_margin = None, 0.0
         if len(examples.categories) > 1:
-            self.model, margins = embedding_classifier(vectors, labels), np.zeros(len(labels))
+            self.model, margins = _classifier(vectors, labels), np.zeros(len(labels))
             for part in (np.arange(len(labels)) % 4 == index for index in range(4)):
-                others = embedding_classifier(vectors[~part], labels[~part])
+                others = _classifier(vectors[~part], labels[~part])
                 margins[part] = _margins(others, vectors[part], labels[part])
             self.least_margin = float(np.percentile([0, *margins[margins > 0]], _DOUBTFUL))
 

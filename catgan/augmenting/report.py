@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from catgan.evaluation.formats import Table, render
+from catgan.evaluation.formats import Table
 
 CLASSIFIERS = {
     "original": "TF-IDF on your rows",
@@ -32,10 +32,3 @@ def accuracy_table(usefulness: dict[str, Any]) -> Table:
     ]
     note = f"On {usefulness['rows']:,} rows, {usefulness['method']}."
     return Table("", ["Classifier", "Accuracy", "Gain (95% interval)"], rows, note)
-
-
-def report(record: dict[str, Any]) -> str:
-    paragraphs = [headline(record)]
-    if usefulness := record["usefulness"]:
-        paragraphs += [render([accuracy_table(usefulness)]), usefulness["verdict"]]
-    return "\n\n".join(paragraphs)

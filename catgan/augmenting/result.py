@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from catgan.augmenting.report import report
+from catgan.augmenting.report import accuracy_table, headline
 from catgan.augmenting.usefulness import Usefulness
 from catgan.data.sources import Row
 from catgan.data.spreadsheet import safe_csv
 from catgan.errors import CatGANError
+from catgan.evaluation.formats import render
 from catgan.storage.overwriting import OutputFile
 
 FORMAT, VERSION = "catgan-augmentation", 1
@@ -68,4 +69,8 @@ class Augmented:
         }
 
     def __str__(self) -> str:
-        return report(self.as_json())
+        record = self.as_json()
+        paragraphs = [headline(record)]
+        if usefulness := record["usefulness"]:
+            paragraphs += [render([accuracy_table(usefulness)]), usefulness["verdict"]]
+        return "\n\n".join(paragraphs)

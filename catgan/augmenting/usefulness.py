@@ -83,22 +83,20 @@ def _gain_in_words(gain: Estimate, rows: int) -> str:
             f"No clear gain: the classifier is {gain.value:.1f} points better with the new "
             f"sentences, which on {rows:,} rows could be chance."
         )
+    no_help = "The new sentences did not help this classifier."
     if gain.high < 1:
-        return "The new sentences did not help this classifier."
-    return (
-        "The new sentences did not help this classifier. "
-        f"A gain of up to {gain.high:.1f} points could hide in {rows:,} rows."
-    )
+        return no_help
+    return f"{no_help} A gain of up to {gain.high:.1f} points could hide in {rows:,} rows."
 
 
-def tf_idf(texts: Sequence[str], labels: Sequence[int], new: Sequence[str]) -> NDArray[np.int64]:
+def _tf_idf(texts: Sequence[str], labels: Sequence[int], new: Sequence[str]) -> NDArray[np.int64]:
     """The labels that a regression on words and word pairs gives `new`."""
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\w+")
     regression = LogisticRegression(C=10, max_iter=500, class_weight="balanced")
     return make_pipeline(words, regression).fit(texts, labels).predict(new)
 
 
-def word_swapped(text: str, rng: Random) -> str:
+def _word_swapped(text: str, rng: Random) -> str:
     """Two words change places, and a tenth are dropped (after Wei and Zou 2019)."""
     words = text.split()
     first, second = rng.randrange(len(words)), rng.randrange(len(words))
@@ -128,13 +126,13 @@ def measure(
         eligible = [test.fold not in candidate.seen for candidate in candidates]
         offered = list(compress(candidates, eligible))
         kept, _ = check.select(offered, candidate_vectors[eligible], per_category)
-        all_labels = [*labels, *(candidate.category for candidate in kept)]
-        swapped = [word_swapped(rng.choice(texts[labels == c.category]), rng) for c in kept]
+        new_texts, new_labels = [row.text for row in kept], [row.category for row in kept]
+        swapped = [_word_swapped(rng.choice(texts[labels == label]), rng) for label in new_labels]
         assert check.model is not None
         predictions = {
-            "original": tf_idf(list(texts), list(labels), test.texts),
-            "augmented": tf_idf([*texts, *(c.text for c in kept)], all_labels, test.texts),
-            "word_swaps": tf_idf([*texts, *swapped], all_labels, test.texts),
+            "original": _tf_idf(list(texts), list(labels), test.texts),
+            "augmented": _tf_idf([*texts, *new_texts], [*labels, *new_labels], test.texts),
+            "word_swaps": _tf_idf([*texts, *swapped], [*labels, *new_labels], test.texts),
             "embeddings": check.model.predict(test.vectors),
         }
         for name, predicted in predictions.items():

@@ -1,11 +1,14 @@
-"""Where candidate sentences come from: a base that is shown examples, or a trained model."""
+"""Where candidate sentences come from: a base that is shown examples, or a trained model.
+
+A writer's `write` gives `BATCH` sentences of a category, which differ from turn to turn. Its
+`has_seen` says whether it was trained on each of some texts.
+"""
 
 import math
 import re
 from collections.abc import Sequence
 from itertools import chain
 from random import Random
-from typing import Protocol
 
 import numpy as np
 import torch
@@ -30,14 +33,6 @@ _PROMPTS = 4
 """The number of prompts in a batch. Reading one costs as much as writing several sentences."""
 _SHOWN, _PROMPT_TOKENS, _LONGEST = 6, 160, 48
 _SENTENCE_END = re.compile(r"(?<=[.!?。])\s+")
-
-
-class Writer(Protocol):
-    def write(self, category: int, turn: int) -> list[Candidate]:
-        """`BATCH` sentences, which differ from turn to turn."""
-
-    def has_seen(self, texts: Sequence[str]) -> list[bool]:
-        """Whether the writer was trained on each text."""
 
 
 class FewShotWriter:
@@ -114,8 +109,8 @@ class ModelWriter:
         self.names = [spellings[name_key(name)] for name in examples.categories]
 
     def write(self, category: int, turn: int) -> list[Candidate]:
-        how = Sampling(TEMPERATURE, derive(self.seed, turn) % 2**31, truncation=TRUNCATION)
-        drawn = self.model.generate(self.names[category], BATCH, how)
+        sampling = Sampling(TEMPERATURE, derive(self.seed, turn) % 2**31, truncation=TRUNCATION)
+        drawn = self.model.generate(self.names[category], BATCH, sampling)
         return [Candidate(sentence.sample["text"], category) for sentence in drawn]
 
     def has_seen(self, texts: Sequence[str]) -> list[bool]:
@@ -125,3 +120,6 @@ class ModelWriter:
             not judge or any(judge.copied(list(map(split, [text, *_SENTENCE_END.split(text)]))))
             for text in texts
         ]
+
+
+Writer = FewShotWriter | ModelWriter

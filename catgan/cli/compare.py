@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from catgan.cli.measuring import BestRule, Pretrained, Samples, Split, check_output
+from catgan.cli.measuring import BestRule, Pretrained, Samples, Split, prepare
 from catgan.cli.options import (
     Data,
     Device,
@@ -47,12 +47,10 @@ def compare(
 
     A truncation rule adds a second row for each control that is a generator.
     """
-    from catgan.device import tune_process
     from catgan.evaluation import against_controls, formats, report
     from catgan.models.decoding.truncation import Truncation
 
-    check_output(form, json)
-    tune_process(threads)
+    prepare(form, json, threads)
     comparison = against_controls.compare(
         data,
         reading,

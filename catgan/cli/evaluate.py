@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import catgan
-from catgan.cli.measuring import BestRule, Pretrained, Samples, Split, Systems, check_output, show
+from catgan.cli.measuring import BestRule, Pretrained, Samples, Split, Systems, prepare, show
 from catgan.cli.options import (
     Data,
     Device,
@@ -50,10 +50,8 @@ def evaluate(
     form: Format = None,
 ) -> None:
     """Measure a generator's quality and diversity, or a transfer model's accuracy and BLEU."""
-    from catgan.device import tune_process
 
-    check_output(form, json)
-    tune_process(threads)
+    prepare(form, json, threads)
     evaluation = catgan.evaluate(
         model,
         data,

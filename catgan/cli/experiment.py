@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from catgan.cli import printing
 from catgan.cli.options import Changes, Device, Force, Json, changed, print_json
 from catgan.errors import CatGANError
 
@@ -21,9 +20,7 @@ def experiment(
         list[str] | None,
         Argument(metavar="NAME...", help="One or more, or all. With none, they are listed."),
     ] = None,
-    data: Annotated[Path, Option(help="The folder that holds mr/, news/ and so on.")] = Path(
-        "data"
-    ),
+    data: Annotated[Path, Option(help="The folder of corpora, such as mr/.")] = Path("data"),
     corpus: Annotated[
         str, Option(help="For decipherment and word order: a corpus in that folder, or any DATA.")
     ] = "yelp",
@@ -51,6 +48,7 @@ def experiment(
 ) -> None:
     """Reproduce a table or figure of either paper. Run it again to go on where it stopped."""
     from catgan.device import tune_process
+    from catgan.evaluation.formats import Table, render
     from catgan.evaluation.papers import report
     from catgan.experiments import papers
     from catgan.experiments.runner import Campaign
@@ -61,7 +59,7 @@ def experiment(
         if json:
             print_json([{"name": name, "title": title} for name, title in listed])
         else:
-            print(printing.table(["name", "what it compares"], listed))
+            print(render([Table("", ["name", "what it compares"], listed)]))
         return
     tune_process(1)
     chosen, count = papers.named(names, corpus), None if as_shipped else seeds
@@ -69,7 +67,7 @@ def experiment(
     campaign = Campaign(chosen, *folders, count, preset, changed(changes), retrain, device)
     destination = (results or out / "results").expanduser()
     if not dry_run:
-        campaign.check_destination(destination, force)
+        campaign.result_files(destination, force)  # Refuses before any work.
     pool = Cluster(scheduler) if scheduler else Processes(workers or os.cpu_count() or 1)
     with closing(pool):
         print(campaign.forecast(pool.count), file=sys.stdout if dry_run else sys.stderr, flush=True)

@@ -29,12 +29,14 @@ BestRule = Annotated[
 ]
 
 
-def check_output(form: str | None, json: bool) -> None:
-    """Refuse a wrong `--format` before any long work."""
+def prepare(form: str | None, json: bool, threads: int | None) -> None:
+    """Refuse a wrong `--format` before any long work, and set the number of threads."""
+    from catgan.device import tune_process
     from catgan.evaluation.formats import check_format
 
     if form is not None and check_format(form) and json:
         raise CatGANError("Give --format or --json, not both.")
+    tune_process(threads)
 
 
 def show(

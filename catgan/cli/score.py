@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from catgan.cli.measuring import Pretrained, Samples, Split, Systems, check_output, show
+from catgan.cli.measuring import Pretrained, Samples, Split, Systems, prepare, show
 from catgan.cli.options import Data, Force, Format, Json, Threads, reads_data
 from catgan.data.reading import Reading
 
@@ -36,11 +36,9 @@ def score(
     threads: Threads = None,
 ) -> None:
     """Measure any system's sentences or rewrites, just as evaluate measures a model's."""
-    from catgan.device import tune_process
     from catgan.evaluation.outside import scoring
 
-    check_output(form, json)
-    tune_process(threads)
+    prepare(form, json, threads)
     system = scoring.score(
         file,
         data,

@@ -29,6 +29,7 @@ _SIZES = (
 )
 """Temperatures, samples and references, from the fullest evaluation to the quickest."""
 _TRIAL, _FEWEST_REWRITES = 64, 20
+"""How many sentences are scored to time a generator, and the fewest rewrites worth measuring."""
 
 
 class Size(NamedTuple):
@@ -59,7 +60,7 @@ def fitting(corpus: Corpus, per_sentence: float, seconds: float, slow: bool = Fa
 def evaluate(
     model: TextGenerator | TransferModel, corpus: Corpus, seconds: float = math.inf
 ) -> str:
-    """Store the result with the model, and return it as a table. Empty if there is no time."""
+    """Measure the model within `seconds`, store the result, and return it as a table, if any."""
     if seconds <= 0:
         return ""
     if isinstance(model, TextGenerator):

@@ -1,7 +1,6 @@
 """The work of `catgan compare`: models, files of outputs and saved systems against controls."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +8,14 @@ from catgan.data.corpus import digest_of
 from catgan.data.reading import Reading
 from catgan.errors import CatGANError
 from catgan.evaluation import equal_diversity
-from catgan.evaluation.best_rule import choose_rule
 from catgan.evaluation.comparison import Comparison
+from catgan.evaluation.equal_diversity import choose_rule
 from catgan.evaluation.outside import saved
 from catgan.evaluation.outside.outputs import Rewrites
-from catgan.evaluation.outside.scoring_data import ScoringData
 from catgan.evaluation.outside.system_file import SystemFile
 from catgan.evaluation.pretrained import Measures
-from catgan.evaluation.transfer import paired
+from catgan.evaluation.scoring_data import ScoringData
+from catgan.evaluation.transfer import scoring
 from catgan.models.catalogue import find, open_model
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import TextGenerator
@@ -52,16 +51,16 @@ def compare(
     # The controls lead, so that one more model changes neither the judge nor the tokens.
     systems = {name: _open(name, reading.encoding, device) for name in (*controls, *models)}
     first_model = next((system for system in systems.values() if isinstance(system, _Model)), None)
-    if any(isinstance(system, SystemFile) for system in systems.values()):
-        reading = replace(reading, encoding=Reading().encoding)
+    has_files = any(isinstance(system, SystemFile) for system in systems.values())
     tokenizer = first_model.manifest.tokenizer if first_model else None
     digests = [first_model.manifest.corpus_digest] if first_model else []
     digests += [
         digest for system in systems.values() if isinstance(system, dict) for digest in system
     ]
-    scored_on = ScoringData(data, reading, split, tokenizer, digests)
+    scored_on = ScoringData(data, reading, split, tokenizer, digests, has_files)
 
     def sides(digest: str, read: Callable[[SystemFile], object]) -> list[dict[str, Any]]:
+        """The models and then the controls, with outputs in place of files and saved systems."""
         return [
             {name: _model_or_outputs(name, systems[name], digest, read) for name in side}
             for side in (models, controls)
@@ -73,7 +72,7 @@ def compare(
             test = test.at_most(samples, seed)
         ours, theirs = sides(digest_of(test.sources), lambda file: file.rewrites_of(test))
         judge = (first_model and first_model.checkpoint.judge) or scored_on.judge()
-        return paired.compare(ours, theirs, test, judge, seed, measures)
+        return scoring.compare(ours, theirs, test, judge, seed, measures)
 
     corpus = scored_on.corpus
     ours, theirs = sides(corpus.digest, lambda file: file.samples_of(corpus))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from catgan.metrics.intervals import Estimates, as_json
+from catgan.metrics.intervals import Estimates
 
 VERSION = 1
 SAMPLES, REWRITES = "catgan-duel", "catgan-transfer-comparison"
@@ -43,5 +43,12 @@ class Comparison:
 
 def _levels_as_json(levels: Levels) -> dict[str, Any]:
     if None in levels:
-        return {"figures": as_json(levels[None])}
-    return {"levels": {str(level): as_json(figures) for level, figures in levels.items()}}
+        return {"figures": _rounded(levels[None])}
+    return {"levels": {str(level): _rounded(figures) for level, figures in levels.items()}}
+
+
+def _rounded(figures: Estimates) -> dict[str, dict[str, float]]:
+    return {
+        key: {name: round(value, 4) for name, value in figure._asdict().items()}
+        for key, figure in figures.items()
+    }

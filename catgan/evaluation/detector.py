@@ -15,7 +15,7 @@ from catgan.metrics.detection import auc, detector_scores, mauve, plain_words
 from catgan.metrics.intervals import Estimate, Estimates, Floats, estimate
 from catgan.metrics.likelihood import Scored, nll
 
-SIDE, MIN_SIDE = 1000, 50
+MAX_SIDE, MIN_SIDE = 1000, 50
 """The most and the fewest sentences, real or sampled, evenly over the categories."""
 PERPLEXITY_WORDS = 3000
 
@@ -26,24 +26,17 @@ class Detector:
     def __init__(
         self, measures: Measures, held_out: Split, tokenizer: Tokenizer, count: int, seed: int
     ) -> None:
-        self.measures, self.tokenizer, self.seed, self.categories = (
-            measures,
-            tokenizer,
-            seed,
-            len(held_out),
-        )
-        self.per_category = min(
-            count, math.ceil(SIDE / self.categories), *map(len, held_out.values())
-        )
+        self.measures, self.tokenizer, self.seed = measures, tokenizer, seed
+        self.categories, fewest = len(held_out), min(map(len, held_out.values()))
+        self.per_category = min(count, fewest, math.ceil(MAX_SIDE / self.categories))
         if self.per_category * self.categories < MIN_SIDE or self.per_category < 2:
             raise CatGANError(
                 f"The detector needs at least {MIN_SIDE} samples and as many held-out sentences, "
                 f"evenly over the categories, and has {self.per_category * self.categories}."
             )
         rng = random.Random(seed)
-        self.real = self._features(
-            [rng.sample(rows, self.per_category) for rows in held_out.values()]
-        )
+        real = [rng.sample(rows, self.per_category) for rows in held_out.values()]
+        self.real = self._features(real)
 
     def _texts(self, groups: Groups, count: int) -> list[str]:
         """The first `count` sentences of each category as text, with the categories interleaved."""
@@ -51,9 +44,8 @@ class Detector:
         return [render(row, self.tokenizer) for turn in turns for row in turn]
 
     def _features(self, groups: Groups) -> Floats:
-        return self.measures.features(
-            list(map(plain_words, self._texts(groups, self.per_category)))
-        )
+        texts = self._texts(groups, self.per_category)
+        return self.measures.features(list(map(plain_words, texts)))
 
     def figures(self, groups: Groups) -> tuple[Estimates, list[Estimates]]:
         """The figures of all the sentences, and of each category's, which have no MAUVE."""
@@ -70,6 +62,5 @@ class Detector:
             }
 
         together = figures_of(slice(None)) | {"mauve": mauve(self.real, features, self.seed)}
-        return together, [
-            figures_of(slice(index, None, self.categories)) for index in range(self.categories)
-        ]
+        categories = (slice(index, None, self.categories) for index in range(self.categories))
+        return together, list(map(figures_of, categories))

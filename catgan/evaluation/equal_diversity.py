@@ -6,7 +6,8 @@ temperatures that give the wanted values of distinct-4, and is drawn there sever
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -17,11 +18,11 @@ from tqdm import tqdm
 from catgan.data.corpus import Corpus, digest_of
 from catgan.errors import CatGANError, Option, whole_number
 from catgan.evaluation.comparison import SAMPLES, Comparison, Levels
-from catgan.evaluation.generators import MAX_SAMPLES, in_model_order
-from catgan.evaluation.measure import Groups, blank_warnings, judge_terms, samples_of
+from catgan.evaluation.generators import in_model_order, per_category
+from catgan.evaluation.measure import Groups, judge_terms, samples_of, warn_of_blanks
 from catgan.evaluation.outside.outputs import Outputs
 from catgan.evaluation.pretrained import Measures
-from catgan.evaluation.references import RESAMPLES, References
+from catgan.evaluation.references import RESAMPLES, References, sample_of
 from catgan.metrics.bleu import bleu
 from catgan.metrics.diversity import distinct
 from catgan.metrics.figures import blank_terms, lower, merged
@@ -32,6 +33,12 @@ from catgan.seeds import MAX_SEED
 
 LEVELS = (0.8, 0.7)
 """The values of distinct-4 at which models are compared."""
+RULES = [
+    *(Truncation(min_p=value) for value in (0.03, 0.06, 0.12)),
+    *(Truncation(top_p=value) for value in (0.7, 0.85)),
+    *(Truncation(epsilon=value) for value in (0.003, 0.006, 0.012, 0.024)),
+]
+"""The truncation rules that `choose_rule` tries."""
 _NEAR, _SEARCHES = 0.012, 12
 """The search for a temperature ends this near to its level, or after so many tries."""
 logger = logging.getLogger(__name__)
@@ -52,8 +59,8 @@ class Sampler:
     truncation: Truncation = NONE
 
     def write(self, temperature: float, seed: int) -> Groups:
-        how = Sampling(temperature, seed, truncation=self.truncation)
-        return samples_of(self.model, self.references.count, how).sentences
+        sampling = Sampling(temperature, seed, truncation=self.truncation)
+        return samples_of(self.model, self.references.count, sampling).sentences
 
     def temperatures(self, levels: Sequence[float], seed: int) -> list[float]:
         """Search for the temperature that gives each level of distinct-4, on one draw of noise."""
@@ -65,10 +72,10 @@ class Sampler:
                 gap = level - tried[temperature]
                 if abs(gap) < min(_NEAR, max(1 - level, 0.005) / 5):
                     break
-                values, places = zip(*sorted((v, t) for t, v in tried.items()), strict=True)
+                values, ordered = zip(*sorted((v, t) for t, v in tried.items()), strict=True)
                 step = np.copysign(max(1.5 * abs(gap), 0.1 * (level > 0.9)), gap)
                 inside = values[0] < level < values[-1]
-                guess = np.interp(level, values, places) if inside else temperature * (1 + step)
+                guess = np.interp(level, values, ordered) if inside else temperature * (1 + step)
                 temperature = round(float(np.clip(guess, MIN_TEMPERATURE, MAX_TEMPERATURE)), 3)
             else:  # Few samples make distinct-4 jump, perhaps right over the level.
                 if not inside:
@@ -80,9 +87,8 @@ class Sampler:
 
     def figures(self, temperature: float, seed: int) -> dict[str, float]:
         groups = self.write(temperature, seed)
-        values = {
-            key: figure.value for key, figure in _estimates(groups, self.references, 0).items()
-        }
+        estimates = _estimates(groups, self.references, resamples=0)
+        values = {key: figure.value for key, figure in estimates.items()}
         return {"distinct4": _distinct4(groups), "temperature": temperature, **values}
 
     def draws(self, levels: Sequence[float], seeds: Sequence[int]) -> pd.DataFrame:
@@ -102,6 +108,7 @@ class Sampler:
 
 
 def _estimates(groups: Groups, references: References, resamples: int) -> Estimates:
+    """The few figures that a comparison shows, which are quicker than `References.result`."""
     pairs = zip(groups, references.held_out.values(), strict=True)
     terms = {
         "bleu4": [Ratio.of(bleu(lower(ours), lower(theirs), 4)[:, 3]) for ours, theirs in pairs],
@@ -109,29 +116,27 @@ def _estimates(groups: Groups, references: References, resamples: int) -> Estima
         **judge_terms(references.judge, groups),
         **blank_terms(groups),
     }
-    read = references.detector.figures(groups)[0] if references.detector else {}
-    return merged(terms, resamples, references.seed) | read
+    detected = references.detector.figures(groups)[0] if references.detector else {}
+    return merged(terms, resamples, references.seed) | detected
 
 
-def references_for(
+def _references_for(
     models: Mapping[str, TextGenerator],
     corpus: Corpus,
     split: str,
     samples: int,
     seed: int,
-    measures: Measures | None = None,
+    measures: Measures | None,
 ) -> References:
     """The references for comparing `models`, which must all have been trained on `corpus`."""
     for name, model in models.items():
         if model.manifest.corpus_digest != corpus.digest:
             raise CatGANError(f"{name} was not trained on this text, so it cannot be compared.")
     first = next(iter(models.values()))
-    corpus, categories = in_model_order(corpus, first.manifest.learned), len(corpus.categories)
-    count = (
-        whole_number("The number of samples", samples, 2 * categories, MAX_SAMPLES) // categories
-    )
+    corpus = in_model_order(corpus, first.manifest.learned)
+    count = per_category(samples, len(corpus.categories))
     references = References(corpus, split, count, seed, first.checkpoint.judge, measures)
-    if references.warnings:
+    if references.lacks_test:
         raise CatGANError("The data lacks test text. Use ", Option("split", "valid"), ".")
     return references
 
@@ -155,10 +160,10 @@ def compare(
     may be `Outputs`, whose own count and distinct-4 the models are then drawn at.
     """
     systems, truncations = {**controls, **models}, truncations or {}
-    generators = {n: system for n, system in systems.items() if isinstance(system, TextGenerator)}
-    files = {
-        n: system.at_most(samples) for n, system in systems.items() if isinstance(system, Outputs)
+    generators = {
+        name: system for name, system in systems.items() if isinstance(system, TextGenerator)
     }
+    files = {name: system for name, system in systems.items() if isinstance(system, Outputs)}
     if len(files) > 1 or not generators:
         raise CatGANError(
             "Samples can be compared only at equal diversity, which takes a model to sample. "
@@ -166,19 +171,19 @@ def compare(
         )
     draws = whole_number("The number of draws", draws, 2, 100)
     seed = whole_number("The seed", seed, 0, MAX_SEED - draws)
+    files = {name: outputs.at_most(samples) for name, outputs in files.items()}
     samples = next((outputs.count for outputs in files.values()), samples)
-    references = references_for(generators, corpus, split, samples, seed, measures)
+    references = _references_for(generators, corpus, split, samples, seed, measures)
     levels: Sequence[float] = LEVELS
     figures: dict[str, Levels] = {}
     for name, outputs in files.items():
         points = _nearest_to_levels(outputs, references.corpus.categories)
         levels = list(points)
         figures[name] = {
-            at: _estimates(groups, references, RESAMPLES) for at, groups in points.items()
+            level: _estimates(groups, references, RESAMPLES) for level, groups in points.items()
         }
         scored = [row for groups in points.values() for rows in groups for row in rows]
-        for warning in blank_warnings(scored, f"samples of {name}"):
-            logger.warning(warning)
+        warn_of_blanks(scored, f"samples of {name}")
     by_draw = {}
     for name, model in tqdm(generators.items(), "models", disable=not progress):
         sampler = Sampler(name, model, references, truncations.get(name, NONE))
@@ -218,6 +223,29 @@ def compare(
             name: _provenance(generators.get(name), truncations.get(name, NONE)) for name in systems
         },
     )
+
+
+def choose_rule(
+    model: TextGenerator, corpus: Corpus, samples: int = 2000, seed: int = 0
+) -> Truncation:
+    """The rule with the best BLEU-4 at the first level, in one draw and without the test text."""
+    # BLEU against few references rewards other things than against many, so the validation text
+    # is topped up from the training text to the size of the test.
+    spare = sample_of(corpus.train, max(map(len, corpus.test.values())), seed)
+    valid = {
+        name: rows + spare[name][: max(0, len(corpus.test[name]) - len(rows))]
+        for name, rows in corpus.valid.items()
+    }
+    corpus, level, scores = replace(corpus, valid=valid), LEVELS[0], {}
+    references = _references_for({"The model": model}, corpus, "valid", samples, seed, None)
+    for rule in RULES:
+        with suppress(CatGANError):  # The rule cuts so much that no temperature is diverse enough.
+            draw = Sampler(str(rule), model, references, rule).draws([level], [seed])
+            scores[rule] = draw["bleu4"].item()
+            logger.info("With %s, BLEU-4 is %.3f.", rule, scores[rule])
+    if not scores:
+        raise CatGANError(f"Under no truncation rule does the model reach a distinct-4 of {level}.")
+    return max(scores, key=scores.__getitem__)
 
 
 def _nearest_to_levels(outputs: Outputs, categories: Sequence[str]) -> dict[float, Groups]:

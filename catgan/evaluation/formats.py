@@ -38,6 +38,8 @@ def shown(cell: Cell, digits: int | None = None) -> str:
 
 
 def _escaped(table: Table, escape: Callable[[str], str]) -> tuple[str, list[list[str]], str]:
+    """The title, the cells with the header first, and the note, each as one escaped line."""
+
     def line(cell: Cell) -> str:
         return escape(" ".join(shown(cell, table.digits).split()))
 
@@ -45,7 +47,7 @@ def _escaped(table: Table, escape: Callable[[str], str]) -> tuple[str, list[list
     return line(table.title), cells, line(table.note)
 
 
-def aligned(cells: Sequence[Sequence[str]]) -> str:
+def _aligned(cells: Sequence[Sequence[str]]) -> str:
     """A Markdown table, whose first row is its header, that is also easy to read as it is."""
     widths = [max(3, *map(len, column)) for column in zip(*cells, strict=True)]
     lines = [cells[0], ["-" * width for width in widths], *cells[1:]]
@@ -54,7 +56,7 @@ def aligned(cells: Sequence[Sequence[str]]) -> str:
 
 def _markdown(table: Table) -> str:
     title, cells, note = _escaped(table, lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
-    return "\n\n".join(filter(None, [title and f"**{title}**", aligned(cells), note]))
+    return "\n\n".join(filter(None, [title and f"**{title}**", _aligned(cells), note]))
 
 
 def _latex(table: Table) -> str:
@@ -89,7 +91,7 @@ def _csv(tables: Sequence[Table]) -> str:
 
 def _text(table: Table) -> str:
     title, cells, note = _escaped(table, lambda text: text.replace("|", "\\|"))
-    return "\n\n".join(filter(None, [title, aligned(cells), textwrap.fill(note, 100)]))
+    return "\n\n".join(filter(None, [title, _aligned(cells), textwrap.fill(note, 100)]))
 
 
 def check_format(name: object) -> str:

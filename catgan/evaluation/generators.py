@@ -1,21 +1,13 @@
 """Evaluating a generator on a corpus, at one temperature or over a sweep."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
 
 from tqdm import tqdm
 
-from catgan.data.corpus import Corpus, Sentence, Split, sentences
+from catgan.data.corpus import Corpus, Split, sentences
 from catgan.errors import CatGANError, whole_number
-from catgan.evaluation.measure import (
-    blank_warnings,
-    oracle_terms,
-    samples_of,
-    scores_of,
-    surprise_terms,
-)
+from catgan.evaluation.measure import oracle_terms, samples_of, scores_of, surprise_terms
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.references import EXAMPLES, TRAINING_SENTENCES, References, sample_of
 from catgan.evaluation.results import Evaluation
@@ -26,7 +18,6 @@ from catgan.models.text_generator import Sampling, TextGenerator, check_temperat
 SWEEP = (0.3, 0.4, 0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0, 1.1, 1.2, 1.3, 1.4, 1.5)
 MAX_SAMPLES = 50_000
 MAX_UNKNOWN = 0.3
-logger = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -45,12 +36,10 @@ def evaluate(
     temperatures = sorted({check_temperature(temperature) for temperature in temperatures})
     if not temperatures:
         raise CatGANError("Give at least one temperature.")
-    samples = whole_number("The number of samples", samples, 2 * len(names), MAX_SAMPLES)
-    corpus = in_model_order(corpus, names)
-    warnings, count = _mismatch_warnings(model, corpus), samples // len(names)
+    count, corpus = per_category(samples, len(names)), in_model_order(corpus, names)
+    warnings = _mismatch_warnings(model, corpus)
     corpus = replace(corpus, split_by=model.manifest.tokenizer)
     references = References(corpus, split, count, seed, model.checkpoint.judge, measures)
-    warnings += references.warnings
     unknown = _unknown_share(model, references.held_out)
     if unknown > MAX_UNKNOWN and corpus.digest != model.manifest.corpus_digest:
         raise CatGANError(
@@ -58,17 +47,16 @@ def evaluate(
             f"It was trained on {model.manifest.corpus}."
         )
 
-    real, training = references.real(), sample_of(corpus.train, TRAINING_SENTENCES, references.seed)
-    coverage = {
+    training = sample_of(corpus.train, TRAINING_SENTENCES, references.seed)
+    likelihood_terms = {
         "nll_gen": list(map(nll, scores_of(model, references.held_out))),
         "nll_gen_paper": [nll_paper(scored, max_length) for scored in scores_of(model, training)],
     }
-    sweep, every_sample = [], list[Sentence]()
-    for temperature in tqdm(
-        temperatures, "temperatures", disable=not progress or len(temperatures) == 1
-    ):
+    sweep, sentences_drawn = [], []
+    quiet = not progress or len(temperatures) == 1
+    for temperature in tqdm(temperatures, "temperatures", disable=quiet):
         drawn = samples_of(model, count, Sampling(temperature, seed, truncation=truncation))
-        terms = coverage | surprise_terms(drawn, max_length)
+        terms = likelihood_terms | surprise_terms(drawn, max_length)
         terms |= oracle_terms(corpus.oracle, drawn.sentences, drawn.scored)
         examples = {
             name: [sample.text(corpus.tokenizer) for sample in rows[:EXAMPLES]]
@@ -76,17 +64,17 @@ def evaluate(
         }
         result = references.result(drawn.sentences, temperature, terms)
         sweep.append(replace(result, examples=examples))
-        every_sample += chain.from_iterable(drawn.sentences)
-    warnings += blank_warnings(every_sample, "samples")
-    for warning in warnings:
-        logger.warning(warning)
-    return Evaluation(
-        weights=model.checkpoint.weights_digest,
-        conditions=replace(references.conditions(max_length, unknown), truncation=truncation),
-        warnings=warnings,
-        real=real,
-        sweep=sweep,
+        sentences_drawn.append(drawn.sentences)
+    evaluation = references.evaluation(sweep, sentences_drawn, warnings, max_length)
+    conditions = replace(
+        evaluation.conditions, unknown_share=round(unknown, 4), truncation=truncation
     )
+    return replace(evaluation, weights=model.checkpoint.weights_digest, conditions=conditions)
+
+
+def per_category(samples: int, categories: int) -> int:
+    """How many of `samples` each category gets. Self-BLEU needs at least two."""
+    return whole_number("The number of samples", samples, 2 * categories, MAX_SAMPLES) // categories
 
 
 def in_model_order(corpus: Corpus, names: Sequence[str]) -> Corpus:

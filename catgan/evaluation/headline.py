@@ -62,15 +62,16 @@ def _standing(
     meeting = [other for other in curves.values() if shared_diversity([curve, other]) is not None]
     wanted = USUAL_DIVERSITY.get(diversity)
     level = curve[0][0].value if len(curve) == 1 else shared_diversity([curve, *meeting], wanted)
-    if level is None or not (mine := curve[0][1] if len(curve) == 1 else quality_at(curve, level)):
+    if level is None:
         return None
+    our_score = curve[0][1] if len(curve) == 1 else quality_at(curve, level)
     theirs = {name: score for name, other in curves.items() if (score := quality_at(other, level))}
-    if not theirs:
+    if not (our_score and theirs):
         return None
     real = ours.real.of_category(category).estimate(quality)
     best = max(theirs, key=lambda name: _merit(quality, theirs[name], real).value)
-    lead = difference(_merit(quality, mine, real), _merit(quality, theirs[best], real))
-    return Standing(best, level, mine.value, theirs[best].value, lead)
+    lead = difference(_merit(quality, our_score, real), _merit(quality, theirs[best], real))
+    return Standing(best, level, our_score.value, theirs[best].value, lead)
 
 
 def headline(
@@ -124,7 +125,10 @@ def finding(
     `evaluations` is keyed by the names to print.
     """
     x, y = METRICS[diversity].label, METRICS[quality].label
-    curves = {name: e.curve(diversity, quality, category) for name, e in evaluations.items()}
+    curves = {
+        name: evaluation.curve(diversity, quality, category)
+        for name, evaluation in evaluations.items()
+    }
     if not any(curves.values()):
         if quality in PRETRAINED and not category:
             return f"{y} has not been measured. Add --pretrained to catgan evaluate."

@@ -10,6 +10,7 @@ ALIGNMENT = "alignment"
 """The key, in a check of cross-alignment, of the map of what its discriminators are shown."""
 
 Entry = dict[str, Any]
+_ADVERSARIAL = ["evolution", "adversarial"]
 TIE = "tie"
 DECIMALS = 5
 """Fitness is shown with this many decimals. Children that agree in all of them are tied."""
@@ -17,6 +18,10 @@ DECIMALS = 5
 
 def fitness(child: Entry, key: str) -> float:
     return round(float(child[key]), DECIMALS)
+
+
+def _entries(log: list[Entry], event: str, phases: list[str]) -> list[Entry]:
+    return [entry for entry in log if entry["event"] == event and entry["phase"] in phases]
 
 
 @dataclass(frozen=True)
@@ -30,22 +35,12 @@ class History:
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> "History":
         log = checkpoint.log()
-
-        def entries(event: str, *phases: str) -> list[Entry]:
-            return [e for e in log if e["event"] == event and e["phase"] in phases]
-
-        pretraining = entries("check", "likelihood")
+        pretraining = _entries(log, "check", ["likelihood"])
         while pretraining and not pretraining[-1]["kept"]:
             pretraining.pop()
-        checks, iterations = (
-            [
-                entry
-                for entry in entries(event, "evolution", "adversarial")
-                if not entry.get("inherited")
-            ]
-            for event in ("check", "step")
-        )
-        return cls(pretraining, checks, iterations)
+        this_run = [entry for entry in log if not entry.get("inherited")]
+        checks = _entries(this_run, "check", _ADVERSARIAL)
+        return cls(pretraining, checks, _entries(this_run, "step", _ADVERSARIAL))
 
     def survivors(self) -> list[Entry]:
         """The fittest child of each iteration."""
@@ -88,14 +83,10 @@ class History:
         return wins
 
 
-def has_evolved(checkpoint: Checkpoint) -> bool:
-    return bool(checkpoint.manifest.training.get("phases", {}).get("evolution", {}).get("steps"))
-
-
 def has_competed(checkpoint: Checkpoint) -> bool:
     """Whether the model has had adversarial training of any kind."""
     phases = checkpoint.manifest.training.get("phases", {})
-    return has_evolved(checkpoint) or bool(phases.get("adversarial", {}).get("steps"))
+    return any(phases.get(name, {}).get("steps") for name in _ADVERSARIAL)
 
 
 def alignment_maps(checkpoint: Checkpoint) -> list[dict[str, Any]]:

@@ -1,17 +1,18 @@
-"""Drawing samples, and turning them into the terms of every figure."""
+"""Drawing samples, and computing each sentence's contribution (its term) to every figure."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
+from torch import Tensor
 
 from catgan.data.batches import Encoded
 from catgan.data.corpus import Sentence, Split
 from catgan.data.oracle import Oracle
 from catgan.data.vocabulary import Vocabulary
-from catgan.metrics.diversity import is_blank
+from catgan.metrics.diversity import blanks
 from catgan.metrics.figures import Terms, text_terms
 from catgan.metrics.intervals import Ratio
 from catgan.metrics.likelihood import Scored, nll, nll_paper
@@ -23,6 +24,7 @@ from catgan.storage.judge import Judge
 
 Groups = Sequence[Sequence[Sentence]]
 """The sentences of each category."""
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,14 @@ class Samples:
         )
 
 
-def samples_of(model: TextGenerator, count: int, how: Sampling) -> Samples:
-    """`count` samples of each category of its own corpus: those that `catgan sample` prints."""
-    return Samples.of(model.write(range(len(model.manifest.learned)), count, how), count)
+def samples_of(model: TextGenerator, count: int, sampling: Sampling) -> Samples:
+    """`count` samples of each category that the model learned, as `catgan sample` draws them."""
+    return Samples.of(model.write(range(len(model.manifest.learned)), count, sampling), count)
 
 
 def scores_of(model: TextGenerator, text: Split) -> list[Scored]:
-    """The model's surprise at each category's sentences."""
-    return [Scored(nats.double().numpy(), tokens.numpy()) for nats, tokens in model.score(text)]
+    """The negative log-likelihood that the model gives each category's sentences."""
+    return _as_scored(model.score(text))
 
 
 def draw_samples(
@@ -73,27 +75,29 @@ def draw_samples(
 
 def score_text(generator: GeneratorNetwork, text: Encoded) -> list[Scored]:
     """`scores_of`, for a network that is still in training. Unknown words are not scored."""
-    return [Scored(n.double().numpy(), t.numpy()) for n, t in generator.sentence_nll(text)]
+    return _as_scored(generator.sentence_nll(text))
 
 
-def _blanks(rows: Sequence[Sentence]) -> NDArray[np.bool]:
-    return np.array(list(map(is_blank, rows)), bool)
+def _as_scored(scores: Iterable[tuple[Tensor, Tensor]]) -> list[Scored]:
+    return [Scored(nats.double().numpy(), tokens.numpy()) for nats, tokens in scores]
 
 
-def blank_warnings(rows: Sequence[Sentence], what: str) -> list[str]:
-    """One warning that counts the blanks among `rows`, or none."""
-    blanks = int(_blanks(rows).sum())
-    if not blanks:
+def warn_of_blanks(rows: Sequence[Sentence], what: str) -> list[str]:
+    """If any of `rows` are blank, log a warning that counts them. Returns what was logged."""
+    count = blanks(rows).sum()
+    if not count:
         return []
-    return [f"{blanks:,} of the {len(rows):,} {what} are blank, and count as failures."]
+    warning = f"{count:,} of the {len(rows):,} {what} are blank, and count as failures."
+    logger.warning(warning)
+    return [warning]
 
 
-def judge_terms(judge: Judge, groups: Sequence[Sequence[Sentence]]) -> Terms:
+def judge_terms(judge: Judge, groups: Groups) -> Terms:
     """`copied`, and `accuracy` where there is more than one category. A blank is never right."""
     terms = {"copied": [Ratio.of(judge.copied(rows)) for rows in groups]}
     if len(groups) > 1:
         terms["accuracy"] = [
-            Ratio.of((judge.probabilities(rows).argmax(1) == index) & ~_blanks(rows))
+            Ratio.of((judge.probabilities(rows).argmax(1) == index) & ~blanks(rows))
             for index, rows in enumerate(groups)
         ]
     return terms
@@ -124,9 +128,8 @@ def surprise_terms(samples: Samples, max_length: int) -> Terms:
     }
 
 
-def sample_terms(
-    samples: Samples, references: Sequence[Sequence[Sentence]], judge: Judge, max_length: int
-) -> Terms:
+def sample_terms(samples: Samples, references: Groups, judge: Judge, max_length: int) -> Terms:
+    """The terms of the figures that are logged during training."""
     return {
         **text_terms(samples.sentences, references),
         **surprise_terms(samples, max_length),

@@ -1,6 +1,8 @@
 """What sentences are measured against, whoever wrote them: a corpus's held-out text and judge."""
 
+import logging
 import random
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,9 +10,9 @@ from catgan.data.corpus import Corpus, Split, digest_of
 from catgan.data.text.detokenize import render
 from catgan.errors import one_of, whole_number
 from catgan.evaluation.detector import Detector
-from catgan.evaluation.measure import Groups, judge_terms, oracle_terms
+from catgan.evaluation.measure import Groups, judge_terms, oracle_terms, warn_of_blanks
 from catgan.evaluation.pretrained import Measures
-from catgan.evaluation.results import Conditions, Figures, Result
+from catgan.evaluation.results import Conditions, Evaluation, Figures, Result
 from catgan.metrics.figures import Terms, blank_terms, of_category, overall, text_terms
 from catgan.seeds import MAX_SEED
 from catgan.storage.judge import Judge
@@ -25,6 +27,7 @@ CONVENTION = (
     "*_paper: divided by the maximum length, harmonic mean over categories, NLL_gen on up to "
     f"{TRAINING_SENTENCES:,} training sentences a category."
 )
+logger = logging.getLogger(__name__)
 
 
 def sample_of(split: Split, count: int, seed: int) -> Split:
@@ -47,10 +50,9 @@ class References:
     ) -> None:
         self.corpus, self.count, self.measures = corpus, count, measures
         self.seed = whole_number("The seed", seed, 0, MAX_SEED)
-        self.split, self.warnings = one_of("split", split, ("test", "valid")), list[str]()
-        if self.split == "test" and not all(corpus.test.values()):
-            self.split = "valid"
-            self.warnings.append("The data lacks test text, so its validation text is used.")
+        split = one_of("split", split, ("test", "valid"))
+        self.lacks_test = split == "test" and not all(corpus.test.values())
+        self.split = "valid" if self.lacks_test else split
         self.held_out: Split = getattr(corpus, self.split)
         self.judge = judge or Judge.fit(corpus)
         # Distinct-4 depends on how many sentences there are, so real text must match the samples.
@@ -61,26 +63,24 @@ class References:
 
     @cached_property
     def detector(self) -> Detector | None:
-        text = (self.held_out, self.corpus.tokenizer)
+        if self.measures is None:
+            return None
         count = min(map(len, self._real.values()))
-        return Detector(self.measures, *text, count, self.seed) if self.measures else None
+        return Detector(self.measures, self.held_out, self.corpus.tokenizer, count, self.seed)
 
-    def result(
-        self, groups: Groups, temperature: float | None, more: Terms | None = None
-    ) -> Result:
-        """Every figure that the sentences alone give, and those whose terms are in `more`."""
+    def result(self, groups: Groups, temperature: float | None, extra_terms: Terms) -> Result:
+        """Every figure that the sentences alone give, and those of `extra_terms`."""
         terms = text_terms(groups, list(self.held_out.values())) | judge_terms(self.judge, groups)
-        terms |= blank_terms(groups) | (more or {})
+        terms |= blank_terms(groups) | extra_terms
         together = overall(terms, groups, RESAMPLES, self.seed)
         by_category = [
             of_category(terms, index, RESAMPLES, self.seed) for index in range(len(groups))
         ]
         if self.detector:
-            read, read_by_category = self.detector.figures(groups)
-            together, by_category = (
-                together | read,
-                [a | b for a, b in zip(by_category, read_by_category, strict=True)],
-            )
+            detected, detected_by_category = self.detector.figures(groups)
+            together |= detected
+            for figures, detected in zip(by_category, detected_by_category, strict=True):
+                figures.update(detected)
         names, tokenizer = self.corpus.categories, self.corpus.tokenizer
         return Result(
             **vars(Figures.of(together)),
@@ -93,13 +93,29 @@ class References:
             read=len(self.detector.real) if self.detector else 0,
         )
 
-    def real(self) -> Result:
-        """Other real sentences, scored as if they were samples."""
-        held_out = list(self.held_out.values())
-        more = judge_terms(self.judge, held_out) | oracle_terms(self.corpus.oracle, held_out)
-        return replace(self.result(list(self._real.values()), None, more), examples={})
+    def evaluation(
+        self, sweep: list[Result], drawn: Sequence[Groups], warnings: list[str], max_length: int
+    ) -> Evaluation:
+        """Add the conditions and real text's figures to `sweep`, and log the warnings.
 
-    def conditions(self, max_length: int, unknown_share: float = 0.0) -> Conditions:
+        `drawn` has the sentences of each result. Other real sentences are scored like them.
+        """
+        if self.lacks_test:
+            warnings = [*warnings, "The data lacks test text, so its validation text is used."]
+        for warning in warnings:
+            logger.warning(warning)
+        samples = [row for groups in drawn for rows in groups for row in rows]
+        held_out = list(self.held_out.values())
+        terms = judge_terms(self.judge, held_out) | oracle_terms(self.corpus.oracle, held_out)
+        return Evaluation(
+            weights="",
+            conditions=self._conditions(max_length),
+            warnings=warnings + warn_of_blanks(samples, "samples"),
+            real=replace(self.result(list(self._real.values()), None, terms), examples={}),
+            sweep=sweep,
+        )
+
+    def _conditions(self, max_length: int) -> Conditions:
         kind = "validation" if self._real_is_valid else "training"
         return Conditions(
             corpus=self.corpus.name,
@@ -110,7 +126,7 @@ class References:
             seed=self.seed,
             resamples=RESAMPLES,
             max_length=max_length,
-            unknown_share=round(unknown_share, 4),
+            unknown_share=0.0,
             real_text=f"{sum(map(len, self._real.values())):,} {kind} sentences; "
             f"copied and accuracy on the {self.split} text",
             convention=CONVENTION,

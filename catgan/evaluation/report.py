@@ -24,7 +24,7 @@ def describe(conditions: Conditions) -> str:
     sampling = f"with seed {conditions.seed}"
     if conditions.truncation.rules:
         sampling += f" and {conditions.truncation}"
-    references = f"{_references(conditions)} of {conditions.corpus}"
+    references = f"{conditions.describe_references()} of {conditions.corpus}"
     if conditions.unknown_share:
         references += f", {conditions.unknown_share:.1%} of whose tokens the model does not know"
     return (
@@ -37,14 +37,6 @@ def describe_reader(evaluation: Evaluation) -> str:
     """How the pretrained figures were measured. Empty if they were not."""
     count = max(result.read for result in evaluation.sweep)
     return f"The detector and MAUVE read {count:,} sentences a side with {READER}." if count else ""
-
-
-def in_brief(conditions: Conditions) -> str:
-    return f"{conditions.samples:,} samples at T = 1 against {_references(conditions)}."
-
-
-def _references(conditions: Conditions) -> str:
-    return f"{sum(conditions.references.values()):,} {conditions.split} sentences"
 
 
 def worth_showing(key: str, cells: list[Cell]) -> bool:
@@ -87,16 +79,12 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     gaps = {f"{model} − {control}": gap for (model, control), gap in comparison.gaps.items()}
     of_rewrites = comparison.format == REWRITES
     note = f"{comparison.description} {_PAIRED_MARGINS if of_rewrites else _MARGINS}"
-    return [
-        _systems_table(
-            {name: levels[level] for name, levels in (comparison.systems | gaps).items()}
-        )._replace(
-            title="" if of_rewrites else f"Distinct-4 of {level}",
-            note=note,
-            digits=1 if of_rewrites else None,
-        )
-        for level in next(iter(gaps.values()))
-    ]
+    level_tables = []
+    for level in next(iter(gaps.values())):
+        rows = {name: levels[level] for name, levels in (comparison.systems | gaps).items()}
+        title, digits = ("", 1) if of_rewrites else (f"Distinct-4 of {level}", None)
+        level_tables.append(_systems_table(rows)._replace(title=title, note=note, digits=digits))
+    return level_tables
 
 
 def _systems_table(rows: Rows, corner: str = "system") -> Table:

@@ -26,14 +26,16 @@ class Figures:
 
     @classmethod
     def of(cls, estimates: Mapping[str, Estimate]) -> "Figures":
-        known = {key: e for key, e in estimates.items() if math.isfinite(e.value)}
+        known = {key: figure for key, figure in estimates.items() if math.isfinite(figure.value)}
         return cls(
             figures={key: round(known[key].value, 6) if key in known else None for key in METRICS},
-            intervals={key: (round(e.low, 6), round(e.high, 6)) for key, e in known.items()},
+            intervals={
+                key: (round(low, 6), round(high, 6)) for key, (_, low, high) in known.items()
+            },
         )
 
     def filled_from(self, other: "Figures") -> Self:
-        """With the figures of `other` added where this has none."""
+        """A copy that takes from `other` each figure that is missing here."""
         missing = {k: v for k, v in other.figures.items() if self.figures.get(k) is None}
         return replace(
             self, figures=self.figures | missing, intervals=other.intervals | self.intervals
@@ -60,7 +62,7 @@ class Result(Figures):
         return "as given" if self.temperature is None else f"T = {self.temperature:g}"
 
     def completed_by(self, other: "Result | None") -> "Result":
-        """With the figures that only another measurement of the same sentences has."""
+        """`filled_from`, in every category too. `other` must be of the same sentences."""
         if other is None:
             return self
         categories = {
@@ -90,6 +92,9 @@ class Conditions:
     convention: str
     truncation: Truncation = NONE
 
+    def describe_references(self) -> str:
+        return f"{sum(self.references.values()):,} {self.split} sentences"
+
 
 @settings
 class Evaluation:
@@ -109,9 +114,8 @@ class Evaluation:
     def nearest(self, temperature: float, having: str | None = None) -> Result:
         """The result nearest to `temperature`, among those `having` a figure if any has it."""
         results = [result for result in self.sweep if having and result.estimate(having)]
-        return min(
-            results or self.sweep, key=lambda result: abs((result.temperature or 0) - temperature)
-        )
+        results = results or self.sweep
+        return min(results, key=lambda result: abs((result.temperature or 0) - temperature))
 
     @property
     def figures(self) -> dict[str, float | None]:
@@ -119,6 +123,7 @@ class Evaluation:
         return self.nearest(1.0).figures
 
     def curve(self, diversity: str, quality: str, category: str | None = None) -> Curve:
+        """The two figures at each temperature that has both."""
         points = (result.of_category(category) for result in self.sweep)
         pairs = ((point.estimate(diversity), point.estimate(quality)) for point in points)
         return [(x, y) for x, y in pairs if x and y]
@@ -134,14 +139,15 @@ def stored(checkpoint: Checkpoint) -> list[Evaluation]:
 
 
 def read_stored(checkpoint: Checkpoint, name: str, version: int, cls: type[T]) -> list[T]:
+    """Read the format called `name`. Evaluations of earlier weights are left out."""
     path = checkpoint.folder / EVALUATION
     if not path.exists():
         return []
     content = files.read_json(path)
     files.check_format(path, content, name, version)
     with files.reading(path):
-        current = (e for e in content["evaluations"] if e["weights"] == checkpoint.weights_digest)
-        return [parse(cls, values) for values in current]
+        entries, digest = content["evaluations"], checkpoint.weights_digest
+        return [parse(cls, entry) for entry in entries if entry["weights"] == digest]
 
 
 def write_stored(checkpoint: Checkpoint, name: str, version: int, evaluations: list[Any]) -> None:
@@ -178,7 +184,6 @@ def store(checkpoint: Checkpoint, new: Evaluation) -> None:
                 by_temperature[key] = result.completed_by(by_temperature.get(key))
         else:
             others.append(evaluation)
-    merged = replace(
-        new, real=real or new.real, sweep=[by_temperature[key] for key in sorted(by_temperature)]
-    )
+    sweep = [by_temperature[key] for key in sorted(by_temperature)]
+    merged = replace(new, real=real or new.real, sweep=sweep)
     write_stored(checkpoint, FORMAT, VERSION, [*others, merged])

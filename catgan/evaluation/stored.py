@@ -1,7 +1,7 @@
 """Generators' stored evaluations, side by side."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -17,27 +17,18 @@ REAL, CONTROL = "real text", "mle"
 logger = logging.getLogger(__name__)
 
 
-def _guarded(
-    read: Callable[[Checkpoint], Evaluation | None],
-) -> Callable[[Checkpoint], Evaluation | None]:
-    """`read`, with a warning and no result for a file that is damaged."""
-
-    def guarded(checkpoint: Checkpoint) -> Evaluation | None:
-        try:
-            return read(checkpoint)
-        except CatGANError as error:
-            logger.warning("Leaving out an evaluation: %s", error)
-            return None
-
-    return guarded
-
-
-_PLAIN, _TRUNCATED = _guarded(widest), _guarded(widest_truncated)
+def _shown(checkpoint: Checkpoint) -> tuple[Evaluation | None, Evaluation | None]:
+    """The widest evaluation without truncation, and with it. A damaged file gives neither."""
+    try:
+        return widest(checkpoint), widest_truncated(checkpoint)
+    except CatGANError as error:
+        logger.warning("Leaving out an evaluation: %s", error)
+        return None, None
 
 
 def evaluations_of(catalogue: Catalogue, names: Sequence[str]) -> dict[str, Evaluation]:
     """The evaluations that the page shows, of those models that have one."""
-    return {name: shown for name in names if (shown := catalogue.derived(name, _PLAIN))}
+    return {name: shown for name in names if (shown := catalogue.derived(name, _shown)[0])}
 
 
 def controls_of(catalogue: Catalogue, corpus: str, control: str = CONTROL) -> dict[str, Evaluation]:
@@ -45,14 +36,14 @@ def controls_of(catalogue: Catalogue, corpus: str, control: str = CONTROL) -> di
     name = f"{corpus}/{control}"
     if name not in catalogue.checkpoints:
         return {}
-    truncated = catalogue.derived(name, _TRUNCATED)
-    return evaluations_of(catalogue, [name]) | (
-        {f"{name}:{truncated.conditions.truncation}": truncated} if truncated else {}
-    )
+    controls = evaluations_of(catalogue, [name])
+    if truncated := catalogue.derived(name, _shown)[1]:
+        controls[f"{name}:{truncated.conditions.truncation}"] = truncated
+    return controls
 
 
 def control_for(name: str) -> str:
-    """A pretrained model must beat the pretrained control."""
+    """The name of a model's control. That of a pretrained model is pretrained too."""
     return f"{CONTROL}-lm" if name.endswith("-lm") else CONTROL
 
 
@@ -73,10 +64,8 @@ def for_real_text(evaluations: Mapping[str, Evaluation]) -> Evaluation:
 
     Others on the same basis only fill in the figures that it lacks, so that they change none.
     """
-    first, *others = (
-        evaluations[name]
-        for name in sorted(evaluations, key=lambda name: name.endswith(saved.YOURS))
-    )
+    names = sorted(evaluations, key=lambda name: name.endswith(saved.YOURS))
+    first, *others = (evaluations[name] for name in names)
     real = first.real
     for other in others:
         if other.basis == first.basis:

@@ -14,25 +14,22 @@ _GENERAL = {
     "RelGAN": "relgan",
     "CatGAN": "catgan",
 }
+_SHIPPED_SEEDS = {20: 3, 40: 1}
+"""For each length of an oracle's sequences, the number of seeds in the shipped results."""
 
 
-def _tau(method: str, target: float) -> dict[str, Any]:
+def _oracle_arm(system: str, method: str, categories: int, length: int, tau: int = 1) -> Arm:
+    """`tau` is the target of the Gumbel-softmax's τ, for the methods that have one."""
     group = {"catgan": "evolution", "relgan": "adversarial"}.get(method)
-    return {f"{group}.tau_start": 1, f"{group}.tau_target": target} if group else {}
+    varied = {f"{group}.tau_start": 1, f"{group}.tau_target": tau} if group else {}
+    data, sizes = f"oracle:{categories},{length}", on_oracle(method, categories)
+    return Arm(system, data, method, sizes, varied, f"length {length}", _SHIPPED_SEEDS[length])
 
 
 def _oracle_table(systems: dict[str, str], categories: int) -> list[Arm]:
     return [
-        Arm(
-            system,
-            f"oracle:{categories},{length}",
-            method,
-            on_oracle(method, categories),
-            _tau(method, 1),
-            f"length {length}",
-            seeds,
-        )
-        for length, seeds in ((20, 3), (40, 1))
+        _oracle_arm(system, method, categories, length)
+        for length in _SHIPPED_SEEDS
         for system, method in systems.items()
     ]
 
@@ -47,7 +44,7 @@ def _variant(system: str, seeds: int, **evolution: Any) -> Arm:
     return Arm(system, "amazon", "catgan", sizes, varied, shipped_seeds=seeds, one_start=True)
 
 
-def _reading(system: str, **evolution: Any) -> Arm:
+def _variant_with_reader(system: str, **evolution: Any) -> Arm:
     arm = _variant(system, 3, **evolution)
     return replace(arm, data="yelp", sizes=SHORT_READING, own_preset="reader", detected=True)
 
@@ -61,15 +58,7 @@ _WITHOUT: dict[str, dict[str, bool]] = {
 }
 _ABLATIONS = [_variant(system, 3, **off) for system, off in _WITHOUT.items()]
 _TEMPERATURES = [
-    Arm(
-        f"{name}, τ_tar {tau}",
-        "oracle:1,20",
-        method,
-        on_oracle(method, 1),
-        _tau(method, tau),
-        "",
-        3,
-    )
+    replace(_oracle_arm(f"{name}, τ_tar {tau}", method, 1, 20, tau), case="")
     for name, method in (("CatGAN", "catgan"), ("RelGAN", "relgan"))
     for tau in (1, 5)
 ]
@@ -88,7 +77,7 @@ WITH_READER = Experiment(
     "reader-ablations",
     "Ablations with a pretrained reader (not in the paper)",
     [
-        _reading("Random survivor", random_survivor=True),
-        *(_reading(system, **off) for system, off in _WITHOUT.items()),
+        _variant_with_reader("Random survivor", random_survivor=True),
+        *(_variant_with_reader(system, **off) for system, off in _WITHOUT.items()),
     ],
 )

@@ -19,8 +19,9 @@ from catgan.storage.judge import Judge
 @cache
 def _recorded() -> dict[str, float]:
     """The seconds that each shipped recipe took with seed 0, which ran on one core of a CPU."""
-    trials = (t for results in shipped().values() for t in results.trials if t.seed == 0)
-    return {m.recipe: m.seconds for trial in trials for m in (trial.before, trial.after) if m}
+    trials = (trial for results in shipped().values() for trial in results.trials)
+    runs = (run for trial in trials if trial.seed == 0 for run in (trial.before, trial.after))
+    return {run.recipe: run.seconds for run in runs if run}
 
 
 def seconds(run: Run, corpus: Callable[[], Corpus], device: str) -> float:

@@ -20,12 +20,13 @@ _PRETRAINING = {
     "separate-lstms": "sentigan-mle",
     "manager-worker": "leakgan-mle",
 }
+"""For each architecture, the method that pre-trains it."""
 _ALIGNED = ("aligned", "cross-aligned")
 _SHAPE = ("generator.", "autoencoder.")
-PRETRAINING_ONLY = (*_SHAPE, "likelihood.", "reconstruction.")
+_PRETRAINING_ONLY = (*_SHAPE, "likelihood.", "reconstruction.")
 
 
-def plain(settings: Any) -> dict[str, Any]:
+def _flat(settings: Any) -> dict[str, Any]:
     """The settings' values by dotted name, as they would be read back from JSON."""
     return flatten(json.loads(json.dumps(asdict(settings))))
 
@@ -85,7 +86,7 @@ class Run:
     def recipe(self) -> str:
         """A digest of the text, method, settings and start: all but the seed."""
         start = self.start and self.start.recipe
-        settings = plain(self.settings) if self.trains else None
+        settings = _flat(self.settings) if self.trains else None
         return _digest(self.text.digest, self.method, settings, start)
 
     @property
@@ -133,18 +134,17 @@ class Arm:
         method = METHODS[self.method].load(self.own_preset or preset)
         base = method.presets[self.own_preset or preset]
         changes = {**(self.sizes if preset == "compact" else {}), **self.varied}
-        changes |= {name: value for name, value in extra.items() if name in plain(base)}
-        wanted, pretraining = plain(override(base, changes)), _PRETRAINING.get(method.architecture)
+        changes |= {name: value for name, value in extra.items() if name in _flat(base)}
+        wanted, pretraining = _flat(override(base, changes)), _PRETRAINING.get(method.architecture)
         if self.method in _ALIGNED and wanted["reconstruction.epochs"]:
             pretraining = "autoencoder"
         if not pretraining:
             return Run(text, self.method, preset, changes, seed)
-        usual = plain(METHODS[pretraining].presets[preset])
+        usual = _flat(METHODS[pretraining].presets[preset])
         unusual = {name: wanted[name] for name in usual if wanted[name] != usual[name]}
-        later = {n: value for n, value in changes.items() if not n.startswith(PRETRAINING_ONLY)}
-        start = Run(
-            text, pretraining, preset, unusual, 0 if self.one_start else seed, None, self.detected
-        )
+        later = {key: changes[key] for key in changes if not key.startswith(_PRETRAINING_ONLY)}
+        start_seed = 0 if self.one_start else seed
+        start = Run(text, pretraining, preset, unusual, start_seed, detected=self.detected)
         return Run(text, self.method, self.own_preset or preset, later, seed, start, self.detected)
 
 
@@ -159,5 +159,5 @@ def check_changes(experiments: Iterable[Experiment], changes: Changes) -> dict[s
     """Refuse a setting that no method in these experiments has."""
     arms = (arm for experiment in experiments for arm in experiment.arms if arm.method not in RULES)
     presets = (METHODS[arm.method].presets[arm.own_preset or "compact"] for arm in arms)
-    known = {name: None for preset in presets for name in plain(preset)}
+    known = {name: None for preset in presets for name in _flat(preset)}
     return {one_of("setting", name, known): value for name, value in changes.items()}

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import tempfile
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
@@ -33,8 +32,8 @@ logger = logging.getLogger(__name__)
 class Campaign:
     """Some experiments, with their runs in `out/runs`. Every run that they share is made once.
 
-    `seeds` of None means as many as the shipped results have. Unless `retrain`, a shipped model
-    with a run's very text, settings and seed stands in for training it.
+    `seeds` of None means as many as the shipped results have. Unless `retrain`, a run that a
+    shipped model has already made is only measured.
     """
 
     def __init__(
@@ -53,12 +52,12 @@ class Campaign:
         self.failures: dict[str, str] = {}
         self._corpora: dict[str, Corpus] = {}
         self._last_puzzle: dict[tuple[str, int], Corpus] = {}
-        extra = check_changes(experiments, changes or {})
+        changes = check_changes(experiments, changes or {})
         count = seeds if seeds is None else whole_number("The number of seeds", seeds, 1, MAX_SEEDS)
         arms = [(experiment, arm) for experiment in experiments for arm in experiment.arms]
         texts = {data: self._text(data) for data in dict.fromkeys(arm.data for _, arm in arms)}
         self.trials: list[tuple[Experiment, Arm, Run]] = [
-            (experiment, arm, arm.run(texts[arm.data], preset, seed, extra))
+            (experiment, arm, arm.run(texts[arm.data], preset, seed, changes))
             for experiment, arm in arms
             for seed in range(count or arm.shipped_seeds)
         ]
@@ -110,9 +109,9 @@ class Campaign:
         return (self.folder(run) / work.MEASURED).exists()
 
     def stand_in(self, run: Run) -> Checkpoint | None:
-        """The shipped model that this run would make."""
-        made_up = run.text.puzzle or run.text.data.startswith(PREFIX)
-        if self.retrain or made_up or (self.folder(run) / STATE).exists():
+        """The shipped model, if any, with the same text, settings, start and seed as `run`."""
+        is_synthetic = run.text.puzzle or run.text.data.startswith(PREFIX)
+        if self.retrain or is_synthetic or (self.folder(run) / STATE).exists():
             return None
         start = None
         if run.start and (self.folder(run.start) / MANIFEST).exists():
@@ -198,35 +197,27 @@ class Campaign:
             name=experiment.name, title=experiment.title, preset=self.preset, trials=trials
         )
 
-    def check_destination(self, folder: Path, force: bool = False) -> None:
-        """Raise if `save` would replace a file that is not an earlier result of its experiment."""
-        for experiment in self.experiments:
-            for output in _result_files(self.results(experiment), folder, force):
-                output.check()
+    def result_files(self, folder: Path, force: bool = False) -> dict[OutputFile, str]:
+        """Each file of results, with its text. Raises if one would replace a file of the user's."""
+        outputs = {
+            OutputFile(folder / name, f"experiment {experiment.name}", force): text
+            for experiment in self.experiments
+            for name, text in self.results(experiment).files().items()
+        }
+        for output in outputs:
+            output.check()
+        return outputs
 
     def save(self, folder: Path, force: bool = False) -> list[Results]:
         """Write each experiment's figures, and each finished run's own log."""
-        self.check_destination(folder, force)
-        all_results = list(map(self.results, self.experiments))
-        for results in all_results:
-            for output, content in _result_files(results, folder, force).items():
-                output.write(content)
+        for output, text in self.result_files(folder, force).items():
+            output.write(text.encode())
         (folder / "logs").mkdir(exist_ok=True)
         for run in (run for run in self.runs if run.has_model and self.finished(run)):
             log = (entry for entry in read_log(self.folder(run)) if not entry.get("inherited"))
             lines = "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in log)
             files.write_atomically(folder / "logs" / f"{run.folder}.jsonl", lines.encode())
-        return all_results
-
-
-def _result_files(results: Results, folder: Path, force: bool) -> dict[OutputFile, bytes]:
-    """Each file that `results.save(folder)` would write, and its content."""
-    with tempfile.TemporaryDirectory() as scratch:
-        results.save(Path(scratch))
-        return {
-            OutputFile(folder / path.name, f"experiment {results.name}", force): path.read_bytes()
-            for path in sorted(Path(scratch).iterdir())
-        }
+        return list(map(self.results, self.experiments))
 
 
 def _duration(seconds: float) -> str:

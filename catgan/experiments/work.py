@@ -3,7 +3,6 @@
 import tempfile
 import threading
 from pathlib import Path
-from typing import Any
 
 from catgan.data.corpus import Corpus
 from catgan.device import tune_process
@@ -54,6 +53,7 @@ def pack(folder: Path, without: str = "") -> Files:
 
 
 def unpack(contents: Files, folder: Path) -> None:
+    """`MEASURED` is written last, as it marks the run as finished."""
     folder.mkdir(parents=True, exist_ok=True)
     for name in sorted(contents, key=lambda name: name == MEASURED):
         files.write_atomically(folder / Path(name).name, contents[name])
@@ -67,7 +67,6 @@ def measured(folder: Path) -> Measured | None:
 def _train(run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str) -> None:
     """A collapse is no failure: the last healthy model is left for measuring."""
     start_model = Checkpoint.open(start) if start else None
-    options: dict[str, Any] = {"seed": run.seed, "device": device, "progress": False}
     try:
         train(
             corpus,
@@ -76,7 +75,9 @@ def _train(run: Run, corpus: Corpus, folder: Path, start: Path | None, device: s
             run.preset,
             changes=run.changes,
             start=start_model,
-            **options,
+            seed=run.seed,
+            device=device,
+            progress=False,
         )
     except CatGANError:
         kept = (folder / MANIFEST).exists() and Checkpoint.open(folder).manifest.training["problem"]

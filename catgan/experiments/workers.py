@@ -1,10 +1,14 @@
-"""Where runs are performed: in local processes, or on a Dask cluster."""
+"""Where runs are performed: in local processes, or on a Dask cluster.
+
+Either kind takes `count` runs at once. `submit` starts one, and `collect` leaves its files in its
+folder or raises what it failed with. `close` abandons whatever is still running.
+"""
 
 import multiprocessing
 import os
 import threading
-from abc import ABC, abstractmethod
 from concurrent.futures import Future, ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,26 +19,6 @@ from catgan.experiments.grid import Run
 from catgan.training.state import STATE
 
 
-class Workers(ABC):
-    @property
-    @abstractmethod
-    def count(self) -> int:
-        """How many runs they can take at once."""
-
-    @abstractmethod
-    def submit(
-        self, run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str
-    ) -> Future[Any]: ...
-
-    @abstractmethod
-    def collect(self, future: Future[Any], folder: Path) -> None:
-        """Leave a finished run's files in `folder`, or raise what it failed with."""
-
-    @abstractmethod
-    def close(self) -> None:
-        """Abandon whatever is still running."""
-
-
 def _end_with_parent(closing: Any) -> None:
     def watch() -> None:
         closing.poll(None)  # Returns when the other end is closed, however the parent ended.
@@ -43,18 +27,14 @@ def _end_with_parent(closing: Any) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-class Processes(Workers):
+class Processes:
     """Each process is a pool of its own, so one that is killed takes no other run with it."""
 
     def __init__(self, count: int) -> None:
-        self._count, self._context = count, multiprocessing.get_context("spawn")
+        self.count, self._context = count, multiprocessing.get_context("spawn")
         self._watched, self._open = self._context.Pipe(duplex=False)
         self._idle: list[ProcessPoolExecutor] = []
         self._busy: dict[Future[Any], ProcessPoolExecutor] = {}
-
-    @property
-    def count(self) -> int:
-        return self._count
 
     def submit(
         self, run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str
@@ -79,7 +59,7 @@ class Processes(Workers):
         self._open.close()
 
 
-class Cluster(Workers):
+class Cluster:
     """Dask gives a dead worker's run to another, which starts it again."""
 
     def __init__(self, address: str) -> None:
@@ -103,7 +83,8 @@ class Cluster(Workers):
         self, run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str
     ) -> Future[Any]:
         start_files = work.pack(start, without=STATE) if start else {}
-        task = _Task(run, corpus, work.pack(folder), start_files, device)
+        # As arguments of `submit`, Dask would look through every sentence for futures.
+        task = partial(work.perform_elsewhere, run, corpus, work.pack(folder), start_files, device)
         return self._executor.submit(task)
 
     def collect(self, future: Future[Any], folder: Path) -> None:
@@ -113,11 +94,4 @@ class Cluster(Workers):
         self._client.close()
 
 
-class _Task:
-    """Hides its arguments from Dask, which would look through every sentence for futures."""
-
-    def __init__(self, *arguments: Any) -> None:
-        self.arguments = arguments
-
-    def __call__(self) -> work.Files:
-        return work.perform_elsewhere(*self.arguments)
+Workers = Processes | Cluster

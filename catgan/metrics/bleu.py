@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from catgan.metrics.intervals import Floats
+
 Sentences = Sequence[Sequence[str]]
 Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
 
 _SMOOTHING = 0.1
 
@@ -21,7 +22,7 @@ def bleu(samples: Sentences, references: Sentences, max_order: int = 5) -> Float
     if not references:
         raise ValueError("BLEU needs at least one reference.")
     matches = []
-    for owner, gram, count in ngram_counts([*samples, *references], max_order):
+    for owner, gram, count in _ngram_counts([*samples, *references], max_order):
         ours = owner < len(samples)
         most = np.zeros(gram.max(initial=0) + 1, dtype=np.int64)
         np.maximum.at(most, gram[~ours], count[~ours])
@@ -38,7 +39,7 @@ def self_bleu(samples: Sentences, max_order: int = 4) -> Floats:
     if len(samples) < 2:
         raise ValueError("Self-BLEU needs at least two samples.")
     matches = []
-    for owner, gram, count in ngram_counts(samples, max_order):
+    for owner, gram, count in _ngram_counts(samples, max_order):
         order = np.lexsort((-count, gram))
         owner, gram, count = owner[order], gram[order], count[order]
         # Only the sample with the most of an n-gram can be clipped, and then by the runner-up.
@@ -52,7 +53,7 @@ def self_bleu(samples: Sentences, max_order: int = 4) -> Floats:
     return _combine(np.stack(matches, 1), lengths, available[gaps.argmin(1)])
 
 
-def ngram_counts(sentences: Sentences, max_order: int) -> Iterator[tuple[Ints, Ints, Ints]]:
+def _ngram_counts(sentences: Sentences, max_order: int) -> Iterator[tuple[Ints, Ints, Ints]]:
     """For n = 1, 2, ...: parallel arrays of sentence, n-gram number, and its count there."""
     numbers: dict[str, int] = {}
     words = np.fromiter(
@@ -66,9 +67,8 @@ def ngram_counts(sentences: Sentences, max_order: int) -> Iterator[tuple[Ints, I
         if order > 1:
             fits = starts + order <= ends[starts]
             starts = starts[fits]
-            grams = np.unique(grams[fits] * base + words[starts + order - 1], return_inverse=True)[
-                1
-            ]
+            extended = grams[fits] * base + words[starts + order - 1]
+            _, grams = np.unique(extended, return_inverse=True)
         pairs, counts = np.unique(owners[starts] * base + grams, return_counts=True)
         yield pairs // base, pairs % base, counts
 
@@ -78,6 +78,7 @@ def _lengths(sentences: Sentences) -> Ints:
 
 
 def _combine(matches: NDArray[np.number], lengths: Ints, closest: Ints) -> Floats:
+    """BLEU from each sample's clipped matches, its length and that of its closest reference."""
     orders = np.arange(1, matches.shape[1] + 1)
     totals = np.maximum(1, lengths[:, None] - orders + 1)
     log_precision = np.log(np.where(matches > 0, matches, _SMOOTHING) / totals)

@@ -5,19 +5,21 @@ therefore what the count loses without it (its jackknife influence), plus an equ
 rest. The terms add up to the exact count, and resampling them gives a slightly wide interval.
 """
 
-import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from unicodedata import category
 
 import numpy as np
+from numpy.typing import NDArray
 
 from catgan.metrics.bleu import Sentences
 from catgan.metrics.intervals import Ratio
 
 
-def is_blank(sentence: Sequence[str]) -> bool:
-    """Whether a sentence has nothing but punctuation, spaces and invisible characters."""
-    return all(unicodedata.category(char)[0] in "PZC" for token in sentence for char in token)
+def blanks(samples: Sentences) -> NDArray[np.bool]:
+    """Whether each sentence has nothing but punctuation, spaces and invisible characters."""
+    characters = ("".join(row) for row in samples)
+    return np.array([all(category(c)[0] in "PZC" for c in text) for text in characters], bool)
 
 
 def distinct(samples: Sentences, order: int = 4) -> Ratio:
@@ -29,11 +31,12 @@ def distinct(samples: Sentences, order: int = 4) -> Ratio:
 
 def unique(samples: Sentences) -> Ratio:
     """Different sentences ÷ all sentences. A blank is never a different sentence."""
-    different = _different([[] if is_blank(row) else [tuple(row)] for row in samples])
-    return Ratio.of(different.above)
+    rows = zip(samples, blanks(samples), strict=True)
+    return Ratio.of(_different([[] if blank else [tuple(row)] for row, blank in rows]).above)
 
 
 def _different(items: Sequence[Sequence[Hashable]]) -> Ratio:
+    """Different items ÷ all items, given the items of each sentence."""
     sets = [set(row) for row in items]
     owners = Counter(item for row in sets for item in row)
     unshared = np.array([sum(owners[item] == 1 for item in row) for row in sets], dtype=float)

@@ -1,13 +1,13 @@
 """Every figure that describes a set of samples, overall and for each category."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
 
 from catgan.metrics.bleu import Sentences, bleu, self_bleu
-from catgan.metrics.diversity import distinct, is_blank, unique
-from catgan.metrics.intervals import Estimate, Ratio, estimate
+from catgan.metrics.diversity import blanks, distinct, unique
+from catgan.metrics.intervals import Estimates, Ratio, estimate
 
 Terms = dict[str, list[Ratio]]
 """For each figure, the per-sentence terms of each category."""
@@ -41,29 +41,26 @@ def _self_bleu_terms(samples: Sentences) -> Ratio:
     """A blank sample overlaps nothing, which would pass for diversity, so it scores the worst."""
     if len(samples) < 2:
         return Ratio.of([])
-    return Ratio.of(np.where(list(map(is_blank, samples)), 1.0, self_bleu(samples)[:, 3]))
+    return Ratio.of(np.where(blanks(samples), 1.0, self_bleu(samples)[:, 3]))
 
 
 def blank_terms(samples: Sequence[Sentences]) -> Terms:
-    return {"blank": [Ratio.of(list(map(is_blank, rows))) for rows in samples]}
+    return {"blank": [Ratio.of(blanks(rows)) for rows in samples]}
 
 
-def overall(
-    terms: Mapping[str, list[Ratio]], samples: Sequence[Sentences], resamples: int, seed: int
-) -> dict[str, Estimate]:
-    """Merge the categories: harmonically where the paper does, otherwise by pooling."""
+def overall(terms: Terms, samples: Sequence[Sentences], resamples: int, seed: int) -> Estimates:
+    """`merged`, with the diversity figures counted over the samples of all categories at once."""
     everything = lower(list(chain.from_iterable(samples)))
     pooled = {key: [figure(everything)] for key, figure in _ACROSS_CATEGORIES.items()}
     return merged({**terms, **pooled}, resamples, seed)
 
 
-def merged(terms: Mapping[str, list[Ratio]], resamples: int, seed: int) -> dict[str, Estimate]:
+def merged(terms: Terms, resamples: int, seed: int) -> Estimates:
+    """Merge the categories: by their harmonic mean where the paper does, or else by pooling."""
     return {
         key: estimate(groups, key in _HARMONIC, resamples, seed) for key, groups in terms.items()
     }
 
 
-def of_category(
-    terms: Mapping[str, list[Ratio]], index: int, resamples: int, seed: int
-) -> dict[str, Estimate]:
+def of_category(terms: Terms, index: int, resamples: int, seed: int) -> Estimates:
     return {key: estimate([groups[index]], False, resamples, seed) for key, groups in terms.items()}

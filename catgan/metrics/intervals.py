@@ -45,15 +45,15 @@ Estimates = dict[str, Estimate]
 Verdict = Literal["ahead", "behind", "unclear"]
 
 
-def verdict(difference: Estimate, higher_is_better: bool = True) -> Verdict:
-    """Whether a system is clearly ahead of another, given its figure minus the other's.
+def verdict(difference: Estimate) -> Verdict:
+    """Whether a system is clearly ahead of another, given its lead over the other.
 
     A lead is clear only if the whole interval lies on one side of zero.
     """
     if difference.low > 0:
-        return "ahead" if higher_is_better else "behind"
+        return "ahead"
     if difference.high < 0:
-        return "behind" if higher_is_better else "ahead"
+        return "behind"
     return "unclear"
 
 
@@ -83,10 +83,8 @@ def accuracy_gain(
     every row also trains the other folds' classifiers, which can double the variance.
     """
     rows = len(correct)
-    wins, losses = (
-        int((correct & ~baseline_correct).sum()),
-        int((~correct & baseline_correct).sum()),
-    )
+    wins = int((correct & ~baseline_correct).sum())
+    losses = int((~correct & baseline_correct).sum())
     centre, disagreement = (wins - losses) / (rows + 2), (wins + losses + 2) / (rows + 2)
     variance = (disagreement - centre**2) / (rows + 2) * (2 if cross_validated else 1)
     margin = Z_95 * math.sqrt(variance)
@@ -101,10 +99,6 @@ def percentile_interval(replicates: Floats) -> Estimate:
         return Estimate(math.nan, math.nan, math.nan)
     low, high = np.percentile(resampled, [2.5, 97.5]) if len(resampled) else (value, value)
     return Estimate(value, float(low), float(high))
-
-
-def as_json(estimates: Estimates) -> dict[str, dict[str, float]]:
-    return {key: {k: round(v, 4) for k, v in e._asdict().items()} for key, e in estimates.items()}
 
 
 def harmonic_mean(values: ArrayLike) -> Floats:

@@ -36,10 +36,8 @@ def bleu_counts(rewrites: Sentences, references: Sequence[Sentences]) -> Floats:
 
 def bleu_of(sums: Floats) -> float:
     """Corpus BLEU, from the sum of the rows of `bleu_counts`."""
-    whole = sums.astype(int).tolist()
-    return (
-        _bleu().compute_bleu(whole[:4], whole[4:8], whole[8], whole[9], smooth_method="exp").score
-    )
+    *ngrams, length, reference_length = sums.astype(int).tolist()
+    return _bleu().compute_bleu(ngrams[:4], ngrams[4:], length, reference_length, "exp").score
 
 
 def words_kept(source: Sequence[str], rewrite: Sequence[str]) -> float:

@@ -9,7 +9,6 @@ import pytest
 
 import catgan
 from catgan.evaluation import equal_diversity
-from catgan.evaluation.best_rule import choose_rule
 from catgan.evaluation.outside import saved
 from catgan.models.decoding.truncation import Truncation
 
@@ -269,9 +268,9 @@ def test_the_best_rule_is_chosen_without_the_test_text(trained, corpus, monkeypa
     caplog.set_level(logging.INFO, "catgan")
     monkeypatch.setattr(equal_diversity, "LEVELS", (0.5, 0.4))
     rules = [Truncation(epsilon=0.9), Truncation(min_p=1e-9), Truncation(min_p=0.1)]
-    monkeypatch.setattr("catgan.evaluation.best_rule.CANDIDATES", rules)
+    monkeypatch.setattr(equal_diversity, "RULES", rules)
     untested = replace(corpus, test={name: [] for name in corpus.test})
-    best = choose_rule(catgan.load(trained("mle").folder), untested, 200)
+    best = equal_diversity.choose_rule(catgan.load(trained("mle").folder), untested, 200)
     scores = dict(record.args for record in caplog.records)
     assert list(scores) == rules[1:]  # Under the first, every sample is the same.
     assert scores[best] > min(scores.values())

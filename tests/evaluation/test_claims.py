@@ -65,7 +65,7 @@ def test_the_summary_has_the_sample_deviation_and_survives_saving(tmp_path):
     rows = found.summary().query("metric == 'bleu4' and stage == 'after'")
     assert rows.iloc[0][["mean", "sd", "seeds"]].tolist() == pytest.approx([3, 7**0.5, 3])
     assert rows["sd"].isna().tolist() == [False, True]
-    found.save(tmp_path)
+    (tmp_path / "x.json").write_text(found.files()["x.json"])
     assert Results.load(tmp_path / "x.json") == found
     path = tmp_path / "x.json"
     path.write_text(path.read_text().replace('"version": 1', '"version": 2'))

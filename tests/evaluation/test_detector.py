@@ -78,5 +78,5 @@ def test_the_figures_are_stored_and_outlast_a_plain_evaluation(
 def test_too_little_text_and_a_missing_model_are_named(corpus):
     with pytest.raises(CatGANError, match="at least 50 samples"):
         Detector(Measures(), corpus.test, corpus.tokenizer, 1000, 0)
-    with pytest.raises(CatGANError, match="must download nobody/nothing"):
+    with pytest.raises(CatGANError, match="not download the measuring model nobody/nothing"):
         Measures(reader="nobody/nothing").features(["Hello."])

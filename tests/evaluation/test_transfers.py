@@ -53,33 +53,25 @@ def test_a_blank_rewrite_is_in_no_style(trained, test, rewrite):
     assert figures["accuracy"] == 0
 
 
-def test_every_measuring_model_is_loaded_at_its_pinned_commit(monkeypatch):
+def test_every_measuring_model_is_loaded_once_at_its_commit_without_telemetry(monkeypatch):
     asked = []
 
     def record(name, revision):
-        asked.append(revision)
+        asked.append((revision, transformers.utils.hub.http_user_agent()))
         return transformers.DistilBertConfig()
 
-    for kind in (
-        "Config",
-        "Tokenizer",
-        "Model",
-        "ModelForCausalLM",
-        "ModelForSequenceClassification",
-    ):
+    kinds = ("Config", "Tokenizer", "Model", "ModelForCausalLM", "ModelForSequenceClassification")
+    for kind in kinds:
         monkeypatch.setattr(getattr(transformers, f"Auto{kind}"), "from_pretrained", record)
+    monkeypatch.setattr("catgan.evaluation.pretrained._batches", lambda texts, tokenizer: [])
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", False)
     measures = Measures()
-    for part in (
-        "labels",
-        "classifier",
-        "classifier_tokens",
-        "language",
-        "language_tokens",
-        "_reader",
-    ):
-        getattr(measures, part)
-    assert [len(revision) for revision in asked] == [40] * 7
-    assert len(set(asked)) == 3
+    for measure in (measures.verdicts, measures.nats, measures.features) * 2:
+        with pytest.raises(KeyError):  # With no batches, the text gets no result.
+            measure(["Hello."])
+    assert [len(revision) for revision, _ in asked] == [40] * 7
+    assert len({revision for revision, _ in asked}) == 3
+    assert all(agent.endswith("telemetry/off") for _, agent in asked)
 
 
 def test_the_probe_finds_the_style_only_where_z_has_it(trained, corpus):

@@ -16,7 +16,7 @@ from catgan.experiments import alignment_paper, catgan_paper, measuring, work
 from catgan.experiments.grid import Arm, Experiment, Text
 from catgan.experiments.papers import named
 from catgan.experiments.runner import Campaign
-from catgan.experiments.workers import Cluster, Processes, Workers
+from catgan.experiments.workers import Cluster, Processes
 from catgan.methods.mle import MLESettings
 from catgan.models.catalogue import find, ship
 from catgan.settings import parse
@@ -29,7 +29,7 @@ ARMS = [Arm(name, "toy", name, toy.RIVALS[name] | QUICK) for name in ("seqgan", 
 GRID = Experiment("pair", "Two rivals", ARMS)
 
 
-class Here(Workers):
+class Here:
     count = 1
 
     def __init__(self):

@@ -17,10 +17,6 @@ class Outputs:
     """At each temperature, equally many of each category. Distinct-4 depends on the count."""
 
     @property
-    def by_temperature(self) -> dict[float | None, Split]:
-        return dict(zip(self.temperatures, self.sentences, strict=True))
-
-    @property
     def count(self) -> int:
         """The number of samples at each temperature."""
         return sum(map(len, self.sentences[0].values()))
@@ -28,12 +24,9 @@ class Outputs:
     def at_most(self, samples: int) -> "Outputs":
         """The first `samples` at each temperature, evenly over the categories."""
         categories = len(self.sentences[0])
-        per_category = (
-            whole_number("The number of samples", samples, 2 * categories, 10**6) // categories
-        )
-        first = [
-            {name: rows[:per_category] for name, rows in split.items()} for split in self.sentences
-        ]
+        samples = whole_number("The number of samples", samples, 2 * categories, 10**6)
+        each = samples // categories
+        first = [{name: rows[:each] for name, rows in split.items()} for split in self.sentences]
         return replace(self, sentences=first)
 
 

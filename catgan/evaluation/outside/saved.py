@@ -77,9 +77,8 @@ def _path(name: str, text: str) -> Path:
 
 def named(name: str) -> dict[str, System]:
     """The systems of this name, in any letter case, by the text that each was scored on."""
-    return {
-        system.text: system for system in on_text("*") if name_key(system.name) == name_key(name)
-    }
+    key = name_key(name)
+    return {system.text: system for system in on_text("*") if name_key(system.name) == key}
 
 
 def on_text(digest: str) -> list[System]:

@@ -1,20 +1,18 @@
 """The work of `catgan score`: every figure that needs no weights, for any system's outputs."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 
-from catgan.data.corpus import Corpus, digest_of, sentences
+from catgan.data.corpus import digest_of, sentences
 from catgan.data.locating import corpus_name
 from catgan.data.reading import Reading
-from catgan.evaluation.measure import blank_warnings
 from catgan.evaluation.outside import saved
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
-from catgan.evaluation.outside.scoring_data import ScoringData
 from catgan.evaluation.outside.system_file import SystemFile
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.references import References
 from catgan.evaluation.results import Evaluation
+from catgan.evaluation.scoring_data import ScoringData
 from catgan.evaluation.transfer.bootstrap import Scorer
 from catgan.evaluation.transfer.results import TransferEvaluation, fullest
 from catgan.models.catalogue import Catalogue
@@ -43,8 +41,9 @@ def score(
     name = (name or path.stem).strip()
     file = SystemFile(path.expanduser(), reading.encoding)
     measures = Measures() if pretrained else None
-    reading = replace(reading, encoding=Reading().encoding)
-    scored_on = ScoringData(data, reading, split, digests=_digests_of_models(data))
+    scored_on = ScoringData(
+        data, reading, split, None, _digests_of_models(data), beside_outputs=True
+    )
     outputs: Outputs | Rewrites
     evaluation: Evaluation | TransferEvaluation
     if _holds_rewrites(file, scored_on):
@@ -58,7 +57,7 @@ def score(
         evaluation = _score_rewrites(outputs, scored_on, seed, measures, systems)
     else:
         warnings = _count_warnings(outputs, offered.count, samples)
-        evaluation = _score_samples(outputs, scored_on.corpus, seed, split, measures, warnings)
+        evaluation = _score_samples(outputs, scored_on, seed, measures, warnings)
     system = saved.System(name=name, text=text, outputs=outputs, evaluation=evaluation)
     if save:
         logger.info("Saved as %s.\n%s", system.save(force), _where_shown(system))
@@ -93,29 +92,16 @@ def _count_warnings(outputs: Outputs, offered: int, usual: int) -> list[str]:
 
 
 def _score_samples(
-    outputs: Outputs,
-    corpus: Corpus,
-    seed: int,
-    split: str,
-    measures: Measures | None,
-    warnings: list[str],
+    outputs: Outputs, data: ScoringData, seed: int, measures: Measures | None, warnings: list[str]
 ) -> Evaluation:
-    per_category = outputs.count // len(corpus.categories)
-    references = References(corpus, split, per_category, seed, None, measures)
-    every_sample = [row for by_category in outputs.sentences for row in sentences(by_category)]
-    warnings = [*references.warnings, *warnings, *blank_warnings(every_sample, "samples")]
-    for warning in warnings:
-        logger.warning(warning)
-    return Evaluation(
-        weights="",
-        conditions=references.conditions(corpus.max_length),
-        warnings=warnings,
-        real=references.real(),
-        sweep=[
-            references.result(list(by_category.values()), temperature)
-            for temperature, by_category in outputs.by_temperature.items()
-        ],
-    )
+    per_category = outputs.count // len(data.corpus.categories)
+    references = References(data.corpus, data.split, per_category, seed, None, measures)
+    drawn = [list(by_category.values()) for by_category in outputs.sentences]
+    sweep = [
+        references.result(groups, temperature, {})
+        for groups, temperature in zip(drawn, outputs.temperatures, strict=True)
+    ]
+    return references.evaluation(sweep, drawn, warnings, data.corpus.max_length)
 
 
 def _score_rewrites(
@@ -140,10 +126,7 @@ def _where_shown(system: saved.System) -> str:
         if any(model.manifest.corpus_digest == system.text for model in generators):
             return "It is on the page's Compare tab."
     else:
-        digest = system.evaluation.conditions.sources_digest
         shown = (fullest(catalogue.checkpoints[name]) for name in catalogue.names("transfer"))
-        if any(
-            evaluation.conditions.sources_digest == digest for evaluation in filter(None, shown)
-        ):
+        if any(result and result.conditions.sources_digest == system.text for result in shown):
             return "It is on the page's Transfer tab."
     return "No model was measured on just this text, so it is not on the page."

@@ -1,8 +1,9 @@
 """An experiment's results: the file that stores them, and their means over seeds."""
 
-from dataclasses import field
+import json
+from dataclasses import asdict, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import pandas as pd
 
@@ -16,7 +17,6 @@ SHIPPED = paths.ASSETS / "results" / "experiments"
 
 Stage = Literal["before", "after"]
 """Before or after the adversarial phase."""
-STAGES: tuple[Stage, ...] = ("before", "after")
 
 
 @settings
@@ -89,7 +89,7 @@ class Results:
             (self.name, case, system, stage, seed, key, value)
             for case in self.cases
             for system in self.methods
-            for stage in STAGES
+            for stage in get_args(Stage)
             for seed, run in self.measured(system, case, stage).items()
             for key, value in (
                 run.figures | {"parameters": run.parameters, "seconds": run.seconds}
@@ -100,16 +100,18 @@ class Results:
 
     def summary(self) -> pd.DataFrame:
         """The mean and the sample standard deviation over seeds. One seed has no deviation."""
-        groups = self.tidy().groupby(
-            ["experiment", "case", "system", "stage", "metric"], sort=False
-        )
+        columns = ["experiment", "case", "system", "stage", "metric"]
+        groups = self.tidy().groupby(columns, sort=False)
         return groups["value"].agg(mean="mean", sd="std", seeds="count").round(6).reset_index()
 
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        files.write_record(folder / f"{self.name}.json", FORMAT, VERSION, self, indent=None)
-        for suffix, table in (("", self.summary()), ("-seeds", self.tidy())):
-            files.write_atomically(folder / f"{self.name}{suffix}.csv", safe_csv(table).encode())
+    def files(self) -> dict[str, str]:
+        """The text of each file that stores these results, by its name."""
+        record = {"format": FORMAT, "version": VERSION, **asdict(self)}
+        return {
+            f"{self.name}.json": json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n",
+            f"{self.name}.csv": safe_csv(self.summary()),
+            f"{self.name}-seeds.csv": safe_csv(self.tidy()),
+        }
 
     @classmethod
     def load(cls, path: Path) -> "Results":

@@ -4,10 +4,11 @@ import logging
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from catgan.data.corpus import Sentence, Split, TransferTest, digest_of, labels, sentences
 from catgan.errors import CatGANError, one_of, whole_number
-from catgan.evaluation.measure import blank_warnings
+from catgan.evaluation.measure import warn_of_blanks
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.transfer.results import (
     COLUMNS,
@@ -18,7 +19,7 @@ from catgan.evaluation.transfer.results import (
     TransferConditions,
     TransferEvaluation,
 )
-from catgan.metrics.diversity import is_blank
+from catgan.metrics.diversity import blanks
 from catgan.metrics.intervals import Estimate, Estimates, Floats, percentile_interval
 from catgan.metrics.transfer import bleu_counts, bleu_of, words_kept
 from catgan.seeds import MAX_SEED
@@ -31,6 +32,7 @@ logger = logging.getLogger(__name__)
 
 
 def estimates(replicates: Replicates) -> Estimates:
+    """Each figure with its interval, to two decimals."""
     return {
         key: Estimate(*np.round(percentile_interval(values), 2).tolist())
         for key, values in replicates.items()
@@ -95,15 +97,13 @@ class Scorer:
         sums = (terms[rng.integers(count, size=count)].sum(0) for _ in range(RESAMPLES))
         return np.array([figure(terms.sum(0)), *map(figure, sums)])
 
-    def _percent(self, terms: Sequence[float]) -> Floats:
-        return self._resampled(
-            np.array(terms, float), lambda total: float(100 * total / len(terms))
-        )
+    def _percent(self, terms: ArrayLike) -> Floats:
+        values = np.asarray(terms, float)
+        return self._resampled(values, lambda total: float(100 * total / len(values)))
 
     def _accuracy(self, rewrites: list[Sentence], styles: Sequence[str]) -> Floats:
-        """Given the style that each rewrite reads as. A blank one fails, whatever that is."""
-        rows = zip(rewrites, styles, self.targets, strict=True)
-        return self._percent([style == target and not is_blank(row) for row, style, target in rows])
+        """`styles` has the style that each rewrite was judged to be in. A blank always fails."""
+        return self._percent(np.equal(styles, self.targets) & ~blanks(rewrites))
 
     def replicates(self, rewrites: Split, references: bool = True) -> Replicates:
         """Every figure that can be measured. Without `references`, `bleu` is left out."""
@@ -111,7 +111,7 @@ class Scorer:
         figures = {
             "source_bleu": self._resampled(bleu_counts(rows, [sources]), bleu_of),
             "words_kept": self._percent(list(map(words_kept, sources, rows))),
-            "blank": self._percent(list(map(is_blank, rows))),
+            "blank": self._percent(blanks(rows)),
         }
         if references and self.test.references:
             counts = bleu_counts(rows, list(map(sentences, self.test.references)))
@@ -151,8 +151,7 @@ class Scorer:
 
     def evaluation(self, rewrites: Split, systems: bool) -> TransferEvaluation:
         """With `systems`, the test's other systems are scored too, and the gap to each."""
-        for warning in blank_warnings(sentences(rewrites), "rewrites"):
-            logger.warning(warning)
+        warn_of_blanks(sentences(rewrites), "rewrites")
         ours, others = self.replicates(rewrites), self.other_systems() if systems else {}
         return TransferEvaluation(
             weights="",

@@ -76,7 +76,10 @@ class TransferEvaluation:
         """The figures of the evaluated system or of another, with intervals where there are any."""
         scores = self.systems[system] if system else self.figures
         ends = self.system_intervals.get(system, {}) if system else self.intervals
-        return {k: Estimate(v or 0, *ends[k]) if k in ends else v for k, v in scores.items()}
+        return {
+            key: Estimate(value or 0, *ends[key]) if key in ends else value
+            for key, value in scores.items()
+        }
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -102,10 +105,5 @@ def store(checkpoint: Checkpoint, new: TransferEvaluation) -> None:
         if earlier.conditions != new.conditions:
             others.append(earlier)
         elif not new.systems:
-            new = replace(
-                new,
-                systems=earlier.systems,
-                system_intervals=earlier.system_intervals,
-                gaps=earlier.gaps,
-            )
+            new = replace(earlier, figures=new.figures, intervals=new.intervals, latent=new.latent)
     write_stored(checkpoint, FORMAT, VERSION, [*others, new])

@@ -1,6 +1,8 @@
-"""Evaluating a transfer model: is the style flipped, the content kept, the text fluent?"""
+"""Evaluating and comparing transfer systems: is the style flipped, and the content kept?"""
 
-from dataclasses import replace
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 
 import numpy as np
 from sklearn.decomposition import PCA
@@ -11,13 +13,17 @@ from tqdm import tqdm
 from catgan.data.corpus import Split, TransferTest, sentences
 from catgan.data.text.detokenize import as_input
 from catgan.errors import CatGANError
+from catgan.evaluation.comparison import REWRITES, Comparison
+from catgan.evaluation.measure import warn_of_blanks
+from catgan.evaluation.outside.outputs import Rewrites
 from catgan.evaluation.pretrained import Measures
-from catgan.evaluation.transfer.bootstrap import Scorer
+from catgan.evaluation.transfer.bootstrap import Scorer, estimates, gaps
 from catgan.evaluation.transfer.results import Latent, TransferEvaluation
 from catgan.models.transfer_model import AutoencoderModel, TransferModel
 from catgan.storage.judge import Judge
 
 _MIN_PROBE = 10
+logger = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -30,16 +36,60 @@ def evaluate(
     judge: Judge | None = None,
 ) -> TransferEvaluation:
     """Rewrite the test's sentences and score them, with `judge` or else the model's."""
-    check_styles(model, test)
+    _check_styles(model, test)
     scorer = Scorer(test, judge or model.checkpoint.judge, Measures() if pretrained else None, seed)
     return replace(
-        scorer.evaluation(rewritten(model, test, progress), systems),
+        scorer.evaluation(_rewritten(model, test, progress), systems),
         weights=model.checkpoint.weights_digest,
         latent=latent(model, test.sources, seed) if isinstance(model, AutoencoderModel) else None,
     )
 
 
-def check_styles(model: TransferModel, test: TransferTest) -> None:
+def compare(
+    models: Mapping[str, TransferModel | Rewrites],
+    controls: Mapping[str, TransferModel | Rewrites],
+    test: TransferTest,
+    judge: Judge | None,
+    seed: int,
+    measures: Measures | None,
+) -> Comparison:
+    """Every system's figures, and each model's gap to each control, on the sentences all have."""
+    systems = {**controls, **models}
+    places = {style: list(range(len(rows))) for style, rows in test.sources.items()}
+    for system in systems.values():
+        if isinstance(system, Rewrites):
+            for style, indices in places.items():
+                places[style] = [index for index in indices if index in system.by_style[style]]
+        else:
+            _check_styles(system, test)
+    shared, total = sum(map(len, places.values())), len(sentences(test.sources))
+    if not shared:
+        raise CatGANError("These systems rewrote no sentence in common.")
+    if shared < total:
+        logger.warning("All are scored on the %d of %d sentences that all rewrote.", shared, total)
+    part = test.only(places)
+    scorer, replicates = Scorer(part, judge, measures, seed), {}
+    for name, system in systems.items():
+        if isinstance(system, Rewrites):
+            rewrites = system.at(places)
+        else:
+            rewrites = _rewritten(system, part, progress=True)
+        warn_of_blanks(sentences(rewrites), f"rewrites of {name}")
+        replicates[name] = scorer.replicates(rewrites)
+    return Comparison(
+        format=REWRITES,
+        conditions=asdict(scorer.conditions),
+        description=scorer.conditions.describe(next(iter(replicates.values()))),
+        systems={name: {None: estimates(figures)} for name, figures in replicates.items()},
+        gaps={
+            (model, control): {None: gaps(replicates[model], replicates[control])}
+            for model in models
+            for control in controls
+        },
+    )
+
+
+def _check_styles(model: TransferModel, test: TransferTest) -> None:
     """Refuse a test that is not of the model's styles."""
     styles = [name.casefold() for name in model.categories]
     wanted = styles[1:] if "puzzle" in model.manifest.training else styles
@@ -50,20 +100,19 @@ def check_styles(model: TransferModel, test: TransferTest) -> None:
         )
 
 
-def rewritten(model: TransferModel, test: TransferTest, progress: bool = False) -> Split:
-    """Every sentence towards the other style, just as `catgan transfer` would write it."""
+def _rewritten(model: TransferModel, test: TransferTest, progress: bool) -> Split:
+    """Rewrite every sentence into the other style, just as `catgan transfer` would."""
     rewrites = {}
     for style, rows in test.sources.items():
         lines = (as_input(row, model.manifest.tokenizer) for row in rows)
-        records = model.stream(lines, model.categories[1 - model.style(style)])
-        rewrites[style] = [
-            r["tokens"] for r in tqdm(records, style, len(rows), disable=not progress)
-        ]
+        target = model.categories[1 - model.style(style)]
+        records = tqdm(model.stream(lines, target), style, len(rows), disable=not progress)
+        rewrites[style] = [record["tokens"] for record in records]
     return rewrites
 
 
 def latent(model: AutoencoderModel, sources: Split, seed: int) -> Latent | None:
-    """Fit a probe on half of the sentences, then score and map the other half."""
+    """Fit a probe of the style on half of the content vectors, then score and map the rest."""
     if len(sources) < 2 or min(map(len, sources.values())) < _MIN_PROBE:
         return None
     styles = np.array([model.style(name) for name, rows in sources.items() for _ in rows])

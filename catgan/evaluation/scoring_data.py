@@ -2,41 +2,45 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from catgan.data.corpus import Corpus, TransferTest
-from catgan.data.loading import load_corpus, load_transfer_test
+from catgan.data.loading import as_trained_on, load_corpus, load_transfer_test
 from catgan.data.reading import Reading
 from catgan.data.text.tokens import Tokenizer
-from catgan.errors import CatGANError, Option
+from catgan.errors import CatGANError, Option, one_of
 from catgan.models.catalogue import Catalogue
 from catgan.storage.judge import Judge
 
 
 @dataclass(frozen=True)
 class ScoringData:
-    """Each form is read when it is first asked for."""
+    """The corpus and the test are each read when they are first asked for."""
 
-    data: str | Path
+    data: Corpus | str | Path
     reading: Reading
     split: str
     tokenizer: Tokenizer | None = None
     digests: Collection[str] = ()
-    """Those of the text of the stored systems beside it, so that it is split as it was for them."""
+    """The text digests of the stored systems to be scored, so that it is split as for them."""
+    beside_outputs: bool = False
+    """Whether a file of outputs is read too. The encoding of `reading` is then that file's."""
 
     @cached_property
     def corpus(self) -> Corpus:
-        with self._true_advice():
-            return load_corpus(self.data, self.reading, self.tokenizer, self.digests)
+        if isinstance(self.data, Corpus):
+            return as_trained_on(self.data, self.tokenizer, self.digests)
+        with self._reading() as reading:
+            return load_corpus(self.data, reading, self.tokenizer, self.digests)
 
     @cached_property
     def test(self) -> TransferTest:
-        with self._true_advice():
-            return load_transfer_test(
-                self.data, self.split, self.reading, self.tokenizer, self.digests
-            )
+        if isinstance(self.data, Corpus):
+            return TransferTest.of(self.corpus, one_of("split", self.split, ("test", "valid")))
+        with self._reading() as reading:
+            return load_transfer_test(self.data, self.split, reading, self.tokenizer, self.digests)
 
     @cached_property
     def has_training_text(self) -> bool:
@@ -57,12 +61,14 @@ class ScoringData:
         return None
 
     @contextmanager
-    def _true_advice(self) -> Iterator[None]:
-        """The reader advises an encoding, but here that option is for the file of outputs."""
+    def _reading(self) -> Iterator[Reading]:
+        """The options to read DATA with. An error never advises one that does not apply to it."""
+        encoding = Reading().encoding if self.beside_outputs else self.reading.encoding
         try:
-            yield
+            yield replace(self.reading, encoding=encoding)
         except CatGANError as error:
-            if all(option.name != "encoding" for option in error.message.options):
+            advised = [option.name for option in error.message.options]
+            if not self.beside_outputs or "encoding" not in advised:
                 raise
             raise CatGANError(
                 f"{self.data} could not be decoded. Save it as UTF-8. Beside a file of outputs, ",
