@@ -67,7 +67,7 @@ def experiment(
     campaign = Campaign(chosen, *folders, count, preset, changed(changes), retrain, device)
     destination = (results or out / "results").expanduser()
     if not dry_run:
-        campaign.result_files(destination, force)  # Refuses before any work.
+        campaign.checked_outputs(destination, force)
     pool = Cluster(scheduler) if scheduler else Processes(workers or os.cpu_count() or 1)
     with closing(pool):
         print(campaign.forecast(pool.count), file=sys.stdout if dry_run else sys.stderr, flush=True)

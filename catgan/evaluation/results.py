@@ -26,13 +26,12 @@ class Figures:
 
     @classmethod
     def of(cls, estimates: Mapping[str, Estimate]) -> "Figures":
-        known = {key: figure for key, figure in estimates.items() if math.isfinite(figure.value)}
-        return cls(
-            figures={key: round(known[key].value, 6) if key in known else None for key in METRICS},
-            intervals={
-                key: (round(low, 6), round(high, 6)) for key, (_, low, high) in known.items()
-            },
-        )
+        figures: dict[str, float | None] = dict.fromkeys(METRICS)
+        intervals = {}
+        for key, (value, low, high) in estimates.items():
+            if math.isfinite(value):
+                figures[key], intervals[key] = round(value, 6), (round(low, 6), round(high, 6))
+        return cls(figures=figures, intervals=intervals)
 
     def filled_from(self, other: "Figures") -> Self:
         """A copy that takes from `other` each figure that is missing here."""

@@ -197,7 +197,7 @@ class Campaign:
             name=experiment.name, title=experiment.title, preset=self.preset, trials=trials
         )
 
-    def result_files(self, folder: Path, force: bool = False) -> dict[OutputFile, str]:
+    def checked_outputs(self, folder: Path, force: bool = False) -> dict[OutputFile, str]:
         """Each file of results, with its text. Raises if one would replace a file of the user's."""
         outputs = {
             OutputFile(folder / name, f"experiment {experiment.name}", force): text
@@ -210,7 +210,7 @@ class Campaign:
 
     def save(self, folder: Path, force: bool = False) -> list[Results]:
         """Write each experiment's figures, and each finished run's own log."""
-        for output, text in self.result_files(folder, force).items():
+        for output, text in self.checked_outputs(folder, force).items():
             output.write(text.encode())
         (folder / "logs").mkdir(exist_ok=True)
         for run in (run for run in self.runs if run.has_model and self.finished(run)):

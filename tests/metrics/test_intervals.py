@@ -14,7 +14,7 @@ def test_the_interval_of_a_mean_is_students():
 def test_a_lead_is_clear_only_if_its_whole_interval_is():
     gap = difference(Estimate.around(10, 3), Estimate.around(4, 4))
     assert gap == (6, 1, 11)
-    assert (verdict(gap), verdict(gap, higher_is_better=False)) == ("ahead", "behind")
+    assert (verdict(gap), verdict(Estimate(-6, -11, -1))) == ("ahead", "behind")
     assert verdict(Estimate(5, 0, 10)) == "unclear"
 
 

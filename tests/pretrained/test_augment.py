@@ -21,14 +21,14 @@ from tests.pretrained import noise
 
 
 def rows(corpus, count, split="valid"):
-    own = getattr(corpus, split).items()
-    return [(" ".join(row), name) for name, found in own for row in found[:count]]
+    categories = getattr(corpus, split).items()
+    return [(" ".join(row), name) for name, group in categories for row in group[:count]]
 
 
 @pytest.fixture
 def table(corpus, tmp_path):
-    def write(found, name="moods.csv"):
-        pd.DataFrame(found, columns=["text", "label"]).to_csv(tmp_path / name, index=False)
+    def write(records, name="moods.csv"):
+        pd.DataFrame(records, columns=["text", "label"]).to_csv(tmp_path / name, index=False)
         return tmp_path / name
 
     return write
@@ -105,11 +105,11 @@ def test_only_new_and_finished_sentences_are_admitted():
         "Wake me at six",
         "wake me at six!",
     ]
-    found = [
+    offered = [
         *(Candidate(text, 0) for text in texts),
         Candidate("Is it going to", 0, finished=False),
     ]
-    assert [one.text for one in found if novelty.admits(one)] == ["Wake me at six"]
+    assert [row.text for row in offered if novelty.admits(row)] == ["Wake me at six"]
     assert sorted(novelty.dropped.values()) == [1, 2, 2]
 
 

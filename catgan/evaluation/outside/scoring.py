@@ -41,9 +41,8 @@ def score(
     name = (name or path.stem).strip()
     file = SystemFile(path.expanduser(), reading.encoding)
     measures = Measures() if pretrained else None
-    scored_on = ScoringData(
-        data, reading, split, None, _digests_of_models(data), beside_outputs=True
-    )
+    digests = _digests_of_models(data)
+    scored_on = ScoringData(data, reading, split, digests=digests, beside_outputs=True)
     outputs: Outputs | Rewrites
     evaluation: Evaluation | TransferEvaluation
     if _holds_rewrites(file, scored_on):
