@@ -14,12 +14,13 @@ from catgan.data.corpus import Corpus
 from catgan.data.loading import as_trained_on, load
 from catgan.data.preparing import Loaded
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError
+from catgan.errors import CatGANError, Message
 from catgan.evaluation import after_training
+from catgan.methods.registry import METHODS
 from catgan.models.catalogue import open_model
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
-from catgan.storage.checkpoint import PRETRAINED, Checkpoint, model_name
+from catgan.storage.checkpoint import Checkpoint, model_name
 from catgan.training import outcome, run
 from catgan.training.budget import Budget
 from catgan.training.state import STATE, RunState
@@ -32,8 +33,8 @@ class Trained:
     model: TextGenerator | TransferModel
     evaluation: str
     """The model's figures as a table, or empty if it was not measured."""
-    warnings: list[str]
-    """Signs that the model failed to learn."""
+    warnings: list[Message]
+    """That the minutes were too few, or that the model failed to learn."""
 
 
 def train(
@@ -54,14 +55,12 @@ def train(
 
     `show` is given the account of what was read. `options` are those of `run.train`.
     """
-    named = method
     method, preset = run.choose(method, preset)
-    # A run of `--method catgan --preset fluent` has always been filed under `catgan`.
-    filed = model_name(method, preset) if preset == PRETRAINED else named or "catgan"
     tokenizer = start.manifest.tokenizer if start else None
 
-    def folder(name: str) -> Path:
-        return Path(out).expanduser() if out else paths.user_models() / name / filed
+    def folder(corpus_name: str) -> Path:
+        default = paths.user_models() / corpus_name / model_name(method, preset)
+        return Path(out).expanduser() if out else default
 
     def stored_digests(name: str) -> list[str]:
         """The digest of the training text of the run to resume, or else of the starting model."""
@@ -79,12 +78,13 @@ def train(
     if run.has_base(method, preset):
         minutes = budget.for_adapter(evaluate)
     else:
-        minutes = budget.for_training(corpus, not method.endswith("mle"), evaluate)
+        adversarial = METHODS[method].family not in ("control", "pretraining")
+        minutes = budget.for_training(corpus, adversarial, evaluate)
     options |= {"minutes": minutes, "start": start, "device": device}
     try:
         checkpoint = run.train(corpus, folder(corpus.name), method, preset, **options)
         model = open_model(_with_minutes(checkpoint, budget.minutes), device)
-        warnings = outcome.warnings(model, corpus)
+        warnings = list(filter(None, [budget.warning, outcome.diagnosis(model, corpus)]))
         table = after_training.evaluate(model, corpus, budget.for_evaluation()) if evaluate else ""
     except OSError as error:
         raise _explain_full_disk(error, folder(corpus.name)) from None

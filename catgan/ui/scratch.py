@@ -1,12 +1,14 @@
-"""The Train tab's temporary files: each visitor's upload, and each run's model as a zip."""
+"""The Train tab's temporary files: each browser tab's upload, and each run's model as a zip."""
 
 import shutil
 import tempfile
 import threading
 import weakref
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from catgan.errors import CatGANError
 from catgan.storage.checkpoint import Checkpoint
@@ -19,19 +21,24 @@ class Scratch:
         """`cache` is Gradio's folder, from which it serves a file without copying it."""
         self._cache, self._lock = Path(cache).resolve(), threading.RLock()
         self._uploads: dict[str | None, Path] = {}
-        weakref.finalize(self, _delete_all, self._uploads)
+        weakref.finalize(self, _delete, self._uploads.values())
 
-    def upload(self, visitor: str | None, path: str | None) -> Path | None:
-        """Note the file that a visitor has now, and delete the one that they had before."""
-        file = Path(path).resolve() if path else None
-        if file and not (file.is_relative_to(self._cache) and file.is_file()):
+    def uploaded(self, upload: Any) -> Path:
+        """The file that the value of a `gr.File` stands for, which is Gradio's own copy."""
+        file = Path(upload["path"]).resolve()
+        if not (file.is_relative_to(self._cache) and file.is_file()):
             raise CatGANError("That upload is gone. Upload the file again.")
-        with self._lock:
-            before = self._uploads.pop(visitor, None)
-            self._uploads |= {visitor: file} if file else {}
-            if before and before not in self._uploads.values():
-                _delete(before)
         return file
+
+    def replace(self, session: str | None, upload: Any) -> None:
+        """Note a session's upload, and delete its previous one unless another session has that."""
+        with self._lock:
+            before = set(self._uploads.values())
+            if upload:
+                self._uploads[session] = self.uploaded(upload)
+            else:
+                self._uploads.pop(session, None)
+            _delete(before - set(self._uploads.values()))
 
     @cached_property
     def _zips(self) -> tempfile.TemporaryDirectory[str]:
@@ -55,12 +62,8 @@ class Scratch:
         self._zip(name).unlink(missing_ok=True)
 
 
-def _delete(upload: Path) -> None:
-    with suppress(OSError):
-        upload.unlink()
-        upload.parent.rmdir()
-
-
-def _delete_all(uploads: dict[str | None, Path]) -> None:
-    for upload in uploads.values():
-        _delete(upload)
+def _delete(uploads: Iterable[Path]) -> None:
+    for upload in uploads:
+        with suppress(OSError):
+            upload.unlink()
+            upload.parent.rmdir()

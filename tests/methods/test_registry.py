@@ -4,6 +4,7 @@ import runpy
 import subprocess
 import sys
 
+import gradio as gr
 import pytest
 import typer
 from typer.testing import CliRunner
@@ -12,7 +13,12 @@ import catgan
 import catgan.cli.train
 from catgan.errors import Option
 from catgan.methods import registry
+from catgan.models.catalogue import Catalogue
+from catgan.training.jobs import Jobs
 from catgan.training.run import choose, with_base
+from catgan.ui.scratch import Scratch
+from catgan.ui.tabs.runs import Runs
+from catgan.ui.tabs.upload import Upload
 from catgan.ui.views import training
 from catgan.ui.views.colours import model_look
 from catgan.ui.views.labels import model_label
@@ -57,7 +63,9 @@ def test_a_new_rival_is_one_module_and_one_entry(run, data, home, tmp_path, monk
     monkeypatch.setitem(registry.METHODS, entry.name, entry)
 
     assert "relgan, bestgan." in train_help()
-    assert registry.menu()["bestgan"] == "BestGAN"
+    with gr.Blocks(analytics_enabled=False):
+        train_tab = Runs(Catalogue(), Jobs(), Upload(Scratch(str(tmp_path))))
+    assert ("BestGAN", "bestgan") in train_tab.method.choices
     flags = toy.flags(toy.RIVALS["seqgan"] | {"likelihood.min_steps": 25})
     assert "adversarial: 4 steps" in run("train", data, "--method", "bestgan", *flags)
     assert training.curves(catgan.load("toy/bestgan").checkpoint.log())[0].data

@@ -92,7 +92,7 @@ def test_a_stopped_run_resumes_to_the_weights_it_would_have_had(release, name, r
 
 def test_each_job_is_listed_with_how_it_ended(release):
     jobs = Jobs()
-    assert {name: list(jobs.status(name)) for name in jobs.names()} == release["jobs"]
+    assert {name: list(map(str, jobs.status(name))) for name in jobs.names()} == release["jobs"]
 
 
 @for_each("jobs", lambda _, status: status[0] == "stopped")

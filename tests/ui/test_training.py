@@ -1,8 +1,8 @@
+import ast
 import json
 import shutil
 import sys
 import threading
-import time
 import uuid
 import zipfile
 from pathlib import Path
@@ -11,17 +11,18 @@ from types import SimpleNamespace
 import pytest
 from playwright.sync_api import expect
 
-from catgan.augmenting import job
+from catgan import paths
 from catgan.data import inspection
+from catgan.data.files import lines, problems
 from catgan.data.loading import load
-from catgan.data.reading import Reading
-from catgan.errors import CatGANError
-from catgan.settings import parse
-from catgan.training import jobs
-from catgan.training.jobs import command_line
+from catgan.errors import CatGANError, Message, Option
+from catgan.training import process
+from catgan.training.process import command_line
 from catgan.ui.access import Access
 from catgan.ui.scratch import Scratch
-from catgan.ui.tabs import train
+from catgan.ui.tabs import runs
+from catgan.ui.tabs import upload as upload_part
+from catgan.ui.views.options import CHOICES, LABELS, in_page_words
 from tests import tiny_base
 from tests.ui.browsing import choose, open_tab, unfold
 
@@ -95,18 +96,15 @@ def gate(monkeypatch):
     """Readings run in this process, and wait while the gate is clear."""
     gate = threading.Event()
 
-    def inspect(file, flags):
-        pairs = (flag[2:].partition("=") for flag in flags)
-        reading = parse(
-            Reading, {name.replace("-", "_"): value or True for name, _, value in pairs}
-        )
+    def inspect(file, reading):
         assert gate.wait(30)
         try:
             return json.loads(json.dumps(inspection.inspect(load(file, reading))))
         except CatGANError as error:
-            return {"error": str(error), "columns": {"all": getattr(error, "columns", [])}}
+            return inspection.failure(error)
 
-    monkeypatch.setattr(train, "inspect", inspect)
+    monkeypatch.setattr(upload_part, "inspect", inspect)
+    monkeypatch.setattr(runs, "inspect", inspect)
     gate.set()
     return gate
 
@@ -157,8 +155,9 @@ def test_slow_replies_undo_nothing_and_refusals_stand_by_their_controls(page, ho
 
 
 def test_a_failed_run_says_why_and_can_be_removed(page, home, gate, tmp_path, monkeypatch, served):
-    script = 'print(\'{"error": "It broke. Raise --minutes."}\'); raise SystemExit(1)'
-    monkeypatch.setattr(jobs, "command_line", lambda *_: {"args": [sys.executable, "-c", script]})
+    failure = inspection.failure(CatGANError("It broke. Raise ", Option("minutes"), "."))
+    script = f"print({json.dumps(failure)!r}); raise SystemExit(1)"
+    monkeypatch.setattr(process, "command_line", lambda *_: [sys.executable, "-c", script])
     cache, name = Path(served.blocks.GRADIO_CACHE), f"{uuid.uuid4().hex}.csv"
     open_tab(page, "Train")
     upload(page, tmp_path / name, TABLE)
@@ -170,6 +169,8 @@ def test_a_failed_run_says_why_and_can_be_removed(page, home, gate, tmp_path, mo
     page.get_by_role("button", name="Train", exact=True).click()
     expect(page.locator("#run-status")).to_contain_text("It broke. Raise “Minutes, at most”.")
     page.get_by_role("button", name="Remove", exact=True).click()
+    expect(page.locator("#run-refusal")).to_contain_text("This deletes all of")
+    assert list(home.glob("models/*/*/job.json"))
     page.get_by_role("button", name="Delete it for good").click()
     expect(page.locator("#run-status")).to_be_hidden()
     assert not list(home.glob("models/*"))
@@ -179,37 +180,48 @@ def test_a_failed_run_says_why_and_can_be_removed(page, home, gate, tmp_path, mo
     assert not list(cache.glob(f"*/{name}"))
 
 
-@pytest.mark.parametrize(
-    ("first", "state"),
-    [
-        ("print('Error: all is well')", "finished"),
-        ("print('Open it in the page'); raise SystemExit(9)", "failed"),
-    ],
-)
-def test_a_jobs_state_is_its_exit_code_and_outlasts_an_idle_resume(
-    home, tmp_path, monkeypatch, first, state
-):
-    scripts = iter([first, "import time; time.sleep(60)"])
-    monkeypatch.setattr(
-        jobs, "command_line", lambda *_: {"args": [sys.executable, "-c", next(scripts)]}
-    )
-    (tmp_path / "a.b.csv.gz").write_text("")
-    runs = jobs.Jobs()
-    name = runs.start(tmp_path / "a.b.csv.gz", "mle", [])
-    while runs.running:
-        time.sleep(0.01)
-    assert (runs.folder(name) / "text/a-b.csv.gz").exists()
-    assert jobs.Jobs().status(name)[0] == state
-    runs.resume(name)
-    assert runs.status(name)[0] == "running"
-    runs.stop()
-    assert runs.status(name)[0] == {"finished": "finished", "failed": "stopped"}[state]
+def test_options_are_worded_as_controls_and_a_users_text_is_left_alone():
+    message = Message("No column 'a --sheet'. Use ", Option("several_labels", "first"), ".")
+    worded = "No column 'a --sheet'. Use “Rows with several labels: Use first”."
+    assert in_page_words(message) == ("several_labels", worded)
+    assert in_page_words(Message(Option("force")))[1] == "--force on the command line"
+
+
+def test_every_advice_on_reading_a_file_can_be_followed_on_the_page():
+    advised = [Option("encoding", name) for name in problems._USUAL_ENCODINGS]
+    advised += [Option("separator", separator) for separator, *_ in lines._LABELLED_LINES]
+    for source in (paths.PACKAGE / "data").rglob("*.py"):
+        for node in ast.walk(ast.parse(source.read_text(encoding="utf-8"))):
+            is_option = isinstance(node, ast.Call) and ast.unparse(node.func) == "Option"
+            if is_option and isinstance(node.args[0], ast.Constant):
+                advised.append(Option(*(a.value for a in node.args if isinstance(a, ast.Constant))))
+    names = {in_page_words(Message(option))[0] for option in advised}
+    assert names - set(LABELS) <= {"config", "out", "force"}  # Only the Hub and `catgan data`.
+    assert "several_labels" in names
+    for option in advised:
+        assert option.value in (None, *CHOICES.get(option.name, [option.value]))
+
+
+def test_a_new_upload_deletes_only_a_copy_that_no_session_has(tmp_path):
+    scratch, files = Scratch(str(tmp_path / "cache")), {}
+    for folder in ("cache/first", "cache/second", "mine"):
+        (tmp_path / folder).mkdir(parents=True)
+        files[folder] = tmp_path / folder / "a.csv"
+        files[folder].write_text(folder)
+    first, second, mine = ({"path": str(path)} for path in files.values())
+    for session, file in [("a", first), ("b", first), ("a", second)]:
+        scratch.replace(session, file)
+    assert files["cache/first"].exists()
+    scratch.replace("b", second)
+    with pytest.raises(CatGANError, match="Upload the file again"):
+        scratch.replace("b", mine)
+    assert [folder for folder, path in files.items() if path.exists()] == ["cache/second", "mine"]
 
 
 def test_a_model_is_zipped_once_and_nothing_outlasts_the_page(trained, tmp_path):
     scratch, folder = Scratch(str(tmp_path)), trained("mle").folder
     (tmp_path / "up").mkdir()
-    scratch.upload("visitor", str(shutil.copy(folder / "model.json", tmp_path / "up")))
+    scratch.replace("session", {"path": shutil.copy(folder / "model.json", tmp_path / "up")})
     made = Path(scratch.archive("toy/mle", folder)).stat().st_mtime_ns
     assert Path(scratch.archive("toy/mle", folder)).stat().st_mtime_ns == made
     del scratch
@@ -217,10 +229,10 @@ def test_a_model_is_zipped_once_and_nothing_outlasts_the_page(trained, tmp_path)
 
 
 def test_more_rows_are_written_from_an_upload_and_outlast_a_reload(
-    page, home, corpus, trained, tmp_path, monkeypatch
+    page, home, gate, corpus, trained, tmp_path, monkeypatch
 ):
     small = ["--model", trained("mle").folder, "--reader", tiny_base.write_reader(tmp_path / "r")]
-    monkeypatch.setattr(job, "command_line", lambda *words: command_line(*words, *small))
+    monkeypatch.setattr(process, "command_line", lambda *words: command_line(*words, *small))
     rows = [f"{' '.join(row)},{name}" for name, rows in corpus.valid.items() for row in rows[:12]]
     (tmp_path / "moods.csv").write_text("\n".join(["text,label", *rows]))
     open_tab(page, "Train")
@@ -237,3 +249,11 @@ def test_more_rows_are_written_from_an_upload_and_outlast_a_reload(
         page.get_by_role("link", name="Download the new rows").click()
     saved = (home / "augmented" / "moods-new.csv").read_text()
     assert download.value.path().read_text(encoding="utf-8-sig") == saved
+
+    expect(page.locator("#augmented")).to_contain_text("From moods.csv")
+    page.get_by_role("button", name="Write more rows").click()
+    expect(page.locator("#augment-refusal")).to_contain_text("Upload a file first")
+    upload(page, tmp_path / "other.csv", TABLE)
+    expect(page.locator("#augmented")).to_be_empty()
+    expect(page.locator("#augment-refusal")).to_be_empty()
+    assert (home / "augmented" / "moods-new.csv").read_text() == saved

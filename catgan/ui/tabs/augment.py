@@ -1,27 +1,26 @@
 """The Train tab's other use for an upload: more sentences like it, with no training."""
 
 import threading
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from catgan.augmenting.job import AugmentJob
-from catgan.errors import CatGANError, whole_number
+from catgan.errors import CatGANError, Message, whole_number
 from catgan.ui import controls
-from catgan.ui.views import augmented, markup
+from catgan.ui.tabs.upload import Updates, Upload
+from catgan.ui.views import augmented, markup, training
 
 MAX_EACH = 500
 _LABEL = "New sentences a category"
 
 
 class Augmenting:
-    """One job runs at a time, and the latest is shown to whoever opens the tab."""
+    """One job runs at a time. The latest outlasts a reload of the page."""
 
-    def __init__(self) -> None:
+    def __init__(self, upload: Upload) -> None:
+        self.upload, self._lock = upload, threading.Lock()
         self.job: AugmentJob | None = None
-        self._lock = threading.Lock()
         controls.html(
             markup.heading(
                 "Or write more rows like yours",
@@ -31,35 +30,39 @@ class Augmenting:
             )
         )
         with gr.Row(equal_height=True):
-            self.count = gr.Number(100, label=_LABEL, min_width=140)
-            self.go = gr.Button("Write more rows", min_width=140)
-            self.stop = gr.Button("Stop writing", visible=False, min_width=140)
-        self.refusal = controls.html(elem_id="augment-refusal")
+            self.inputs = [gr.Number(100, label=_LABEL, min_width=140), *upload.inputs]
+            self.start_button = gr.Button("Write more rows", min_width=140)
+            self.stop_button = gr.Button("Stop writing", visible=False, min_width=140)
+        self.message = controls.html(elem_id="augment-refusal")
         self.status = controls.html(elem_id="augmented")
         self.timer = gr.Timer(1.5, active=False)
-        self.outputs = [self.go, self.stop, self.refusal, self.status, self.timer]
+        self.outputs = [self.start_button, self.stop_button, self.message, self.status, self.timer]
 
-    def start(self, file: Path | None, flags: Sequence[str], count: object) -> dict[Any, Any]:
-        if not file:
-            raise CatGANError("Upload a file first.")
-        each = whole_number(f"“{_LABEL}”", count, 1, MAX_EACH)
+    def start(self, count: object, file: Any, *options: Any) -> Updates:
+        path, reading = self.upload.read(file, *options)
+        count = whole_number(f"“{_LABEL}”", count, 1, MAX_EACH)
         with self._lock:
-            if self.job and not self.job.record:
+            if self.job and self.job.record is None:
                 raise CatGANError("New rows are still being written. Stop that, or let it finish.")
-            self.job = AugmentJob(file, [*flags, f"--count={each}"])
-        return {**self.show(), self.refusal: ""}
+            self.job = AugmentJob(path, [*reading.flags(), f"--count={count}"])
+        return {**self.show(file), self.message: ""}
 
-    def halt(self) -> dict[Any, Any]:
+    def stop(self, file: Any) -> Updates:
         if self.job:
             self.job.stop()
-        return {**self.show(), self.refusal: ""}
+        return {**self.show(file), self.message: ""}
 
-    def show(self) -> dict[Any, Any]:
-        job = self.job
-        busy = bool(job and not job.record)  # Read first, so that the end is always shown.
+    def show(self, file: Any) -> Updates:
+        """Show the latest job by its file's name. Once it has ended, another upload hides it."""
+        job, status = self.job, ""
+        busy = bool(job and job.record is None)  # Read first, so that the end is always shown.
+        if job and (busy or not file or self.upload.scratch.uploaded(file) == job.upload):
+            error = (job.record or {}).get("error_parts")
+            status = markup.note(f"From {job.upload.name}:")
+            status += training.notice(Message.from_json(error)) if error else augmented.status(job)
         return {
-            self.status: augmented.status(job) if job else "",
-            self.go: gr.update(visible=not busy),
-            self.stop: gr.update(visible=busy),
+            self.status: status,
+            self.start_button: gr.update(visible=not busy),
+            self.stop_button: gr.update(visible=busy),
             self.timer: gr.Timer(active=busy),
         }

@@ -1,34 +1,35 @@
-"""The Train tab's names for the command line's options, and messages put in those names."""
-
-import re
+"""The Train tab's names for the commands' options, and messages worded in those names."""
 
 from catgan.data.reading import ENCODING
+from catgan.errors import Message, Option
+from catgan.methods import registry
 
 LABELS = {
-    "text-column": "Text column",
-    "label-column": "Label column",
+    "text_column": "Text column",
+    "label_column": "Label column",
+    "several_labels": "Rows with several labels",
     "encoding": "Encoding",
-    "no-header": "No header row",
-    "header-row": "Header row",
+    "no_header": "No header row",
+    "header_row": "Header row",
     "separator": "Separator",
     "quoting": "Quote marks",
-    "skip-bad-rows": "Skip bad rows",
+    "skip_bad_rows": "Skip bad rows",
     "sheet": "Sheet",
-    "file-names": "File names",
-    "min-rows": "Fewest rows a category",
-    "max-rows": "Sample of rows",
-    "max-length": "Longest sentence",
-    "no-hold-out": "Train on every row",
+    "file_names": "File names",
+    "min_rows": "Fewest rows a category",
+    "max_rows": "Sample of rows",
+    "max_length": "Longest sentence",
+    "no_hold_out": "Train on every row",
     "method": "Method",
     "from": "Fine-tune from",
     "minutes": "Minutes, at most",
 }
 NO_LABELS = "No labels"
-PRETRAINED = "Pretrained (best for little text)"
 CHOICES = {
     "encoding": {
         ENCODING: "UTF-8",
         "utf-16": "UTF-16",
+        "utf-16-le": "UTF-16 LE",
         "cp1252": "Windows Western",
         "latin-1": "Latin-1",
         "cp1251": "Windows Cyrillic",
@@ -47,24 +48,28 @@ CHOICES = {
         "none": "None: whole lines",
     },
     "quoting": {"auto": "Find out", "standard": "Can join lines", "none": "Are only text"},
-    "file-names": {"auto": "Find out", "splits": "Are splits", "categories": "Are categories"},
+    "file_names": {"auto": "Find out", "splits": "Are splits", "categories": "Are categories"},
+    "several_labels": {"auto": "Find out", "drop": "Drop", "first": "Use first", "keep": "Keep"},
 }
-"""By option: the label of each value."""
-_VALUES = "|".join(re.escape(value) for values in CHOICES.values() for value in values if value)
-_FLAG = re.compile(rf"(?<= )--({'|'.join(LABELS)}|no-labels)\b(?: ({_VALUES}|\d+)(?![\w-]))?")
+"""For each option with a menu, the label of each value. The first value is the default."""
+_OFFERED_AS = {
+    Option("no_labels"): Option("label_column", NO_LABELS),
+    Option("preset", "pretrained"): Option("method", registry.menu()["mle-lm"]),
+}
 
 
-def in_page_words(message: str) -> tuple[str | None, str]:
-    """The first option that a message names, and the message with each under its control's name."""
+def in_page_words(message: Message | str) -> tuple[str | None, str]:
+    """The first option that a message advises, and its text with controls in place of options."""
+    message = Message(message)
+    advised = [_OFFERED_AS.get(option, option).name for option in message.options]
+    return advised[0] if advised else None, message.worded(_control_name)
 
-    def control(match: re.Match[str]) -> str:
-        option, value = match.groups()
-        if option == "no-labels":
-            option, value = "label-column", NO_LABELS
-        value = CHOICES.get(option, {}).get(value, value)
-        return f"“{LABELS[option]}: {value}”" if value else f"“{LABELS[option]}”"
 
-    message = message.replace("--preset pretrained", f"“{LABELS['method']}: {PRETRAINED}”")
-    first = _FLAG.search(message)
-    option = first[1].replace("no-labels", "label-column") if first else None
-    return option, _FLAG.sub(control, message)
+def _control_name(option: Option) -> str:
+    option = _OFFERED_AS.get(option, option)
+    if option.name not in LABELS:
+        return f"{option} on the command line"
+    if option.value is None:
+        return f"“{LABELS[option.name]}”"
+    value = CHOICES.get(option.name, {}).get(str(option.value), option.value)
+    return f"“{LABELS[option.name]}: {value}”"

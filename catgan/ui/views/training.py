@@ -1,6 +1,6 @@
 """What the Train tab shows: an inspection, and a run's state, curves and samples."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,8 @@ import plotly.graph_objects as go
 from catgan.data import summary
 from catgan.data.text.detokenize import render
 from catgan.data.text.tokens import Tokenizer
+from catgan.errors import Message
+from catgan.methods import registry
 from catgan.storage.checkpoint import MANIFEST, Checkpoint
 from catgan.ui.views import colours, markup, plots
 from catgan.ui.views.options import in_page_words
@@ -16,7 +18,6 @@ from catgan.ui.views.options import in_page_words
 Log = Sequence[Mapping[str, Any]]
 _HTML = markup.macros("train")
 _SHOWN = 12
-_LOSSES = ("nll_gen", "reconstruction", "filling")
 _GOALS = {"bleu4": "BLEU-4", "flipped": "Share of styles flipped"}
 _STATES = {
     "running": "Training: {}",
@@ -26,35 +27,37 @@ _STATES = {
 }
 
 
-def reading(name: str) -> str:
-    return markup.finding(f"Reading {name}…")
+def notice(message: Message) -> str:
+    return markup.notice(in_page_words(message)[1])
 
 
-def inspection(found: Mapping[str, Any], placed: Collection[str] = ()) -> str:
-    """Warnings about the options that are `placed` appear by those controls, and not here."""
-    if "error" in found:
-        return markup.notice(in_page_words(found["error"])[1])
-    rows, files = summary.category_rows(found), found["files"]
+def inspection(record: Mapping[str, Any], warnings: Iterable[Message]) -> str:
+    """The files, first rows and categories in a record of `catgan inspect`, and then `warnings`."""
+    categories, files = summary.category_rows(record), record["files"]
     roles = [(file["name"], summary.role(file)) for file in files[: summary.SHOWN_FILES]]
-    skip = len(files) == 1  # Its name need not be on every row.
-    first = [row[skip:] for row in summary.first_rows(found)]
-    warnings = map(in_page_words, found["warnings"])
+    first_column = 1 if len(files) == 1 else 0  # A lone file's name need not be on every row.
+    first_rows = [row[first_column:] for row in summary.first_rows(record)]
     return (
         str(_HTML.files(roles))
-        + markup.note(f"And {len(files) - len(roles)} more files.") * (len(files) > len(roles))
-        + str(_HTML.rows(summary.ROW_HEADER[skip:], first))
-        + markup.facts(summary.account(found))
-        + markup.text_table(summary.HEADER, rows[:_SHOWN])
-        + markup.note(f"And {len(rows) - _SHOWN} more categories.") * (len(rows) > _SHOWN)
-        + markup.folded("Tokens and vocabulary", markup.facts(summary.facts(found)))
-        + "".join(markup.notice(text) for option, text in warnings if option not in placed)
+        + _more(len(files) - len(roles), "files")
+        + str(_HTML.rows(summary.ROW_HEADER[first_column:], first_rows))
+        + markup.facts(summary.account(record))
+        + markup.text_table(summary.HEADER, categories[:_SHOWN])
+        + _more(len(categories) - _SHOWN, "categories")
+        + markup.folded("Tokens and vocabulary", markup.facts(summary.facts(record)))
+        + "".join(map(notice, warnings))
     )
 
 
-def status(state: str, detail: str) -> str:
-    """A finished run's `detail` is its warning."""
-    text = _STATES[state].format(in_page_words(detail)[1]).strip()
-    return markup.notice(text) if detail and state != "running" else markup.finding(text)
+def _more(count: int, things: str) -> str:
+    return markup.note(f"And {count} more {things}.") if count > 0 else ""
+
+
+def status(state: str, detail: Message) -> str:
+    """A run's state, with its progress, its error or its warnings."""
+    words = in_page_words(detail)[1]
+    text = _STATES[state].format(words).strip()
+    return markup.notice(text) if words and state != "running" else markup.finding(text)
 
 
 def use(model: str | None, kind: str) -> str:
@@ -63,7 +66,7 @@ def use(model: str | None, kind: str) -> str:
 
 def curves(log: Log) -> list[go.Figure]:
     checks = [e for e in log if e["event"] == "check" and not e.get("inherited")]
-    losses = dict.fromkeys(_LOSSES, "Validation loss (lower is better)")
+    losses = dict.fromkeys(registry.loss_figures(), "Validation loss (lower is better)")
     return [_curve(checks, losses), _curve(checks, _GOALS)]
 
 
