@@ -8,9 +8,9 @@ from typing import Annotated
 from typer import Option
 
 import catgan
+from catgan.cli import options
 from catgan.cli.options import Data, Device, Force, Json, Threads, print_json, reads_data
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError
 
 
 @reads_data
@@ -44,7 +44,7 @@ def augment(
     from catgan.device import tune_process
 
     tune_process(threads)
-    try:
+    with options.errors_as_json(json):
         result = catgan.augment(
             data,
             out,
@@ -57,12 +57,9 @@ def augment(
             device=device,
             **asdict(reading),
         )
-    except (CatGANError, OSError) as error:
-        if json:
-            print_json({"error": str(error)})
-        raise
     if json:
-        print_json({"file": str(out), **result.as_json()})
+        warnings = options.warnings_as_json(result.warnings)
+        print_json({"file": str(out), **result.as_json(), **warnings})
     else:
         print(f"{result}\n\nThe new sentences are in {out}.", flush=True)
     for warning in result.warnings:

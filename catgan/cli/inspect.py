@@ -1,9 +1,8 @@
 """`catgan inspect`."""
 
 from catgan.cli import printing
-from catgan.cli.options import Data, Json, print_json, reads_data
+from catgan.cli.options import Data, Json, errors_as_json, print_json, reads_data
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError
 
 
 @reads_data
@@ -12,12 +11,8 @@ def inspect(data: Data, reading: Reading, json: Json = False) -> None:
     from catgan.data import inspection, summary
     from catgan.data.loading import load
 
-    try:
+    with errors_as_json(json):
         report = inspection.inspect(load(data, reading))
-    except (CatGANError, OSError) as error:
-        if json:
-            print_json(inspection.failure(error))
-        raise
     if json:
         print_json(report, indent=1)
         return

@@ -3,13 +3,14 @@
 import functools
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError
+from catgan.errors import CatGANError, Message
 from catgan.settings import parse
 
 Model = Annotated[
@@ -132,3 +133,21 @@ def changed(changes: list[str] | None) -> dict[str, str]:
 
 def print_json(value: object, indent: int | None = None) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=indent))
+
+
+@contextmanager
+def errors_as_json(enabled: bool) -> Iterator[None]:
+    """Under `--json`, also print a refusal as a record with `error` and `error_parts`."""
+    try:
+        yield
+    except (CatGANError, OSError) as error:
+        if enabled:
+            from catgan.data.inspection import failure
+
+            print_json(failure(error))
+        raise
+
+
+def warnings_as_json(warnings: Sequence[str | Message]) -> dict[str, Any]:
+    parts = [Message(warning).as_json() for warning in warnings]
+    return {"warnings": list(map(str, warnings)), "warning_parts": parts}

@@ -11,9 +11,10 @@ from typing import Annotated
 from typer import Exit, Option
 
 import catgan
+from catgan.cli import options
 from catgan.cli.options import Changes, Data, Device, Json, Threads, changed, print_json, reads_data
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError
+from catgan.errors import Message
 from catgan.methods import registry
 
 
@@ -77,35 +78,35 @@ def train(
     from catgan.models.text_generator import TextGenerator
 
     tune_process(threads)
-    warnings: list[str] = []
+    show = partial(print, end="\n\n", file=sys.stderr if json else sys.stdout, flush=True)
+    warnings: list[str | Message] = []
     try:
-        model = catgan.train(
-            data,
-            out,
-            method,
-            preset,
-            base=base,
-            start=start,
-            changes=changed(changes),
-            seed=seed,
-            minutes=minutes,
-            evaluate=evaluate,
-            device=device,
-            show=partial(print, end="\n\n", file=sys.stderr if json else sys.stdout, flush=True),
-            warn=warnings.append,
-            began=began,
-            **asdict(reading),
-        )
+        with options.errors_as_json(json):
+            model = catgan.train(
+                data,
+                out,
+                method,
+                preset,
+                base=base,
+                start=start,
+                changes=changed(changes),
+                seed=seed,
+                minutes=minutes,
+                evaluate=evaluate,
+                device=device,
+                show=show,
+                warn=warnings.append,
+                began=began,
+                **asdict(reading),
+            )
     except KeyboardInterrupt:
         print("Stopped. Run the same command again to resume.", file=sys.stderr)
         raise Exit(130) from None
-    except (CatGANError, OSError) as error:
-        if json:
-            print_json({"error": str(error)})
-        raise
     folder = str(model.checkpoint.folder)
     if json:
-        print_json({"folder": folder, **asdict(model.manifest), "warnings": warnings})
+        print_json(
+            {"folder": folder, **asdict(model.manifest), **options.warnings_as_json(warnings)}
+        )
     else:
         for name, phase in model.manifest.training["phases"].items():
             print(f"{name}: {phase['steps']:,} steps in {phase['seconds']:,} s, {phase['ended']}")

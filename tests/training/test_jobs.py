@@ -1,4 +1,4 @@
-"""The page's background jobs, with short scripts in place of the commands."""
+"""The page's background jobs, mostly with short scripts in place of the commands."""
 
 import json
 import sys
@@ -7,9 +7,12 @@ import time
 import pytest
 
 from catgan.augmenting.job import AugmentJob
-from catgan.errors import CatGANError, Option
+from catgan.cli import main
+from catgan.errors import CatGANError, Message, Option
 from catgan.training import process
 from catgan.training.jobs import Jobs
+from catgan.ui.views import training
+from tests import toy
 
 SLEEP = "import time; time.sleep(60)"
 
@@ -32,9 +35,9 @@ def file(path, text="text,label"):
     return path
 
 
-def trained_on(path):
+def trained_on(path, *flags):
     jobs = Jobs()
-    name = jobs.start(path, "mle", [])
+    name = jobs.start(path, "mle", flags)
     while jobs.running:
         time.sleep(0.01)
     return name
@@ -117,3 +120,24 @@ def test_augmenting_reports_its_progress_and_can_be_stopped(scripts, tmp_path):
     job.stop()
     assert job.record["error"] == "It was stopped."
     assert not job.output.parent.exists()
+
+
+def test_the_page_explains_too_few_minutes(home, corpus, tmp_path):
+    rows = [f"{' '.join(row)},{name}" for name, rows in corpus.train.items() for row in rows]
+    table = file(tmp_path / "a.csv", "\n".join(["text,label", *rows]))
+    name = trained_on(table, *toy.flags(toy.GENERATOR), "--minutes=0.001", "--no-evaluate")
+    shown = training.status(*Jobs().status(name))
+    assert "Finished. 0.06 s is too little" in shown
+    assert "Raise “Minutes, at most” to" in shown
+
+
+@pytest.mark.parametrize("command", [["inspect"], ["train"], ["augment", "--out", "new.csv"]])
+def test_each_command_prints_its_refusal_in_parts(home, tmp_path, capsys, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    table = file(tmp_path / "a.csv", "text,label\nFine.,a\n")
+    with pytest.raises(SystemExit):
+        main([*command, str(table), "--text-column", "words", "--json"])
+    record = json.loads(capsys.readouterr().out)
+    message = Message.from_json(record["error_parts"])
+    assert str(message) == record["error"]
+    assert message.options[0] == Option("text_column")

@@ -95,9 +95,7 @@ class Upload:
             messages, summary = [Message.from_json(record["error_parts"])], ""
         else:
             warnings = list(map(Message.from_json, record["warning_parts"]))
-            messages = [
-                warning for warning in warnings if in_page_words(warning)[0] in self.options
-            ]
+            messages = [w for w in warnings if in_page_words(w)[0] in self.options]
             summary = training.inspection(record, [w for w in warnings if w not in messages])
         # A path into nested JSON is no column, so it is offered once a message advises it.
         advised = [o.value for m in messages for o in m.options if o.name in _COLUMNS and o.value]
