@@ -69,9 +69,9 @@ def _print_rows(rows: list[dict[str, Any]], columns: list[str]) -> None:
     print(render([Table("", columns, [[_cells(row)[key] for key in columns] for row in rows])]))
 
 
-@app.command()
+@app.command("create")
 @reads_data
-def create(
+def create_study(
     reading: Reading,
     models: Annotated[list[str] | None, Argument(metavar="[MODEL]...")] = None,
     name: Annotated[str, Option(help="Small letters, digits and hyphens.")] = "study",
@@ -124,35 +124,44 @@ def create(
 ) -> None:
     """Draw seeded, unfiltered items and freeze them under one id."""
     from catgan.models.decoding.truncation import Truncation
+    from catgan.models.text_generator import Sampling
     from catgan.storage.overwriting import OutputFile
-    from catgan.study.materials import StudyOptions, make_study
+    from catgan.study import materials, sheets
+    from catgan.study.create import check_count, create
     from catgan.study.owner import payment
 
-    options = StudyOptions(
-        name=name,
-        models=models or [],
-        count=n,
-        temperature=temperature,
-        seed=seed,
-        truncation=Truncation(top_p, min_p, epsilon),
-        raters=raters,
-        reading=reading,
-        real=real,
-        sources=sources,
-        outside=outside,
-        instructions=instructions,
-        pairwise=pairwise,
-        questions=questions,
-        consent=consent or "",
-        wording=wording or [],
-    )
+    check_count(n)
+    reading.check_encoding()
+    sampling = Sampling(temperature, seed, truncation=Truncation(top_p, min_p, epsilon))
     state = payment(completion_code, completion_url, rounds)
     if show_results is not None:
         state["hide_results"] = not show_results
-    file = OutputFile(out, f"study create {options}", force) if out else None
+    content = (models, n, sampling, reading, real, sources, outside)
+    form = (name, raters, instructions, pairwise, questions, consent, wording)
+    file = OutputFile(out, f"study create {content} {form}", force) if out else None
     if file:
         file.check()
-    owner, study = _owner(mirror), make_study(options)
+    # Small files come first, so that a mistake in one does not wait for the models.
+    asked = materials.questions(questions, pairwise, reading.encoding) if questions else ()
+    consent_text = materials.consent(consent or "", reading.encoding)
+    category_wording = materials.wording(wording or [])
+    outside_items = sheets.read_sentences(outside, reading.encoding) if outside else ()
+    owner, opened = _owner(mirror), materials.open_models(models or [])
+    study = create(
+        name,
+        opened,
+        count=n,
+        sampling=sampling,
+        raters=raters,
+        instructions=instructions,
+        pairwise=pairwise,
+        questions=asked,
+        consent=consent_text,
+        wording=category_wording,
+        outside=outside_items,
+        real=materials.held_out(real, reading, opened, n, seed) if real else None,
+        sources=materials.sources(sources, reading, opened, n, sampling) if sources else None,
+    )
     owner.add(study, file, **state)
     about = owner.describe(study)
     if json:
@@ -355,6 +364,7 @@ def publish(study: Name, mirror: Mirror = None) -> None:
 
 
 def _change(name: str, mirror: str | None, **changes: Any) -> None:
+    """Change a study's state, and say what follows from that."""
     from catgan.study.report_text import plural
 
     owner = _owner(mirror)
@@ -387,11 +397,7 @@ def _print_reach(owner: "Owner", study: "Study") -> None:
     if owner.is_published(study):
         print("A Space that is awake follows within a minute.")
     elif owner.mirror:
-        print(
-            f"{owner.mirror.repo} does not have this study. To send it, run: catgan study publish"
-        )
+        print(f"{owner.mirror.repo} does not have this study. Send it with: catgan study publish")
     else:
         for repo in owner.store.mirrors(study.id):
-            print(
-                f"This study is also in {repo}. To reach that, run this again with --mirror {repo}"
-            )
+            print(f"This study is also in {repo}. To reach it, run this again with --mirror {repo}")

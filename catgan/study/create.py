@@ -2,53 +2,35 @@
 
 import logging
 import random
-import string
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
-from statistics import median
 
-from catgan.data.corpus import Split
-from catgan.data.text.detokenize import render
-from catgan.data.text.tokens import Tokenizer, is_unspaced
 from catgan.errors import CatGANError, Message, Option, one_of, whole_number
-from catgan.models.decoding.truncation import NONE, Truncation
-from catgan.models.text_generator import Sampling, TextGenerator, check_temperature
+from catgan.models.text_generator import Sampling, TextGenerator
 from catgan.models.transfer_model import TransferModel
 from catgan.seeds import MAX_SEED, derive
 from catgan.settings import parse
-from catgan.study import design
-from catgan.study.design import CHECK, Item, Question, Study
+from catgan.study import checks, design
+from catgan.study.design import CHECK, Item, Question, Study, by_category_and_model
 from catgan.study.outside import conventions, drawn, respelled
 
 REAL = "real text"
 MAX_PER_CATEGORY, MAX_ITEMS, MAX_QUESTIONS = 2000, 50_000, 10
+Models = Mapping[str, TextGenerator | TransferModel]
 Texts = dict[str, list[str]]
 """Category to sentences as a person would write them."""
 logger = logging.getLogger(__name__)
 
 
-def pick(split: Split, tokenizer: Tokenizer, count: int, seed: int) -> Texts:
-    """Random sentences of a corpus, written out just as a model's are."""
-    rng = random.Random(derive(seed, REAL))
-    return {
-        name: [render(row, tokenizer) for row in rng.sample(rows, min(count, len(rows)))]
-        for name, rows in split.items()
-    }
+def check_count(count: int) -> int:
+    return whole_number("The number of samples", count, 1, MAX_PER_CATEGORY)
 
 
-def sampled(
-    name: str,
-    model: TextGenerator,
-    count: int,
-    temperature: float,
-    seed: int,
-    truncation: Truncation = NONE,
-) -> Texts:
+def sampled(name: str, model: TextGenerator, count: int, sampling: Sampling) -> Texts:
     """A model's samples. The seed depends on its name, or related models would write the same."""
     texts: Texts = {}
-    sampling = Sampling(temperature, derive(seed, name) % MAX_SEED, truncation=truncation)
+    sampling = replace(sampling, seed=derive(sampling.seed or 0, name) % MAX_SEED)
     for generated in model.generate(None, count, sampling):
         texts.setdefault(generated.sample["category"], []).append(generated.sample["text"])
     return texts
@@ -56,17 +38,15 @@ def sampled(
 
 def create(
     name: str,
-    models: Mapping[str, TextGenerator | TransferModel],
+    models: Models,
     *,
     count: int = 100,
-    temperature: float = 1.0,
-    seed: int = 0,
+    sampling: Sampling | None = None,
     raters: int = 5,
     real: Texts | None = None,
     sources: Texts | None = None,
     outside: Sequence[Item] = (),
     instructions: str | None = None,
-    truncation: Truncation = NONE,
     pairwise: bool = False,
     questions: Sequence[Question] = (),
     consent: str = "",
@@ -74,24 +54,12 @@ def create(
 ) -> Study:
     """Make a study of `count` items for each system and category, or as many as every system has.
 
-    Transfer models all rewrite `sources`, or else those of the `outside` rewrites. `wording` gives
-    the words that raters see for a category.
+    The seed of `sampling` decides every random choice. Transfer models all rewrite `sources`, or
+    else those of the `outside` rewrites. `wording` gives the words that raters see for a category.
     """
-    count = whole_number("The number of samples", count, 1, MAX_PER_CATEGORY)
-    seed = whole_number("The seed", seed, 0, MAX_SEED)
-    temperature = check_temperature(temperature)
-    kinds = {"generation" if isinstance(m, TextGenerator) else "transfer" for m in models.values()}
-    kinds |= {"transfer" if item.source else "generation" for item in outside}
-    kinds |= {"generation"} if real else set()
-    if len(kinds) != 1:
-        raise CatGANError(
-            "A study rates either samples (generators and real text) or rewrites (transfer models "
-            "and rows with a source), and not both."
-            if kinds
-            else "Give at least one model, or a file of sentences."
-        )
-    (kind,), items = kinds, _items(REAL, real or {})
-    first = next(iter(models.values()), None)
+    count, sampling = check_count(count), sampling or Sampling(seed=0)
+    seed, kind = sampling.seed or 0, _kind(models, outside, real)
+    items, first = _items(REAL, real or {}), next(iter(models.values()), None)
     tokenizer = first.manifest.tokenizer if first else conventions(outside, [i.text for i in items])
     outside = drawn(respelled(outside, tokenizer), count, seed)
     if outside and isinstance(first, TransferModel):
@@ -100,47 +68,56 @@ def create(
         sources = _sources_of(outside, first)
     for label, model in models.items():
         if isinstance(model, TextGenerator):
-            items += _items(label, sampled(label, model, count, temperature, seed, truncation))
+            items += _items(label, sampled(label, model, count, sampling))
         else:
             items += _rewrites(label, model, sources)
     if taken := {item.model for item in outside} & {CHECK, *(item.model for item in items)}:
         raise CatGANError(f"The name {min(taken)!r} is taken. Rename it in the file of sentences.")
-    items = _equally_many(_with_one_spelling([*items, *outside]))
+    items = _equally_many(_with_same_categories([*items, *outside]))
     rng = random.Random(derive(seed, "items"))
-    if questions:  # Nothing says that scrambled words should score low on the owner's question.
-        checks = _explicit_checks(items, pairwise, rng)
-    elif pairwise:
-        checks = _against_items(_scrambled_checks(items, rng), items, rng)
-    else:
-        checks = _scrambled_checks(items, rng)
+    # Scrambled words need not score low on the owner's own question.
+    make_checks = checks.explicit if questions else checks.scrambled
+    check_items = make_checks(items, pairwise, rng)
     if pairwise:
         items = _pairs(items)
     if len(items) > MAX_ITEMS:
         raise CatGANError(f"That makes {len(items):,} items, and the limit is {MAX_ITEMS:,}.")
-    items += checks
-    rng.shuffle(items)
+    items += check_items
+    rng.shuffle(items)  # They are numbered afterwards, so that an id reveals nothing.
     values = {
         "name": name,
         "kind": kind,
         "instructions": instructions or design.introduction(kind, pairwise, questions),
-        "questions": tuple(questions)
-        or (design.PAIRWISE_QUESTIONS if pairwise else design.QUESTIONS)[kind],
+        "questions": _checked(questions or design.standard_questions(kind, pairwise), pairwise),
         "pairwise": pairwise,
         "consent": consent,
         "explicit_checks": bool(questions),
         "wording": _wording(wording or {}, items),
         "raters": whole_number("The number of raters", raters, 1, 100),
-        "items": items,
+        "items": [replace(item, id=f"i{number:05}") for number, item in enumerate(items, 1)],
         "provenance": {
             "seed": seed,
-            "temperature": temperature,
-            **truncation.rules,
+            "temperature": sampling.temperature,
+            **sampling.truncation.rules,
             "weights": {label: model.checkpoint.weights_digest for label, model in models.items()},
         },
     }
-    study = parse(Study, values).numbered()
-    _check_questions(study)
-    return study
+    return parse(Study, values)
+
+
+def _kind(models: Models, outside: Sequence[Item], real: Texts | None) -> str:
+    kinds = {"generation" if isinstance(m, TextGenerator) else "transfer" for m in models.values()}
+    kinds |= {"transfer" if item.source else "generation" for item in outside}
+    if real:
+        kinds.add("generation")
+    if not kinds:
+        raise CatGANError("Give at least one model, or a file of sentences.")
+    if len(kinds) > 1:
+        raise CatGANError(
+            "A study rates either samples (generators and real text) or rewrites (transfer models "
+            "and rows with a source), and not both."
+        )
+    return kinds.pop()
 
 
 def _wording(wording: Mapping[str, str], items: Sequence[Item]) -> list[tuple[str, str]]:
@@ -152,25 +129,22 @@ def _wording(wording: Mapping[str, str], items: Sequence[Item]) -> list[tuple[st
     return sorted(words.items())
 
 
-def _check_questions(study: Study) -> None:
-    keys = {question.key.casefold() for question in study.questions}
-    if not len(keys) == len(study.questions) <= MAX_QUESTIONS:
+def _checked(questions: Sequence[Question], pairwise: bool) -> Sequence[Question]:
+    keys = {question.key.casefold() for question in questions}
+    if not len(keys) == len(questions) <= MAX_QUESTIONS:
         raise CatGANError(f"A study has up to {MAX_QUESTIONS} questions, each with its own key.")
-    wanted = len(design.SIDES) if study.pairwise else design.FIVE_POINTS.high
-    for question in study.questions:
+    wanted = len(design.SIDES) if pairwise else design.FIVE_POINTS.high
+    for question in questions:
         texts = (question.key, question.prompt, *question.anchors)
         if len(question.anchors) != wanted or not all(map(str.strip, texts)):
             raise CatGANError(
                 f"The question {question.key!r} needs a key, a prompt and {wanted} anchors."
             )
+    return questions
 
 
 def _items(model: str, texts: Texts) -> list[Item]:
-    return [
-        Item(id="", model=model, category=category, text=text)
-        for category, rows in texts.items()
-        for text in rows
-    ]
+    return [Item(model=model, category=name, text=text) for name in texts for text in texts[name]]
 
 
 def _rewrites(label: str, model: TransferModel, sources: Texts | None) -> list[Item]:
@@ -180,8 +154,8 @@ def _rewrites(label: str, model: TransferModel, sources: Texts | None) -> list[I
     for style, rows in sources.items():
         target = model.categories[1 - model.style(style)]
         items += [
-            Item(id="", model=label, category=target, text=done["text"], source=done["source"])
-            for done in model.stream(rows, target, style)
+            Item(model=label, category=target, text=rewrite["text"], source=rewrite["source"])
+            for rewrite in model.stream(rows, target, style)
         ]
     return items
 
@@ -194,101 +168,40 @@ def _sources_of(outside: Sequence[Item], model: TransferModel) -> Texts:
     return sources
 
 
-def _with_one_spelling(items: list[Item]) -> list[Item]:
+def _with_same_categories(items: list[Item]) -> list[Item]:
     """Every system must have the same categories, spelled alike, or they would give it away."""
-    spellings: dict[str, str] = {}
-    categories_of: dict[str, set[str]] = {}
-    result = []
-    for item in items:
-        category = spellings.setdefault(item.category.casefold(), item.category)
-        categories_of.setdefault(item.model, set()).add(category)
-        result.append(
-            Item(id="", model=item.model, category=category, text=item.text, source=item.source)
-        )
-    for model, categories in categories_of.items():
-        if missing := set(spellings.values()) - categories:
+    spellings = {item.category.casefold(): item.category for item in reversed(items)}
+    items = [replace(item, category=spellings[item.category.casefold()]) for item in items]
+    groups = by_category_and_model(items)
+    for model in dict.fromkeys(item.model for item in items):
+        if missing := sorted(category for category in groups if model not in groups[category]):
             raise CatGANError(
                 f"Every system in a study needs the same categories, and {model} lacks "
-                f"{', '.join(sorted(missing))}."
+                f"{', '.join(missing)}."
             )
-    return result
-
-
-def _by_cell(items: Sequence[Item]) -> dict[str, dict[str, list[Item]]]:
-    """Group the items by category, and then by system."""
-    cells: dict[str, dict[str, list[Item]]] = {}
-    for item in items:
-        cells.setdefault(item.category, {}).setdefault(item.model, []).append(item)
-    return cells
+    return items
 
 
 def _equally_many(items: list[Item]) -> list[Item]:
-    spare: set[int] = set()
-    for category, systems in _by_cell(items).items():
+    """In each category, cut every system's items to the number that all of them have."""
+    surplus: set[int] = set()
+    for category, systems in by_category_and_model(items).items():
         fewest = min(systems.values(), key=len)
-        if more := [id(item) for rows in systems.values() for item in rows[len(fewest) :]]:
+        if extra := [id(item) for rows in systems.values() for item in rows[len(fewest) :]]:
             message = "%s has only %d items of %s, so every system gets that many."
             logger.warning(message, fewest[0].model, len(fewest), category)
-            spare.update(more)
-    return [item for item in items if id(item) not in spare]
+            surplus.update(extra)
+    return [item for item in items if id(item) not in surplus]
 
 
 def _pairs(items: Sequence[Item]) -> list[Item]:
     """Pair each system's nth item of a category with every other's, so rewrites share a source."""
     pairs = [
         replace(a, other_model=b.model, other_text=b.text, group=f"{number}.{place}")
-        for number, systems in enumerate(_by_cell(items).values())
-        for place, row in enumerate(zip(*map(systems.__getitem__, sorted(systems)), strict=True))
+        for number, systems in enumerate(by_category_and_model(items).values())
+        for place, row in enumerate(zip(*(systems[name] for name in sorted(systems)), strict=True))
         for a, b in combinations(row, 2)
     ]
     if not pairs:
         raise CatGANError("An A/B study needs at least two systems.")
     return pairs
-
-
-def _against_items(checks: list[Item], items: Sequence[Item], rng: random.Random) -> list[Item]:
-    """Make each scrambled sentence the B of a pair whose A is some system's item."""
-    cells, pairs = _by_cell(items), []
-    for check in checks:
-        item = rng.choice(rng.choice(list(cells[check.category].values())))
-        pairs.append(replace(item, model=CHECK, other_model=CHECK, other_text=check.text))
-    return pairs
-
-
-def _explicit_checks(items: Sequence[Item], pairwise: bool, rng: random.Random) -> list[Item]:
-    """Copies of some items, each of which ends by telling the rater what to answer."""
-    checks = []
-    for item in rng.choices(items, k=len(items) // 10 + 4):
-        if pairwise:
-            text = f"{item.text} (Attention check: choose this sentence.)"
-            other = f"{item.text} (Attention check: choose the other sentence.)"
-            checks.append(
-                replace(item, model=CHECK, other_model=CHECK, text=text, other_text=other)
-            )
-        else:
-            text = f"{item.text} (Attention check: answer 1 to every question about this one.)"
-            checks.append(replace(item, model=CHECK, text=text))
-    return checks
-
-
-def _scrambled_checks(items: Sequence[Item], rng: random.Random) -> list[Item]:
-    """Random words of a category's items, in sentences of the same length and ending."""
-    groups: dict[str, list[Item]] = {}
-    for item in items:
-        groups.setdefault(item.category, []).append(item)
-    checks = []
-    for category, group in groups.items():
-        texts = [item.text for item in group]
-        joint = "" if is_unspaced("".join(texts)) else " "
-        rows = [text.split() if joint else list(text) for text in texts]
-        words = [
-            word.strip(string.punctuation + "。，！？") or word for row in rows for word in row
-        ]
-        words = [word if word.startswith("I") else word.lower() for word in words]
-        length = max(8, round(median(map(len, rows))))
-        ((ending, _),) = Counter(t[-1] if t[-1] in ".。" else "" for t in texts).most_common(1)
-        for _ in range(len(group) // 10 + 2):
-            text = joint.join(rng.choices(words, k=length)) + ending
-            text, source = text[0].upper() + text[1:], rng.choice(group).source
-            checks.append(Item(id="", model=CHECK, category=category, text=text, source=source))
-    return checks

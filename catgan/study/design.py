@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
-from dataclasses import fields, is_dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import fields, is_dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
@@ -60,7 +60,7 @@ class Question:
 
 @settings
 class Item:
-    id: str
+    id: str = ""
     model: str
     category: str
     """The category asked for, or the target style."""
@@ -144,11 +144,12 @@ class Study:
             raise CatGANError(f"The study in {origin} was edited after it was frozen.")
         return study
 
-    def numbered(self) -> "Study":
-        """A copy whose items are numbered in order, so that an id reveals nothing."""
-        return replace(
-            self, items=tuple(replace(item, id=f"i{n:05}") for n, item in enumerate(self.items, 1))
-        )
+
+def by_category_and_model(items: Iterable[Item]) -> dict[str, dict[str, list[Item]]]:
+    groups: dict[str, dict[str, list[Item]]] = {}
+    for item in items:
+        groups.setdefault(item.category, {}).setdefault(item.model, []).append(item)
+    return groups
 
 
 _LANGUAGE = (
@@ -192,37 +193,42 @@ QUESTIONS = {
         ),
     ),
 }
-PAIRWISE_QUESTIONS = {
-    kind: (Question(key="overall", prompt=prompt, anchors=SIDES),)
-    for kind, prompt in {
-        "generation": "Which is the better sentence for this category?",
-        "transfer": "Which is the better rewrite, overall?",
-    }.items()
+_PAIRWISE_PROMPTS = {
+    "generation": "Which is the better sentence for this category?",
+    "transfer": "Which is the better rewrite, overall?",
 }
-_OPENINGS = {
-    ("generation", False): "You will see sentences one at a time, each with the category that it "
-    "should belong to.",
-    ("transfer", False): "You will see a sentence and a rewrite of it, which should say the same "
-    "in another style.",
-    ("generation", True): "You will see two sentences at a time, with the category that they "
-    "should belong to.",
-    ("transfer", True): "You will see a sentence and two rewrites of it.",
+_INTRODUCTIONS = {
+    ("generation", False): (
+        "You will see sentences one at a time, each with the category that it should belong to.",
+        "Rate how correct each is in grammar and meaning.",
+    ),
+    ("transfer", False): (
+        "You will see a sentence and a rewrite of it, which should say the same in another style.",
+        "Answer three questions about each rewrite.",
+    ),
+    ("generation", True): (
+        "You will see two sentences at a time, with the category that they should belong to.",
+        "Choose the one that is more correct in grammar and meaning.",
+    ),
+    ("transfer", True): (
+        "You will see a sentence and two rewrites of it.",
+        "A good rewrite is fluent, has the target style, and otherwise says the same. "
+        "Choose the better one.",
+    ),
 }
-_TASKS = {
-    ("generation", False): "Rate how correct each is in grammar and meaning.",
-    ("transfer", False): "Answer three questions about each rewrite.",
-    ("generation", True): "Choose the one that is more correct in grammar and meaning.",
-    ("transfer", True): "A good rewrite is fluent, has the target style, and otherwise says the "
-    "same. Choose the better one.",
-}
+"""What a rater will see, and their task, by the kind of study and whether it is pairwise."""
+
+
+def standard_questions(kind: str, pairwise: bool) -> tuple[Question, ...]:
+    if pairwise:
+        return (Question(key="overall", prompt=_PAIRWISE_PROMPTS[kind], anchors=SIDES),)
+    return QUESTIONS[kind]
 
 
 def introduction(kind: str, pairwise: bool, custom_questions: Sequence[Question]) -> str:
     """The instructions that raters get if the owner has written none."""
+    opening, task = _INTRODUCTIONS[kind, pairwise]
     if custom_questions:
         prompts = " ".join(f"“{question.prompt}”" for question in custom_questions)
         task = f"Each time, you will be asked: {prompts}"
-    else:
-        task = _TASKS[kind, pairwise]
-    spelling = "Ignore capital letters, and read [number] as any number."
-    return f"{_OPENINGS[kind, pairwise]} {task} {spelling}"
+    return f"{opening} {task} Ignore capital letters, and read [number] as any number."

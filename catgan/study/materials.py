@@ -1,110 +1,58 @@
-"""Making a study from the options of `catgan study create`, which name models and files."""
+"""Reading what the options of `catgan study create` name: models, corpora and files."""
 
 import json
-from collections.abc import Mapping, Sequence
+import random
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from catgan.data.loading import load_corpus, load_transfer_test
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError, Option, whole_number
+from catgan.data.text.detokenize import render
+from catgan.errors import CatGANError, Option
 from catgan.models.catalogue import Catalogue, find, open_generator, open_model
-from catgan.models.decoding.truncation import Truncation
-from catgan.models.text_generator import TextGenerator, check_temperature
+from catgan.models.text_generator import Sampling
 from catgan.models.transfer_model import TransferModel
-from catgan.seeds import MAX_SEED
+from catgan.seeds import derive
 from catgan.settings import parse
-from catgan.study import create, sheets
-from catgan.study.design import SIDES, Question, Study
-
-Models = Mapping[str, TextGenerator | TransferModel]
+from catgan.study.create import REAL, Models, Texts, sampled
+from catgan.study.design import SIDES, Question
 
 
-@dataclass(frozen=True, kw_only=True)
-class StudyOptions:
-    """The options of `catgan study create` that decide what the study holds."""
-
-    name: str
-    models: Sequence[str]
-    count: int
-    temperature: float
-    seed: int
-    truncation: Truncation
-    raters: int
-    reading: Reading
-    real: str | None
-    sources: str | None
-    outside: Path | None
-    instructions: str | None
-    pairwise: bool
-    questions: Path | None
-    consent: str
-    wording: Sequence[str]
-
-    def __post_init__(self) -> None:
-        whole_number("The number of samples", self.count, 1, create.MAX_PER_CATEGORY)
-        check_temperature(self.temperature)
-        whole_number("The seed", self.seed, 0, MAX_SEED)
-        self.reading.check_encoding()
-
-
-def make_study(options: StudyOptions) -> Study:
-    """Read the files, open the models and draw the items. Nothing is stored."""
-    encoding = options.reading.encoding
-    questions = options.questions and _questions(options.questions, options.pairwise, encoding)
-    consent, wording = _consent(options.consent, encoding), _wording(options.wording)
-    outside = sheets.read_sentences(options.outside, encoding) if options.outside else ()
-    models = _open_models(options.models)
-    return create.create(
-        options.name,
-        models,
-        count=options.count,
-        temperature=options.temperature,
-        seed=options.seed,
-        truncation=options.truncation,
-        raters=options.raters,
-        real=_held_out(options.real, models, options) if options.real else None,
-        sources=_sources(options.sources, models, options) if options.sources else None,
-        outside=outside,
-        instructions=options.instructions,
-        pairwise=options.pairwise,
-        questions=questions or (),
-        consent=consent,
-        wording=wording,
-    )
-
-
-def _open_models(addresses: Sequence[str]) -> Models:
+def open_models(addresses: Sequence[str]) -> Models:
     """The models, under the names that the page would give them."""
     checkpoints = list(map(find, addresses))
     catalogue = Catalogue(checkpoints)
     return {str(catalogue.name_of(c.folder)): open_model(c, "cpu") for c in checkpoints}
 
 
-def _held_out(data: str, models: Models, options: StudyOptions) -> create.Texts:
-    """Test sentences, written out as the models' are, so that spelling does not mark them."""
-    tokenizer = next((model.manifest.tokenizer for model in models.values()), None)
-    if tokenizer is None:
-        corpus = load_corpus(data, options.reading)
+def held_out(data: str, reading: Reading, models: Models, count: int, seed: int) -> Texts:
+    """Random sentences that the models did not train on, written out just as theirs are."""
+    if manifests := [model.manifest for model in models.values()]:
+        tokenizer, digests = manifests[0].tokenizer, [m.corpus_digest for m in manifests]
+        split = load_transfer_test(data, "test", reading, tokenizer, digests).sources
+    else:
+        corpus = load_corpus(data, reading)
+        tokenizer = corpus.tokenizer
         split = corpus.test if all(corpus.test.values()) else corpus.valid
-        return create.pick(split, corpus.tokenizer, options.count, options.seed)
-    test = load_transfer_test(data, "test", options.reading, tokenizer)
-    return create.pick(test.sources, tokenizer, options.count, options.seed)
+    rng = random.Random(derive(seed, REAL))
+    return {
+        category: [render(row, tokenizer) for row in rng.sample(rows, min(count, len(rows)))]
+        for category, rows in split.items()
+    }
 
 
-def _sources(address: str, models: Models, options: StudyOptions) -> create.Texts:
+def sources(
+    address: str, reading: Reading, models: Models, count: int, sampling: Sampling
+) -> Texts:
     """Sentences to rewrite: a generator's samples if `address` names one, or else a corpus's."""
     if not any(isinstance(model, TransferModel) for model in models.values()):
         raise CatGANError(Option("sources"), " is for transfer models, and none is given.")
     try:
         checkpoint = find(address)
     except CatGANError:
-        return _held_out(address, models, options)
-    generator = open_generator(checkpoint, "cpu")
-    return create.sampled(
-        "sources", generator, options.count, options.temperature, options.seed, options.truncation
-    )
+        return held_out(address, reading, models, count, sampling.seed or 0)
+    return sampled("sources", open_generator(checkpoint, "cpu"), count, sampling)
 
 
 def _read_text(path: Path, encoding: str) -> str:
@@ -119,7 +67,7 @@ def _read_text(path: Path, encoding: str) -> str:
     return text
 
 
-def _consent(given: str, encoding: str) -> str:
+def consent(given: str, encoding: str) -> str:
     """`given` is a file's name, or the text itself. A single word is taken for a file's name."""
     with suppress(OSError):  # A text can be too long to be a name.
         if Path(given).is_file():
@@ -129,7 +77,7 @@ def _consent(given: str, encoding: str) -> str:
     return given.strip()
 
 
-def _questions(path: Path, pairwise: bool, encoding: str) -> list[Question]:
+def questions(path: Path, pairwise: bool, encoding: str) -> list[Question]:
     """Read a JSON list of questions. In an A/B study they need no anchors."""
     form = 'a JSON list such as [{"key": ..., "prompt": ..., "anchors": [...]}]'
     try:
@@ -141,13 +89,13 @@ def _questions(path: Path, pairwise: bool, encoding: str) -> list[Question]:
     return [parse(Question, {"anchors": SIDES if pairwise else ()} | entry) for entry in entries]
 
 
-def _wording(pairs: Sequence[str]) -> dict[str, str]:
-    wording = {}
+def wording(pairs: Sequence[str]) -> dict[str, str]:
+    by_category = {}
     for pair in pairs:
         category, _, words = pair.partition("=")
         if not words.strip():
             raise CatGANError(
                 Option("wording"), f" takes CATEGORY=WORDS, as in 0=negative, not {pair[:60]!r}."
             )
-        wording[category.strip()] = words.strip()
-    return wording
+        by_category[category.strip()] = words.strip()
+    return by_category

@@ -6,10 +6,8 @@ a forgotten rater is replaced by one that does not.
 """
 
 import logging
-import math
 import os
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -36,7 +34,7 @@ INTERVAL = 40.0
 SMALL_FILES = 50
 """Small files are merged once there are this many."""
 _MERGED_AT_ONCE, _DOWNLOADS_AT_ONCE, _BATCH = 500, 32, 20_000
-_RETRY = 5.0
+_RETRY_SECONDS, _CLOSING_SECONDS = 5.0, 20.0
 _RESTORED = "restored/"
 """Stored among the names of mirrored files, once this disk has held the whole mirror."""
 _CARD = "README.md"
@@ -62,14 +60,14 @@ class Mirror:
         """Whether the store has the earlier ratings, so that raters can be let in."""
         return True
 
-    def start(self, patience: float = 5.0) -> None:
+    def start(self) -> None:
         pass
 
-    def close(self, patience: float = 20.0) -> None:
+    def close(self) -> None:
         pass
 
-    def holds(self, study: str, rater: str, until: float = math.inf) -> bool:
-        """Whether the rater's work up to that time is as safe as it will get."""
+    def holds(self, study: str, rater: str, until: float) -> bool:
+        """Whether the rater's work up to that time is backed up, or never will be."""
         return True
 
     def status(self) -> Status:
@@ -89,34 +87,32 @@ class HubMirror(Mirror):
         self.store, self.repo, self.interval = store, hub.check_repo(repo), interval
         self.api = api or hub.client()
         self.problem: str | None = None
-        self.pulled_at: float | None = None
         self.refused = False
         """Whether the Hub will not take our ratings, as in a copy of someone else's Space."""
         self.retry_after = 0.0
         self._restored = _RESTORED in store.mirrored_files(self.repo)
-        self._erasure_due = self._viewer_is_off = False
+        self._has_pulled = self._erasure_due = self._viewer_is_off = False
         self._sizes: dict[str, int] = {}
-        self._small: dict[str, list[Record] | None] = {}
-        self._stopping, self._tried = threading.Event(), threading.Event()
-        self._thread = threading.Thread(target=self._run, name="mirror", daemon=True)
+        """The size of each file of records in the last listing."""
+        self._unreadable: set[str] = set()
+        self._stopping = threading.Event()
 
     @property
     def ready(self) -> bool:
         return self._restored or self.refused
 
-    def start(self, patience: float = 5.0) -> None:
-        """Restore in the background, and wait a little for it."""
-        self._thread.start()
-        self._tried.wait(patience)
+    def start(self) -> None:
+        """Restore, and then keep backing up, in the background."""
+        threading.Thread(target=self._run, name="mirror", daemon=True).start()
 
-    def close(self, patience: float = 20.0) -> None:
+    def close(self) -> None:
         """Send what is waiting. This takes a thread of its own, as the usual one may be stuck."""
         self._stopping.set()
         last = threading.Thread(target=self._flush, daemon=True)
         last.start()
-        last.join(patience)
+        last.join(_CLOSING_SECONDS)
 
-    def holds(self, study: str, rater: str, until: float = math.inf) -> bool:
+    def holds(self, study: str, rater: str, until: float) -> bool:
         return self.refused or self.store.is_mirrored(self.repo, study, rater, until)
 
     def status(self) -> Status:
@@ -138,8 +134,7 @@ class HubMirror(Mirror):
     def _run(self) -> None:
         while not self._stopping.is_set():
             self.sync()
-            self._tried.set()
-            pause = self.interval if self.ready else min(self.interval, _RETRY)
+            pause = self.interval if self.ready else min(self.interval, _RETRY_SECONDS)
             self._stopping.wait(max(pause, self.retry_after))
 
     def _flush(self) -> None:
@@ -167,6 +162,7 @@ class HubMirror(Mirror):
             self._erasure_due &= not _is_lasting(error)
 
     def _attempt(self, step: Callable[[], None]) -> Exception | None:
+        """Run a step, and return its error if it fails."""
         try:
             step()
         except Exception as error:  # The thread must outlive whatever the Hub sends back.
@@ -175,7 +171,7 @@ class HubMirror(Mirror):
         return None
 
     def _exchange(self) -> None:
-        if self.pulled_at is None:
+        if not self._has_pulled:
             with hub.explained(f"create the dataset {self.repo}"):
                 self._create()
         self.pull()
@@ -193,14 +189,13 @@ class HubMirror(Mirror):
                 if self._list() == listed:
                     raise hub.HubError(f"The Hub lists files of {self.repo} that it does not have.")
         if not self._restored:
-            self.store.add([], self.repo, _RESTORED)
-        self.pulled_at, self._restored = time.monotonic(), True
+            self.store.add([], self.repo, [_RESTORED])
+        self._has_pulled = self._restored = True
 
     def _list(self) -> dict[str, int]:
         tree = self.api.list_repo_tree(self.repo, recursive=True, repo_type="dataset")
         ours = (f for f in tree if isinstance(f, RepoFile) and f.path.startswith(packs.FOLDER))
         self._sizes = {file.path: file.size for file in ours}
-        self._small = {name: kept for name, kept in self._small.items() if name in self._sizes}
         return self._sizes
 
     def _restore(self, names: Sequence[str]) -> None:
@@ -210,26 +205,33 @@ class HubMirror(Mirror):
             files.append(name)
             records += unpacked
             if len(records) >= _BATCH:
-                self._erasure_due |= self.store.add(records, self.repo, files=files)
+                self._erasure_due |= self.store.add(records, self.repo, files)
                 files, records = [], []
         if files:
-            self._erasure_due |= self.store.add(records, self.repo, files=files)
+            self._erasure_due |= self.store.add(records, self.repo, files)
 
     def _read(self, names: Iterable[str]) -> Iterator[tuple[str, list[Record]]]:
         """Yield each file's records. One that is damaged, or from a later release, is skipped."""
 
         def read(name: str) -> list[Record] | None:
-            if name in self._small:
-                return self._small[name]
-            records = packs.unpack(name, hub.download(self.api, self.repo, name))
-            if records is None or self._sizes[name] < packs.SMALL:
-                self._small[name] = records
-            return records
+            return packs.unpack(name, hub.download(self.api, self.repo, name))
 
+        names = [name for name in names if name not in self._unreadable]
         with ThreadPoolExecutor(_DOWNLOADS_AT_ONCE) as pool:
-            for name, records in pool.map(lambda name: (name, read(name)), names):
-                if records is not None:
+            for name, records in zip(names, pool.map(read, names), strict=True):
+                if records is None:
+                    self._unreadable.add(name)
+                else:
                     yield name, records
+
+    def _upload(self, name: str, content: bytes, message: str) -> None:
+        self.api.upload_file(
+            path_or_fileobj=content,
+            path_in_repo=name,
+            repo_id=self.repo,
+            repo_type="dataset",
+            commit_message=message,
+        )
 
     def push(self, records: Sequence[Record]) -> None:
         if not records:
@@ -237,14 +239,8 @@ class HubMirror(Mirror):
         with hub.explained(f"write to the dataset {self.repo}"):
             self.ensure_private()
             for pack in packs.pack(records):
-                self.api.upload_file(
-                    path_or_fileobj=pack.content,
-                    path_in_repo=pack.name,
-                    repo_id=self.repo,
-                    repo_type="dataset",
-                    commit_message=f"Add {len(pack.records)} records",
-                )
-                erased = self.store.add(pack.records, self.repo, pack.name)
+                self._upload(pack.name, pack.content, f"Add {len(pack.records)} records")
+                erased = self.store.add(pack.records, self.repo, [pack.name])
                 self._erasure_due |= erased or any(r.kind == "forget" for r in pack.records)
 
     def publish(self, study: str) -> None:
@@ -263,18 +259,19 @@ class HubMirror(Mirror):
 
     def compact(self) -> None:
         """Merge the small files of the last listing, so that a restore takes few requests."""
-        small = [n for n, size in self._sizes.items() if size < packs.SMALL]
-        small = [name for name in small if self._small.get(name, []) is not None]
+        readable = (name for name in self._sizes if name not in self._unreadable)
+        small = [name for name in readable if self._sizes[name] < packs.SMALL]
         if len(small) >= SMALL_FILES:
             with hub.explained(f"merge the files of {self.repo}"):
                 self._rewrite(dict(self._read(small[:_MERGED_AT_ONCE])))
 
     def erase(self) -> None:
         """Take forgotten raters out of every file, and drop the history and the viewer's copies."""
-        gone, api = self._forgotten(), self.api
+        is_forgotten, api = self._forgotten(), self.api
         with hub.explained(f"erase ratings from {self.repo}"):
             self.ensure_private()
-            tainted = [file for file in self._read(self._list()) if any(map(gone, file[1]))]
+            files = self._read(self._list())
+            tainted = [(name, rows) for name, rows in files if any(map(is_forgotten, rows))]
             for start in range(0, len(tainted), _MERGED_AT_ONCE):
                 self._rewrite(dict(tainted[start : start + _MERGED_AT_ONCE]))
             # The Hub keeps large files apart from the history. They are listed before the tree is,
@@ -300,9 +297,10 @@ class HubMirror(Mirror):
 
     def _rewrite(self, files: dict[str, list[Record]]) -> None:
         """Replace files by as few as hold their records, in one commit."""
-        gone = self._forgotten()
-        records = {r.id: r for unpacked in files.values() for r in unpacked if not gone(r)}
-        merged = {p.name: p.content for p in packs.pack(sorted(records.values(), key=_age))}
+        is_forgotten = self._forgotten()
+        kept = {r.id: r for records in files.values() for r in records if not is_forgotten(r)}
+        oldest_first = sorted(kept.values(), key=lambda record: (record.at, record.id))
+        merged = {pack.name: pack.content for pack in packs.pack(oldest_first)}
         operations: list[CommitOperationAdd | CommitOperationDelete] = [
             *(CommitOperationAdd(name, content) for name, content in merged.items()),
             *(CommitOperationDelete(name) for name in files if name not in merged),
@@ -336,21 +334,11 @@ class HubMirror(Mirror):
         if has_card and card.data.get("viewer") is False:
             return
         card.data["viewer"] = False
-        self.api.upload_file(
-            path_or_fileobj=str(card).encode(),
-            path_in_repo=_CARD,
-            repo_id=self.repo,
-            repo_type="dataset",
-            commit_message="Turn off the dataset viewer",
-        )
+        self._upload(_CARD, str(card).encode(), "Turn off the dataset viewer")
 
 
 def _is_lasting(error: Exception | None) -> bool:
     return isinstance(error, hub.HubError) and error.lasting
-
-
-def _age(record: Record) -> tuple[float, str]:
-    return record.at, record.id
 
 
 def from_environment(store: Store) -> Mirror:

@@ -35,7 +35,7 @@ def payment(code: str | None, url: str | None, rounds: int | None) -> dict[str, 
 
 
 class Owner:
-    """With `repo`, all its records are read, and only studies and decisions are sent back."""
+    """Given a mirror's `repo`, it reads all its records, and sends only studies and decisions."""
 
     def __init__(self, folder: Path, repo: str | None = None) -> None:
         self.store = Store(folder)
@@ -84,12 +84,12 @@ class Owner:
             self.publish(study)
 
     def find_rater(self, study: Study, who: str) -> Progress:
-        """By participant id, rater id or completion code. A forgotten rater is found, and empty."""
+        """Find by participant id, rater id or completion code. A forgotten rater has no rounds."""
         dealt = self.store.records("round", study.id)
         by_code = (record.rater for record in dealt if record.body["code"] == _plain_code(who))
         for rater in (rater_id(study.id, who.strip()), who.strip(), *by_code):
             if records := self.store.of_rater(study.id, rater):
-                return Progress.of(study, rater, records)
+                return Progress(study, rater, records)
         raise CatGANError(
             f"{study.id} has no rater with the participant id, rater id or completion code "
             f"{who[:64]!r}. To list them, run: catgan study raters {study.id}"
@@ -140,7 +140,7 @@ class Owner:
             if dealt.body["code"] == wanted:
                 study = self.registry.get(dealt.study)
                 records = self.store.of_rater(study.id, dealt.rater)
-                return _summary(Progress.of(study, dealt.rater, records), dealt)
+                return _summary(Progress(study, dealt.rater, records), dealt)
         for state in self.store.records("state"):
             if wanted and _plain_code(state.body.get("completion_code", "")) == wanted:
                 raise CatGANError(
@@ -183,11 +183,8 @@ def _summary(progress: Progress, dealt: Record) -> Round:
     keys, exclusion = dealt.body["items"], progress.exclusion()
     answers = [progress.answers[key] for key in keys if key in progress.answers]
     counts, complete = progress.counts(keys), len(answers) == len(keys)
-    in_scores, reason = True, None
-    if exclusion and not exclusion.items.isdisjoint(keys):
-        in_scores = False
-        if progress.excluded_by_owner or progress.failure(keys):
-            reason = exclusion.reason
+    in_scores = not exclusion or exclusion.items.isdisjoint(keys)
+    is_to_blame = not in_scores and (progress.excluded_by_owner or progress.failure(keys))
     return {
         "study": dealt.study,
         "rater": dealt.rater,
@@ -199,7 +196,7 @@ def _summary(progress: Progress, dealt: Record) -> Round:
         "seconds": round(max((answer.at for answer in answers), default=dealt.at) - dealt.at),
         "browsers": len({answer.body.get("browser") for answer in answers}),
         "in_scores": in_scores,
-        "excluded": reason,
+        "excluded": exclusion.reason if exclusion and is_to_blame else None,
     }
 
 

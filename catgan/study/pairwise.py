@@ -10,7 +10,7 @@ import pandas as pd
 
 from catgan.metrics.intervals import Estimate
 from catgan.study.design import BOTH, NEITHER, A, B, Scale
-from catgan.study.statistics import Cells, Figure, as_record, nominal_alpha, ranked
+from catgan.study.statistics import Cells, Figure, as_record, krippendorff_alpha, ranked
 
 _POINTS = {A: 1.0, B: 0.0, BOTH: 0.5, NEITHER: 0.5}
 _OUTCOMES = {"wins": A, "losses": B, "both": BOTH, "neither": NEITHER}
@@ -60,7 +60,7 @@ def compare(ratings: pd.DataFrame, models: Sequence[str]) -> dict[str, Any]:
         "models": records,
         "differences": cells.differences(rates),
         "pairs": pairs,
-        "alpha": nominal_alpha(ratings),
+        "alpha": krippendorff_alpha(ratings, ordinal=False),
     }
 
 

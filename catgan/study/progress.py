@@ -2,10 +2,9 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from catgan.study import screening
+from catgan.study import checks
 from catgan.study.design import A, B, Study
 from catgan.study.store import Record, Store
 
@@ -27,25 +26,18 @@ class Exclusion(NamedTuple):
     """The items whose answers are left out of the scores."""
 
 
-@dataclass
 class Progress:
-    study: Study
-    rater: str
-    participant: str
-    rounds: list[Record]
-    answers: dict[str, Record]
-    """By item. A correction replaces the answer before it."""
-    first_answered: dict[str, float] = field(default_factory=dict)
-    decision: Record | None = None
-    """The owner's latest `exclude` record, which overrules the attention checks either way."""
-    forgotten: bool = False
-
-    @classmethod
-    def of(cls, study: Study, rater: str, records: Iterable[Record]) -> "Progress":
-        progress = cls(study, rater, "", [], {})
+    def __init__(self, study: Study, rater: str, records: Iterable[Record]) -> None:
+        self.study, self.rater = study, rater
+        self.participant, self.forgotten = "", False
+        self.rounds: list[Record] = []
+        self.answers: dict[str, Record] = {}
+        """By item. A correction replaces the answer before it."""
+        self.first_answered: dict[str, float] = {}
+        self.decision: Record | None = None
+        """The owner's latest `exclude` record, which overrules the attention checks either way."""
         for record in records:
-            progress.take(record)
-        return progress
+            self.take(record)
 
     def take(self, record: Record) -> None:
         """Apply one record. Records must come oldest first."""
@@ -87,7 +79,7 @@ class Progress:
 
     def key_of(self, handle: str) -> str | None:
         dealt = ((r.id, key) for r in reversed(self.rounds) for key in r.body["items"])
-        return next((key for salt, key in dealt if digest(salt, key) == handle), None)
+        return next((key for round_id, key in dealt if digest(round_id, key) == handle), None)
 
     def version(self, key: str) -> str:
         """An id of the item's current answer. Empty if there is none, or it records no browser."""
@@ -108,12 +100,13 @@ class Progress:
         alike.sort(key=lambda other: digest(dealt.id, "order", other))
         return (int(digest(dealt.id, *pairing(key)), 16) + alike.index(key)) % 2 == 1
 
-    def turned(self, key: str, scores: list[int] | None) -> list[int] | None:
+    def swap_sides(self, key: str, scores: list[int] | None) -> list[int] | None:
         """Convert A/B answers from the sides shown to the sides stored, or back."""
         sides = {A: B, B: A} if self.swapped(key) else {}
         return scores and [sides.get(score, score) for score in scores]
 
     def record(self, kind: str, **body: Any) -> Record:
+        """A new record of this rater's, dated after all their others."""
         earlier = filter(None, (*self.rounds, *self.answers.values(), self.decision))
         after = max((record.at for record in earlier), default=0)
         return Record.new(kind, self.study.id, self.rater, after, **body)
@@ -151,14 +144,14 @@ class Progress:
     def failure(self, keys: Iterable[str]) -> str | None:
         """How the answers to these items fail the attention checks, if they do."""
         study, answered = self.study, self.answers.keys() & keys
-        checks, others = (
+        check_scores, other_scores = (
             [(self.answers[key].body["scores"] or [None])[0] for key in part]
             for part in (answered & study.checks, answered - study.checks)
         )
-        return screening.failure(checks, others, study.pairwise, study.explicit_checks)
+        return checks.failure(check_scores, other_scores, study.pairwise, study.explicit_checks)
 
 
 def everyone(study: Study, store: Store, since: int = 0) -> list[Progress]:
     """Every rater, or those with a record after the store's row `since`."""
     by_rater = store.of_raters(study.id, since)
-    return [Progress.of(study, rater, records) for rater, records in by_rater.items()]
+    return [Progress(study, rater, records) for rater, records in by_rater.items()]

@@ -9,7 +9,7 @@ import math
 
 import pandas as pd
 
-from catgan.study import screening
+from catgan.study import checks
 from catgan.study.design import CHECK, FIVE_POINTS, Scale, Study
 from catgan.study.progress import everyone
 from catgan.study.store import Store
@@ -23,7 +23,7 @@ def of_study(study: Study, store: Store) -> pd.DataFrame:
     """The latest answers, oldest first.
 
     The table also has `at`, `participant`, the owner's `decision`, and `shown`, which is the id
-    of the item that the rater saw for itself and all that look the same.
+    of the item that the rater saw. Items that look the same share one `shown` and its answer.
     """
     answers = []
     for progress in everyone(study, store):
@@ -63,12 +63,12 @@ def failed_checks(ratings: pd.DataFrame, scale: Scale = FIVE_POINTS) -> dict[str
     is_check = asked["model"] == CHECK
     if not is_check.any():
         return {}
-    checks, others = (
+    check_scores, other_scores = (
         asked[rows].groupby("rater")["score"].agg(list) for rows in (is_check, ~is_check)
     )
     pairwise = "other_model" in ratings
     reasons = {
-        str(rater): screening.failure(scores, others.get(rater, []), pairwise, scale=scale)
-        for rater, scores in checks.items()
+        str(rater): checks.failure(scores, other_scores.get(rater, []), pairwise, scale=scale)
+        for rater, scores in check_scores.items()
     }
     return {rater: reason for rater, reason in reasons.items() if reason}

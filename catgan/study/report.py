@@ -10,7 +10,7 @@ from catgan.metrics.intervals import harmonic_mean
 from catgan.models.catalogue import Catalogue, corpus_of
 from catgan.study import pairwise, ratings
 from catgan.study.design import CHECK, FIVE_POINTS, QUESTIONS, Scale, Study
-from catgan.study.statistics import ITEM, Cells, Figure, as_record, ordinal_alpha, ranked
+from catgan.study.statistics import ITEM, Cells, Figure, as_record, krippendorff_alpha, ranked
 from catgan.study.store import Store
 
 SCORE, SUCCESS, WIN_RATE = "score", "success", "win rate"
@@ -161,14 +161,16 @@ def _scores(table: pd.DataFrame, planned: set[tuple[str, str]], scale: Scale) ->
             "items": int(cells.items[indices].sum()),
             "ratings": int(cells.ratings[indices].sum()),
         }
+    fully_answered = table[table["weight"] == 1] if "weight" in table else table
     return {
         "models": {model: records[model] for model in dict.fromkeys([*ranked(totals), *records])},
         "differences": cells.differences(totals),
-        "alpha": ordinal_alpha(table[table["weight"] == 1] if "weight" in table else table),
+        "alpha": krippendorff_alpha(fully_answered, ordinal=True),
     }
 
 
 def _mean(cells: Cells, indices: list[int], harmonic: bool) -> Figure:
+    """The arithmetic or harmonic mean of some cells' means."""
     means, gradient = cells.means[indices], np.zeros(len(cells.names))
     if not harmonic:
         gradient[indices] = 1 / len(indices)

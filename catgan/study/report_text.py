@@ -51,21 +51,20 @@ def rankings(report: Report) -> dict[str, Report]:
 def tables(report: Report, names: Names | None = None, cell: ToCell = as_text) -> list[Table]:
     """All the report's tables. `names` replaces its own names for the models."""
     parts = (report, report["with_excluded"], *report["questions"].values())
-    known = names or report["names"]
-    labels = {model: known.get(model, model) for part in parts for model in part["models"]}
-    is_share, result = report["measure"] != SCORE, []
-    for index, (question, part) in enumerate(rankings(report).items()):
-        columns = _columns(report, part, with_excluded=index == 0 and bool(report["excluded"]))
-        detail = _head_to_head if report["measure"] == WIN_RATE else _by_category
-        result += [
-            table._replace(title=f"{table.title}: {question}") if question else table
-            for table in (
-                _main(part, labels, columns, cell),
-                detail(part, labels, is_share, cell),
-                _differences(part, labels, is_share, cell),
-            )
-            if table.rows
-        ]
+    names = names or report["names"]
+    labels = {model: names.get(model, model) for part in parts for model in part["models"]}
+    is_share = report["measure"] != SCORE
+    detail = _head_to_head if report["measure"] == WIN_RATE else _by_category
+    result: list[Table] = []
+    for question, part in rankings(report).items():
+        for table in (
+            _scores(report, part, labels, cell),
+            detail(part, labels, is_share, cell),
+            _differences(part, labels, is_share, cell),
+        ):
+            if table.rows:
+                title = f"{table.title}: {question}" if question else table.title
+                result.append(table._replace(title=title))
     return result
 
 
@@ -79,31 +78,24 @@ def rendered(report: Report, format_name: str) -> str:
     return render([first._replace(note=note), *others], format_name)
 
 
-Columns = dict[str, tuple[Mapping[str, Record], bool]]
-"""By heading: a record for each model, and whether those are shares."""
-
-
-def _columns(report: Report, part: Report, with_excluded: bool) -> Columns:
+def _scores(report: Report, part: Report, labels: Names, cell: ToCell) -> Table:
     measure, models = report["measure"], part["models"]
-    columns: Columns = {measure.capitalize(): (models, measure != SCORE)}
+    # By heading: each model's record, and whether those are shares.
+    columns = {measure.capitalize(): (models, measure != SCORE)}
     if measure == SUCCESS:
         for key, question in report["questions"].items():
             columns[key.capitalize()] = question["models"], False
     if measure == WIN_RATE:
         columns["Strength"] = {model: record["strength"] for model, record in models.items()}, False
-    if with_excluded:
+    if report["excluded"] and part is next(iter(rankings(report).values())):
         columns["With excluded raters"] = report["with_excluded"]["models"], measure != SCORE
-    return columns
-
-
-def _main(part: Report, labels: Names, columns: Columns, cell: ToCell) -> Table:
     rows = [
         [
             labels[model],
             *(cell(records.get(model), is_share) for records, is_share in columns.values()),
-            part["models"].get(model, {}).get("ratings", 0),
+            models.get(model, {}).get("ratings", 0),
         ]
-        for model in dict.fromkeys([*part["models"], *labels])
+        for model in dict.fromkeys([*models, *labels])
     ]
     return Table("Scores", ["Model", *columns, "Ratings"], rows)
 

@@ -73,7 +73,7 @@ class Sessions:
         self.stopping = False
         self._coverage: dict[str, Coverage] = {}
         self._dealing = threading.Lock()
-        self._raters = [threading.Lock() for _ in range(256)]
+        self._rater_locks = [threading.Lock() for _ in range(256)]
 
     def handle(self, action: str, request: Any, address: str = "") -> dict[str, Any]:
         """Do `view`, `begin` or `answer`, and return what the rater should now see.
@@ -84,14 +84,17 @@ class Sessions:
         """
         if not isinstance(request, dict) or action not in ("view", "begin", "answer"):
             raise CatGANError("That is not a request that the rating form makes.")
-        self._check_ready()
+        if self.stopping:
+            raise NotReady("Please wait: the server is restarting.")
+        if not self.mirror.ready:
+            raise NotReady("Please wait: earlier ratings are being restored.")
         participant, token = _identity(request)
         name = request.get("study") or self._study_in_progress(participant, token)
         study = self.registry.linked(name)
         rater = rater_id(study.id, participant, token)
         browser = digest(rater, token)[:8]
         self.requests.take(f"{rater} {browser}")
-        with self._raters[int(rater[:2], 16)]:
+        with self._rater_locks[int(rater[:2], 16)]:
             progress, state = self.progress(study, rater, participant), self.registry.state(study)
             if progress.forgotten:
                 raise CatGANError("Your ratings were erased, and this id cannot rate here again.")
@@ -108,29 +111,22 @@ class Sessions:
                 self._answer(progress, state, browser, handle, scores)
             return self._view(progress, state, browser)
 
-    def _check_ready(self) -> None:
-        if self.stopping:
-            raise NotReady("Please wait: the server is restarting.")
-        if not self.mirror.ready:
-            raise NotReady("Please wait: earlier ratings are being restored.")
-
     def _study_in_progress(self, participant: str, token: str) -> str | None:
         """For a link that names no study: the first in which the rater has a round to finish."""
-        stored = self.store.study_ids()
-        default = self.registry.shipped[:1]
-        if stored == default:
+        stored, default = self.store.study_ids(), self.registry.shipped[:1]
+        if stored == default:  # There is no other study to look in.
             return None
         for name in dict.fromkeys([*default, *reversed(stored)]):
             rater = rater_id(name, participant, token)
             if records := self.store.of_rater(name, rater):
                 study = self.registry.get(name)
-                is_open = Progress.of(study, rater, records).current is not None
-                if is_open and not self.registry.state(study).stopped:
+                progress = Progress(study, rater, records)
+                if progress.current and not self.registry.state(study).stopped:
                     return name
         return None
 
     def progress(self, study: Study, rater: str, participant: str = "") -> Progress:
-        progress = Progress.of(study, rater, self.store.of_rater(study.id, rater))
+        progress = Progress(study, rater, self.store.of_rater(study.id, rater))
         progress.participant = participant or progress.participant
         return progress
 
@@ -143,7 +139,7 @@ class Sessions:
             self.warm_up()
 
         self.stopping = False
-        self.mirror.start(patience=0)
+        self.mirror.start()
         threading.Thread(target=warm_up_when_ready, daemon=True).start()
 
     def warm_up(self) -> None:
@@ -155,24 +151,20 @@ class Sessions:
     def _counts(self, study: Study) -> dict[str, float]:
         return self._coverage.setdefault(study.id, Coverage(study, self.store)).counts()
 
-    def _keep(self, progress: Progress, record: Record) -> None:
+    def _save(self, progress: Progress, record: Record) -> None:
         self.store.add([record])
         progress.take(record)
 
     def _deal(self, progress: Progress, state: State) -> None:
-        study = progress.study
+        study, participant = progress.study, progress.participant
         with self._dealing:
             if items := deal(study, set(progress.items), self._counts(study), random.Random()):
                 code = "".join(secrets.choice(_CODE_LETTERS) for _ in range(10))
-                body: dict[str, Any] = {
-                    "items": items,
-                    "participant": progress.participant,
-                    "code": code,
-                }
+                record = progress.record("round", items=items, participant=participant, code=code)
                 if (_rounds_given(progress, state) or 0) > len(progress.rounds) + 1:
-                    body["continues"] = True
+                    record.body["continues"] = True
                 self.registry.add(study)
-                self._keep(progress, progress.record("round", **body))
+                self._save(progress, record)
 
     def _answer(
         self, progress: Progress, state: State, browser: str, handle: object, scores: Any
@@ -181,7 +173,7 @@ class Sessions:
         item, _, replaces = str(handle).partition(".")
         if (key := progress.key_of(item)) is None:
             raise CatGANError("That item is not one of yours.")
-        scores, earlier = progress.turned(key, scores), progress.answers.get(key)
+        scores, earlier = progress.swap_sides(key, scores), progress.answers.get(key)
         if earlier and earlier.body["scores"] == scores:
             return  # The reply was lost, and the request has come again.
         if not _takes_answers(progress, state):
@@ -189,7 +181,7 @@ class Sessions:
         is_open = key in (progress.current, _correctable(progress, browser))
         if not is_open or replaces != progress.version(key):
             raise Stale("That one was answered in another window, and that answer stays.")
-        self._keep(progress, progress.record("answer", item=key, scores=scores, browser=browser))
+        self._save(progress, progress.record("answer", item=key, scores=scores, browser=browser))
 
     def _codes(self, progress: Progress, state: State) -> list[str | None]:
         """The codes that finished rounds have earned. Each is None until the mirror has its round.
@@ -197,7 +189,8 @@ class Sessions:
         A platform's code ends the participant's submission, so it waits for their last round.
         """
         on_platform = _is_on_platform(progress, state)
-        is_over = state.stopped or not (progress.current or _can_go_on(progress, state))
+        can_begin_more = _has_unseen_items(progress) and not _why_no_round(progress, state)
+        is_over = state.stopped or not (progress.current or can_begin_more)
         codes, backed_up = list[str | None](), False
         for dealt in reversed(progress.rounds):
             is_last = not dealt.body.get("continues") or (is_over and not codes)
@@ -208,6 +201,7 @@ class Sessions:
         return codes[::-1]
 
     def _view(self, progress: Progress, state: State, browser: str) -> dict[str, Any]:
+        """The reply from which `assets/rate.js` draws the form."""
         study, current = progress.study, progress.current
         dealt = [progress.round_of(current)] if current else progress.rounds
         items = dealt[-1].body["items"] if dealt else []
@@ -270,10 +264,6 @@ def _has_unseen_items(progress: Progress) -> bool:
     return any(key not in seen for keys in progress.study.cells.values() for key in keys)
 
 
-def _can_go_on(progress: Progress, state: State) -> bool:
-    return _has_unseen_items(progress) and not _why_no_round(progress, state)
-
-
 def _takes_answers(progress: Progress, state: State) -> bool:
     """Whether the rater may answer. A closed study still lets an open round finish."""
     return not state.stopped and not (state.closed and progress.current is None)
@@ -286,6 +276,7 @@ def _correctable(progress: Progress, browser: str) -> str | None:
 
 
 def _shown(progress: Progress, key: str) -> dict[str, Any]:
+    """An item as the rater's browser gets it."""
     item, answer = progress.study.twins[key][0], progress.answers.get(key)
     texts = [item.other_text, item.text] if progress.swapped(key) else [item.text, item.other_text]
     return {
@@ -294,7 +285,7 @@ def _shown(progress: Progress, key: str) -> dict[str, Any]:
         "source": item.source,
         "text": texts[0],
         "other_text": texts[1],
-        "scores": progress.turned(key, answer.body["scores"]) if answer else None,
+        "scores": progress.swap_sides(key, answer.body["scores"]) if answer else None,
     }
 
 

@@ -46,7 +46,11 @@ def _codes(*columns: Any) -> Codes:
 
 
 class _Clusters:
-    """For each cluster and cell that meet: the cluster's weight in the cell, and its influence."""
+    """Ratings grouped into clusters, such as raters, for a cluster-robust variance.
+
+    Each array has an entry for every cluster and cell that share a rating. `share` is the cluster's
+    weight in the cell's mean, and `influence` is the sum of its weighted residuals there.
+    """
 
     def __init__(self, cluster: Codes, cell: Codes, weights: Floats, residuals: Floats) -> None:
         meeting = _codes(cluster, cell)
@@ -81,8 +85,8 @@ class Cells:
         scores, (_, first) = ratings["score"].to_numpy(float), np.unique(cell, return_index=True)
         self.names = list(zip(*(ratings[column].iloc[first] for column in by), strict=True))
         self.scale, self.ratings = scale, np.bincount(cell)
-        self._parts = len(parts) / parts.sum()
-        """How many raters it takes to make one score. Each such panel has a mean of its own."""
+        self._raters_per_score = len(parts) / parts.sum()
+        """Above 1 if raters answer different questions. Each costs a degree of freedom."""
         self.items = np.bincount(cell[np.unique(item, return_index=True)[1]])
         weights = parts / np.bincount(item, parts)[item] / self.items[cell]
         self.means = np.bincount(cell, weights * scores).round(12)
@@ -131,13 +135,11 @@ class Cells:
         from scipy.special import stdtrit  # noqa: PLC0415 - the page starts without scipy
 
         needed = gradient != 0
-        if (
-            self._raters.sizes[needed].min() <= round(self._parts)
-            or self._items.sizes[needed].min() < 2
-        ):
+        too_few_raters = self._raters.sizes[needed].min() <= round(self._raters_per_score)
+        if too_few_raters or self._items.sizes[needed].min() < 2:
             return math.nan
         raters, items = (clusters.effective(gradient) for clusters in (self._raters, self._items))
-        freedom = max(raters - self._parts, 1)
+        freedom = max(raters - self._raters_per_score, 1)
         t_raters = stdtrit(freedom, 1 - _CAUTION * error_rate / 2)
         t_items = stdtrit(max(items - 1, 1), 1 - error_rate / 2)
         of_raters = self._raters.variance(gradient) * max(raters - 1, 1) / freedom
@@ -162,29 +164,16 @@ def ranked(figures: Mapping[str, Figure]) -> list[str]:
     return sorted(figures, key=lambda model: -round(figures[model].value, 9))
 
 
-def ordinal_alpha(ratings: pd.DataFrame) -> float | None:
-    """Krippendorff's α. None if no item has two ratings, or all of those ratings are equal.
+def krippendorff_alpha(ratings: pd.DataFrame, ordinal: bool) -> float | None:
+    """The raters' agreement. None if no item has two ratings, or all of those ratings are equal.
 
-    His ordinal distance between two scores is the squared difference of their mean ranks.
+    α is one minus the variance within items over the whole variance. Ordinal scores are taken as
+    their mean ranks, and answers that have no order as one-hot vectors.
     """
-    ratings = ratings[ratings.duplicated(ITEM, keep=False)]
-    if ratings["score"].nunique() < 2:
+    scores = ratings[ratings.duplicated(ITEM, keep=False)].set_index(ITEM)["score"]
+    if scores.nunique() < 2:
         return None
-    ranks = ratings["score"].rank()
-    items = ratings.assign(rank=ranks).groupby(ITEM)["rank"]
-    observed = (items.var() * items.size()).sum() / len(ratings)
-    return float(1 - observed / np.var(ranks.to_numpy(), ddof=1))
-
-
-def nominal_alpha(ratings: pd.DataFrame) -> float | None:
-    """Krippendorff's α for answers that have no order."""
-    ratings = ratings[ratings.duplicated(ITEM, keep=False)]
-    if ratings["score"].nunique() < 2:
-        return None
-    counts = ratings.groupby([*ITEM, "score"]).size().unstack(fill_value=0).to_numpy(float)
-
-    def disagreement(counts: Floats) -> float:
-        sizes = counts.sum(1)
-        return float(((sizes**2 - (counts**2).sum(1)) / (sizes - 1)).sum())
-
-    return 1 - disagreement(counts) / disagreement(counts.sum(0, keepdims=True))
+    points = scores.rank().to_frame() if ordinal else pd.get_dummies(scores, dtype=float)
+    items = points.groupby(level=ITEM)
+    within = (items.var().sum(axis=1) * items.size()).sum() / len(points)
+    return float(1 - within / points.var().sum())

@@ -6,12 +6,11 @@ makes restoring from the mirror safe while people are rating. The one exception 
 """
 
 import json
-import math
 import sqlite3
 import threading
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -68,7 +67,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self.path, self._writing = folder / FILE, threading.Lock()
-        self._fallback: str | None = None
+        self._memory_copy: str | None = None
         with self._explained():
             try:
                 self._open()
@@ -87,7 +86,7 @@ class Store:
         except Exception:
             keeper.close()
             raise
-        self._keeper, self._fallback = keeper, None
+        self._keeper, self._memory_copy = keeper, None
 
     def _open_to_read(self) -> None:
         """Work from a copy in memory, as SQLite otherwise needs files of its own beside ours."""
@@ -97,14 +96,14 @@ class Store:
         if self.path.exists():
             # Without locks, the write-ahead log is indexed in memory. It must not be ignored.
             logged = self.path.with_name(f"{FILE}-wal").exists()
-            way = "mode=ro&vfs=unix-none" if logged else "immutable=1"
-            source = sqlite3.connect(f"{self.path.resolve().as_uri()}?{way}", uri=True)
+            mode = "mode=ro&vfs=unix-none" if logged else "immutable=1"
+            source = sqlite3.connect(f"{self.path.resolve().as_uri()}?{mode}", uri=True)
             with closing(source), self._keeper:
                 source.execute("PRAGMA locking_mode = EXCLUSIVE")
                 if self._version(source):
                     rows = source.execute("SELECT * FROM records")
                     self._keeper.executemany(_INSERT, rows)
-        self._fallback = address
+        self._memory_copy = address
 
     def _version(self, connection: sqlite3.Connection) -> int:
         (version,) = connection.execute("PRAGMA user_version").fetchone()
@@ -127,26 +126,20 @@ class Store:
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
-        place = self._fallback or self.path.resolve().as_uri()
+        place = self._memory_copy or self.path.resolve().as_uri()
         with self._explained(), closing(sqlite3.connect(place, 30, uri=True)) as connection:
             yield connection
 
-    def add(
-        self,
-        records: Sequence[Record],
-        repo: str | None = None,
-        file: str = "",
-        files: Sequence[str] = (),
-    ) -> bool:
+    def add(self, records: Sequence[Record], repo: str = "", files: Sequence[str] = ()) -> bool:
         """When this returns, the records are on disk. Those already here are left as they are.
 
-        With `repo`, the records and their `file` or `files` are noted as being in that mirror.
+        With `repo`, the records and their `files` are noted as being in that mirror.
         Returns whether anything of a forgotten rater had to be erased.
         """
         rows = [(*record[:-1], json.dumps(record.body)) for record in records]
-        ids = [file, *files, *(record.id for record in records)] if repo else []
+        ids = [*files, *(record.id for record in records)] if repo else []
         with self._writing, self._explained():
-            if self._fallback:
+            if self._memory_copy:
                 self._open()
             with self._connection() as connection:
                 connection.execute("PRAGMA synchronous = FULL")
@@ -163,72 +156,71 @@ class Store:
                     connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         return erased
 
-    def _select(
-        self, where: Iterable[str], values: Sequence[object], tail: str = ""
-    ) -> list[Record]:
-        query = f"SELECT * FROM records WHERE {' AND '.join(where)} ORDER BY at, id {tail}"
+    def _column(self, query: str, *values: object) -> list[Any]:
+        """The values of a query that selects one column."""
+        with self._connection() as connection:
+            return [value for (value,) in connection.execute(query, values)]
+
+    def _select(self, where: str, *values: object, limit: int | None = None) -> list[Record]:
+        """The records that meet an SQL condition, oldest first."""
+        query = f"SELECT * FROM records WHERE {where} ORDER BY at, id"
+        if limit is not None:
+            query += f" LIMIT {limit:d}"
         with self._connection() as connection:
             rows = connection.execute(query, values).fetchall()
-        bodies = json.loads(f"[{','.join(row[-1] for row in rows)}]")
+        bodies = json.loads(f"[{','.join(row[-1] for row in rows)}]")  # One call is much faster.
         return [Record._make((*row[:-1], body)) for row, body in zip(rows, bodies, strict=True)]
 
     def records(
         self, kind: str, study: str | None = None, rater: str | None = None
     ) -> list[Record]:
-        """Oldest first."""
+        """The records of one kind, oldest first."""
         asked = {"kind": kind, "study": study, "rater": rater}
         given = {column: value for column, value in asked.items() if value is not None}
-        return self._select((f"{column} = ?" for column in given), list(given.values()))
+        return self._select(" AND ".join(f"{column} = ?" for column in given), *given.values())
 
     def cursor(self) -> Cursor:
         """A value that changes whenever the store does."""
         with self._connection() as connection:
             (epoch,) = connection.execute("PRAGMA schema_version").fetchone()
             (row,) = connection.execute("SELECT MAX(rowid) FROM records").fetchone()
-        return Cursor(-1 if self._fallback else epoch, row or 0)
+        return Cursor(-1 if self._memory_copy else epoch, row or 0)
 
     def of_raters(self, study: str, since: int = 0) -> dict[str, list[Record]]:
         """All the records of each rater who has one after the row `since`, oldest first."""
-        where, values = [f"kind IN {OF_A_RATER}", "study = ?"], list[object]([study])
+        where, values = f"kind IN {OF_A_RATER} AND study = ?", list[object]([study])
         if since:
-            where.append("rater IN (SELECT rater FROM records NOT INDEXED WHERE rowid > ?)")
+            where += " AND rater IN (SELECT rater FROM records NOT INDEXED WHERE rowid > ?)"
             values.append(since)
         by_rater: dict[str, list[Record]] = {}
-        for record in self._select(where, values):
+        for record in self._select(where, *values):
             by_rater.setdefault(record.rater, []).append(record)
         return by_rater
 
     def of_rater(self, study: str, rater: str) -> list[Record]:
-        where = [f"kind IN {(*OF_A_RATER, 'forget')}", "study = ?", "rater = ?"]
-        return self._select(where, [study, rater])
+        kinds = (*OF_A_RATER, "forget")
+        return self._select(f"kind IN {kinds} AND study = ? AND rater = ?", study, rater)
 
     def study_ids(self) -> list[str]:
-        with self._connection() as connection:
-            query = "SELECT study FROM records WHERE kind = 'study' ORDER BY at, id"
-            return [study for (study,) in connection.execute(query)]
+        return self._column("SELECT study FROM records WHERE kind = 'study' ORDER BY at, id")
 
     def count(self, study: str) -> int:
         """The number of `answer` records, corrections included."""
-        with self._connection() as connection:
-            query = "SELECT COUNT(*) FROM records WHERE kind = 'answer' AND study = ?"
-            return connection.execute(query, [study]).fetchone()[0]
+        query = "SELECT COUNT(*) FROM records WHERE kind = 'answer' AND study = ?"
+        return self._column(query, study)[0]
 
     def waiting(self, repo: str, limit: int) -> list[Record]:
         """The oldest records that the mirror lacks."""
-        return self._select([_NOT_MIRRORED], [repo, limit], "LIMIT ?")
+        return self._select(_NOT_MIRRORED, repo, limit=limit)
 
-    def is_mirrored(self, repo: str, study: str, rater: str, until: float = math.inf) -> bool:
+    def is_mirrored(self, repo: str, study: str, rater: str, until: float) -> bool:
         """Whether the mirror has the rater's rounds and answers up to that time."""
-        where = ["kind IN ('round', 'answer')", "study = ?", "rater = ?", "at <= ?", _NOT_MIRRORED]
-        return not self._select(where, [study, rater, until, repo], "LIMIT 1")
+        work = "kind IN ('round', 'answer') AND study = ? AND rater = ? AND at <= ?"
+        return not self._select(f"{work} AND {_NOT_MIRRORED}", study, rater, until, repo, limit=1)
 
     def mirrors(self, record: str) -> list[str]:
         """The datasets that are known to hold the record with this id."""
-        with self._connection() as connection:
-            query = "SELECT repo FROM mirrored WHERE id = ?"
-            return [repo for (repo,) in connection.execute(query, [record])]
+        return self._column("SELECT repo FROM mirrored WHERE id = ?", record)
 
     def mirrored_files(self, repo: str) -> set[str]:
-        with self._connection() as connection:
-            query = "SELECT id FROM mirrored WHERE repo = ? AND id LIKE '%/%'"
-            return {name for (name,) in connection.execute(query, [repo])}
+        return set(self._column("SELECT id FROM mirrored WHERE repo = ? AND id LIKE '%/%'", repo))

@@ -7,11 +7,16 @@ import shutil
 from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
+from catgan.data.loading import load_corpus
+from catgan.data.reading import Reading
+from catgan.data.text.detokenize import render
 from catgan.errors import CatGANError
+from catgan.study import materials
 from catgan.study.design import CHECK, Question, Study
 from catgan.study.mirror import Mirror
 from catgan.study.registry import Registry
@@ -54,6 +59,15 @@ def test_a_study_is_seeded_and_outlives_its_models(create, run, trained, data, t
         Study.from_json(edited, tmp_path)
 
 
+def test_real_text_is_what_a_model_of_an_earlier_release_held_out():
+    data = FILES.parents[1] / "data" / "files" / "repeated-rows.csv"
+    corpus = load_corpus(data, Reading(earlier_rules=True))
+    manifest = SimpleNamespace(tokenizer=corpus.tokenizer, corpus_digest=corpus.digest)
+    real = materials.held_out(data, Reading(), {"old": SimpleNamespace(manifest=manifest)}, 2000, 0)
+    for category, rows in corpus.test.items():
+        assert sorted(real[category]) == sorted(render(row, corpus.tokenizer) for row in rows)
+
+
 def test_transfer_models_rewrite_the_same_sources(create, trained, data):
     for sources in (data, trained("mle").folder):
         models = (trained("edit").folder, trained("cross-aligned").folder)
@@ -76,10 +90,10 @@ def test_exports_agree_with_the_report_and_hold_no_formula(create, run, home, tm
         Rater(sessions.handle, study, number).round({"@sys": score, CHECK: 1})
     for suffix in ("csv", "jsonl", "parquet"):
         run("study", "export", "--out", tmp_path / f"out.{suffix}")
-        found = json.loads(
+        result = json.loads(
             run("study", "report", "--ratings", tmp_path / f"out.{suffix}", "--json")
         )
-        assert [model["score"] for model in found["models"].values()] == [4]
+        assert [model["score"] for model in result["models"].values()] == [4]
     cells = pd.read_csv(tmp_path / "out.csv", dtype=str).stack().dropna()
     assert not cells.str.match("[=@+-]").any()
     assert "=SUM(0) is text" in pd.read_parquet(tmp_path / "out.parquet")["text"].tolist()
@@ -215,9 +229,9 @@ def test_a_report_calls_models_by_their_present_names(run, sessions, tmp_path):
 )
 def test_ratings_from_elsewhere(run, tmp_path, text):
     (tmp_path / "r.csv").write_bytes(text.encode())
-    found = json.loads(run("study", "report", "--ratings", tmp_path / "r.csv", "--json"))
-    assert found["models"]["NA"]["score"] == pytest.approx(8 / 3)
-    assert (found["alpha"], found["raters"]) == (1, 3)
+    result = json.loads(run("study", "report", "--ratings", tmp_path / "r.csv", "--json"))
+    assert result["models"]["NA"]["score"] == pytest.approx(8 / 3)
+    assert (result["alpha"], result["raters"]) == (1, 3)
 
 
 @pytest.mark.parametrize(

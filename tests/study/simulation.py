@@ -138,40 +138,40 @@ def truth(design, levels):
             strengths = np.log(wins.sum(1) / ((wins + wins.T) / (odds[:, None] + odds)).sum(1))
         return wins.sum(1) / (design.models - 1), strengths - strengths.mean()
     raters = design.severity**2 + design.taste**2
-    shared, own = (0.64, 0.36 + raters) if design.measure == "split" else (0.64 + raters, 0.36)
+    shared, unshared = (0.64, 0.36 + raters) if design.measure == "split" else (0.64 + raters, 0.36)
     points, weights = np.polynomial.hermite_e.hermegauss(40)
-    passing = ndtr((levels[:, None] + np.sqrt(shared) * points - CUTS[2]) / np.sqrt(own))
+    passing = ndtr((levels[:, None] + np.sqrt(shared) * points - CUTS[2]) / np.sqrt(unshared))
     return [passing**3 @ weights / weights.sum(), None]
 
 
 def simulate(design, trials, gap=0.0):
     """Models are `gap` apart. A figure with no interval claims nothing, and is counted apart."""
     levels = design.level + gap * (np.arange(design.models) - (design.models - 1) / 2)
-    (scores, strengths), rng, found = truth(design, levels), np.random.default_rng(0), Counter()
+    (scores, strengths), rng, tally = truth(design, levels), np.random.default_rng(0), Counter()
     for _ in range(trials):
         result = trial(design, levels, rng)
-        claims = [(one, scores[int(name)]) for name, one in result["models"].items()]
+        claims = [(record, scores[int(name)]) for name, record in result["models"].items()]
         claims += [
-            (one["strength"], strengths[int(name)])
-            for name, one in result["models"].items()
-            if "strength" in one
+            (record["strength"], strengths[int(name)])
+            for name, record in result["models"].items()
+            if "strength" in record
         ]
-        given = [(one, true) for one, true in claims if one["low"] is not None]
-        found["intervals"] += len(given)
-        found["covered"] += sum(one["low"] <= true <= one["high"] for one, true in given)
-        found["some clear"] += any(one["clear"] for one in result["differences"])
-        found["a difference missed"] += any(
-            not one["low"] <= scores[int(one["first"])] - scores[int(one["second"])] <= one["high"]
-            for one in result["differences"]
-            if one["low"] is not None
+        given = [(record, true) for record, true in claims if record["low"] is not None]
+        tally["intervals"] += len(given)
+        tally["covered"] += sum(record["low"] <= true <= record["high"] for record, true in given)
+        tally["some clear"] += any(record["clear"] for record in result["differences"])
+        tally["a difference missed"] += any(
+            not row["low"] <= scores[int(row["first"])] - scores[int(row["second"])] <= row["high"]
+            for row in result["differences"]
+            if row["low"] is not None
         )
-    return found
+    return tally
 
 
 if __name__ == "__main__":
     trials = int(sys.argv[1])
     for name, design in DESIGNS.items():
         for gap in (0, 0.4):
-            found = simulate(design, trials, gap)
-            covered = found.pop("covered") / max(found["intervals"], 1)
-            print(f"{name}, {gap} apart: {covered:.1%} covered; {dict(found)}", flush=True)
+            tally = simulate(design, trials, gap)
+            covered = tally.pop("covered") / max(tally["intervals"], 1)
+            print(f"{name}, {gap} apart: {covered:.1%} covered; {dict(tally)}", flush=True)

@@ -17,10 +17,10 @@ TRIALS = 100
     ],
 )
 def test_intervals_cover_the_truth_and_noise_is_seldom_called_clear(name):
-    found = simulate(DESIGNS[name], TRIALS)
-    assert found["intervals"] >= 4 * TRIALS
-    assert found["covered"] >= 0.93 * found["intervals"]
-    assert found["some clear"] <= 0.07 * TRIALS
+    tally = simulate(DESIGNS[name], TRIALS)
+    assert tally["intervals"] >= 4 * TRIALS
+    assert tally["covered"] >= 0.93 * tally["intervals"]
+    assert tally["some clear"] <= 0.07 * TRIALS
 
 
 @pytest.mark.parametrize("name", ["one round", "A/B, one round"])

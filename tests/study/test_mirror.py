@@ -150,9 +150,9 @@ def test_small_files_are_merged_and_a_restore_takes_few_requests(hub, boot, spac
 def test_a_pack_is_of_bounded_size(monkeypatch):
     monkeypatch.setattr(packs, "FULL", 1000)
     records = [Record.new("state", "s", closed=True) for _ in range(20)]
-    found = list(packs.pack([*records, Record.new("forget", "s", "r")]))
-    assert len(found) == 3
-    assert [r for pack in found for r in packs.unpack(pack.name, pack.content)][:-1] == records
+    packed = list(packs.pack([*records, Record.new("forget", "s", "r")]))
+    assert len(packed) == 3
+    assert [r for pack in packed for r in packs.unpack(pack.name, pack.content)][:-1] == records
 
 
 def test_the_owner_excludes_a_spaces_rater(run, home, space, study):

@@ -23,12 +23,12 @@ def test_sides_are_shuffled_and_the_better_system_wins(sessions, study, run, tmp
         assert sides == [raters.choice(study, view["item"]) for view in rater.replies[:-1]]
         assert sides.count(A) == sides.count(B) == 11
         assert "system" not in str(rater.replies)
-    found = report.of_study(study, sessions.store)
-    assert [(name, one["score"]) for name, one in found["models"].items()] == [
+    result = report.of_study(study, sessions.store)
+    assert [(name, record["score"]) for name, record in result["models"].items()] == [
         ("strong-system", 1),
         ("weak-system", 0),
     ]
-    assert (found["pairs"][0]["wins"], found["differences"][0]["clear"]) == (80, True)
+    assert (result["pairs"][0]["wins"], result["differences"][0]["clear"]) == (80, True)
     assert "strong-system against weak-system" in run("study", "report")
     run("study", "export", "--out", tmp_path / "out.csv")
     answers, ranking = (pd.read_csv(tmp_path / name) for name in ("out.csv", "out-ranking.csv"))
@@ -55,9 +55,9 @@ def test_strengths_are_bradley_and_terrys_and_ties_count_half():
         for n, answer in enumerate(given * 200)
     ]
     table = pd.DataFrame(rows, columns="rater item model other_model category score".split())
-    found = pairwise.compare(table, ["a", "b", "c"])["models"]
-    strengths = [one["strength"]["score"] for one in found.values()]
+    result = pairwise.compare(table, ["a", "b", "c"])["models"]
+    strengths = [record["strength"]["score"] for record in result.values()]
     assert strengths == pytest.approx([math.log(2), 0, -math.log(2)], abs=0.005)
-    assert found["a"]["score"] == pytest.approx((2 / 3 + 4 / 5) / 2)
+    assert result["a"]["score"] == pytest.approx((2 / 3 + 4 / 5) / 2)
     partial = pairwise.compare(table.query("other_model != 'c' or model == 'a'"), ["a", "b", "c"])
     assert (partial["differences"], partial["models"]["b"]["score"]) == ([], None)

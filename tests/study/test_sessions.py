@@ -100,8 +100,8 @@ def test_a_stranger_with_the_link_cannot_get_honest_work_excluded(sessions, stud
     honest, spoilt = (raters.verify(sessions, code) for code in stranger.ask("view")["codes"])
     assert honest["excluded"] is None
     assert "another browser" in spoilt["excluded"]
-    found = report.of_study(study, sessions.store)
-    assert (found["ratings"], found["models"]["weak-system"]["score"]) == (20, 3)
+    result = report.of_study(study, sessions.store)
+    assert (result["ratings"], result["models"]["weak-system"]["score"]) == (20, 3)
 
 
 def test_consent_comes_before_the_first_round(sessions):
@@ -198,8 +198,8 @@ def test_the_code_comes_at_the_end_and_can_be_verified(sessions, study):
     rater.round()
     *earlier, code = (view["code"] for view in rater.replies)
     assert not any(earlier)
-    found = raters.verify(sessions, f" {code.lower()}")
-    assert (found["participant"], found["complete"], found["rated"]) == ("p1", True, 22)
+    result = raters.verify(sessions, f" {code.lower()}")
+    assert (result["participant"], result["complete"], result["rated"]) == ("p1", True, 22)
     with pytest.raises(CatGANError, match="No round"):
         raters.verify(sessions, "AAAAAAAAAA")
 

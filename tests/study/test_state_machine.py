@@ -25,7 +25,7 @@ class SlowMirror(Mirror):
     def __init__(self, store):
         self.store = store
 
-    def holds(self, study, rater, until=float("inf")):
+    def holds(self, study, rater, until):
         return self.store.is_mirrored("a/b", study, rater, until)
 
 
@@ -123,7 +123,7 @@ class Form(RuleBasedStateMachine):
 
     @rule()
     def back_up(self):
-        self.store.add(self.store.waiting("a/b", 1000), "a/b", "file")
+        self.store.add(self.store.waiting("a/b", 1000), "a/b")
         codes = [record.body["code"] for record in self.store.records("round")]
         self.codes |= {i: codes[i] for i, finished in enumerate(self.finished()) if finished}
 
