@@ -250,10 +250,26 @@ def test_more_rows_are_written_from_an_upload_and_outlast_a_reload(
     saved = (home / "augmented" / "moods-new.csv").read_text()
     assert download.value.path().read_text(encoding="utf-8-sig") == saved
 
-    expect(page.locator("#augmented")).to_contain_text("From moods.csv")
+
+def test_a_new_upload_clears_the_result_and_messages_of_the_last(
+    page, home, gate, tmp_path, monkeypatch
+):
+    failure = inspection.failure(CatGANError("Take a ", Option("max_rows"), "."))
+    script = f"print({json.dumps(failure)!r}); raise SystemExit(1)"
+    monkeypatch.setattr(process, "command_line", lambda *_: [sys.executable, "-c", script])
+    result, refusal = page.locator("#augmented"), page.locator("#augment-refusal")
+    open_tab(page, "Train")
+    upload(page, tmp_path / "first.csv", TABLE)
+    expect(page.locator("#rows-read")).to_contain_text("20 read")
     page.get_by_role("button", name="Write more rows").click()
-    expect(page.locator("#augment-refusal")).to_contain_text("Upload a file first")
-    upload(page, tmp_path / "other.csv", TABLE)
-    expect(page.locator("#augmented")).to_be_empty()
-    expect(page.locator("#augment-refusal")).to_be_empty()
-    assert (home / "augmented" / "moods-new.csv").read_text() == saved
+    expect(result).to_contain_text("From first.csv:Take a “Sample of rows”.")
+    page.get_by_label("New sentences a category").fill("0")
+    page.get_by_role("button", name="Write more rows").click()
+    expect(refusal).to_contain_text("must be a whole number")
+
+    upload(page, tmp_path / "second.csv", TABLE + 'Both.,"a,b",\nBoth again.,"a,b",\n')
+    expect(page.locator("#sheet-message")).to_contain_text("“Rows with several labels: Drop”")
+    expect(result).to_be_empty()
+    expect(refusal).to_be_empty()
+    choose(page, "Rows with several labels", "Drop")
+    expect(page.locator("#rows-read")).to_contain_text("22 read = 20 used + 2 dropped")
