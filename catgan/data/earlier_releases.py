@@ -30,7 +30,7 @@ def earlier_sources(
     `today` is DATA as it is read today, or None if it is refused. A single table is not read again.
     """
     reading, tries = replace(reading, earlier_rules=True), []
-    if today and not today.depends_on_rules:
+    if today and not today.had_guards:
         yield today, reading
     else:
         tries.append(reading)

@@ -36,7 +36,7 @@ def settle_several_labels(source: Source, reading: Reading) -> None:
         )
     several, count = lists | joined, 1 if rule == "first" else None
     single = {label: ", ".join(parts[:count]) for label, parts in several.items()}
-    for split, rows in source.splits.items():
+    for split, rows in source.splits.items() if several else ():
         if rule in ("auto", "drop"):
             kept = [row for row in rows if row[1] not in several]
         else:

@@ -64,8 +64,8 @@ class Source:
     account: Account = field(default_factory=Account)
     public: bool = False
     """Whether the training text is that of a shipped corpus, byte for byte."""
-    depends_on_rules: bool = False
-    """Whether `Reading.earlier_rules` would give other rows."""
+    had_guards: bool = False
+    """Whether a guard against formulas was taken off a cell, which earlier releases left on."""
 
     def add(self, table: FileRows, split: str, category: str | None, reading: Reading) -> None:
         """Add a table's rows. `category`, from its file's name, is for rows with no label."""
@@ -84,7 +84,8 @@ class Source:
         elif reading.no_labels or not category:
             only_one = split != "train" and len(set(account.file_categories)) == 1
             category = account.file_categories[0] if only_one else self.name
-        rows, dropped = self._rows(table, text, label, category, reading)
+        rows, dropped = _labelled_rows(table, text, label, category, reading)
+        self.had_guards |= table.had_guards
         self.splits.setdefault(split, []).extend(rows)
         is_plain = table.columns == ["text"] and table.first_row == 1
         if not is_plain and (split == "train" or not account.columns):
@@ -98,41 +99,34 @@ class Source:
             if str(note) not in map(str, account.notes):
                 account.notes.append(note)
 
-    def _rows(
-        self, table: FileRows, text: str, label: str | None, category: str | None, reading: Reading
-    ) -> tuple[list[Row], Counter[str]]:
-        """The usable rows of a table, and a count of the others by reason."""
-        texts = table.cells(text, several=True)
-        labels = table.cells(label, several=True) if label else [category or ""] * len(texts)
-        # Only a column that the user chose is known to hold lists of whole texts.
-        spread_out = bool(reading.text_column) and not reading.earlier_rules
-        if not spread_out:
-            _check_single_values(table, text, texts, Option("text_column", text))
-        if label and reading.several_labels == "auto":
-            _check_single_values(table, label, labels, Option("several_labels", "first"))
-        rows, dropped = [], Counter(table.dropped)
-        self.depends_on_rules |= table.had_guards
-        for index, row in enumerate(zip(texts, labels, strict=True)):
-            if index in table.blank:
-                continue
-            if row == (text, label) and not table.is_numbered:
-                dropped["rows that repeat the header"] += 1
-            elif not holds_several(row[0]):
-                rows.append(row)
-            elif spread_out and (several := values_in(row[0])):
-                rows += [(one_text, row[1]) for one_text in several]
-                self.depends_on_rules = True
-            else:
-                dropped["rows with several texts"] += 1
-        return rows, dropped
+
+def _labelled_rows(
+    table: FileRows, text: str, label: str | None, category: str | None, reading: Reading
+) -> tuple[list[Row], Counter[str]]:
+    """The usable rows of a table, and a count of the others by reason."""
+    texts = table.cells(text, several=True)
+    labels = table.cells(label, several=True) if label else [category or ""] * len(texts)
+    if _holds_only_lists(texts):
+        problem = f"has lists or objects in the column {text!r}. Give each text a row of its own."
+        raise table.refusal(problem)
+    if reading.several_labels == "auto" and _holds_only_lists(labels):
+        advice = Message(" To read it all the same, use ", Option("several_labels", "first"), ".")
+        raise table.refusal(f"has lists or objects in the column {label!r}.", advice)
+    rows, dropped = [], Counter(table.dropped)
+    for index, row in enumerate(zip(texts, labels, strict=True)):
+        if index in table.blank:
+            continue
+        if row == (text, label) and not table.is_numbered:
+            dropped["rows that repeat the header"] += 1
+        elif holds_several(row[0]):
+            dropped["rows with several texts"] += 1
+        else:
+            rows.append(row)
+    return rows, dropped
 
 
-def _check_single_values(table: FileRows, column: str, cells: list[str], way_on: Option) -> None:
-    """Refuse a column in which every cell that holds anything holds several values."""
-    if any(cells) and all(map(holds_several, filter(None, cells))):
-        advice = Message(" To read it all the same, use ", way_on, ".")
-        problem = f"has lists or objects in the column {column!r}."
-        raise table.refusal(problem, advice if any(map(values_in, cells)) else "")
+def _holds_only_lists(cells: list[str]) -> bool:
+    return any(cells) and all(map(holds_several, filter(None, cells)))
 
 
 def _shortened(cell: str) -> str:

@@ -130,17 +130,18 @@ def utterances(verb):
     [
         {verb: utterances(verb) for verb in ("Buy", "Mend")},
         {"lang": "en", "intents": {v: {"utterances": utterances(v)} for v in ("Buy", "Mend")}},
-        {
-            "intents": [
-                {"tag": v, "text": [f"{v} the {n}." for n in NAMES]} for v in ("Buy", "Mend")
-            ]
-        },
     ],
-    ids=["texts in pieces", "a list under each category", "a list of texts in each record"],
+    ids=["texts in pieces", "a list under each category"],
 )
 def test_the_advice_on_nested_intents_reads_them(tmp_path, document):
     rows = following_advice(saved(tmp_path, {"a.json": json.dumps(document)}) / "a.json")
     assert rows == [(f"{verb} the {name}.", verb) for verb in ("Buy", "Mend") for name in NAMES]
+
+
+def test_a_column_that_holds_lists_of_texts_is_refused(tmp_path):
+    records = [{"tag": v, "text": [f"{v} the {n}." for n in NAMES]} for v in ("Buy", "Mend")]
+    path = saved(tmp_path, {"a.json": json.dumps({"intents": records})}) / "a.json"
+    assert "lists or objects in the column 'text'. Give each text a row" in str(refusal(path))
 
 
 def test_a_row_on_which_annotators_disagree_is_dropped(tmp_path):

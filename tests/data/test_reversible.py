@@ -34,7 +34,7 @@ TYPED = [
 @pytest.mark.parametrize("text", TYPED, ids=range(len(TYPED)))
 def test_text_comes_back_as_typed_from_a_file(tmp_path, text):
     (tmp_path / "a.txt").write_text(f"{text}\nOrdinary text.\n" * 3, "utf-8")
-    corpus = load(tmp_path / "a.txt", Reading(no_hold_out=True)).corpus
+    corpus = load(tmp_path / "a.txt", Reading(no_hold_out=True, keep_addresses=True)).corpus
     assert text in " ".join(render(row, corpus.tokenizer) for row in corpus.train["a"])
 
 

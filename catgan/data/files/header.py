@@ -74,7 +74,9 @@ def read_grid(
 
     def data() -> Iterator[Cells]:
         for number, row in enumerate(chain(first_rows[header + 1 :], remaining), header + 2):
-            if not (separator and any(map(str.strip, row[len(columns) :]))):
+            if len(row) <= len(columns):
+                yield row
+            elif not (separator and any(map(str.strip, row[len(columns) :]))):
                 yield row[: len(columns)]
             elif reading.skip_bad_rows:
                 dropped["rows with too many cells"] += 1

@@ -183,7 +183,8 @@ def _read_list(
 
     def cells(record: Any) -> list[str | None]:
         by_path = _by_path(record) if isinstance(record, dict) else {"text": record}
-        paths.update(dict.fromkeys(by_path))
+        if not by_path.keys() <= paths.keys():
+            paths.update(dict.fromkeys(by_path))
         if len(paths) > MAX_COLUMNS:
             raise CatGANError(
                 f"{name} has over {MAX_COLUMNS:,} different keys, which is the limit."

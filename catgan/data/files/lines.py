@@ -28,7 +28,7 @@ _LABELLED_LINES = [
 
 def read_plain(name: str, paths: Sequence[Path], reading: Reading) -> FileRows:
     """The lines of these files, as the one column `text`."""
-    rows = ([line] for path in paths for line in text_lines(path, reading.encoding))
+    rows = ([line.strip()] for path in paths for line in text_lines(path, reading.encoding))
     return FileRows.of(name, rows, ["text"], "a text on each line", reading)
 
 

@@ -68,7 +68,8 @@ class FileRows:
         remaining, count, width, cell_count = iter(rows), 0, len(columns), 0
         while batch := [row or [""] for row in islice(remaining, _BATCH)]:
             for index, row in enumerate(batch, count):
-                if not any(map(str.strip, filter(None, row))):
+                starts_empty = not row[0] or row[0].isspace()  # Few do, so this saves time.
+                if starts_empty and not any(map(str.strip, filter(None, row))):
                     blank.add(index)
             arrays = [pa.array(cells, pa.large_string()) for cells in zip_longest(*batch)]
             parts.append(pa.table({str(number): array for number, array in enumerate(arrays)}))
