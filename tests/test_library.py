@@ -26,7 +26,7 @@ from tests import toy
 def test_the_manuals_example_runs(corpus, tmp_path, monkeypatch, capsys):
     manual = (Path(__file__).parents[1] / "docs" / "usage.md").read_text("utf-8")
     example = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
-    rows = (f"{' '.join(row)},{name}\n" for name, own in corpus.train.items() for row in own)
+    rows = (f"{' '.join(row)},{name}\n" for name, group in corpus.train.items() for row in group)
     monkeypatch.chdir(tmp_path)
     Path("reviews.csv").write_text("review,label\n" + "".join(rows))
     train = catgan.train
@@ -60,7 +60,7 @@ def test_a_function_takes_every_option_of_its_command(name):
 
 
 def test_the_options_reach_the_work(corpus, tmp_path):
-    rows = (f"{name},{' '.join(row)}\n" for name, own in corpus.train.items() for row in own)
+    rows = (f"{name},{' '.join(row)}\n" for name, group in corpus.train.items() for row in group)
     (path := tmp_path / "odd.csv").write_text("mood,said\n" + "".join(rows))
     columns, shown = {"text_column": "said", "label_column": "mood"}, []
     changes = toy.GENERATOR | {"likelihood.min_steps": 30}

@@ -25,8 +25,8 @@ def samples(trained):
 @pytest.fixture(scope="module")
 def rewrites(trained, corpus):
     model, styles = catgan.load(trained("edit").folder), corpus.categories
-    own = zip(corpus.test.values(), styles[::-1], strict=True)
-    return pd.DataFrame([r for rows, to in own for r in model.stream(map(" ".join, rows), to)])[
+    group = zip(corpus.test.values(), styles[::-1], strict=True)
+    return pd.DataFrame([r for rows, to in group for r in model.stream(map(" ".join, rows), to)])[
         ["source", "text"]
     ]
 
@@ -46,14 +46,14 @@ def test_a_models_own_samples_score_as_the_model_does(score, samples, trained, c
     tokenised = samples.assign(text=samples["tokens"].str.join(" "))
     # Written out, two full stops in a row read back as one token.
     for table, tolerance in ((samples, 0.02), (tokenised, 0)):
-        found = score(table[["category", "text", "temperature"]])
-        for ours, theirs in zip(found["sweep"], expected["sweep"], strict=True):
+        result = score(table[["category", "text", "temperature"]])
+        for ours, theirs in zip(result["sweep"], expected["sweep"], strict=True):
             known = {key: value for key, value in ours["figures"].items() if value is not None}
             assert known == pytest.approx(
                 {k: v for k, v in theirs["figures"].items() if v is not None and "nll" not in k},
                 abs=tolerance,
             )
-        assert found["real"] == json.loads(json.dumps(expected["real"]))
+        assert result["real"] == json.loads(json.dumps(expected["real"]))
 
 
 def test_what_sample_prints_can_be_scored(run, score, samples, trained, data, tmp_path):
@@ -61,8 +61,8 @@ def test_what_sample_prints_can_be_scored(run, score, samples, trained, data, tm
     for name, flags in (("lines.txt", []), ("records.jsonl", ["--json"])):
         printed = run("sample", trained("mle").folder, "-n", 40, "--seed", 0, *flags)
         (tmp_path / name).write_text(printed)
-        found = json.loads(run("score", tmp_path / name, data, "--json"))
-        assert (found["figures"], found["temperature"]) == (expected["figures"], None)
+        result = json.loads(run("score", tmp_path / name, data, "--json"))
+        assert (result["figures"], result["temperature"]) == (expected["figures"], None)
 
 
 @pytest.mark.parametrize(
@@ -85,12 +85,12 @@ def test_a_bad_table_of_samples_is_refused_by_its_cause(score, samples, change, 
 def test_rewrites_score_as_their_model_does_in_any_order(score, rewrites, trained, corpus):
     expected = catgan.evaluate(trained("edit").folder, corpus, systems=True).as_json()
     typed = rewrites.assign(source=rewrites["source"].str.replace(" .", ".").str.capitalize())
-    found = score(typed[::-1], "--systems")
+    result = score(typed[::-1], "--systems")
     for key in ("figures", "intervals", "gaps"):
-        assert found[key] == json.loads(json.dumps(expected[key]))
-    low, high = found["intervals"]["words_kept"]
-    assert low < found["figures"]["words_kept"] < high
-    assert found["gaps"]["copy the input"]["accuracy"][1] > 50
+        assert result[key] == json.loads(json.dumps(expected[key]))
+    low, high = result["intervals"]["words_kept"]
+    assert low < result["figures"]["words_kept"] < high
+    assert result["gaps"]["copy the input"]["accuracy"][1] > 50
 
 
 @pytest.mark.parametrize(
@@ -109,31 +109,31 @@ def test_misaligned_rewrites_are_refused_by_their_cause(score, rewrites, change,
 def test_a_gap_between_rewrites_is_paired(run, score, rewrites, trained, data):
     score(rewrites[5:], "--save", "--name", "Same again")
     words = ("compare", data, "same AGAIN", "--control", trained("edit").folder)
-    found = json.loads(run(*words, "--json"))
-    assert found["conditions"]["sentences"] == 35
-    kept = found["models"]["same AGAIN"]["figures"]["words_kept"]
+    result = json.loads(run(*words, "--json"))
+    assert result["conditions"]["sentences"] == 35
+    kept = result["models"]["same AGAIN"]["figures"]["words_kept"]
     assert kept["low"] < kept["high"]
-    assert set(found["gaps"][0]["figures"]["words_kept"].values()) == {0}
+    assert set(result["gaps"][0]["figures"]["words_kept"].values()) == {0}
     assert r"\begin{tabular}" in run(*words, "--format", "latex")
     assert "cannot be compared" in run(*words, "--control", trained("mle").folder, code=1)
 
 
 def test_a_model_is_drawn_at_the_outputs_own_diversity(run, score, samples, trained, data):
-    own = score(samples[samples["temperature"] == 1.5][["category", "text"]], "--save")["figures"]
+    group = score(samples[samples["temperature"] == 1.5][["category", "text"]], "--save")["figures"]
     control = str(trained("mle").folder)
-    found = json.loads(
+    result = json.loads(
         run("compare", data, "mine", "--control", control, "--top-p", 0.99, "--json")
     )
-    level = str(round(own["distinct4"], 3))
-    assert found["conditions"]["samples"] == 80
-    assert found["models"]["mine"]["levels"][level]["bleu4"]["value"] == pytest.approx(
-        own["bleu4"], abs=1e-4
+    level = str(round(group["distinct4"], 3))
+    assert result["conditions"]["samples"] == 80
+    assert result["models"]["mine"]["levels"][level]["bleu4"]["value"] == pytest.approx(
+        group["bleu4"], abs=1e-4
     )
-    assert found["models"][control]["levels"][level]["temperature"]["value"] == pytest.approx(
+    assert result["models"][control]["levels"][level]["temperature"]["value"] == pytest.approx(
         1.5, abs=0.2
     )
-    assert [gap["control"] for gap in found["gaps"]] == [control, f"{control}, top-p 0.99"]
-    gap = found["gaps"][0]["levels"][level]["bleu4"]
+    assert [gap["control"] for gap in result["gaps"]] == [control, f"{control}, top-p 0.99"]
+    gap = result["gaps"][0]["levels"][level]["bleu4"]
     assert gap["low"] < 0 < gap["high"]
 
 
@@ -249,7 +249,9 @@ def test_styles_with_no_judge_get_the_other_figures_and_a_way_on(
 
 def test_the_encoding_is_that_of_the_outputs_alone(run, corpus, tmp_path):
     rows = [
-        (f"{' '.join(row)} café", name) for name, own in corpus.train.items() for row in own[:60]
+        (f"{' '.join(row)} café", name)
+        for name, group in corpus.train.items()
+        for row in group[:60]
     ]
     table, data, mine = (
         pd.DataFrame(rows, columns=["text", "label"]),

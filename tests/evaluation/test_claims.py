@@ -32,17 +32,17 @@ def verdict(found, than=("b",), on="bleu4"):
 
 def test_the_interval_over_seeds_is_the_paired_t_tests():
     a, b = [0.50, 0.56, 0.61], [0.48, 0.51, 0.60]
-    found = results(a=a, b=b)
-    gap, seeds = lead(found.measured("a", ""), found.measured("b", ""), "bleu4")
+    result = results(a=a, b=b)
+    gap, seeds = lead(result.measured("a", ""), result.measured("b", ""), "bleu4")
     assert (gap.low, gap.high) == pytest.approx(ttest_rel(a, b).confidence_interval())
     assert seeds == 3
-    assert verdict(found) == NOISE
+    assert verdict(result) == NOISE
 
 
 def test_verdicts_follow_the_direction_of_the_metric():
-    found = results(a=[0.6, 0.61], b=[0.4, 0.412])
-    assert (verdict(found), verdict(found, on="nll_gen")) == (HELD, FAILED)
-    assert verdict(found, than=["a before"]) == HELD
+    result = results(a=[0.6, 0.61], b=[0.4, 0.412])
+    assert (verdict(result), verdict(result, on="nll_gen")) == (HELD, FAILED)
+    assert verdict(result, than=["a before"]) == HELD
 
 
 def test_agreeing_seeds_do_not_hide_the_noise_of_sampling():
@@ -51,8 +51,8 @@ def test_agreeing_seeds_do_not_hide_the_noise_of_sampling():
 
 
 def test_a_claim_is_as_weak_as_its_weakest_comparison():
-    found = results(a=[0.5], b=[0.1], c=[0.5], d=[0.9])
-    assert [verdict(found, than) for than in ("b", "bc", "bcd", "be")] == [
+    result = results(a=[0.5], b=[0.1], c=[0.5], d=[0.9])
+    assert [verdict(result, than) for than in ("b", "bc", "bcd", "be")] == [
         HELD,
         NOISE,
         FAILED,
@@ -61,12 +61,12 @@ def test_a_claim_is_as_weak_as_its_weakest_comparison():
 
 
 def test_the_summary_has_the_sample_deviation_and_survives_saving(tmp_path):
-    found = results(a=[1, 2, 6], b=[5])
-    rows = found.summary().query("metric == 'bleu4' and stage == 'after'")
+    result = results(a=[1, 2, 6], b=[5])
+    rows = result.summary().query("metric == 'bleu4' and stage == 'after'")
     assert rows.iloc[0][["mean", "sd", "seeds"]].tolist() == pytest.approx([3, 7**0.5, 3])
     assert rows["sd"].isna().tolist() == [False, True]
-    (tmp_path / "x.json").write_text(found.files()["x.json"])
-    assert Results.load(tmp_path / "x.json") == found
+    (tmp_path / "x.json").write_text(result.files()["x.json"])
+    assert Results.load(tmp_path / "x.json") == result
     path = tmp_path / "x.json"
     path.write_text(path.read_text().replace('"version": 1', '"version": 2'))
     with pytest.raises(CatGANError, match="Upgrade"):

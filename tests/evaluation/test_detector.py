@@ -19,9 +19,9 @@ COUNT = 100
 
 @cache
 def measures():
-    found = Measures()
-    found.features(["Hello."]), found.nats(["Hello."])
-    return found
+    loaded = Measures()
+    loaded.features(["Hello."]), loaded.nats(["Hello."])
+    return loaded
 
 
 def draw(seed):
@@ -65,12 +65,12 @@ def test_the_figures_are_stored_and_outlast_a_plain_evaluation(
     monkeypatch.setattr("catgan.evaluation.detector.MIN_SIDE", 40)
     trained("mle").copy(model := tmp_path / "model")
     words = ("evaluate", model, toy.write(corpus, tmp_path / "toy"), "-n", 40)
-    found = json.loads(run(*words, "-t", 3, "--pretrained", "--json"))
-    assert found["figures"]["detector_auc"] > 0.8
-    assert found["figures"]["perplexity"] > found["real"]["figures"]["perplexity"]
+    outcome = json.loads(run(*words, "-t", 3, "--pretrained", "--json"))
+    assert outcome["figures"]["detector_auc"] > 0.8
+    assert outcome["figures"]["perplexity"] > outcome["real"]["figures"]["perplexity"]
     run(*words, "-t", 3, "-t", 1)
     (kept,) = stored(Checkpoint.open(model))
-    assert [result.figures["mauve"] for result in kept.sweep] == [None, found["figures"]["mauve"]]
+    assert [result.figures["mauve"] for result in kept.sweep] == [None, outcome["figures"]["mauve"]]
     assert kept.real.estimate("detector_auc")
     assert kept.nearest(1, "mauve").read == 40
 

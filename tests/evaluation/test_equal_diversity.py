@@ -19,15 +19,17 @@ def test_a_merely_cooler_model_gains_nothing(trained, corpus):
     with torch.no_grad():
         for weight in (*cooler.network.readout.parameters(), cooler.network.word_bias):
             weight *= 1.25
-    found = equal_diversity.compare(
+    result = equal_diversity.compare(
         {"cooler": cooler}, {"control": control}, corpus, draws=4, samples=200
     ).as_json()
-    for level, gap in found["gaps"][0]["levels"].items():
-        ours, theirs = (found["models"][name]["levels"][level] for name in ("cooler", "control"))
+    for level, gap in result["gaps"][0]["levels"].items():
+        ours, theirs = (result["models"][name]["levels"][level] for name in ("cooler", "control"))
         ratio = ours["temperature"]["value"] / theirs["temperature"]["value"]
         assert ratio == pytest.approx(1.25, abs=0.04)
         assert abs(gap["bleu4"]["value"]) < 0.02
-    high, low = (level["bleu4"]["value"] for level in found["models"]["control"]["levels"].values())
+    high, low = (
+        level["bleu4"]["value"] for level in result["models"]["control"]["levels"].values()
+    )
     assert high < low - 0.1
 
 
@@ -43,9 +45,9 @@ def test_a_level_out_of_reach_and_other_text_are_refused(trained, corpus, monkey
 def test_the_command(run, trained, data):
     model, control = (trained(method).folder for method in ("catgan", "mle"))
     command = ("compare", data, model, "--control", control, "-n", 200, "--draws", 2)
-    found = json.loads(run(*command, "--json"))
-    ours, theirs = (found["models"][str(m)]["levels"]["0.8"]["bleu4"] for m in (model, control))
-    gap = found["gaps"][0]["levels"]["0.8"]["bleu4"]["value"]
+    result = json.loads(run(*command, "--json"))
+    ours, theirs = (result["models"][str(m)]["levels"]["0.8"]["bleu4"] for m in (model, control))
+    gap = result["gaps"][0]["levels"]["0.8"]["bleu4"]["value"]
     assert gap == pytest.approx(ours["value"] - theirs["value"], abs=2e-4)
     assert f"{model} − {control}" in run(*command)
     assert "draws" in run(*command[:-1], 1, code=1)

@@ -46,8 +46,8 @@ def test_nll_gen_counts_the_end_mark_and_not_the_padding(model, corpus, sweep):
         for before, token in zip([START, *ids], [*ids, END], strict=True):
             memory = network.step(memory, torch.tensor([before]), torch.tensor([0]))
             nats.append(-network.logits(memory).log_softmax(1)[0, token].item())
-    found = sweep.nearest(1.0).categories["negative"].figures["nll_gen"]
-    assert found == pytest.approx(np.mean(nats), abs=1e-4)
+    result = sweep.nearest(1.0).categories["negative"].figures["nll_gen"]
+    assert result == pytest.approx(np.mean(nats), abs=1e-4)
 
 
 def test_heat_trades_quality_for_diversity(sweep):

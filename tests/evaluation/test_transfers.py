@@ -22,13 +22,13 @@ def test(corpus):
 
 
 def test_other_systems_are_scored_like_ours(trained, test):
-    found = evaluate(catgan.load(trained("edit").folder), test, systems=True)
-    copy = found.systems["copy the input"]
+    result = evaluate(catgan.load(trained("edit").folder), test, systems=True)
+    copy = result.systems["copy the input"]
     assert (copy["accuracy"], copy["bleu"], copy["words_kept"]) == (0, 100, 100)
-    assert found.systems["constant"]["accuracy"] == 50
-    assert found.systems["human rewrite"]["bleu"] is None
-    assert found.figures["accuracy"] >= 80
-    assert found.latent is None
+    assert result.systems["constant"]["accuracy"] == 50
+    assert result.systems["human rewrite"]["bleu"] is None
+    assert result.figures["accuracy"] >= 80
+    assert result.latent is None
 
 
 def test_a_model_without_its_judge_gets_one_from_the_training_text(trained, data, tmp_path):
@@ -75,22 +75,22 @@ def test_every_measuring_model_is_loaded_once_at_its_commit_without_telemetry(mo
 
 
 def test_the_probe_finds_the_style_only_where_z_has_it(trained, corpus):
-    model, found = catgan.load(trained("autoencoder").folder), {}
+    model, result = catgan.load(trained("autoencoder").folder), {}
     torch.manual_seed(0)
     for leak in (0, 6):
         model.content = lambda rows, styles, leak=leak: (
             torch.randn(len(rows), 30) + leak * torch.tensor(styles)[:, None] * torch.eye(1, 30)
         )
-        found[leak] = latent(model, corpus.train, 0)
-    assert found[0].probe < 62
-    assert found[6].probe > 95
-    left, right = (sum(x for x, _ in found[6].points[style]) for style in corpus.categories)
+        result[leak] = latent(model, corpus.train, 0)
+    assert result[0].probe < 62
+    assert result[6].probe > 95
+    left, right = (sum(x for x, _ in result[6].points[style]) for style in corpus.categories)
     assert left < 0 < right
 
 
 def test_an_autoencoder_is_evaluated_with_a_map_of_half_its_sentences(trained, test):
-    found = evaluate(catgan.load(trained("autoencoder").folder), test).latent
-    assert {style: len(points) for style, points in found.points.items()} == {
+    result = evaluate(catgan.load(trained("autoencoder").folder), test).latent
+    assert {style: len(points) for style, points in result.points.items()} == {
         "negative": 10,
         "positive": 10,
     }

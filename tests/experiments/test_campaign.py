@@ -166,11 +166,11 @@ def test_the_command(run, data, tmp_path, monkeypatch):
     places = ("--data", data.parent, "--out", tmp_path)
     assert "Two rivals" in run("experiment")
     assert "18 will be trained" in run("experiment", "PAIR", *places, "--dry-run")
-    found = json.loads(run("experiment", "all", *places, "--seeds", 2, "--json"))
+    result = json.loads(run("experiment", "all", *places, "--seeds", 2, "--json"))
     table = pd.read_csv(tmp_path / "results" / "tiny.csv").query("metric == 'nll_oracle'")
     assert table[["stage", "seeds"]].to_numpy().tolist() == [["before", 2], ["after", 2]]
     assert table["mean"].tolist() == [
-        r["mean"] for r in found[1]["figures"] if r["metric"] == "nll_oracle"
+        r["mean"] for r in result[1]["figures"] if r["metric"] == "nll_oracle"
     ]
     assert len(list((tmp_path / "results" / "logs").iterdir())) == 10
     printed = run("experiment", "pair", *places, "--seeds", 2)
@@ -244,9 +244,9 @@ def test_a_puzzle_of_any_corpus_has_a_key_for_each_seed(run, data, tmp_path, mon
     printed = run("experiment", "decipherment", *options)
     assert workers.done.count("autoencoder") == workers.done.count("cross-aligned") == 2
     assert "| paper | 74.7" in printed
-    found = pd.read_csv(tmp_path / "results" / "decipherment-seeds.csv").query(
+    result = pd.read_csv(tmp_path / "results" / "decipherment-seeds.csv").query(
         "metric == 'recovered'"
     )
-    assert found.query("system == 'No transfer'")["value"].nunique() == 2
-    alone = found.query("system == 'Autoencoder'")["value"].tolist()
-    assert found.query("system == 'Aligned' and stage == 'before'")["value"].tolist() == alone
+    assert result.query("system == 'No transfer'")["value"].nunique() == 2
+    alone = result.query("system == 'Autoencoder'")["value"].tolist()
+    assert result.query("system == 'Aligned' and stage == 'before'")["value"].tolist() == alone

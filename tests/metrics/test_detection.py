@@ -18,18 +18,18 @@ def test_no_formatting_is_left(text):
 
 
 def test_auc_and_delongs_interval_by_hand():
-    found = auc(np.array([1.0, 2, 4, 6] * 25), np.array([3.0, 5, 7, 8] * 25))
+    result = auc(np.array([1.0, 2, 4, 6] * 25), np.array([3.0, 5, 7, 8] * 25))
     # Samples beat 2, 3, 4 and 4 real sentences of 4; real ones beat 0, 0, 1 and 2 samples.
     variance = 2 * (11 / 256) * (100 / 99) / 100
-    assert found.value == 13 / 16
-    assert found.high - found.value == pytest.approx(1.96 * (2 * variance) ** 0.5)
+    assert result.value == 13 / 16
+    assert result.high - result.value == pytest.approx(1.96 * (2 * variance) ** 0.5)
 
 
 def test_the_interval_covers_one_half_when_nothing_tells_the_sides_apart():
     rng = np.random.default_rng(0)
-    found = [auc(*detector_scores(*rng.normal(size=(2, 60, 40)), seed)) for seed in range(60)]
-    assert np.mean([one.low < 0.5 < one.high for one in found]) >= 0.9
-    assert np.mean([one.value for one in found]) == pytest.approx(0.5, abs=0.03)
+    result = [auc(*detector_scores(*rng.normal(size=(2, 60, 40)), seed)) for seed in range(60)]
+    assert np.mean([one.low < 0.5 < one.high for one in result]) >= 0.9
+    assert np.mean([one.value for one in result]) == pytest.approx(0.5, abs=0.03)
 
 
 def test_both_measures_follow_a_growing_shift():

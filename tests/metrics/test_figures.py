@@ -36,17 +36,17 @@ def test_bleu_merges_harmonically_and_duplicates_count_across_categories():
 
 def test_the_interval_of_a_mean_has_the_textbook_width():
     values = np.random.default_rng(0).normal(size=400)
-    found = estimate([Ratio.of(values)], resamples=2000)
-    assert found.high - found.low == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.08)
+    result = estimate([Ratio.of(values)], resamples=2000)
+    assert result.high - result.low == pytest.approx(2 * 1.96 * values.std() / 20, rel=0.08)
 
 
 def test_the_interval_of_distinct_matches_repeated_draws():
     rng = np.random.default_rng(0)
     draws = [distinct(rng.zipf(1.8, (200, 8)).tolist()) for _ in range(100)]
     spread = 2 * 1.96 * np.std([estimate([draw], resamples=0).value for draw in draws])
-    found = estimate([draws[0]])
-    assert found.low < found.value < found.high
-    assert 0.9 * spread < found.high - found.low < 1.6 * spread
+    result = estimate([draws[0]])
+    assert result.low < result.value < result.high
+    assert 0.9 * spread < result.high - result.low < 1.6 * spread
 
 
 def test_quality_is_interpolated_at_equal_diversity():

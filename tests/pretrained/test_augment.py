@@ -55,9 +55,9 @@ def test_the_command_writes_new_rows_and_accounts_for_the_rest(
 
 def test_rows_that_the_model_was_trained_on_test_nothing(table, corpus, trained, reader):
     data, model = table(rows(corpus, 12, "train")), trained("mle").folder
-    found = catgan.augment(data, n=2, model=model, reader=reader, progress=False)
-    assert found.usefulness is None
-    assert "No classifier was tried" in found.warnings[-1]
+    result = catgan.augment(data, n=2, model=model, reader=reader, progress=False)
+    assert result.usefulness is None
+    assert "No classifier was tried" in result.warnings[-1]
 
 
 @pytest.mark.parametrize(
@@ -139,8 +139,8 @@ def test_a_sentence_never_helps_with_a_row_that_it_saw(nameless, declared, gain)
         usefulness.HeldOut(texts[part].tolist(), examples.labels[part], vectors[part], fold)
         for fold, part in parts.items()
     ]
-    found = usefulness.measure(examples, vectors, leaks, vectors, 99, trials)
-    assert found.gain["augmented"].value == gain
+    result = usefulness.measure(examples, vectors, leaks, vectors, 99, trials)
+    assert result.gain["augmented"].value == gain
 
 
 def verdict_on(rows, cross_validated=False, **right):
