@@ -116,7 +116,7 @@ def test_evaluate_takes_a_transfer_model(run, trained, data):
         ("sample yelp/catgan --device tpu", "auto, cpu, cuda"),
         ("transfer yelp/catgan --to positive DATA/test/negative.txt", "catgan sample"),
         ("train missing --out OUT", "no file or folder"),
-        ("train DATA --out OUT --method textgan", "mle, catgan"),
+        ("train DATA --out OUT --method textgan", "catgan, catgan-lm, mle"),
         ("train DATA --out OUT --minutes 0", "Minutes"),
         ("train DATA --out OUT --set likelihood.rate=-1", "likelihood.rate"),
         ("train DATA --out OUT --set epochs=1", "likelihood.epochs"),
@@ -141,7 +141,7 @@ def test_output_is_utf8_whatever_the_locale():
 
 
 def test_the_benchmark_states_its_conditions(run):
-    found = json.loads(run("bench", "machine", "sampling", "-n", 20, "--threads", 1, "--json"))
-    assert "1 of" in found["machine"]["hardware"]
-    assert (found["sampling"]["sentences"], found["sampling"]["threads"]) == (20, 1)
+    figures = json.loads(run("bench", "machine", "sampling", "-n", 20, "--threads", 1, "--json"))
+    assert "1 of" in figures["machine"]["hardware"]
+    assert (figures["sampling"]["sentences"], figures["sampling"]["threads"]) == (20, 1)
     assert "sampling" in run("bench", "nothing", code=1)

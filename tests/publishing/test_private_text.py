@@ -12,12 +12,12 @@ from huggingface_hub import metadata_load
 import catgan
 from catgan import paths
 from catgan.data.corpus import sentences
-from catgan.data.vocabulary import Vocabulary
 from catgan.evaluation import results
 from catgan.evaluation.history import History
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.models.catalogue import Catalogue
 from catgan.publishing import public_copy
+from catgan.serving.screening import ENCODER
 from catgan.storage.checkpoint import Checkpoint
 from catgan.training.run import train
 from catgan.ui.tabs import compare, evolution, generate
@@ -39,11 +39,6 @@ SETTINGS = {
 }
 
 
-def as_released(cls, counts, limit):
-    """`Vocabulary.build` of release 5b227f5, which let every word in."""
-    return cls(sorted(counts, key=lambda word: (-counts[word], word))[:limit])
-
-
 @pytest.fixture(scope="module")
 def private(tmp_path_factory):
     """The models by name. Each has a log, a judge and an evaluation."""
@@ -51,10 +46,11 @@ def private(tmp_path_factory):
     lines = ["text,label", *(",".join(row) for row in ROWS)]
     for name in ("inbox", "confidential-audit"):
         (folder / f"{name}.csv").write_text("\n".join(lines))
-    corpus, models = catgan.load_corpus(folder / "inbox.csv"), {}
+    corpus, models = catgan.load_corpus(folder / "inbox.csv", keep_addresses=True), {}
     options = {"progress": False, "device": "cpu"}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Vocabulary, "build", classmethod(as_released))
+        # Release 5b227f5 carried every word of the starting model into a fine-tuned one.
+        patch.setattr("catgan.training.starting.masked", lambda text: text)
         for method, changes in SETTINGS.items():
             models[method] = train(corpus, folder / method, method, changes=changes, **options)
         base = tiny_base.write(folder / "bases" / "tiny")
@@ -141,7 +137,8 @@ def test_a_deployed_model_holds_none_either_and_shows_on_the_page(
         assert not leaks(private[name], inbox)
     assert not any(b"clinic.example" in content for content in files.values())
     assert files["checkpoints/toy/mle/log.jsonl"] == (root / "toy/mle/log.jsonl").read_bytes()
-    assert "preload_from_hub" not in metadata_load(tmp_path / "space/README.md")
+    preloaded = metadata_load(tmp_path / "space/README.md")["preload_from_hub"]
+    assert [line.split()[0] for line in preloaded] == [ENCODER.name]
 
     catalogue, name = Catalogue(root=tmp_path / "space/checkpoints"), "inbox/catgan"
     assert catalogue.checkpoints["toy/mle"].judge
