@@ -17,12 +17,6 @@ MIN_SOURCE_BLEU, MIN_FLIPPED = 2.0, 0.15
 _SENTENCES_TRIED = 100
 
 
-def warnings(model: TextGenerator | TransferModel, corpus: Corpus) -> list[str]:
-    """The `diagnosis`, if there is one, in the command line's words."""
-    message = diagnosis(model, corpus)
-    return [str(message)] if message else []
-
-
 def diagnosis(model: TextGenerator | TransferModel, corpus: Corpus) -> Message | None:
     """What is wrong with a model that was just trained, and what to try."""
     if corpus.oracle or corpus.puzzle:  # They have no grammar or styles to learn.
