@@ -14,6 +14,7 @@ import gradio as gr
 from catgan.errors import CatGANError, check_characters, number, one_of, whole_number
 from catgan.serving.service import WITHHELD
 from catgan.ui.link import Link
+from catgan.ui.views import markup
 
 # Handlers check their own arguments, which Gradio does only in part. Its checks would also raise
 # an error for a number that is half typed.
@@ -47,10 +48,12 @@ class Control(ABC):
         return control._read(link)
 
     @abstractmethod
-    def _read(self, link: Link) -> Any: ...
+    def _read(self, link: Link) -> Any:
+        """Call `link.read` with this kind of control's parser."""
 
     @abstractmethod
-    def component(self, **properties: Any) -> Any: ...
+    def component(self, **properties: Any) -> Any:
+        """The Gradio component, with its value and layout in `properties`."""
 
 
 @dataclass(frozen=True)
@@ -174,6 +177,14 @@ def dropdown(label: str, choices: Choices, value: str | None, min_width: int = 1
 
 def html(value: str = "", elem_id: str | None = None) -> gr.HTML:
     return gr.HTML(str(value), elem_id=elem_id, padding=False, apply_default_css=False)
+
+
+def lead(text: str) -> None:
+    html(markup.lead(text))
+
+
+def heading(title: str, text: str = "") -> None:
+    html(markup.heading(title, text))
 
 
 def plot(elem_id: str) -> gr.Plot:

@@ -46,7 +46,7 @@ class Link:
             except CatGANError as error:
                 shown = text[:_SHOWN].encode(errors="replace").decode()
                 if str(error) == WITHHELD or self.withholds(shown):
-                    shown = "…"
+                    shown = "(withheld)"
                 self.notices.append(
                     f"The link asks for {key}={shown}. {error} "
                     f"The page shows {_as_text(default) or 'the default'} instead."

@@ -39,11 +39,8 @@ def _names(catalogue: Catalogue, corpus: str) -> list[str]:
     """The user's systems, then CatGAN and its controls, then the rest."""
     generators = catalogue.names(corpus=corpus)
     first = [name for name in generators if method_of(name) == _HEADLINED[0]]
-    return list(
-        dict.fromkeys(
-            [*yours(catalogue, corpus), *first, *controls_of(catalogue, corpus), *generators]
-        )
-    )
+    names = [*yours(catalogue, corpus), *first, *controls_of(catalogue, corpus), *generators]
+    return list(dict.fromkeys(names))
 
 
 def _chosen(
@@ -73,20 +70,16 @@ def _verdicts(catalogue: Catalogue, chosen: dict[str, Evaluation], *axes: Any) -
         return {model_label(name): control for name, control in evaluations.items()}
 
     always = [name for name in catalogue.names(corpus=corpus) if method_of(name) == _HEADLINED[0]]
-    subjects = {name: evaluation for name, evaluation in chosen.items() if name.endswith(YOURS)}
+    subjects = {name: chosen[name] for name in chosen if name.endswith(YOURS)}
     subjects |= evaluations_of(catalogue, always)
-    subjects |= {
-        name: evaluation for name, evaluation in chosen.items() if method_of(name) in _HEADLINED
-    }
+    subjects |= {name: chosen[name] for name in chosen if method_of(name) in _HEADLINED}
     quality, diversity, category = axes
     verdicts = [
         headline(model_label(name), evaluation, baselines(name), *axes)
         for name, evaluation in subjects.items()
         if any(other.curve(diversity, quality, category) for other in baselines(name).values())
     ]
-    return verdicts or [
-        finding({model_label(name): evaluation for name, evaluation in chosen.items()}, *axes)
-    ]
+    return verdicts or [finding({model_label(name): chosen[name] for name in chosen}, *axes)]
 
 
 def plots_view(
@@ -97,17 +90,15 @@ def plots_view(
         quality, diversity = _QUALITY.check(quality), _DIVERSITY.check(diversity)
     except CatGANError as error:
         return markup.notice(str(error)), *[plots.message("Nothing to show")] * 3
-    missing = [
-        model_label(name) for name in map(catalogue.resolve, models) if name not in evaluations
-    ]
-    unread = [
-        model_label(n) for n, e in evaluations.items() if quality in PRETRAINED and not e.real.read
-    ]
     verdicts = _verdicts(catalogue, evaluations, quality, diversity, chosen_category)
+    html = str(tables.HTML.verdict(verdicts[0], verdicts[1:], quality, diversity))
+    unread = [n for n, e in evaluations.items() if quality in PRETRAINED and not e.real.read]
+    missing = [name for name in map(catalogue.resolve, models) if name not in evaluations]
+    for names, why in ((unread, _UNREAD), (missing, curves.UNMEASURED)):
+        if names:
+            html += markup.notice(f"{', '.join(map(model_label, names))}: {why}")
     return (
-        str(tables.HTML.verdict(verdicts[0], verdicts[1:], quality, diversity))
-        + (markup.notice(f"{', '.join(unread)}: {_UNREAD}") if unread else "")
-        + (markup.notice(f"{', '.join(missing)}: {curves.UNMEASURED}") if missing else ""),
+        html,
         curves.against_temperature(evaluations, quality, chosen_category),
         curves.against_temperature(evaluations, diversity, chosen_category),
         curves.trade_off(evaluations, quality, diversity, chosen_category),
@@ -152,11 +143,9 @@ def _describe(catalogue: Catalogue, link: Link) -> None:
 
 
 def build(catalogue: Catalogue, tab: gr.Tab) -> None:
-    controls.html(
-        markup.lead(
-            "Any model can buy quality by repeating itself, so compare whole curves: "
-            "the better model has more quality at the same diversity."
-        )
+    controls.lead(
+        "Any model can buy quality by repeating itself, so compare whole curves: "
+        "the better model has more quality at the same diversity."
     )
     address = Address("compare", tab, partial(_describe, catalogue), catalogue)
     with gr.Row():

@@ -130,13 +130,13 @@ def build(catalogue: Catalogue) -> None:
         iteration = address.show("iteration", scale=2, elem_id="iteration")
     _player(iteration)
     children = controls.html(elem_id="children")
-    controls.html(markup.heading("The same noise, along the run", "Unedited samples at T = 1."))
+    controls.heading("The same noise, along the run", "Unedited samples at T = 1.")
     samples = controls.html(elem_id="moments")
     controls.html(HTML.effect())
     with gr.Row():
         curves = [controls.plot("run-quality-plot"), controls.plot("run-diversity-plot")]
     with gr.Column() as selection:
-        controls.html(markup.heading("What evolution chose"))
+        controls.heading("What evolution chose")
         with gr.Row():
             choices = [controls.plot("tau-plot"), controls.plot("wins-plot")]
 

@@ -93,12 +93,10 @@ def build(catalogue: Catalogue, shipped: Mapping[str, Results], tab: gr.Tab) -> 
     names = [n for n in dict.fromkeys([*of_the_paper, *shipped]) if not shipped[n].of_puzzles]
     if not names:
         return
-    controls.html(
-        markup.heading(
-            "CatGAN's experiments, run again",
-            "Every system was trained here at a small size, and sampled at T = 1. Unless its title "
-            "says otherwise, an experiment has the paper's kind of discriminator.",
-        )
+    controls.heading(
+        "CatGAN's experiments, run again",
+        "Every system was trained here at a small size, and sampled at T = 1. Unless its title "
+        "says otherwise, an experiment has the paper's kind of discriminator.",
     )
     choices = [(shipped[name].title, name) for name in names]
     experiment = controls.Choice("experiment", "Experiment", choices=choices)

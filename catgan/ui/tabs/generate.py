@@ -89,7 +89,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     if service.screens:
         filtering = "Nothing is picked, and what may be hateful or harmful shows as withheld."
     lead = "The chosen model wrote every sentence below, told only which category to write."
-    controls.html(markup.lead(f"{lead} {filtering}"))
+    controls.lead(f"{lead} {filtering}")
     address = Address("generate", tab, partial(_describe, catalogue), catalogue)
     with gr.Row():
         address.show("corpus")

@@ -47,11 +47,9 @@ def _catgan(catalogue: Catalogue, name: str) -> None:
         SEED.read(link)
         SENTENCE.read(link, default=next(iter(about.examples), ""))
 
-    controls.html(
-        markup.lead(
-            "CatGAN trains two networks against each other: a generator writes sentences of a "
-            "category, and a discriminator learns to catch them. Follow one word through both."
-        )
+    controls.lead(
+        "CatGAN trains two networks against each other: a generator writes sentences of a "
+        "category, and a discriminator learns to catch them. Follow one word through both."
     )
     address = Address("catgan", None, describe, catalogue)
     with gr.Row(equal_height=True):
@@ -60,7 +58,7 @@ def _catgan(catalogue: Catalogue, name: str) -> None:
         address.show("tau", min_width=220)
     common.seed_button("Draw new noise", address.show("seed", visible="hidden"))
     diagram = controls.html(elem_id="catgan-diagram")
-    controls.html(markup.heading("Try the discriminator", _reliability(catalogue, name)))
+    controls.heading("Try the discriminator", _reliability(catalogue, name))
     address.show("text")
     scores = controls.html(elem_id="discriminated")
     controls.html(markup.note(about.description))
@@ -86,11 +84,9 @@ def _cross_alignment(catalogue: Catalogue, name: str) -> None:
         SENTENCE.read(link, label="A short sentence", default=next(iter(about.examples), ""))
         controls.Choice("style", "The style it has", choices=styles, radio=True).read(link)
 
-    controls.html(
-        markup.lead(
-            "Cross-alignment learns to change a sentence's style from two piles of unrelated "
-            "sentences, one in each style. It never sees a sentence beside its rewrite."
-        )
+    controls.lead(
+        "Cross-alignment learns to change a sentence's style from two piles of unrelated "
+        "sentences, one in each style. It never sees a sentence beside its rewrite."
     )
     address = Address("cross-alignment", None, describe, catalogue)
     with gr.Row(equal_height=True):

@@ -113,11 +113,9 @@ def study_picker(
 
 
 def build(catalogue: Catalogue, sessions: Sessions, tab: gr.Tab) -> None:
-    controls.html(
-        markup.lead(
-            "Be the judge: rate sentences without knowing what wrote them. "
-            "Your ratings go into the Human scores tab."
-        )
+    controls.lead(
+        "Be the judge: rate sentences without knowing what wrote them. "
+        "Your ratings go into the Human scores tab."
     )
 
     def form(name: str) -> str:

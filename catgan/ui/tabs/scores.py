@@ -126,11 +126,9 @@ def details(report: Report) -> str:
 
 def build(catalogue: Catalogue, sessions: Sessions, tab: gr.Tab) -> None:
     registry = sessions.registry
-    controls.html(
-        markup.lead(
-            "What people made of each model's sentences, rated blind. "
-            "Trust a difference only if its interval leaves out zero."
-        )
+    controls.lead(
+        "What people made of each model's sentences, rated blind. "
+        "Trust a difference only if its interval leaves out zero."
     )
     address = rate.study_picker(catalogue, registry, "scores", tab, every_study=catalogue.is_owners)
     opening = controls.html(elem_id="scores-state")

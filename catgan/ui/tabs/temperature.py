@@ -98,11 +98,9 @@ def _at_temperature(
 
 
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
-    controls.html(
-        markup.lead(
-            "Drag the slider and watch the same sentences go from dull to wild: "
-            "the random noise is held fixed, so every change is the temperature's doing."
-        )
+    controls.lead(
+        "Drag the slider and watch the same sentences go from dull to wild: "
+        "the random noise is held fixed, so every change is the temperature's doing."
     )
     address = Address("temperature", tab, partial(_describe, catalogue), catalogue)
     with gr.Row():
@@ -115,11 +113,9 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     common.seed_button("Draw new noise", address.show("seed", visible="hidden"))
     with gr.Row():
         with gr.Column(min_width=320):
-            controls.html(
-                markup.heading(
-                    "The next word",
-                    "Low temperatures pile the chances on a few words; high ones spread them out.",
-                )
+            controls.heading(
+                "The next word",
+                "Low temperatures pile the chances on a few words; high ones spread them out.",
             )
             with gr.Row():
                 address.show("category")
@@ -128,12 +124,10 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         with gr.Column(min_width=320):
             controls.html(sentences.HTML.trade_off())
             curve = controls.plot("temperature-curve")
-    controls.html(
-        markup.heading(
-            "The other temperature, τ",
-            "In the paper, gradients pass through a blend of words, the soft token. A larger τ "
-            "sharpens the blend towards the word drawn, and never changes which word that is.",
-        )
+    controls.heading(
+        "The other temperature, τ",
+        "In the paper, gradients pass through a blend of words, the soft token. A larger τ "
+        "sharpens the blend towards the word drawn, and never changes which word that is.",
     )
     with gr.Row():
         address.show("tau", min_width=320)

@@ -134,11 +134,9 @@ def _map(catalogue: Catalogue, corpus: str, kind: str) -> tuple[Any, ...]:
 
 
 def build(catalogue: Catalogue, tab: gr.Tab) -> None:
-    controls.html(
-        markup.lead(
-            "Type a sentence and see each model flip its sentiment: "
-            "a good rewrite changes the verdict and keeps the rest."
-        )
+    controls.lead(
+        "Type a sentence and see each model flip its sentiment: "
+        "a good rewrite changes the verdict and keeps the rest."
     )
     address = Address("transfer", tab, partial(_describe, catalogue), catalogue)
     with gr.Row(equal_height=True):
@@ -150,13 +148,11 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
     address.show("all", container=False)
     with gr.Row():
         with gr.Column(min_width=320):
-            controls.html(
-                markup.heading(
-                    "Flipping against keeping",
-                    "Each point is a system on the same test sentences. Higher flips the style "
-                    "more often, and further right keeps more of the input. A good system does "
-                    "both, so the top right corner is best.",
-                )
+            controls.heading(
+                "Flipping against keeping",
+                "Each point is a system on the same test sentences. Higher flips the style "
+                "more often, and further right keeps more of the input. A good system does "
+                "both, so the top right corner is best.",
             )
             scores = controls.plot("transfer-plot")
         with gr.Column(min_width=320):

@@ -19,8 +19,8 @@ _F_TEMP = markup.parts.term(
 _F_OBJ = markup.parts.term("F_obj ↑", "F_temp plus a small bonus for diversity, λ × NLL_div.")
 
 
-def bracket(entry: Entry, tokenizer: Tokenizer | None = None) -> str:
-    """With a `tokenizer`, each child's sentence is shown too, if the log has them."""
+def bracket(entry: Entry, tokenizer: Tokenizer) -> str:
+    """Each child's sentence is shown too, if the log has them."""
     children = entry["children"]
     families: dict[tuple[int, str], list[int]] = {}
     for index, child in enumerate(children):
@@ -38,9 +38,21 @@ def bracket(entry: Entry, tokenizer: Tokenizer | None = None) -> str:
         return HTML.outcome(index in winners, prize, tied)
 
     def titled(index: int, title: str) -> str:
-        if not (tokenizer and "sentences" in entry):
+        if "sentences" not in entry:
             return title
         return HTML.child(title, render(entry["sentences"]["tokens"][index], tokenizer))
+
+    def temperature_row(index: int, rivals: list[int]) -> list[str]:
+        child = children[index]
+        title = titled(index, f"τ {child['tau']:.2f}, {DIRECTIONS[child['direction']]}")
+        result = outcome(index, rivals, entry["first_stage"], "f_temp", "goes on")
+        return [title, f"{child['f_temp']:.{DECIMALS}f}", result]
+
+    def objective_row(index: int) -> list[str]:
+        child = children[index]
+        title = titled(index, f"{family(index)}, τ {child['tau']:.2f}")
+        result = outcome(index, entry["first_stage"], entry["survivors"], "f_obj", "survives")
+        return [title, f"{child['nll_div']:.3f}", f"{child['f_obj']:.{DECIMALS}f}", result]
 
     first_stage = [
         HTML.group(
@@ -48,16 +60,7 @@ def bracket(entry: Entry, tokenizer: Tokenizer | None = None) -> str:
             f"Goal: {_OBJECTIVES.get(objective, objective)}.",
             colours.OBJECTIVES.get(objective, colours.NEUTRAL),
             ["Child", _F_TEMP, ""],
-            [
-                [
-                    titled(
-                        i, f"τ {children[i]['tau']:.2f}, {DIRECTIONS[children[i]['direction']]}"
-                    ),
-                    f"{children[i]['f_temp']:.{DECIMALS}f}",
-                    outcome(i, members, entry["first_stage"], "f_temp", "goes on"),
-                ]
-                for i in members
-            ],
+            [temperature_row(index, members) for index in members],
         )
         for (_, objective), members in families.items()
     ]
@@ -66,14 +69,6 @@ def bracket(entry: Entry, tokenizer: Tokenizer | None = None) -> str:
         "The survivor is the next iteration's parent, and the discriminator trains against it.",
         colours.model_look("catgan").colour,
         ["Child", markup.parts.metric("nll_div"), _F_OBJ, ""],
-        [
-            [
-                titled(i, f"{family(i)}, τ {children[i]['tau']:.2f}"),
-                f"{children[i]['nll_div']:.3f}",
-                f"{children[i]['f_obj']:.{DECIMALS}f}",
-                outcome(i, entry["first_stage"], entry["survivors"], "f_obj", "survives"),
-            ]
-            for i in entry["first_stage"]
-        ],
+        [objective_row(index) for index in entry["first_stage"]],
     )
-    return str(HTML.bracket(first_stage, final, entry.get("sentences") if tokenizer else None))
+    return str(HTML.bracket(first_stage, final, entry.get("sentences")))

@@ -58,7 +58,8 @@ def variant(method: str, index: int) -> Look:
     """The look of a method's `index`th arm in an experiment. The first has the method's own."""
     look = model_look(method)
     others = [other for other in _SPARE if other.colour != look.colour]
-    return others[(index - 1 + 2 * (method != "catgan")) % len(others)] if index else look
+    start = 0 if method == "catgan" else 2  # So that two methods' arms differ.
+    return others[(start + index - 1) % len(others)] if index else look
 
 
 def translucent(colour: str, opacity: float) -> str:

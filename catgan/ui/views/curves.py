@@ -28,10 +28,8 @@ def against_temperature(
     frame = tidy(evaluations, category).loc[lambda rows: rows["metric"] == key]
     figure = plots.figure("Temperature", plots.axis_title(key), 400)
     measured = frame["temperature"].dropna()
-    span = pd.Series(
-        [measured.min(), measured.max()] if measured.nunique() > 1 else [0.3, 1.5],
-        name="temperature",
-    )
+    ends = [measured.min(), measured.max()] if measured.nunique() > 1 else [0.3, 1.5]
+    span = pd.Series(ends, name="temperature")
     for name, evaluation in evaluations.items():
         y = frame[frame["model"] == name]
         if y["temperature"].isna().any():  # It has no temperature, so it is level across the plot.

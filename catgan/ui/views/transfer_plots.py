@@ -1,5 +1,6 @@
 """The Transfer tab's plots and table, from stored evaluations."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -30,6 +31,11 @@ _COLUMNS = {
     "perplexity": ("Perplexity ↓", "How odd a large language model finds the text."),
     "blank": ("Blank ↓", "The share of rewrites, in %, that are empty. They count as failures."),
 }
+_KINDS: tuple[tuple[str, str, str, dict[str, Any]], ...] = (
+    ("real", "Real", "", {"size": 5, "opacity": 0.45}),
+    ("transferred", "Made", "-open", {"size": 7, "opacity": 1}),
+)
+"""The sentences in an alignment map: their key, label, suffix of the symbol's name, and marker."""
 
 Figures = dict[str, Estimate | float | None]
 
@@ -79,10 +85,13 @@ def accuracy_against_content(evaluations: Evaluations) -> go.Figure:
         if scores[key] is not None
     ]
     series.append(("Published systems", published, colours.Look(colours.NEUTRAL, "", "circle"), 9))
-    for name, mark in ((HUMAN, (colours.REAL, "star")), (COPY, (colours.NEUTRAL, "square-open"))):
+    for name, colour, symbol in (
+        (HUMAN, colours.REAL, "star"),
+        (COPY, colours.NEUTRAL, "square-open"),
+    ):
         if name in others:
             label = _system_label(name)
-            series.append((label, {label: others[name]}, colours.Look(mark[0], "", mark[1]), 14))
+            series.append((label, {label: others[name]}, colours.Look(colour, "", symbol), 14))
     for label, points, look, size in series:
         if points:
             figure.add_scatter(
@@ -97,6 +106,22 @@ def accuracy_against_content(evaluations: Evaluations) -> go.Figure:
     return figure.update_xaxes(range=[0, 104]).update_yaxes(range=[0, 104])
 
 
+def _cloud(
+    name: str, style: int, points: Sequence[Any], marker: dict[str, Any], in_legend: bool
+) -> go.Scatter:
+    """The sentences of one style in one panel of a map."""
+    return go.Scatter(
+        x=[x for x, _ in points],
+        y=[y for _, y in points],
+        name=plots.wrapped(name),
+        legendgroup=name,
+        showlegend=in_legend,
+        mode="markers",
+        marker=marker | {"color": colours.category_colour(style)},
+        hoverinfo="skip",
+    )
+
+
 def content_maps(evaluations: Evaluations) -> go.Figure:
     """One panel for each autoencoder, on one scale."""
     latents = {
@@ -109,26 +134,16 @@ def content_maps(evaluations: Evaluations) -> go.Figure:
         f"{plots.wrapped(model_label(name))}<br>probe {latent.probe:.1f}% right"
         for name, latent in latents.items()
     ]
-    columns = 1 + (len(latents) > 2)
-    rows = -(-len(latents) // columns)
+    columns = 2 if len(latents) > 2 else 1
+    rows = math.ceil(len(latents) / columns)
     figure.set_subplots(
         rows, columns, shared_xaxes="all", subplot_titles=titles, vertical_spacing=0.4 / rows
     )
     for place, latent in enumerate(latents.values()):
         for index, (style, points) in enumerate(latent.points.items()):
-            figure.add_scatter(
-                x=[x for x, _ in points],
-                y=[y for _, y in points],
-                name=plots.wrapped(markup.readable(style)),
-                legendgroup=style,
-                showlegend=place == 0,
-                mode="markers",
-                marker={"color": colours.category_colour(index), "size": 5, "opacity": 0.7}
-                | {"symbol": ("x", "circle")[index]},
-                hoverinfo="skip",
-                row=1 + place // columns,
-                col=1 + place % columns,
-            )
+            marker = {"symbol": ("x", "circle")[index], "size": 5, "opacity": 0.7}
+            cloud = _cloud(markup.readable(style), index, points, marker, in_legend=place == 0)
+            figure.add_trace(cloud, row=1 + place // columns, col=1 + place % columns)
     figure.update_annotations(font_size=12).update_layout(legend_y=1.14)
     figure.update_xaxes(plots.AXIS).update_yaxes(plots.AXIS, showticklabels=False)
     return figure.update_xaxes(title="Style direction", row=rows)
@@ -147,23 +162,11 @@ def before_and_after(maps: Sequence[Mapping[str, Any]], styles: Sequence[str]) -
     ]
     figure.set_subplots(2, 1, shared_xaxes="all", subplot_titles=titles, vertical_spacing=0.2)
     for row, alignment in enumerate(maps, 1):
-        for kind, label, hollow in (("real", "Real", ""), ("transferred", "Made", "-open")):
+        for kind, label, suffix, look in _KINDS:
             for index, points in enumerate(alignment[kind]):
-                name = plots.wrapped(f"{label} {styles[index].replace('_', ' ')}")
-                figure.add_scatter(
-                    x=[x for x, _ in points],
-                    y=[y for _, y in points],
-                    name=name,
-                    legendgroup=name,
-                    showlegend=row == 1,
-                    mode="markers",
-                    marker={"color": colours.category_colour(index), "size": 7 if hollow else 5}
-                    | {"symbol": ("diamond", "circle")[index] + hollow}
-                    | {"opacity": 1 if hollow else 0.45},
-                    hoverinfo="skip",
-                    row=row,
-                    col=1,
-                )
+                name = f"{label} {styles[index].replace('_', ' ')}"
+                marker = look | {"symbol": ("diamond", "circle")[index] + suffix}
+                figure.add_trace(_cloud(name, index, points, marker, row == 1), row=row, col=1)
     figure.update_annotations(font_size=12)
     figure.update_xaxes(plots.AXIS).update_yaxes(plots.AXIS, showticklabels=False)
     return figure.update_xaxes(title=plots.wrapped(f"← {styles[0]} · {styles[1]} →"), row=2)
