@@ -16,8 +16,8 @@ from catgan.study.mirror import HubMirror
 from catgan.study.registry import Registry
 from catgan.study.store import Store
 from tests import raters
-from tests.serving import served
 from tests.ui.browsing import open_tab
+from tests.ui.page_process import served
 
 DATASET = "me/cats-ratings"
 SPACE = {"SPACE_ID": "me/cats", "SYSTEM": "spaces", "SPACES_ZERO_GPU": "true"}
