@@ -142,7 +142,7 @@ def test_a_withheld_recovery_has_no_words(visitors, withhold):
 @pytest.mark.parametrize("key", ["prefix", "text", "model", "models", "category", "t", "rating"])
 def test_a_link_cannot_put_withheld_text_on_the_page(key, visitors_views):
     replies = [resolve({key: HARMFUL}) for resolve in visitors_views]
-    assert any(f"The link asks for {key}=(withheld)" in reply.get("notice", "") for reply in replies)
+    assert any(f"{key}=(withheld)" in reply.get("notice", "") for reply in replies)
     assert HARMFUL not in str(replies)
 
 

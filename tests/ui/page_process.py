@@ -27,7 +27,3 @@ def served(command, cwd=None, **variables):
             yield process, client
         finally:
             process.kill()
-
-
-def sender(client):
-    return lambda action, request: client.post(f"/rate/{action}", json=request).json()
