@@ -30,7 +30,7 @@ settings.register_profile("quick", max_examples=40, deadline=None, derandomize=T
 settings.load_profile("quick")
 torch.set_num_threads(1)
 # An empty folder hides a cached base from every test that does not ask for it.
-for _name in ("flan-t5-base", "SmolLM2-360M", "all-MiniLM-L6-v2"):
+for _name in ("SmolLM2-360M", "all-MiniLM-L6-v2"):
     Path(os.environ["CATGAN_BASES"], _name).mkdir(parents=True)
 
 

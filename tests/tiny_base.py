@@ -1,9 +1,7 @@
 """Bases with random weights, small enough to adapt to the toy language in a second."""
 
-import random
-
 import torch
-from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer, SentencePieceBPETokenizer
+from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer
 from tokenizers.processors import TemplateProcessing
 
 from catgan.data.corpus import sentences
@@ -75,43 +73,4 @@ def write_reader(folder):
     with torch.random.fork_rng():
         torch.manual_seed(0)
         transformers.BertModel(config).save_pretrained(folder)
-    return folder
-
-
-def write_t5(folder):
-    """It is taught what a real one knows: to copy a sentence, and to name a style."""
-    import transformers  # noqa: PLC0415
-
-    lines, rng = _lines(), random.Random(0)
-    words = [(word.title(), name) for name, own in toy.WORDS.items() for word in own]
-    words += [(word.lower(), name) for word, name in words]
-    asking = [(f"Is this negative or positive? {text}", name) for text, name in lines + 8 * words]
-    copying = [(f"Make it {rng.choice(list(toy.WORDS))}: {text}", text) for text, _ in lines]
-    pieces = SentencePieceBPETokenizer()
-    texts = [*(" ".join(pair) for pair in asking + copying), *["Negate: not n't, and but"] * 9]
-    special = ["<pad>", "</s>", "<unk>"]
-    pieces.train_from_iterator(texts, 200, special_tokens=special, show_progress=False)
-    pieces.post_processor = TemplateProcessing("$A </s>", None, [("</s>", 1)])
-    tokens = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=pieces._tokenizer, pad_token="<pad>"
-    )
-    shape = {"d_model": 48, "d_kv": 12, "d_ff": 48, "num_layers": 1, "num_heads": 4}
-    config = transformers.T5Config(
-        vocab_size=200, dropout_rate=0, decoder_start_token_id=0, **shape
-    )
-    with torch.random.fork_rng():
-        torch.manual_seed(0)
-        model = transformers.T5ForConditionalGeneration(config)
-    optimiser = torch.optim.Adam(model.parameters(), 0.01, fused=True)
-    for _ in range(150):
-        asked, answers = zip(*rng.sample(asking, 12), *rng.sample(copying, 12), strict=True)
-        inputs, labels = (
-            tokens(list(t), padding=True, return_tensors="pt") for t in (asked, answers)
-        )
-        labels = labels.input_ids.masked_fill(labels.input_ids == 0, -100)
-        model(inputs.input_ids, inputs.attention_mask, labels=labels).loss.backward()
-        optimiser.step()
-        optimiser.zero_grad()
-    tokens.save_pretrained(folder)
-    model.save_pretrained(folder)
     return folder

@@ -68,7 +68,7 @@ def train(
         Option(
             metavar="ID",
             help="For --preset pretrained: a causal language model on the Hub, or a folder. "
-            "Default: HuggingFaceTB/SmolLM2-135M. For rewrite: a T5, by default flan-t5-base.",
+            "Default: HuggingFaceTB/SmolLM2-135M. For rewrite: SmolLM2-360M.",
         ),
     ] = None,
 ) -> None:

@@ -35,7 +35,7 @@ def transfer(
     # Lines from a pipe or a keyboard are answered one by one, since the next may be slow to come.
     records = loaded.stream(lines, to, source, batch=BATCH if file.seekable() else 1)
     try:
-        for number, record in enumerate(tqdm(records, unit=" lines", delay=2), 1):
+        for number, record in enumerate(tqdm(records, unit=" lines", delay=2, disable=None), 1):
             if json:
                 print_json(record)
             else:

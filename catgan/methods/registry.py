@@ -130,7 +130,7 @@ _ENTRIES = (
     Entry(
         "rewrite", "Rewrite (ours, pretrained)", "transfer",
         "catgan.methods.transfer.rewrite:METHOD",
-        "#1f87c9", "solid", "star-square", ("compact",), loss_figure="restoring",
+        "#1f87c9", "solid", "star-square", ("compact",), loss_figure="rewriting",
         menu_label="Transfer, pretrained (two categories)",
     ),
     Entry(

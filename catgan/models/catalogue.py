@@ -18,7 +18,7 @@ from catgan.models.pretrained.preloading import Preloader
 from catgan.models.pretrained_model import PretrainedModel
 from catgan.models.puzzle_model import PuzzleModel
 from catgan.models.rewrite_model import RewriteModel
-from catgan.models.rewriters import rewrite_search
+from catgan.models.rewriters import student, t5
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferModel
 from catgan.settings import Positive, Share, T, parse, settings
@@ -34,7 +34,8 @@ ARCHITECTURES: dict[str, Callable[[Checkpoint, str], TextGenerator | TransferMod
     "autoencoder": AutoencoderModel,
     "variational-autoencoder": AutoencoderModel,
     "editor": EditModel,
-    rewrite_search.ARCHITECTURE: RewriteModel,
+    student.ARCHITECTURE: RewriteModel,
+    t5.ARCHITECTURE: RewriteModel,
 }
 logger = logging.getLogger(__name__)
 

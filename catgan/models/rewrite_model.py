@@ -1,33 +1,33 @@
-"""The `TransferModel` of the method `rewrite`: between typed text and what its base can read."""
+"""The `TransferModel` of the method `rewrite`: between typed text and what its network reads."""
 
-import copy
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from catgan.data.text.detokenize import word
-from catgan.data.text.user_text import Part, is_word, splice
+from catgan.data.text.detokenize import render
+from catgan.data.text.user_text import ENGLISH, Part, as_ordinary_text, split_parts
 from catgan.device import choose_device
 from catgan.errors import CatGANError
 from catgan.models.pretrained.adapter import LoraSettings
 from catgan.models.pretrained.base import base_of
-from catgan.models.pretrained.seq2seq import ServedSeq2Seq, SharedSeq2Seq
-from catgan.models.pretrained.serving import load_once
-from catgan.models.rewriters.rewrite_search import Draft, RewriteSearch, RewriteSearchSettings
-from catgan.models.rewriters.verdicts import ENGLISH
-from catgan.models.transfer_model import Job, Rewrite, Transfer, TransferModel
+from catgan.models.pretrained.serving import load_once, shared_base
+from catgan.models.rewriters import t5
+from catgan.models.rewriters.student import ServedStudent
+from catgan.models.transfer_model import Job, Rewrite, Transfer, TransferModel, parts_to_change
 from catgan.settings import parse
 from catgan.storage import files
 from catgan.storage.checkpoint import MANIFEST, WEIGHTS, Checkpoint
 
-MAX_LENGTH = 24
-_LONGEST_WORD = 40
-_DONE, _NEUTRAL = 2.0, 2.0
-"""Text with this logit for the target style is left alone. So, among several sentences, is one
-with less than this for the other style."""
-
-Turn = Callable[[Callable[[], list[Draft]]], list[Draft]]
-"""Does a piece of work when its turn comes."""
+MAX_LENGTH = 30
+_DONE, _PROBABLY_DONE = 3.0, 1.5
+"""A text with the first logit for the target style is left alone. With the second, the student
+may rewrite it, but is not asked again if it only copies it."""
+_NEUTRAL = 2.3
+"""Among several sentences, one with less than this logit for the old style is left alone."""
+_FAITHFUL_NATS = 14
+"""Another model's rewrite has lost the sense or the subject if -log p is more than this."""
+_TOKENISED = re.compile(r"\w (?:[.,!?](?: |$)|n't\b|'s\b)")
+"""The signs of text from a corpus, whose marks and contractions are words of their own."""
 
 
 class RewriteModel(TransferModel):
@@ -43,33 +43,41 @@ class RewriteModel(TransferModel):
             raise CatGANError(f"{checkpoint.folder} holds no adapter.")
         with files.reading(checkpoint.folder / MANIFEST):
             shape = parse(LoraSettings, self.manifest.settings["adapter"])
-            self.settings = parse(RewriteSearchSettings, self.manifest.settings["search"])
-        shared = load_once(SharedSeq2Seq, base, choose_device(device))
         weights, _ = files.read_tensors(checkpoint.folder / WEIGHTS)
-        with files.reading(checkpoint.folder / WEIGHTS):
-            self.network = ServedSeq2Seq(shared, weights, shape, self.categories)
-        self.classifier = f"{base.name.rpartition('/')[2]}, which also ranks Rewrite's attempts"
-        self._turn: Turn | None = None
-
-    def taking_turns(self, turn: Turn) -> "RewriteModel":
-        """The same model, but it works on one sentence at a time."""
-        twin = copy.copy(self)
-        twin._turn = turn
-        return twin
+        self.network: ServedStudent | t5.T5Rewriter
+        if self.manifest.architecture == t5.ARCHITECTURE:
+            shared_t5 = load_once(t5.SharedT5, base, choose_device(device))
+            with files.reading(checkpoint.folder / WEIGHTS):
+                self.network = t5.T5Rewriter(shared_t5, weights, shape, self.categories)
+            self.classifier_chooses_rewrites = True
+        else:
+            shared = shared_base(base, choose_device(device))
+            with files.reading(checkpoint.folder / WEIGHTS):
+                self.network = ServedStudent(shared, weights, shape, self.categories)
+        self.classifier = f"a classifier on the untuned {base.name.rpartition('/')[2]}"
 
     def style_logits(self, texts: Sequence[str]) -> list[float]:
-        return self.network.logits(texts)
+        return self.network.style_logits(list(map(_as_people_write, texts))) if texts else []
 
-    def _form(self, token: str) -> str | None:
-        """The token as the base can write it, which may be without its accents."""
-        bare = "".join(
-            c for c in unicodedata.normalize("NFD", token) if not unicodedata.combining(c)
-        )
-        forms = (token, bare) if len(token) <= _LONGEST_WORD else ()
-        return next((form for form in forms if self.network.can_write(word(form))), None)
+    def is_faithful(self, source: str, rewrite: str, target: int) -> bool:
+        """The student must find the rewrite likely, given its source."""
+        if not isinstance(self.network, ServedStudent):
+            return True
+        texts = [_as_people_write(" ".join(text.split())) for text in (source, rewrite)]
+        sentences = len(split_parts(texts[0], ENGLISH, MAX_LENGTH))
+        nats = self.network.nats(texts[:1], texts[1:], [target])
+        return float(nats) <= _FAITHFUL_NATS * sentences
 
     def _known(self, token: str) -> bool:
-        return self._form(token) is not None
+        """The base can spell anything. It knows our words, and those that take few tokens."""
+        pieces = self.network.tokenizer.encode(f" {token}", add_special_tokens=False)
+        return super()._known(token) or (token.isascii() and len(pieces) <= 1 + len(token) // 7)
+
+    def _readable(self, parts: list[Part]) -> list[Part]:
+        return parts if parts and self.can_read(parts[0].line) else []
+
+    def unknown_words(self, text: str) -> list[str]:
+        return []
 
     def _knowledge(self) -> str:
         return "It reads English."
@@ -78,67 +86,44 @@ class RewriteModel(TransferModel):
         for record in super()._block(lines, target, source):
             yield record | {"tokens": self.manifest.tokenizer.tokenize(record["text"])}
 
-    def _read(self, part: Part) -> Draft:
-        """Only names keep their capitals. Emoji and the like are left out."""
-        typed = list(map(part.typed, range(len(part.spans))))
-        headline = all(one[0].isupper() for one in typed if one[0].isalpha() and len(one) > 3)
-        headline = headline and sum(one[0].isupper() for one in typed) > len(typed) / 2
-        forms = {}
-        for place, (token, one) in enumerate(zip(part.tokens, typed, strict=True)):
-            name = (place or not part.opens) and not (headline or one.isupper() or one.islower())
-            if form := self._form(one if name and one.lower() == token else token):
-                forms[place] = form
-        return Draft(tuple(forms.values()), tuple(forms))
-
     def _rewrite(self, jobs: Sequence[Job], target: int) -> list[list[Rewrite | None]]:
-        search = RewriteSearch(self.network, self.vocabulary, self.settings, target)
-        drafts = [list(map(self._read, job.parts)) for job in jobs]
-        unsure = (own for own, job in zip(drafts, jobs, strict=True) if job.source is None)
-        search.verdicts.margins(draft.words for own in unsure for draft in own)  # All in one batch.
         chosen = [
             (row, column)
-            for row, job in enumerate(jobs)
-            for column in _to_change(drafts[row], job.source, search)
+            for row, columns in enumerate(self._to_change(jobs, target))
+            for column in columns
         ]
-        sources = [drafts[row][column] for row, column in chosen]
-        if self._turn:
-            edited = [self._turn(partial(search.rewrite, [source]))[0] for source in sources]
-        else:
-            edited = search.rewrite(sources)
+        typed = [jobs[row].parts[column].text for row, column in chosen]
+        sources = list(map(_as_people_write, typed))
+        texts = self.network.rewrite(sources, [target] * len(sources)) if sources else []
         results: list[list[Rewrite | None]] = [[None] * len(job.parts) for job in jobs]
-        for (row, column), source, draft in zip(chosen, sources, edited, strict=True):
-            if draft.words != source.words:
-                results[row][column] = _spliced(jobs[row].parts[column], source, draft)
+        for (row, column), before, source, text in zip(chosen, typed, sources, texts, strict=True):
+            if text == source:
+                text = self._second_attempt(source, target)
+            if text and text != source:
+                text = text.upper() if before.isupper() else text
+                results[row][column] = Rewrite(ENGLISH.tokenize(text), text)
         return results
 
+    def _second_attempt(self, source: str, target: int) -> str | None:
+        margin = self.style_logits([source])[0] * (2 * target - 1)
+        if margin < _PROBABLY_DONE and isinstance(self.network, ServedStudent):
+            return self.network.rewrite_differently(source, target)
+        return None
 
-def _to_change(drafts: list[Draft], source: int | None, search: RewriteSearch) -> list[int]:
-    """Of several sentences, the neutral ones stay; the one most in the old style never does."""
-    if source is not None and (source == search.target or len(drafts) == 1):
-        return [] if source == search.target else [0]
-    margins = search.verdicts.margins(draft.words for draft in drafts)
-    first, *others = sorted(range(len(drafts)), key=margins.__getitem__)
-    if source is None and margins[first] > _DONE:
-        return []
-    return [first, *(index for index in others if margins[index] < -_NEUTRAL)]
+    def _to_change(self, jobs: Sequence[Job], target: int) -> Iterator[list[int]]:
+        """For each job, the parts to rewrite. A lone part of a stated style needs no classifier."""
+        unsure = [job.source is None or len(job.parts) > 1 for job in jobs]
+        texts = [
+            p.text for job, asked in zip(jobs, unsure, strict=True) if asked for p in job.parts
+        ]
+        margins = (logit * (2 * target - 1) for logit in self.style_logits(texts))
+        for job, asked in zip(jobs, unsure, strict=True):
+            of_parts = list(islice(margins, len(job.parts))) if asked else [0.0]
+            yield parts_to_change(of_parts, job.source, target, _DONE, _NEUTRAL)
 
 
-def _spliced(part: Part, source: Draft, draft: Draft) -> Rewrite:
-    """What the base did not read goes back in, and new words take the old ones' letter case."""
-    unread = [place for place in range(len(part.spans)) if place not in source.origins]
-    tokens, origins, new, done = list[str](), list[int | None](), list[str](), 0
-    for token, origin in [*zip(draft.words, draft.origins, strict=True), ("", len(part.spans))]:
-        if origin is None:
-            new.append(token)
-            continue
-        gap = range(done, origin)
-        old = [part.typed(p) for p in gap if p not in unread and is_word(part.tokens[p])]
-        if old and all(one.isupper() and len(one) > 1 for one in old):
-            new = [one.upper() for one in new]
-        elif old and done and all(one.istitle() and len(one) > 1 for one in old):
-            new = [one.capitalize() for one in new]
-        kept = [*(p for p in gap if p in unread), *[origin] * bool(token)]
-        tokens += [*new, *(part.tokens[p] for p in kept)]
-        origins += [*[None] * len(new), *kept]
-        new, done = [], origin + 1
-    return Rewrite(tokens, splice(part, tokens, origins, ENGLISH))
+def _as_people_write(text: str) -> str:
+    """The text without a corpus's tokenisation, and not in capitals throughout."""
+    if _TOKENISED.search(text) and text == text.lower():
+        return render(ENGLISH.tokenize(as_ordinary_text(text)), ENGLISH)
+    return text.capitalize() if text.isupper() else text

@@ -27,6 +27,9 @@ MAX_CHARACTERS = 1000
 BATCH = 32
 _SURE = 0.9
 """How sure the judge must be that a line already has the target style."""
+_ENGLISH_WORDS = frozenset({"the", "and", "is", "are", "were", "this", "my", "of", "it", "not"})
+_KNOWN_SHARE = 0.5
+"""A text without any of those words is read if this share of its letters are in known words."""
 
 
 class Transfer(TypedDict):
@@ -50,11 +53,26 @@ class Rewrite(NamedTuple):
     text: str
 
 
+def parts_to_change(
+    margins: Sequence[float], source: int | None, target: int, done: float, neutral: float
+) -> list[int]:
+    """The indices of a line's parts that need rewriting, given their logits of the target style.
+
+    None does if the line is stated to have that style, or if every logit is above `done`.
+    Otherwise the lowest does, and any other that is below `-neutral`.
+    """
+    lowest, *others = sorted(range(len(margins)), key=margins.__getitem__)
+    if source == target or (source is None and margins[lowest] > done):
+        return []
+    return [lowest, *(index for index in others if margins[index] < -neutral)]
+
+
 class TransferModel(ABC):
     keeps_unknown_words: bool
     slow = False
     classifier = "the judge, a small classifier of words and word pairs"
     """What `style_logits` is, in words."""
+    classifier_chooses_rewrites = False
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.manifest = checkpoint, checkpoint.manifest
@@ -101,10 +119,6 @@ class TransferModel(ABC):
         judge = self.checkpoint.judge
         return judge.probabilities([tokens])[0].tolist() if judge else [0.5, 0.5]
 
-    def detect(self, text: str) -> int:
-        """The index of the style that the text has."""
-        return int(self.style_logits([text])[0] > 0)
-
     def style_logits(self, texts: Sequence[str]) -> list[float]:
         """For each text, the logit of the second style, by the best classifier that it has."""
         chances = torch.tensor([self.chances(self.tokenizer.tokenize(text))[1] for text in texts])
@@ -114,6 +128,32 @@ class TransferModel(ABC):
         """As they were typed."""
         spans = (span for span in self.tokenizer.spans(text) if is_word(span.token))
         return [text[span.start : span.end] for span in spans if not self._known(span.token)]
+
+    def can_read(self, text: str) -> bool:
+        """Whether the text is in the model's language, to go by the words that it knows."""
+        tokens = self.tokenizer.tokenize(text)
+        words = [token for token in tokens if is_word(token) and token != NUMBER]
+        known = list(filter(self._known, words))
+        if _ENGLISH_WORDS.intersection(known):
+            return True
+        return bool(known) and len("".join(known)) >= _KNOWN_SHARE * len("".join(words))
+
+    def is_faithful(self, source: str, rewrite: str, target: int) -> bool:
+        """Whether another model's rewrite makes sense and keeps the subject, as far as it can tell.
+
+        A small model can only check that the rewrite keeps what it does not know, such as names.
+        """
+        return all(word in rewrite for word in self.unknown_words(source))
+
+    def _readable(self, parts: list[Part]) -> list[Part]:
+        """Those of a line's parts that the model can rewrite."""
+        return [
+            part
+            for part in parts
+            if any(
+                is_word(token) and token != NUMBER and self._known(token) for token in part.tokens
+            )
+        ]
 
     def _knowledge(self) -> str:
         return f"It knows only the words of its training text ({self.manifest.corpus})."
@@ -137,14 +177,7 @@ class TransferModel(ABC):
     def _block(self, lines: list[str], target: int, source: int | None) -> Iterator[Transfer]:
         tokenizer = self.tokenizer
         every = [split_parts(line, tokenizer, self.max_length) for line in lines]
-        readable = [
-            [
-                p
-                for p in parts
-                if any(is_word(t) and t != NUMBER and self._known(t) for t in p.tokens)
-            ]
-            for parts in every
-        ]
+        readable = list(map(self._readable, every))
         jobs = [Job(parts, source) for parts in readable if parts]
         results = iter(self._rewrite(jobs, target) if jobs else [])
         for line, parts in zip(lines, readable, strict=True):
@@ -165,10 +198,7 @@ class TransferModel(ABC):
         if not line.strip():
             return ["There is nothing to rewrite. Type a sentence."]
         if not parts:
-            return [
-                "The model knows none of these words, so the text is unchanged. "
-                + self._knowledge()
-            ]
+            return [f"The model cannot read this text, so it is unchanged. {self._knowledge()}"]
         notes = []
         if source == target or (source is None and self._already(parts, changed, target)):
             other = self.categories[1 - target]
@@ -183,13 +213,7 @@ class TransferModel(ABC):
                 f"The model reads sentences of at most {self.max_length} words, "
                 "so a longer one was rewritten in parts."
             )
-        unknown = [
-            part.typed(index)
-            for part in parts
-            for index, token in enumerate(part.tokens)
-            if is_word(token) and not self._known(token)
-        ]
-        if unknown:
+        if unknown := [word for part in parts for word in self.unknown_words(part.text)]:
             words = ", ".join(f"“{word}”" for word in dict.fromkeys(unknown))
             kept = ", and leaves what it does not know" * self.keeps_unknown_words
             notes.append(f"The model does not know {words}{kept}.")
@@ -238,6 +262,7 @@ class AutoencoderModel(TransferModel):
 class EditModel(TransferModel):
     keeps_unknown_words = True
     classifier = "the small classifier inside Edit"
+    classifier_chooses_rewrites = True
 
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
         super().__init__(checkpoint)
@@ -268,13 +293,11 @@ class EditModel(TransferModel):
         margins = dict(
             zip(drafts, self.search.margins(list(drafts.values())).tolist(), strict=True)
         )
-        s, chosen = self.search.settings, []
+        limits, chosen = (self.search.settings.done, self.search.settings.neutral), []
         for row, job in enumerate(jobs):
-            # Of several parts, the neutral ones stay; the one most in the source style never does.
-            places = sorted(((row, i) for i in range(len(job.parts))), key=margins.__getitem__)
-            done = margins[places[0]] > s.done if job.source is None else job.source == target
-            if not done:
-                chosen += [places[0], *(p for p in places[1:] if margins[p] < -s.neutral)]
+            of_parts = [margins[row, column] for column in range(len(job.parts))]
+            columns = parts_to_change(of_parts, job.source, target, *limits)
+            chosen += [(row, column) for column in columns]
         results: list[list[Rewrite | None]] = [[None] * len(job.parts) for job in jobs]
         edited = self.search.rewrite([drafts[place] for place in chosen])
         for (row, column), draft in zip(chosen, edited, strict=True):

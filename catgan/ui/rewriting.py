@@ -1,12 +1,13 @@
 """The Transfer tab's cards: the small models' at once, and a pretrained model's in its turn."""
 
-import copy
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
+from catgan.data.text.user_text import as_ordinary_text
 from catgan.errors import CatGANError
-from catgan.models.catalogue import Catalogue
-from catgan.models.transfer_model import EditModel, Transfer, TransferModel
+from catgan.evaluation.transfer.outcome import Assessor
+from catgan.models.catalogue import Catalogue, method_of
+from catgan.models.transfer_model import EditModel
 from catgan.serving import rewriting
 from catgan.serving.service import MAX_REWRITING_JOBS, WITHHELD, Service
 from catgan.serving.work_queue import Job, Steps
@@ -34,7 +35,7 @@ class Rewriting:
         self._slow = [name for name in names if name in self._bases]
         self._cards, self._last_frame = dict.fromkeys(names, ""), ""
         """The card of a model that is still at work is empty."""
-        self._opinion: rewrites.Opinion | None = None
+        self._assessor: Assessor | None = None
         self._drop_refused()
         self._rewrite_with_small_models()
 
@@ -61,7 +62,8 @@ class Rewriting:
 
     def _html(self) -> str:
         cards = {name: card or self._waiting_card(name) for name, card in self._cards.items()}
-        return rewrites.laid_out(self._opinion.direction() if self._opinion else "", cards)
+        direction = rewrites.direction(self._assessor, bool(self.target)) if self._assessor else ""
+        return rewrites.laid_out(direction, cards)
 
     def _waiting_card(self, name: str) -> str:
         preloader, base = self.catalogue.preloader, self._bases[name]
@@ -84,53 +86,34 @@ class Rewriting:
         yield from rewriting.until_loaded(self.catalogue, self._slow)
         self._drop_refused()
         self._rewrite_with_small_models()
-        if opinion := self._opinion:
-            records = {}
-            for name in self._slow:
-                model = self.catalogue.transfer(name)
-                steps = rewriting.by_sentence(model, self.text, opinion.wanted, opinion.other)
-                records[name] = yield from steps
-            self._show(opinion, records)
+        for name in self._slow:
+            self._show(name)
+            yield
 
     def _rewrite_with_small_models(self) -> None:
         """The best classifier that is loaded judges them, so a better one has them done again."""
         catalogue = self.catalogue
-        small = {name: catalogue.transfer(name) for name in self._small}
+        small = [catalogue.transfer(name) for name in self._small]
         ready = [catalogue.transfer(n) for n in self._slow if n in catalogue.preloader.ready]
-        readers = [*ready, *sorted(small.values(), key=lambda m: not isinstance(m, EditModel))]
-        if readers and not (self._opinion and self._opinion.reader is readers[0]):
-            opinion = rewrites.Opinion(readers[0], self.text, self.target)
-            records = {
-                name: model.transfer(self.text, opinion.wanted, opinion.other)
-                for name, model in small.items()
-            }
-            self._show(opinion, records)
-            self._opinion = opinion
+        readers = [*ready, *sorted(small, key=lambda model: not isinstance(model, EditModel))]
+        if readers and not (self._assessor and self._assessor.reader is readers[0]):
+            target = readers[0].style(self.target) if self.target else None
+            self._assessor = Assessor(readers[0], as_ordinary_text(self.text), target)
+            for name in self._small:
+                self._show(name)
 
-    def _show(self, opinion: rewrites.Opinion, records: Mapping[str, list[Transfer]]) -> None:
-        models = {}
-        for name, lines in records.items():
-            if any(self._service.withheld([line["text"] for line in lines])):
-                self._cards[name] = rewrites.card(name, parts.note(WITHHELD))
-            else:
-                models[name] = self._answering(name, opinion.wanted, lines)
-        if models:
-            self._cards |= opinion.cards(models)
-
-    def _answering(self, name: str, wanted: str, lines: list[Transfer]) -> TransferModel:
-        """The model, made to answer with `lines`, because `Opinion.cards` asks it for them.
-
-        Anything else that a card asks of it, such as a reconstruction, is screened.
-        """
-        model = self.catalogue.transfer(name)
-
-        def transfer(text: str, target: str, source: str | None = None) -> list[Transfer]:
-            if target == wanted:
-                return lines
-            records = model.transfer(text, target, source)
-            withheld = any(self._service.withheld([record["text"] for record in records]))
-            return [records[0] | {"text": WITHHELD}] if withheld else records
-
-        answering = copy.copy(model)
-        answering.transfer = transfer  # type: ignore[method-assign]
-        return answering
+    def _show(self, name: str) -> None:
+        """Have a model rewrite the text, and fill its card."""
+        assert self._assessor
+        model, styles = self.catalogue.transfer(name), self._assessor.reader.categories
+        new, old = styles[self._assessor.target], styles[1 - self._assessor.target]
+        records = model.transfer(self.text, new, old)
+        has_reconstruction = method_of(name) == "cross-aligned"
+        again = model.transfer(self.text, old, old) if has_reconstruction else []
+        if any(self._service.withheld([record["text"] for record in records + again])):
+            rows = [parts.note(WITHHELD)]
+        else:
+            rows = rewrites.rows(self._assessor, model, records)
+            if has_reconstruction:
+                rows.append(rewrites.HTML.reconstruction(" ".join(r["text"] for r in again)))
+        self._cards[name] = rewrites.card(name, *rows)

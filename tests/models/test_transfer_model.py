@@ -65,7 +65,7 @@ def test_awkward_input_gets_a_helpful_answer(name):
     assert "nothing to rewrite" in one(name, "")["notes"][0]
     foreign = one(name, "Всё было ужасно 123")
     assert foreign["text"] == "Всё было ужасно 123"
-    assert "none of these words" in foreign["notes"][0]
+    assert "cannot read this text" in foreign["notes"][0]
     assert "already reads as positive" in one(name, "Great food, friendly staff!")["notes"][0]
     long = one(name, "the food was bad and the service was slow, " * 4 + "so we left")
     assert any("in parts" in note for note in long["notes"])

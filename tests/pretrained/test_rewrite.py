@@ -1,57 +1,67 @@
-"""The method `rewrite` on a tiny T5, on the page, and as it is shipped."""
+"""The method `rewrite` on a tiny base, on the page, and as it is shipped."""
 
+import re
 import shutil
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
+from random import Random
 
 import pytest
+import torch
 from gradio_client import Client
 from playwright.sync_api import expect
 
 import catgan
 from catgan.errors import CatGANError
-from catgan.evaluation.transfer import results
-from catgan.methods.transfer.rewrite import Restoring
-from catgan.models.catalogue import Catalogue, find
-from catgan.models.pretrained.seq2seq import Seq2Seq
+from catgan.evaluation.transfer.outcome import Assessor
+from catgan.methods.transfer.rewrite import Learning
+from catgan.methods.transfer.teacher import Teacher
+from catgan.methods.transfer.teaching import FilterSettings, Flip, Teaching
+from catgan.models.catalogue import Catalogue
+from catgan.models.pretrained import base as bases
+from catgan.models.rewriters.student import Student
 from catgan.storage.checkpoint import Checkpoint
 from catgan.training.run import train
-from catgan.ui import rewriting
 from catgan.ui.page import build, start
 from catgan.ui.tabs import transfer
-from tests import tiny_base, toy
+from tests import toy
 from tests.pretrained.conftest import interrupted
 from tests.stand_in_hub import Repo
 from tests.ui.conftest import browser  # noqa: F401 - a fixture
 
 SETTINGS = {
+    "teaching.steps": 2,
+    "teaching.batch": 200,
+    "teaching.invented_share": 0,
+    "teaching.probe_c": 1,
+    "filter.extra_nats": 100,
     "adapter.layers": 1,
-    "max_steps": 120,
-    "restoring.epochs": 9,
-    "restoring.rate": 0.02,
-    "restoring.checks": 1,
-    "restoring.bfloat16": False,
+    "adapter.rank": 32,
+    "learning.min_steps": 300,
+    "learning.rate": 0.01,
+    "learning.checks": 1,
+    "learning.bfloat16": False,
     "check_samples": 4,
-    "check_pairs": 8,
 }
+SHORT = {"max_steps": 4, "teaching.batch": 8, "teaching.probe_sentences": 30}
+
+
+def flip_by_rule(teacher, texts, target, *_):
+    """Stands in for a teacher, since a base with random weights cannot flip a sentence."""
+    new, old = (list(toy.WORDS.values())[style] for style in (target, 1 - target))
+    return [re.sub("|".join(old), Random(text).choice(new), text) for text in texts]
+
+
+def trained_on(corpus, folder, base, flip=flip_by_rule, **changes):
+    changes = SETTINGS | {"base": str(base), "teaching.teacher": str(base)} | changes
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Teacher, "flip", flip)
+        return train(corpus, folder, "rewrite", changes=changes, progress=False, device="cpu")
 
 
 @pytest.fixture(scope="module")
-def t5(tmp_path_factory):
-    return tiny_base.write_t5(tmp_path_factory.mktemp("bases") / "tiny-t5")
-
-
-def trained_on(corpus, folder, t5, **changes):
-    changes = SETTINGS | {"base": str(t5)} | changes
-    return train(corpus, folder, "rewrite", changes=changes, progress=False, device="cpu")
-
-
-@pytest.fixture(scope="module")
-def rewriter(corpus, t5, tmp_path_factory):
-    return trained_on(corpus, tmp_path_factory.mktemp("rewrite"), t5)
+def rewriter(corpus, base, tmp_path_factory):
+    return trained_on(corpus, tmp_path_factory.mktemp("rewrite"), base)
 
 
 @pytest.fixture(scope="module")
@@ -68,48 +78,109 @@ def test_it_learns_to_flip_from_unpaired_text(rewriter, corpus):
     assert figures["words_kept"] >= 65
 
 
-def test_styles_that_the_base_cannot_name_get_a_fitted_verdict(corpus, t5, tmp_path):
-    def crossed(split):
-        return dict(zip(split, reversed(split.values()), strict=True))
-
-    renamed = replace(corpus, train=crossed(corpus.train), valid=crossed(corpus.valid))
-    model = catgan.load(trained_on(renamed, tmp_path, t5, max_steps=1).folder, "cpu")
-    assert [model.detect(f"The soup was {word}.") for word in ("good", "bad")] == [0, 1]
+def test_a_second_attempt_leaves_the_copy(rewriter):
+    network = catgan.load(rewriter.folder, "cpu").network
+    rewrite = network.rewrite_differently("Our cake is so dull.", 1)
+    assert re.fullmatch(r"Our cake is so (good|great|lovely)\.", rewrite)
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(corpus, t5, tmp_path):
-    short = {"max_steps": 6, "restoring.checks": 2, "check_samples": 2}
-    whole = trained_on(corpus, tmp_path / "whole", t5, **short)
-    with interrupted(Restoring, 5):
-        trained_on(corpus, tmp_path / "cut", t5, **short)
-    assert trained_on(corpus, tmp_path / "cut", t5, **short).weights_digest == whole.weights_digest
+def test_a_rewrite_on_another_subject_is_not_faithful(rewriter):
+    model = catgan.load(rewriter.folder, "cpu")
+    assert model.is_faithful("The soup was bad.", "The soup was great.", 1)
+    assert not model.is_faithful("The soup was bad.", "Our room is very great.", 1)
 
 
-def test_further_text_must_have_the_same_styles(corpus, t5, tmp_path):
+def test_the_teacher_writes_after_a_shared_opening_what_it_writes_after_its_own(base, monkeypatch):
+    monkeypatch.setattr("torch.cpu.get_capabilities", dict)  # So that it works in float32.
+    teacher, (model, tokenizer, _) = (
+        Teacher(str(base), torch.device("cpu")),
+        bases.load(bases.Base.named(str(base))),
+    )
+    opening, prompts = "The soup was good. Our view is so", [[5, 9], [40, 41, 42, 43, 44], [77]]
+    logits, head = [], teacher.head
+    teacher.head = lambda states: logits.append(head(states)) or logits[-1]
+    teacher.complete_after(opening, prompts, limit=3)
+    for row, prompt in enumerate(prompts):
+        chosen = [int(step[row].argmax()) for step in logits[:2]]
+        expected = model(torch.tensor([tokenizer.encode(opening).ids + prompt + chosen])).logits
+        ours = torch.stack([step[row] for step in logits])
+        torch.testing.assert_close(ours, expected[0, -3:], atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "margin", "extra_nats", "passes"),
+    [
+        ("The soup was good.", 2, 0.1, True),
+        ("The soup was good.", 0.5, 0.1, False),
+        ("The soup was good.", 2, 0.9, False),
+        ("Lovely view!", 2, 0.1, False),
+        ("The soup was bad, but I must say that all the rest is truly great.", 2, 0.1, False),
+    ],
+)
+def test_a_flip_must_have_flipped_read_well_and_kept_its_words(text, margin, extra_nats, passes):
+    assert Flip("The soup was bad.", text, 1, margin, extra_nats).passes(FilterSettings()) == passes
+
+
+@pytest.mark.parametrize("phase", [Teaching, Learning])
+def test_an_interrupted_run_resumes_to_the_same_weights(phase, corpus, base, tmp_path):
+    whole = trained_on(corpus, tmp_path / "whole", base, **SHORT)
+    with interrupted(phase, 2):
+        trained_on(corpus, tmp_path / "cut", base, **SHORT)
+    resumed = trained_on(corpus, tmp_path / "cut", base, **SHORT)
+    assert resumed.weights_digest == whole.weights_digest
+
+
+def test_the_users_pairs_are_shown_to_the_teacher_in_the_styles_order(corpus, base, tmp_path):
+    pairs, shown = tmp_path / "pairs.csv", []
+    pairs.write_text("My pairs\n\nPositive;Negative\nThe view is good.;The view is dull.\n")
+
+    def flip(teacher, texts, target, styles, examples, example_styles):
+        shown.append((examples, example_styles))
+        return flip_by_rule(teacher, texts, target)
+
+    changes = SHORT | {"pairs": str(pairs), "teaching.steps": 4, "teaching.invented_share": 0.5}
+    trained_on(corpus, tmp_path / "run", base, flip, **changes)
+    assert shown == [([("The view is dull.", "The view is good.")], ["negative", "positive"])] * 4
+    pairs.write_text("casual,formal\nhi,Good morning\n")
+    with pytest.raises(CatGANError, match="a column for each style: negative and positive"):
+        trained_on(corpus, tmp_path / "other", base, pairs=str(pairs))
+
+
+@pytest.mark.parametrize("names", [("0", "1"), ("1", "0")])
+def test_our_pairs_are_used_for_sentiments_by_any_name(names, base, tmp_path, monkeypatch):
+    ours = [(f"The {noun} was bad.", f"The {noun} was good.") for noun in toy.NOUNS]
+    monkeypatch.setattr("catgan.methods.transfer.teaching.sentiment_pairs", lambda: ours)
+    corpus, shown = toy.corpus(dict(sorted(zip(names, toy.WORDS.values(), strict=True)))), []
+
+    def flip(teacher, texts, target, styles, examples, example_styles):
+        shown.extend(examples)
+        return [None] * len(texts)
+
+    trained_on(corpus, tmp_path, base, flip, **SHORT | {"teaching.probe_sentences": 100})
+    assert {pair[names.index("0")].split()[-1] for pair in shown} == {"bad."}
+
+
+def test_a_teacher_that_flips_nothing_asks_for_pairs(corpus, base, tmp_path):
+    with pytest.raises(CatGANError, match="--set pairs=FILE"):
+        trained_on(corpus, tmp_path, base, Teacher.flip, **SHORT | {"filter.margin": 1000})
+
+
+def test_further_text_must_have_the_same_styles(corpus, base, tmp_path):
     other = toy.write(toy.corpus({"sad": ["bad"], "glad": ["good"]}), tmp_path / "other")
     with pytest.raises(CatGANError, match="must have the styles negative and positive"):
-        trained_on(corpus, tmp_path / "run", t5, also=str(other))
-
-
-def test_a_base_of_another_kind_is_refused(corpus, base, tmp_path):
-    with pytest.raises(CatGANError, match="as a T5 model"):
-        trained_on(corpus, tmp_path, base)
+        trained_on(corpus, tmp_path / "run", base, also=str(other))
 
 
 @pytest.fixture
 def held(monkeypatch):
-    """The adapter waits for `going` before it writes. `asked` has what it was given, in order."""
-    going, write = threading.Event(), Seq2Seq.write
-    going.asked, going.begun = [], threading.Semaphore(0)
+    """The student waits for this event before it rewrites a visitor's text."""
+    going, rewrite = threading.Event(), Student.rewrite
 
-    def waiting(network, prompts, beams):
-        if "first try" not in prompts[0] and not going.is_set():
-            going.begun.release()
-            assert going.wait(60)
-        going.asked += prompts
-        return write(network, prompts, beams)
+    def waiting(student, texts, targets):
+        assert "first try" in texts[0] or going.wait(60)
+        return rewrite(student, texts, targets)
 
-    monkeypatch.setattr(Seq2Seq, "write", waiting)
+    monkeypatch.setattr(Student, "rewrite", waiting)
     yield going
     going.set()
 
@@ -139,41 +210,21 @@ def test_the_small_models_do_not_wait_and_the_newest_text_wins(browser, root, he
         served.close()
 
 
-def test_a_long_text_takes_turns_with_a_short_one(rewriter, held, monkeypatch):
-    model, queued = rewriting.in_turns(catgan.load(rewriter.folder, "cpu")), threading.Semaphore(0)
-    submit = rewriting._TURNS.submit
-    monkeypatch.setattr(rewriting._TURNS, "submit", lambda w: (submit(w), queued.release())[0])
-    with ThreadPoolExecutor(2) as pool:
-        for text in ("The soup was bad.\nThe room was bad.", "The cake was bad."):
-            pool.submit(model.transfer, text, "positive", "negative")
-            assert queued.acquire(timeout=60)
-        held.set()
-    typed = [f"The {noun} was bad." for noun in ("soup", "cake", "room")]
-    assert (
-        list(dict.fromkeys(one for asked in held.asked for one in typed if one in asked)) == typed
-    )
-
-
-def test_a_failure_ends_the_wait_and_a_full_queue_is_refused(root, monkeypatch):
+def test_a_failure_ends_the_wait(root, monkeypatch):
     catalogue, text = Catalogue(root=root), "The soup was bad."
-    assert rewriting.rewritten(catalogue, "toy/rewrite", text, "positive")[0]["text"] != text
-    view = partial(rewriting.Rewriting, catalogue, ["toy/rewrite"], text, "positive")
-    assert "now positive" in view().begin().result()
-    monkeypatch.setattr(Seq2Seq, "write", lambda *_: 1 / 0)
-    shown = view().begin().result()
+    assert transfer.view(catalogue, "toy", text, None).count("✓ now positive") == 2
+    monkeypatch.setattr(Student, "rewrite", lambda *_: 1 / 0)
+    shown = transfer.view(catalogue, "toy", text, None)
     assert "failed on your text" in shown
     assert "Writing…" not in shown
-    monkeypatch.setattr(rewriting, "_PLACES", threading.Semaphore(0))
-    with pytest.raises(CatGANError, match="Too many people"):
-        rewriting.rewritten(catalogue, "toy/rewrite", text, "positive")
 
 
 @pytest.fixture
-def on_the_hub(root, t5, hub, tmp_path):
-    hub.repos["model", "some/t5"] = Repo(files={p.name: p.read_bytes() for p in t5.iterdir()})
+def on_the_hub(root, base, hub, tmp_path):
+    hub.repos["model", "some/tiny"] = Repo(files={p.name: p.read_bytes() for p in base.iterdir()})
     folder = shutil.copytree(root, tmp_path / "shipped") / "toy" / "rewrite"
     manifest = Checkpoint.open(folder).manifest
-    training = manifest.training | {"base": manifest.training["base"] | {"name": "some/t5"}}
+    training = manifest.training | {"base": manifest.training["base"] | {"name": "some/tiny"}}
     replace(manifest, training=training).save(folder)
     return Catalogue(root=tmp_path / "shipped")
 
@@ -182,7 +233,7 @@ def test_the_base_is_fetched_on_first_use_and_only_if_allowed(on_the_hub, monkey
     catalogue, base, frames = on_the_hub, on_the_hub.bases("transfer")["toy/rewrite"], []
     catalogue.preload(fetch=False)().join()
     shown = transfer.view(catalogue, "toy", "The soup was bad.", None)
-    assert "need some/t5" in shown
+    assert "need some/tiny" in shown
     assert shown.count("✓ now positive") == 1
     catalogue.preload()().join()
     assert not base.folder()
@@ -202,24 +253,26 @@ def test_a_failed_download_leaves_the_small_models_and_says_why(on_the_hub, hub)
     on_the_hub.preload()().join()
     for _ in range(2):
         shown = transfer.view(on_the_hub, "toy", "The soup was bad.", None)
-        assert "Could not download the base model some/t5" in shown
+        assert "Could not download the base model some/tiny" in shown
         assert shown.count("✓ now positive") == 1
 
 
-def test_the_shipped_model_beats_edit_outside_its_domain():
-    ours, edit = (
-        next(e for e in results.stored(find(name)) if e.conditions.corpus.startswith("film"))
-        for name in ("yelp/rewrite", "yelp/edit")
-    )
-    assert ours.conditions == edit.conditions
-    assert ours.intervals["accuracy"][0] > edit.intervals["accuracy"][1]
-
-
-def test_the_shipped_model_flips_typed_sentences(pretrained, monkeypatch):
+def test_the_shipped_model_flips_typed_text_and_the_verdict_is_true(pretrained, monkeypatch):
     monkeypatch.delenv("CATGAN_BASES")
     model = pretrained(lambda: catgan.load("yelp/rewrite", "cpu"))
-    lines = Path(__file__).with_name("typed-sentences.tsv").read_text(encoding="utf-8").splitlines()
-    styles, texts = zip(*(line.split("\t")[1:] for line in lines[1:13:2]), strict=True)
-    assert [model.categories[model.detect(text)] for text in texts] == list(styles)
-    found = model.transfer("There were cockroaches in the bathroom 🤢", "positive")
-    assert found[0]["text"] == "There were no cockroaches in the bathroom 🤢"
+    text = "We went on Friday. The tagliatelle was awful and the staff were rude 🤢 @great_shop"
+    rewrite = model.transfer(text, "positive")[0]["text"]
+    pattern = (
+        r"We went on Friday\. The tagliatelle was \w+ and the staff were \w+\.? 🤢 @great_shop"
+    )
+    assert re.fullmatch(pattern, rewrite)
+    assert not re.search("awful|rude", rewrite)
+    edit = catgan.load("yelp/edit")
+    for source, rewrite, kind in [
+        ("The food was terrible.", "The food was delicious.", "flipped"),
+        ("The food was terrible.", "The food was terrible instead.", "not flipped"),
+        ("The food was terrible.", "The carpet was a wonderful dentist.", "strayed"),
+        ("The food was wonderful!", "The food was amazing!", "nothing to flip"),
+        ("La comida estaba fría y el camarero fue grosero.", "Great comida!", "unreadable"),
+    ]:
+        assert Assessor(model, source, 1).outcome(edit, rewrite).kind == kind

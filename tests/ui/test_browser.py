@@ -97,7 +97,9 @@ def test_transfer_opens_on_an_example_and_follows_typing(page):
     every += ["Aligned", "VAE"]
     open_tab(page, "Transfer")
     expect(page.locator("#rewrites .card h3")).to_have_text(every[:3])
-    expect(page.locator("#rewrites .card").first).to_contain_text("google/flan-t5-base (990 MB)")
+    expect(page.locator("#rewrites .card").first).to_contain_text(
+        "HuggingFaceTB/SmolLM2-360M (720 MB)"
+    )
     page.get_by_label("Show the other models too").check()
     expect(page.locator("#rewrites .card h3")).to_have_text(every)
     expect(page.locator("#rewrites")).to_contain_text("reads as negative")
@@ -124,7 +126,7 @@ def test_a_rewrite_is_ticked_only_if_it_changed_the_style(page):
     edit = page.locator("#rewrites .card").nth(1)
     expect(edit).to_contain_text("✓ now positive")
     page.get_by_label("Your text").fill("这家餐厅很难吃")
-    expect(edit).to_contain_text("✗ unchanged")
+    expect(edit).to_contain_text("? cannot read it")
     page.get_by_label("Your text").fill("The food was bad.\nThe tagliatelle was unpalatable.")
     expect(edit).to_contain_text(re.compile("Line 2: .*unpalatable"))
     page.get_by_label("Your text").fill("The tagliatelle was unpalatable.")

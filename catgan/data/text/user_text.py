@@ -10,6 +10,9 @@ from catgan.data.text.proper_nouns import capitalised
 from catgan.data.text.reversible import signs
 from catgan.data.text.tokens import CLITICS, NUMBER, Span, Tokenizer
 
+ENGLISH = Tokenizer()
+"""Splits ordinary text, whatever a corpus's conventions."""
+
 _ENDS = re.compile(r"▁?[.!?。！？]")
 _CLOSERS = frozenset({")", "''", '"', "'"})
 _PAUSES = frozenset({",", ";", ":", "-", "--", "—", "–", "..."})
@@ -45,6 +48,10 @@ class Part:
     @property
     def end(self) -> int:
         return self.spans[-1].end
+
+    @property
+    def text(self) -> str:
+        return self.line[self.start : self.end]
 
     @property
     def tokens(self) -> list[str]:
@@ -119,13 +126,12 @@ def _clauses(spans: list[Span], limit: int) -> Iterator[list[Span]]:
     yield from _clauses(spans[cut:], limit)
 
 
-def clauses(tokens: Sequence[str]) -> list[slice]:
+def clauses(text: str) -> list[str]:
     """The runs of words between stops, pauses and conjunctions, with no mark at either end."""
-    found, breaks = [], {*_PAUSES, *".!?", *_JOINERS} - {"so", "or", "when"}
-    for between, group in groupby(range(len(tokens)), lambda i: tokens[i].lower() in breaks):
-        if not between and (words := [i for i in group if is_word(tokens[i])]):
-            found.append(slice(words[0], words[-1] + 1))
-    return found
+    breaks = {*_PAUSES, *".!?", *_JOINERS} - {"so", "or", "when"}
+    groups = groupby(ENGLISH.spans(text), lambda span: span.token in breaks)
+    runs = ([span for span in run if is_word(span.token)] for is_gap, run in groups if not is_gap)
+    return [text[words[0].start : words[-1].end] for words in runs if words]
 
 
 def splice(

@@ -1,58 +1,81 @@
-"""Whether one rewrite worked, by one classifier, and if not then why."""
+"""Whether a rewrite worked, and if not then why.
 
-from collections.abc import Sequence
+A rewrite has worked if it has the target style, as a whole and in each clause, and is still a
+sensible sentence about the same thing. No model's word is taken for its own rewrite.
+"""
+
 from typing import Literal, NamedTuple
 
-from catgan.data.text.negation import NEGATIVES
-from catgan.data.text.user_text import clauses
-from catgan.models.rewriters.verdicts import ENGLISH, Verdicts, written
+from catgan.data.text.user_text import ENGLISH, clauses
+from catgan.metrics.transfer import words_kept
 from catgan.models.transfer_model import TransferModel
 
 CLEAR = 0.85
 """A logit nearer zero than this, a chance of 30 to 70%, is no clear opinion."""
+_LEFT, _LEFT_UNCHANGED = 2.0, 0.5
+"""A clause is left in the old style with this logit for it, or the lesser if it is unchanged."""
+_LEAST_KEPT = 0.4
+"""The share of the source's words below which a rewrite is about something else."""
+
+Kind = Literal[
+    "flipped",
+    "unreadable",
+    "nothing to flip",
+    "unchanged",
+    "not flipped",
+    "clause left",
+    "strayed",
+    "unclear",
+]
 
 
 class Outcome(NamedTuple):
-    kind: Literal["flipped", "unchanged", "unknown word", "clause left", "not flipped", "unclear"]
-    margin: float
+    kind: Kind
+    margin: float = 0.0
     """The rewrite's logit of the target style."""
-    culprit: str = ""
-    """The word or clause at fault."""
+    clause: str = ""
+    """The one that is left."""
 
 
-def outcomes(
-    reader: TransferModel, source: str, target: int, rewrites: Sequence[tuple[TransferModel, str]]
-) -> list[Outcome]:
-    """Of what each model wrote, by `reader`'s classifier."""
-    before, rows = ENGLISH.tokenize(source), [ENGLISH.tokenize(text) for _, text in rewrites]
-    names = {word.lower() for word in source.split()[1:] if word[0].isupper()}
-    verdicts, found = Verdicts(reader.style_logits, target).of(rows), []
-    for (model, _), after, (margin, left) in zip(rewrites, rows, verdicts, strict=True):
-        stayed = [before[span] for span in clauses(before) if _stayed(before[span], before, after)]
-        wrong = [after[span] for span, _ in left] or (stayed if margin <= 0 else [])
-        unknown = _unknown(model, [clause for clause in wrong if clause in stayed], names)
+class Assessor:
+    """Judges rewrites of one text into the target style, with the classifier of `reader`."""
+
+    def __init__(self, reader: TransferModel, source: str, target: int | None = None) -> None:
+        """With no `target`, it is the style that the text does not have."""
+        self.reader, self.source = reader, source
+        (self.source_logit,) = reader.style_logits([source])
+        self.target = int(self.source_logit <= 0) if target is None else target
+        self._sign = 2 * self.target - 1
+
+    def outcome(self, writer: TransferModel, rewrite: str) -> Outcome:
+        before, after = ENGLISH.tokenize(self.source), ENGLISH.tokenize(rewrite)
+        if not self.reader.can_read(self.source):
+            return Outcome("unreadable")
+        if self._sign * self.source_logit >= CLEAR:
+            return Outcome("nothing to flip")
         if after == before:
-            found.append(Outcome("unchanged", margin))
-        elif unknown:
-            found.append(Outcome("unknown word", margin, unknown))
-        elif left and (margin > 0 or len(left) < len(clauses(after))):
-            found.append(Outcome("clause left", margin, written(wrong[0])))
-        elif margin <= 0:
-            found.append(Outcome("not flipped", margin))
-        else:
-            unread = _unknown(reader, stayed, names)
-            found.append(
-                Outcome("unclear" if unread or margin < CLEAR else "flipped", margin, unread)
-            )
-    return found
+            return Outcome("unchanged")
+        parts = clauses(rewrite)
+        logits = self.reader.style_logits([rewrite, *parts] if len(parts) > 1 else [rewrite])
+        margin, *clause_margins = (self._sign * logit for logit in logits)
+        if margin <= -CLEAR:
+            return Outcome("not flipped", margin)
+        unchanged = {clause.casefold() for clause in clauses(self.source)}
+        for clause, clause_margin in zip(parts, clause_margins, strict=False):
+            if clause_margin < -(_LEFT_UNCHANGED if clause.casefold() in unchanged else _LEFT):
+                return Outcome("clause left", margin, clause)
+        if words_kept(before, after) < _LEAST_KEPT or not self._follows(writer, rewrite):
+            return Outcome("strayed", margin)
+        if margin < CLEAR or not self._is_confirmed(writer, rewrite):
+            return Outcome("unclear", margin)
+        return Outcome("flipped", margin)
 
+    def _follows(self, writer: TransferModel, rewrite: str) -> bool:
+        """A model would always find its own rewrite faithful, so it is not asked."""
+        return writer is self.reader or self.reader.is_faithful(self.source, rewrite, self.target)
 
-def _stayed(clause: list[str], before: list[str], after: list[str]) -> bool:
-    """Whether all its words are still there, with no new negation to turn them round."""
-    rest, negations = iter(after), [sum(w in NEGATIVES for w in row) for row in (before, after)]
-    return all(word in rest for word in clause) and negations[1] <= negations[0]
-
-
-def _unknown(model: TransferModel, found: list[list[str]], names: set[str]) -> str:
-    words = (word.lower() for clause in found for word in model.unknown_words(written(clause)))
-    return next((w for w in words if not any(name.startswith(w) for name in names)), "")
+    def _is_confirmed(self, writer: TransferModel, rewrite: str) -> bool:
+        """A classifier that chose the rewrite needs the corpus's judge to agree with it."""
+        if writer is self.reader and writer.classifier_chooses_rewrites:
+            return writer.chances(writer.tokenizer.tokenize(rewrite))[self.target] > 0.5
+        return True

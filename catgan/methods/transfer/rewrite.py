@@ -1,146 +1,202 @@
-"""`rewrite`, our pretrained transfer model: an adapter that learns to undo rough flips."""
+"""`rewrite`, our pretrained transfer model: a small student of a larger language model.
 
-import math
-from collections.abc import Sequence
+The teacher flips real and invented sentences (`teaching.py`). The student then learns both
+directions of the flips that pass a filter, and of the example pairs.
+"""
+
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from catgan.data.batches import Encoded
 from catgan.data.vocabulary import LIMIT
-from catgan.errors import CatGANError
+from catgan.errors import CatGANError, Option
 from catgan.methods.base import Check, Method, Plan, Task
 from catgan.methods.common.checks import check_transfer
 from catgan.methods.common.supervised import Descent, Schedule
-from catgan.methods.transfer.rewrite_examples import Examples
-from catgan.methods.transfer.rough_flips import Pair
+from catgan.methods.transfer.rewrite_examples import (
+    Pair,
+    further_sentences,
+    read_pairs,
+    written_sentences,
+)
+from catgan.methods.transfer.teaching import FilterSettings, Lessons, Teaching, TeachingSettings
 from catgan.models.pretrained import base
 from catgan.models.pretrained.adapter import LoraSettings
-from catgan.models.pretrained.seq2seq import TrainableSeq2Seq
 from catgan.models.pretrained.subwords import as_written
-from catgan.models.rewriters.rewrite_search import (
-    ADD,
-    ARCHITECTURE,
-    FLIP,
-    NEGATE,
-    Draft,
-    RewriteSearch,
-    RewriteSearchSettings,
-)
-from catgan.models.rewriters.verdicts import ENGLISH, written
-from catgan.seeds import derive
+from catgan.models.rewriters.student import ARCHITECTURE, TrainableStudent
 from catgan.settings import Count, Share, settings
 
-RESTORING, ADDING = "restoring", "adding"
-_SECOND_SHARE = 0.3
-"""Of the first phase's steps and time."""
-_POOL = 12
+_POOL = 16
 """Batches are cut from this many batches' worth of pairs, sorted by length."""
+_HELD_OUT, _MOST_REPEATS = 16, 8
+_JOINED_SHARE, _LOWER_CASE_SHARE, _NO_STOP_SHARE = 0.3, 0.1, 0.15
+_JOINED_LENGTH = 200
+"""Two examples are joined only if their four sentences have fewer characters than this."""
 
 
 @settings
 class RewriteSettings:
-    base: str = base.REWRITER
-    """A T5 model: `USER/NAME` on the Hub, with or without `@REVISION`, or a folder."""
+    base: str = base.MEDIUM
+    """The student: `USER/NAME` on the Hub, with or without `@REVISION`, or a folder."""
+    pairs: str = ""
+    """A table of example pairs, with a column named after each style."""
     also: str = ""
     """More text of the same two styles, in any form that DATA takes."""
-    also_share: Share = 0.25
     vocabulary: Count = LIMIT
     """The corpus's words that are listed with the model. It writes others too."""
-    asked_words: Count = 3500
-    """The base is asked the style of this many words."""
-    trust_above: Share = 0.8
-    """A base that names fewer of the training sentences' styles has its verdict fitted to them."""
     check_samples: Count = 16
-    check_pairs: Count = 64
-    max_steps: Count = 500
-    adapter: LoraSettings = LoraSettings(rank=8, alpha=16)
-    restoring: Schedule = Schedule(
-        epochs=4, min_steps=60, batch=16, rate=2e-3, weight_decay=0.01, shortlist=0, checks=4
+    max_steps: Count = 400
+    example_share: Share = 0.35
+    """At most this share of what the student sees are example pairs. The rest are flips."""
+    teaching: TeachingSettings = TeachingSettings()
+    filter: FilterSettings = FilterSettings()
+    adapter: LoraSettings = LoraSettings(rank=16, alpha=32)
+    learning: Schedule = Schedule(
+        epochs=4,
+        min_steps=200,
+        batch=16,
+        rate=1e-3,
+        weight_decay=0.01,
+        shortlist=0,
+        checks=4,
+        patience=0,
     )
-    special_share: Share = 0.55
-    """In the second phase, this share of the pairs teaches adding words, or negating."""
-    adding: Schedule = Schedule(
-        epochs=1, min_steps=20, batch=16, rate=1e-3, weight_decay=0.01, shortlist=0, checks=1
-    )
-    search: RewriteSearchSettings = RewriteSearchSettings()
 
 
-class Restoring(Descent):
-    """The adapter learns to give back the real sentence."""
+class Example(NamedTuple):
+    source: str
+    rewrite: str
+    target: int
+
+
+class Learning(Descent):
+    """The student learns the pairs by likelihood."""
+
+    name = "learning"
 
     def __init__(
-        self, name: str, network: TrainableSeq2Seq, examples: Examples, settings: RewriteSettings
+        self, student: TrainableStudent, lessons: Lessons, task: Task, settings: RewriteSettings
     ) -> None:
-        self.name, self.first = name, name == RESTORING
-        schedule = settings.restoring if self.first else settings.adding
-        super().__init__(network.adapter, examples.task, schedule)
-        self.rewriter, self.examples, self.settings = network, examples, settings
-        self.special = 0.0 if self.first else settings.special_share
-        self.time_share = 1.0 if self.first else _SECOND_SHARE
-        self.limit(math.ceil(self.time_share * settings.max_steps))
-        self.parts = {**self.parts, "styles of words": examples}
-        self._pool: tuple[int, list[list[Pair]]] = (-1, [])
-
-    def start(self) -> None:
-        if self.first:
-            self.examples.consult(self.settings.trust_above)
-
-    def step(self, step: int, progress: float) -> dict[str, Any]:
-        pool, index = divmod(step - 1, _POOL)
-        if pool != self._pool[0]:
-            size, seed = self.schedule.batch, derive(self.task.seed, pool) + (not self.first)
-            pairs = self.examples.pairs(_POOL * size, self.special, seed)
-            lengths = [len(row) for row in self.rewriter.ids([written(p.real) for p in pairs])]
-            pairs = [pairs[i] for i in sorted(range(len(pairs)), key=lengths.__getitem__)]
-            batches = [pairs[start : start + size] for start in range(0, len(pairs), size)]
-            self._pool = pool, Random(seed).sample(batches, len(batches))
-        batches = self._pool[1]
-        return self.descend(self.nats(batches[index % len(batches)]).mean(), progress)
-
-    def nats(self, pairs: Sequence[Pair]) -> Tensor:
-        names = self.rewriter.styles
-        prompts = [
-            NEGATE.format(text=written(flip))
-            if style is None
-            else (ADD if neutral else FLIP).format(style=names[style], text=written(flip))
-            for flip, _, style, neutral in pairs
-        ]
-        return self.rewriter.nats(prompts, [written(pair.real) for pair in pairs])
+        super().__init__(student.adapter, task, settings.learning)
+        self.student, self.lessons, self.settings = student, lessons, settings
+        self.limit(settings.max_steps)
 
     @cached_property
-    def _held_out(self) -> list[Pair]:
-        return self.examples.held_out(self.settings.check_pairs, self.special)
+    def _pairs(self) -> tuple[list[Pair], list[Pair], list[Pair]]:
+        """The example pairs, the flips that pass the filter, and some more of those held out."""
+        passed = (flip for flip in self.lessons.flips if flip.passes(self.settings.filter))
+        flips = list(dict.fromkeys(flip.pair for flip in passed))
+        if not flips and not self.lessons.examples:
+            raise CatGANError(
+                "The teacher could not turn one of these styles into the other, so there is "
+                "nothing to learn from. Show it about eight example pairs, in a table with a "
+                "column for each style: ",
+                Option("set", "pairs=FILE"),
+            )
+        Random(self.task.seed).shuffle(flips)
+        held_out = min(_HELD_OUT, len(flips) // 10)
+        return self.lessons.examples, flips[held_out:], flips[:held_out]
+
+    @cached_property
+    def _batches(self) -> list[list[Example]]:
+        """One batch for each step. Pairs of similar length go together, which saves padding."""
+        rng, size = Random(self.task.seed), self.schedule.batch
+        pairs, flips, _ = self._pairs
+        total = self.steps * size
+        share = round(self.settings.example_share * total)
+        count = min(share, _MOST_REPEATS * 2 * len(pairs)) if flips else total
+        examples = _drawn(pairs, count, rng) + _drawn(flips, total - count, rng)
+        rng.shuffle(examples)
+        examples = [_varied(example, examples, rng) for example in examples]
+        batches = []
+        for start in range(0, total, _POOL * size):
+            pool = sorted(examples[start : start + _POOL * size], key=_length)
+            cut = [pool[first : first + size] for first in range(0, len(pool), size)]
+            batches += rng.sample(cut, len(cut))
+        return batches
+
+    def _loss(self, examples: list[Example]) -> Tensor:
+        sources, rewrites, targets = zip(*examples, strict=True)
+        return self.student.nats(sources, rewrites, targets).mean()
+
+    def step(self, step: int, progress: float) -> dict[str, Any]:
+        return self.descend(self._loss(self._batches[step - 1]), progress)
 
     @torch.no_grad()
     def check(self) -> Check:
-        loss = self.nats(self._held_out).mean().item()
+        """With too few flips to hold any out, the loss is that of the first batch."""
+        held_out = _both_ways(self._pairs[2]) or self._batches[0]
+        loss = self._loss(held_out).item()
         figures = check_transfer(self._rewritten, self.task, self.settings.check_samples)
-        return Check({"restoring": loss, **figures}, loss=loss)
+        return Check({"rewriting": loss, **figures}, loss=loss)
 
     def _rewritten(self, text: Encoded) -> list[list[int]]:
-        vocabulary, tokenizer, found = self.task.vocabulary, self.task.corpus.tokenizer, []
-        for ids, style in zip(text.ids.tolist(), text.categories.tolist(), strict=True):
-            source = Draft.of(ENGLISH.tokenize(as_written(vocabulary.decode(ids), tokenizer)))
-            search = RewriteSearch(self.rewriter, vocabulary, self.settings.search, 1 - style)
-            rewrite = written(search.rewrite([source])[0].words)
-            found.append(vocabulary.encode(tokenizer.tokenize(rewrite)))
-        return found
+        vocabulary, tokenizer = self.task.vocabulary, self.task.corpus.tokenizer
+        sources = [as_written(vocabulary.decode(ids), tokenizer) for ids in text.ids.tolist()]
+        rewrites = self.student.rewrite(sources, (1 - text.categories).tolist())
+        texts = (rewrite or source for rewrite, source in zip(rewrites, sources, strict=True))
+        return [vocabulary.encode(tokenizer.tokenize(text)) for text in texts]
+
+
+def _length(example: Example) -> int:
+    return len(example.source) + len(example.rewrite)
+
+
+def _both_ways(pairs: list[Pair]) -> list[Example]:
+    return [Example(pair[1 - target], pair[target], target) for pair in pairs for target in (0, 1)]
+
+
+def _drawn(pairs: list[Pair], count: int, rng: Random) -> list[Example]:
+    """`count` examples, with none repeated before all have been used."""
+    examples, drawn = _both_ways(pairs), list[Example]()
+    while len(drawn) < count:
+        drawn += rng.sample(examples, len(examples))
+    return drawn[:count]
+
+
+def _varied(example: Example, others: list[Example], rng: Random) -> Example:
+    """As people also type: with a second clause, in lower case, or with no full stop."""
+    texts, other = [example.source, example.rewrite], rng.choice(others)
+    fits = other.target == example.target and _length(example) + _length(other) < _JOINED_LENGTH
+    if fits and rng.random() < _JOINED_SHARE:
+        joint = rng.choice([", and ", " and ", ", "])
+        clauses = zip(texts, [other.source, other.rewrite], strict=True)
+        texts = [first.rstrip(".!") + joint + _uncapitalised(second) for first, second in clauses]
+    if rng.random() < _LOWER_CASE_SHARE:
+        texts = [text.lower() for text in texts]
+    if rng.random() < _NO_STOP_SHARE:
+        texts = [text.rstrip(".") for text in texts]
+    return Example(texts[0], texts[1], example.target)
+
+
+def _uncapitalised(text: str) -> str:
+    return text if text.startswith(("I ", "I'")) else text[0].lower() + text[1:]
 
 
 def plan(task: Task, settings: RewriteSettings) -> Plan:
-    if task.corpus.oracle or task.corpus.puzzle:
+    corpus, styles = task.corpus, task.categories
+    if corpus.oracle or corpus.puzzle:
         raise CatGANError("A pretrained model needs real text, and this corpus is synthetic.")
-    model, tokenizer, found = base.load(base.Base.named(settings.base), base.SEQ2SEQ)
-    shape = settings.adapter, settings.restoring.bfloat16
-    network = TrainableSeq2Seq(model.to(task.device), tokenizer, task.categories, *shape)
-    examples = Examples(network, task, settings.also, settings.also_share, settings.asked_words)
-    phases = [Restoring(name, network, examples, settings) for name in (RESTORING, ADDING)]
-    return Plan(network.adapter, list(phases), facts={"base": asdict(found)})
+    texts = [written_sentences(corpus, corpus.train)]
+    if settings.also:
+        texts.append(further_sentences(settings.also, styles))
+    pairs = read_pairs(Path(settings.pairs).expanduser(), tuple(styles)) if settings.pairs else []
+    model, tokenizer, loaded = base.load(base.Base.named(settings.base))
+    student = TrainableStudent(
+        model.to(task.device), tokenizer, styles, settings.adapter, settings.learning.bfloat16
+    )
+    lessons = Lessons(pairs)
+    phases = [
+        Teaching(student, lessons, texts, task, settings.teaching, settings.filter),
+        Learning(student, lessons, task, settings),
+    ]
+    return Plan(student.adapter, phases, facts={"base": asdict(loaded)})
 
 
 METHOD = Method({"compact": RewriteSettings()}, plan, "transfer", ARCHITECTURE, ARCHITECTURE)

@@ -8,10 +8,9 @@ from markupsafe import Markup
 
 from catgan.data.text.tokens import Tokenizer
 from catgan.data.text.user_text import as_ordinary_text
-from catgan.evaluation.transfer.outcome import CLEAR, Outcome, outcomes
+from catgan.evaluation.transfer.outcome import CLEAR, Assessor, Outcome
 from catgan.metrics.transfer import words_kept
 from catgan.models.catalogue import method_of
-from catgan.models.rewriters.verdicts import ENGLISH, Verdicts
 from catgan.models.transfer_model import Transfer, TransferModel
 from catgan.ui.views import markup
 from catgan.ui.views.colours import model_look
@@ -19,7 +18,7 @@ from catgan.ui.views.labels import model_label
 from catgan.ui.views.markup import parts
 
 ABOUT = {
-    "rewrite": "A pretrained model that rewrites each clause, and checks its own work.",
+    "rewrite": "A small pretrained model that a larger one taught to flip a sentence.",
     "edit": "Changes only the words that carry the style.",
     "cross-aligned": "After the paper. Squeezes the sentence into one vector and writes it anew.",
     "controlled": "After Hu et al. A VAE whose decoder must convince a classifier of the style.",
@@ -27,11 +26,6 @@ ABOUT = {
     "vae": "The paper's baseline. Both styles' vectors are pulled towards one prior.",
 }
 HTML = markup.macros("transfer")
-
-
-def marked(source: str, rewrite: str, tokenizer: Tokenizer) -> str:
-    """The rewrite, with new words highlighted and those it merely dropped struck out."""
-    return str(HTML.marked(_changes(source, rewrite, tokenizer)))
 
 
 def _changes(source: str, rewrite: str, tokenizer: Tokenizer) -> Iterator[tuple[str, str]]:
@@ -51,7 +45,7 @@ def _changes(source: str, rewrite: str, tokenizer: Tokenizer) -> Iterator[tuple[
 
 def _notes(records: list[Transfer]) -> Iterator[str]:
     for line, record in enumerate(records, 1):
-        place = f"Line {line}: " * (len(records) > 1)
+        place = f"Line {line}: " if len(records) > 1 else ""
         yield from (place + note for note in record["notes"] if record["source"].strip())
 
 
@@ -69,57 +63,47 @@ def laid_out(direction: str, cards: Mapping[str, str]) -> str:
     return str(HTML.rewrites(direction, cards.values()))
 
 
-class Opinion:
-    """What `reader`'s classifier makes of a text. It is flipped, unless `target` is given."""
+def direction(assessor: Assessor, chosen: bool) -> str:
+    """What the text reads as, and what it is rewritten as. The visitor may have `chosen` that."""
+    reader, logit = assessor.reader, assessor.source_logit
+    tip = f"Your text and every rewrite are judged by {reader.classifier}."
+    reading = None
+    if abs(logit) >= CLEAR and reader.can_read(assessor.source):
+        reading = parts.term(f"{reader.categories[logit > 0]} ({_chance(abs(logit))})", tip)
+    return HTML.direction(reading, tip, reader.categories[assessor.target], chosen)
 
-    def __init__(self, reader: TransferModel, text: str, target: str | None) -> None:
-        self.reader, self.text, self.chosen = reader, text, bool(target)
-        (self.logit,) = Verdicts(reader.style_logits, 1).margins([ENGLISH.tokenize(text)])
-        self.target = reader.style(target) if target else int(self.logit <= 0)
-        self.wanted, self.other = (reader.categories[i] for i in (self.target, 1 - self.target))
 
-    def direction(self) -> str:
-        style, size = self.reader.categories[self.logit > 0], abs(self.logit)
-        tip = f"Your text and every rewrite are judged by {self.reader.classifier}."
-        reading = parts.term(f"{style} ({_chance(size)})", tip) if size >= CLEAR else None
-        return HTML.direction(reading, tip, self.wanted, self.chosen)
+def rows(assessor: Assessor, model: TransferModel, records: list[Transfer]) -> list[str]:
+    """The rows of a model's card: its rewrite, the verdict on it, and any notes."""
+    tokenizer, lines = model.manifest.tokenizer, [r for r in records if r["source"].strip()]
+    outcome = assessor.outcome(model, "\n".join(line["text"] for line in records))
+    tokens = [token for line in lines for token in line["tokens"]]
+    share = words_kept(tokenizer.tokenize(assessor.source), tokens)
+    kept = parts.term(f"{share:.0%} kept", "The share of your words kept.")
+    notes = list(_notes(records))
+    if outcome.kind == "clause left":
+        old_style = model.categories[1 - assessor.target]
+        notes.insert(0, f"“{outcome.clause}” still reads as {old_style}.")
+    return [
+        HTML.rewrite(_changes(line["source"], line["text"], tokenizer) for line in lines),
+        _badge(assessor, outcome) + parts.badge(kept),
+        *map(parts.note, notes),
+    ]
 
-    def cards(self, models: Mapping[str, TransferModel]) -> dict[str, str]:
-        found = [model.transfer(self.text, self.wanted, self.other) for model in models.values()]
-        texts = ["\n".join(record["text"] for record in lines) for lines in found]
-        pairs = list(zip(models.values(), texts, strict=True))
-        judged = outcomes(self.reader, as_ordinary_text(self.text), self.target, pairs)
-        return {
-            name: card(name, *self._rows(name, models[name], lines, outcome))
-            for name, lines, outcome in zip(models, found, judged, strict=True)
-        }
 
-    def _rows(
-        self, name: str, model: TransferModel, lines: list[Transfer], outcome: Outcome
-    ) -> Iterator[str]:
-        tokenizer, records = model.manifest.tokenizer, [r for r in lines if r["source"].strip()]
-        share = words_kept(tokenizer.tokenize(self.text), [t for r in records for t in r["tokens"]])
-        yield HTML.rewrite(_changes(r["source"], r["text"], tokenizer) for r in records)
-        kept = parts.term(f"{share:.0%} kept", "The share of your words kept.")
-        yield self._badge(outcome) + parts.badge(kept)
-        if outcome.kind == "clause left":
-            yield parts.note(f"“{outcome.culprit}” still reads as {self.other}.")
-        yield from map(parts.note, _notes(lines))
-        if method_of(name) == "cross-aligned":
-            again = model.transfer(self.text, self.other, self.other)
-            yield HTML.reconstruction(" ".join(record["text"] for record in again))
-
-    def _badge(self, outcome: Outcome) -> Markup:
-        odds = f"It has a {_chance(outcome.margin)} chance of being {self.wanted}, by "
-        odds += f"{self.reader.classifier}."
-        unread = f"The classifier does not know “{outcome.culprit}”, which is still there."
-        label, tip = {
-            "flipped": (f"✓ now {self.wanted}", f"{odds} That does not say that it makes sense."),
-            "unchanged": ("✗ unchanged", "The model changed nothing."),
-            "unknown word": ("✗ a word unknown", f"The model does not know “{outcome.culprit}”."),
-            "clause left": ("✗ a clause left", f"A part of it is still {self.other}."),
-            "not flipped": (f"✗ still {self.other}", odds),
-            "unclear": ("? cannot tell", unread if outcome.culprit else odds),
-        }[outcome.kind]
-        kind = {"✓": "agrees", "✗": "disagrees"}.get(label[0], "")
-        return parts.badge(parts.term(label, tip), kind)
+def _badge(assessor: Assessor, outcome: Outcome) -> Markup:
+    reader, target = assessor.reader, assessor.target
+    new, old = reader.categories[target], reader.categories[1 - target]
+    odds = f"It has a {_chance(outcome.margin)} chance of being {new}, by {reader.classifier}."
+    label, tip = {
+        "flipped": (f"✓ now {new}", odds),
+        "unreadable": ("? cannot read it", "The models do not know this text's language or words."),
+        "nothing to flip": ("? nothing to flip", f"Your text already reads as {new}."),
+        "unchanged": ("✗ unchanged", "The model changed nothing."),
+        "not flipped": (f"✗ still {old}", odds),
+        "clause left": ("✗ a clause left", f"A part of it is still {old}."),
+        "strayed": ("✗ meaning lost", "It seems to have lost the subject, or to make no sense."),
+        "unclear": ("? cannot tell", f"{odds} A tick needs more evidence than that."),
+    }[outcome.kind]
+    style = {"✓": "agrees", "✗": "disagrees"}.get(label[0], "")
+    return parts.badge(parts.term(label, tip), style)
