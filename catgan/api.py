@@ -17,7 +17,7 @@ from catgan.augmenting.result import Augmented
 from catgan.data import loading
 from catgan.data.corpus import Corpus
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError, Option, whole_number
+from catgan.errors import CatGANError, Message, Option, whole_number
 from catgan.evaluation import generators, results
 from catgan.evaluation.equal_diversity import choose_rule
 from catgan.evaluation.pretrained import Measures
@@ -62,7 +62,7 @@ def train(
     threads: int | None = None,
     progress: bool = True,
     show: Callable[[str], None] = logger.info,
-    warn: Callable[[str], None] = logger.warning,
+    warn: Callable[[Message], None] = logger.warning,
     began: float | None = None,
     **reading: Any,
 ) -> Model:
@@ -70,11 +70,11 @@ def train(
 
     `start` is the command's `--from`, and `changes` its `--set`. With `evaluate`, the model is
     measured briefly and the result is stored with it. `show` is given the account of what was read
-    and the evaluation's table, and `warn` each sign that the model failed to learn. `minutes`
-    count from `began`, a value of `time.monotonic()` that is by default the present.
+    and the evaluation's table, and `warn` each sign of too little time or of a failure to learn.
+    `minutes` count from `began`, a value of `time.monotonic()` that is by default the present.
     """
     _use_threads(threads)
-    trained = training.train(
+    return training.train(
         data,
         _reading(data, reading),
         out,
@@ -85,15 +85,11 @@ def train(
         device=device,
         evaluate=evaluate,
         show=show,
+        warn=warn,
         changes=run.with_base(changes, preset, method, base),
         seed=seed,
         progress=progress,
     )
-    if trained.evaluation:
-        show(trained.evaluation)
-    for warning in trained.warnings:
-        warn(warning)
-    return trained.model
 
 
 def evaluate(

@@ -79,7 +79,7 @@ def train(
 
     tune_process(threads)
     show = partial(print, end="\n\n", file=sys.stderr if json else sys.stdout, flush=True)
-    warnings: list[str | Message] = []
+    warnings: list[Message] = []
     try:
         with options.errors_as_json(json):
             model = catgan.train(

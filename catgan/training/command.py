@@ -4,7 +4,7 @@ import errno
 import logging
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,15 +28,6 @@ from catgan.training.state import STATE, RunState
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Trained:
-    model: TextGenerator | TransferModel
-    evaluation: str
-    """The model's figures as a table, or empty if it was not measured."""
-    warnings: list[Message]
-    """That the minutes were too few, or that the model failed to learn."""
-
-
 def train(
     data: Corpus | str | Path,
     reading: Reading,
@@ -48,12 +39,13 @@ def train(
     start: Checkpoint | None,
     device: str,
     evaluate: bool,
-    show: Callable[[str], None] = logger.info,
+    show: Callable[[str], None],
+    warn: Callable[[Message], None],
     **options: Any,
-) -> Trained:
+) -> TextGenerator | TransferModel:
     """Train a model on DATA, or resume the run that is in its folder.
 
-    `show` is given the account of what was read. `options` are those of `run.train`.
+    `catgan.train` describes the arguments. `options` are those of `run.train`.
     """
     method, preset = run.choose(method, preset)
     tokenizer = start.manifest.tokenizer if start else None
@@ -84,13 +76,17 @@ def train(
     try:
         checkpoint = run.train(corpus, folder(corpus.name), method, preset, **options)
         model = open_model(_with_minutes(checkpoint, budget.minutes), device)
-        warnings = list(filter(None, [budget.warning, outcome.diagnosis(model, corpus)]))
+        diagnosis = outcome.diagnosis(model, corpus)
         table = after_training.evaluate(model, corpus, budget.for_evaluation()) if evaluate else ""
     except OSError as error:
         raise _explain_full_disk(error, folder(corpus.name)) from None
-    if evaluate and not table:
+    if table:
+        show(table)
+    elif evaluate:
         logger.warning("No time was left to measure the model. Use: catgan evaluate MODEL DATA")
-    return Trained(model, table, warnings)
+    for warning in filter(None, [budget.warning, diagnosis]):
+        warn(warning)
+    return model
 
 
 def _announce(loaded: Loaded, show: Callable[[str], None]) -> None:

@@ -15,10 +15,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import gradio as gr
-
-from catgan.errors import CatGANError
-
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 KEY_FILE = "owner-key"
@@ -54,10 +50,6 @@ class Access:
         host = host or os.environ.get("GRADIO_SERVER_NAME", LOOPBACK[0])
         self.local = host.strip("[]") in LOOPBACK and not share and not on_a_space()
         return share
-
-    def check(self, request: gr.Request) -> None:
-        if not (self.local and looks_direct(request.headers)):
-            raise CatGANError(REFUSAL)
 
 
 class OwnerKey:

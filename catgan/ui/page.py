@@ -81,10 +81,10 @@ def build(catalogue: Catalogue | None = None) -> Page:
     # Gradio otherwise summarises its last 10,000 events after every event, analytics or not.
     os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "100")
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000")
-    return Page(_blocks(public, sessions, jobs, access), sessions, jobs, access, catalogue)
+    return Page(_blocks(public, sessions, jobs), sessions, jobs, access, catalogue)
 
 
-def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs, access: Access) -> gr.Blocks:
+def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs) -> gr.Blocks:
     """The tabs and the API, for the owner or for visitors: the catalogue says which."""
 
     def place_of(model: str) -> str:
@@ -119,7 +119,7 @@ def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs, access: Access
                 scores.build(catalogue, sessions, tab)
             with gr.Tab("Train", id="train", visible=not on_a_space()) as tab:
                 if catalogue.is_owners:
-                    train.build(catalogue, jobs, access, tab)
+                    train.build(catalogue, jobs, tab)
                 else:
                     controls.html(markup.notice(REFUSAL), elem_id="train-message")
                     tab.select(None, js="() => catganAddress.go('train')", **IN_BROWSER)
@@ -162,7 +162,7 @@ def start(page: Page, host: str | None = None, port: int | None = None, share: b
     app_options: dict[str, Any] = {"routes": rate.routes(page.sessions)}
     owners = None
     if page.access.local:
-        page.owners_blocks = _blocks(page.catalogue, page.sessions, page.jobs, page.access)
+        page.owners_blocks = _blocks(page.catalogue, page.sessions, page.jobs)
         page.owners_key = OwnerKey(paths.home() / KEY_FILE)
         app = _owners_app(page.owners_blocks, page.sessions)
         owners = OwnersSide(app, page.owners_key)

@@ -6,7 +6,6 @@ import threading
 import uuid
 import zipfile
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
@@ -18,7 +17,7 @@ from catgan.data.loading import load
 from catgan.errors import CatGANError, Message, Option
 from catgan.training import process
 from catgan.training.process import command_line
-from catgan.ui.access import Access
+from catgan.ui.access import Access, looks_direct
 from catgan.ui.scratch import Scratch
 from catgan.ui.tabs import runs
 from catgan.ui.tabs import upload as upload_part
@@ -28,21 +27,20 @@ from tests.ui.browsing import choose, open_tab, unfold
 
 
 @pytest.mark.parametrize(
-    ("host", "share", "headers"),
-    [
-        (None, True, {}),
-        ("0.0.0.0", False, {}),
-        (None, False, {"host": "cats.example"}),
-        (None, False, {"x-forwarded-for": "192.0.2.1"}),
-    ],
+    ("host", "share", "local"),
+    [(None, False, True), (None, True, False), ("0.0.0.0", False, False)],
 )
-def test_a_shared_page_refuses_to_train(host, share, headers):
-    access, direct = Access(), {"host": "127.0.0.1:7860"}
-    access.settle(None, False)
-    access.check(SimpleNamespace(headers=direct))
+def test_a_shared_page_has_no_owners_side(host, share, local):
+    access = Access()
     access.settle(host, share)
-    with pytest.raises(CatGANError, match="your own computer"):
-        access.check(SimpleNamespace(headers=direct | headers))
+    assert access.local == local
+
+
+@pytest.mark.parametrize("headers", [{"host": "cats.example"}, {"x-forwarded-for": "192.0.2.1"}])
+def test_a_request_through_a_proxy_is_not_direct(headers):
+    direct = {"host": "127.0.0.1:7860"}
+    assert looks_direct(direct)
+    assert not looks_direct(direct | headers)
 
 
 def test_another_encoding_reads_the_columns_again(page, corpus, tmp_path):

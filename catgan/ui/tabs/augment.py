@@ -6,10 +6,10 @@ from typing import Any
 import gradio as gr
 
 from catgan.augmenting.job import AugmentJob
-from catgan.errors import CatGANError, Message, whole_number
+from catgan.errors import CatGANError, whole_number
 from catgan.ui import controls
 from catgan.ui.tabs.upload import Updates, Upload
-from catgan.ui.views import augmented, markup, training
+from catgan.ui.views import augmented, markup
 
 MAX_EACH = 500
 _LABEL = "New sentences a category"
@@ -57,9 +57,7 @@ class Augmenting:
         job, status = self.job, ""
         busy = bool(job and job.record is None)  # Read first, so that the end is always shown.
         if job and (busy or not file or self.upload.scratch.uploaded(file) == job.upload):
-            error = (job.record or {}).get("error_parts")
-            status = markup.note(f"From {job.upload.name}:")
-            status += training.notice(Message.from_json(error)) if error else augmented.status(job)
+            status = markup.note(f"From {job.upload.name}:") + augmented.status(job)
         return {
             self.status: status,
             self.start_button: gr.update(visible=not busy),

@@ -10,7 +10,6 @@ from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
 from catgan.training.jobs import Jobs
 from catgan.ui import controls
-from catgan.ui.access import Access
 from catgan.ui.address import Address
 from catgan.ui.scratch import Scratch
 from catgan.ui.tabs.augment import Augmenting
@@ -26,7 +25,7 @@ _LEAD = (
 )
 
 
-def build(catalogue: Catalogue, jobs: Jobs, _access: Access, tab: gr.Tab) -> None:
+def build(catalogue: Catalogue, jobs: Jobs, tab: gr.Tab) -> None:
     scratch = Scratch(controls.html(markup.lead(_LEAD)).GRADIO_CACHE)
     address = Address("train", tab, lambda link: link.read("run", None, lambda run: run or None))
     upload = Upload(scratch)

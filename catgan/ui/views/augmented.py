@@ -6,9 +6,9 @@ from markupsafe import Markup
 from catgan.augmenting.job import AugmentJob
 from catgan.augmenting.report import accuracy_table, headline
 from catgan.data.spreadsheet import unguarded
-from catgan.ui.views import markup
+from catgan.errors import Message
+from catgan.ui.views import markup, training
 from catgan.ui.views.markup import parts
-from catgan.ui.views.options import in_page_words
 
 _HTML = markup.macros("train")
 _SHOWN, _CATEGORIES = 2, 10
@@ -18,7 +18,7 @@ def status(job: AugmentJob) -> str:
     if (record := job.record) is None:
         return str(_HTML.writing(*job.progress()))
     if "error" in record:
-        return markup.notice(in_page_words(record["error"])[1])
+        return training.notice(Message.from_json(record["error_parts"]))
     shown = [parts.notice(warning) for warning in record["warnings"]]
     if usefulness := record["usefulness"]:
         accuracies = accuracy_table(usefulness)

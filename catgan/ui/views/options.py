@@ -58,9 +58,8 @@ _OFFERED_AS = {
 }
 
 
-def in_page_words(message: Message | str) -> tuple[str | None, str]:
+def in_page_words(message: Message) -> tuple[str | None, str]:
     """The first option that a message advises, and its text with controls in place of options."""
-    message = Message(message)
     advised = [_OFFERED_AS.get(option, option).name for option in message.options]
     return advised[0] if advised else None, message.worded(_control_name)
 
