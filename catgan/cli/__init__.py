@@ -12,14 +12,12 @@ import typer
 from catgan.cli import (
     augment,
     bench,
-    compare,
     data,
-    evaluate,
     experiment,
     inspect,
+    measuring,
     models,
     publish,
-    score,
     serve,
     study,
     train,
@@ -43,9 +41,9 @@ app.command()(data.data)
 app.command()(inspect.inspect)
 app.command()(train.train)
 app.command()(augment.augment)
-app.command()(evaluate.evaluate)
-app.command()(score.score)
-app.command()(compare.compare)
+app.command()(measuring.evaluate)
+app.command()(measuring.score)
+app.command()(measuring.compare)
 app.command()(experiment.experiment)
 app.command()(models.ship)
 app.command()(serve.serve)

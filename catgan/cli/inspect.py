@@ -10,6 +10,7 @@ def inspect(data: Data, reading: Reading, json: Json = False) -> None:
     """Show what training would see of DATA, and what would be dropped."""
     from catgan.data import inspection, summary
     from catgan.data.loading import load
+    from catgan.evaluation.formats import Table, render
 
     with errors_as_json(json):
         report = inspection.inspect(load(data, reading))
@@ -18,7 +19,7 @@ def inspect(data: Data, reading: Reading, json: Json = False) -> None:
         return
     if report["files"]:
         print(summary.account_text(report), end="\n\n")
-    print(printing.table(summary.HEADER, summary.category_rows(report)), end="\n\n")
+    print(render([Table("", summary.HEADER, summary.category_rows(report))]), end="\n\n")
     print(printing.facts(summary.facts(report)))
     for warning in report["warnings"]:
         print(f"\nNote: {warning}")

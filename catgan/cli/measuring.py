@@ -1,10 +1,27 @@
-"""What `evaluate`, `score` and `compare` share: their options, and printing their result."""
+"""`catgan evaluate`, `score` and `compare`."""
 
+from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from catgan.cli.options import print_json
+import catgan
+from catgan.cli.options import (
+    Data,
+    Device,
+    Epsilon,
+    Force,
+    Format,
+    Json,
+    MinP,
+    Model,
+    Threads,
+    TopP,
+    print_json,
+    reads_data,
+)
+from catgan.data.reading import Reading
 from catgan.errors import CatGANError
 
 if TYPE_CHECKING:
@@ -29,7 +46,7 @@ BestRule = Annotated[
 ]
 
 
-def prepare(form: str | None, json: bool, threads: int | None) -> None:
+def _prepare(form: str | None, json: bool, threads: int | None) -> None:
     """Refuse a wrong `--format` before any long work, and set the number of threads."""
     from catgan.device import tune_process
     from catgan.evaluation.formats import check_format
@@ -39,7 +56,7 @@ def prepare(form: str | None, json: bool, threads: int | None) -> None:
     tune_process(threads)
 
 
-def show(
+def _show(
     evaluation: "Evaluation | TransferEvaluation", name: str, form: str | None, json: bool
 ) -> None:
     """Print the evaluation of the system that is called `name`."""
@@ -52,3 +69,151 @@ def show(
         print(f"{name}\n{report.text(evaluation)}")
     else:
         print(formats.render(report.tables(evaluation, name), form))
+
+
+@reads_data
+def evaluate(
+    model: Model,
+    data: Data,
+    reading: Reading,
+    temperatures: Annotated[
+        list[float] | None, Option("-t", "--temperature", help="Default: 1. May be repeated.")
+    ] = None,
+    sweep: Annotated[bool, Option("--sweep", help="17 temperatures from 0.3 to 1.5.")] = False,
+    samples: Samples = 2000,
+    seed: int = 0,
+    split: Split = "test",
+    save: Annotated[
+        bool | None,
+        Option(help="Store the result with the model. Default: yes, if it is a model of your own."),
+    ] = None,
+    pretrained: Pretrained = False,
+    systems: Systems = False,
+    json: Json = False,
+    device: Device = "auto",
+    threads: Threads = None,
+    min_p: MinP = 0.0,
+    top_p: TopP = 1.0,
+    epsilon: Epsilon = 0.0,
+    best_rule: BestRule = False,
+    form: Format = None,
+) -> None:
+    """Measure a generator's quality and diversity, or a transfer model's accuracy and BLEU."""
+
+    _prepare(form, json, threads)
+    evaluation = catgan.evaluate(
+        model,
+        data,
+        temperatures or (),
+        sweep=sweep,
+        samples=samples,
+        seed=seed,
+        split=split,
+        save=save,
+        pretrained=pretrained,
+        systems=systems,
+        min_p=min_p,
+        top_p=top_p,
+        epsilon=epsilon,
+        best_rule=best_rule,
+        device=device,
+        progress=True,
+        **asdict(reading),
+    )
+    _show(evaluation, model, form, json)
+
+
+@reads_data
+def score(
+    file: Annotated[
+        Path,
+        Argument(
+            metavar="FILE",
+            help="A table of category and text, with source for rewrites and temperature for a "
+            "curve; lines of a category, a tab and the text; one rewrite a line, in the test's "
+            "order; or a folder with such a STYLE.txt for each style. --encoding is for FILE only.",
+        ),
+    ],
+    data: Data,
+    reading: Reading,
+    name: Annotated[str | None, Option(help="The system's name. Default: the file's.")] = None,
+    save: Annotated[bool, Option("--save", help="Keep it for the page and for compare.")] = False,
+    force: Force = False,
+    samples: Samples = 2000,
+    seed: int = 0,
+    split: Split = "test",
+    pretrained: Pretrained = False,
+    systems: Systems = False,
+    form: Format = None,
+    json: Json = False,
+    threads: Threads = None,
+) -> None:
+    """Measure any system's sentences or rewrites, just as evaluate measures a model's."""
+    from catgan.evaluation.outside import scoring
+
+    _prepare(form, json, threads)
+    system = scoring.score(
+        file,
+        data,
+        reading,
+        name=name,
+        samples=samples,
+        seed=seed,
+        split=split,
+        pretrained=pretrained,
+        systems=systems,
+        save=save,
+        force=force,
+    )
+    _show(system.evaluation, system.name, form, json)
+
+
+@reads_data
+def compare(
+    data: Data,
+    models: Annotated[
+        list[str],
+        Argument(metavar="MODEL...", help="Models, files as score takes, or names that it saved."),
+    ],
+    controls: Annotated[list[str], Option("--control", help="What to beat. May be repeated.")],
+    reading: Reading,
+    draws: Annotated[int, Option(help="Draws of samples to average.")] = 6,
+    samples: Samples = 2000,
+    seed: int = 0,
+    split: Split = "test",
+    pretrained: Pretrained = False,
+    json: Json = False,
+    device: Device = "auto",
+    threads: Threads = None,
+    min_p: MinP = 0.0,
+    top_p: TopP = 1.0,
+    epsilon: Epsilon = 0.0,
+    best_rule: BestRule = False,
+    form: Format = None,
+) -> None:
+    """Set systems against controls: samples at equal diversity, or rewrites sentence by sentence.
+
+    A truncation rule adds a second row for each control that is a generator.
+    """
+    from catgan.evaluation import against_controls, formats, report
+    from catgan.models.decoding.truncation import Truncation
+
+    _prepare(form, json, threads)
+    comparison = against_controls.compare(
+        data,
+        reading,
+        models,
+        controls,
+        draws=draws,
+        samples=samples,
+        seed=seed,
+        split=split,
+        pretrained=pretrained,
+        truncation=Truncation(top_p, min_p, epsilon),
+        best_rule=best_rule,
+        device=device,
+    )
+    if json:
+        print_json(comparison.as_json(), indent=1)
+    else:
+        print(formats.render(report.comparison_tables(comparison), form))
