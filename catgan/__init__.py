@@ -17,7 +17,8 @@ __version__ = "0.1.0"
 
 def load(model: str | Path, device: str = "auto") -> "TextGenerator | TransferModel":
     """Load a shipped model by name, such as `yelp/catgan`, or a checkpoint folder."""
-    from catgan.models.catalogue import find, open_model  # noqa: PLC0415 - torch is slow to import
+    from catgan.models.opening import open_model  # noqa: PLC0415 - torch is slow to import
+    from catgan.storage.finding import find  # noqa: PLC0415 - torch is slow to import
 
     return open_model(find(model), device)
 

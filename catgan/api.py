@@ -26,12 +26,12 @@ from catgan.evaluation.scoring_data import ScoringData
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.evaluation.transfer import scoring
 from catgan.evaluation.transfer.results import TransferEvaluation
-from catgan.models.catalogue import find
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
 from catgan.settings import parse
 from catgan.storage.checkpoint import Checkpoint
+from catgan.storage.finding import find
 from catgan.training import command as training
 from catgan.training import run
 from catgan.training.budget import Budget

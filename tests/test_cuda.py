@@ -8,7 +8,7 @@ from catgan import paths
 from catgan.data.puzzles import Puzzle
 from catgan.evaluation.generators import evaluate
 from catgan.methods.mle import Likelihood
-from catgan.models.catalogue import scan
+from catgan.storage.finding import scan
 from catgan.training import loop
 from catgan.training.run import train
 from tests import toy

@@ -16,8 +16,9 @@ import catgan
 from catgan.cli import app
 from catgan.data.reading import Reading
 from catgan.evaluation.results import stored
-from catgan.models import catalogue
-from catgan.models.text_generator import TextGenerator, Written
+from catgan.models import catalogue, opening
+from catgan.models.text_generator import DecodedSentence, TextGenerator
+from catgan.storage.finding import find
 from catgan.study.create import create
 from catgan.ui.tabs import generate, temperature
 from tests import toy
@@ -104,7 +105,7 @@ def test_recorded_commands_remake_a_model_and_its_start(corpus, run, home, monke
     second = catgan.train("data/toy", "elsewhere/b", start=first, changes=changes)
     run(*shlex.split(second.manifest.training["from"]["command"])[1:], "--no-evaluate")
     again = json.loads(run(*shlex.split(second.manifest.command)[1:], "--no-evaluate", "--json"))
-    digest = catalogue.find(again["folder"]).weights_digest
+    digest = find(again["folder"]).weights_digest
     assert digest == second.checkpoint.weights_digest != first.checkpoint.weights_digest
 
 
@@ -116,7 +117,9 @@ class Parrot(TextGenerator):
 
     def write(self, categories, n, how):
         yield [
-            Written(self.line(c), [0.0] * 5, 0.0, 6, [[]] * 5) for c in categories for _ in range(n)
+            DecodedSentence(self.line(c), [0.0] * 5, 0.0, 6, [[]] * 5)
+            for c in categories
+            for _ in range(n)
         ]
 
     def score(self, text):
@@ -130,7 +133,7 @@ class Parrot(TextGenerator):
 
 def test_evaluation_studies_and_the_page_need_only_the_interface(trained, corpus, monkeypatch):
     checkpoint = trained("mle")
-    monkeypatch.setitem(catalogue.ARCHITECTURES, "relational-memory", lambda c, device: Parrot(c))
+    monkeypatch.setitem(opening.ARCHITECTURES, "relational-memory", lambda c, device: Parrot(c))
     models = catalogue.Catalogue([checkpoint])
     name, parrot = models.name_of(checkpoint.folder), catgan.load(checkpoint.folder)
     figures = catgan.evaluate(parrot, corpus, samples=20).figures

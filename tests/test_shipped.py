@@ -16,9 +16,9 @@ from catgan.evaluation.transfer.results import fullest
 from catgan.evaluation.transfer.scoring import evaluate
 from catgan.methods.registry import METHODS
 from catgan.metrics.figures import overall
-from catgan.models.catalogue import find, scan
-from catgan.models.text_generator import Sampling
+from catgan.models.text_generator import SamplingOptions
 from catgan.settings import flatten, override, parse
+from catgan.storage.finding import find, scan
 
 CORPORA = ("yelp", "amazon", "clinc", "news", "mr")
 NAMES = [f"{corpus}/{method}" for corpus in CORPORA for method in ("mle", "catgan")]
@@ -30,7 +30,7 @@ RIVALS += [f"news/{method}" for method in ("seqgan", "rankgan", "leakgan", "relg
 @pytest.mark.parametrize("name", NAMES)
 def test_fresh_samples_reach_the_floors_and_bear_out_the_stored_figures(name):
     model = catgan.load(name, "cpu")
-    drawn = samples_of(model, 300 // len(model.categories), Sampling(1.0, seed=1))
+    drawn = samples_of(model, 300 // len(model.categories), SamplingOptions(1.0, seed=1))
     terms = judge_terms(model.checkpoint.judge, drawn.sentences) | surprise_terms(drawn, 1)
     fresh, stored = overall(terms, drawn.sentences, 200, 0), widest(model.checkpoint).nearest(1.0)
     assert fresh["unique"].high >= 0.9

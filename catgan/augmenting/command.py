@@ -20,11 +20,12 @@ from catgan.data.reading import Reading
 from catgan.data.sources import Row
 from catgan.device import choose_device
 from catgan.errors import CatGANError, whole_number
-from catgan.models.catalogue import find, open_generator
+from catgan.models.opening import open_generator
 from catgan.models.pretrained.base import DEFAULT, READER
-from catgan.models.pretrained.reader import Reader
+from catgan.models.pretrained.reader import TextEncoder
 from catgan.models.text_generator import TextGenerator
 from catgan.seeds import MAX_SEED
+from catgan.storage.finding import find
 
 MAX_EACH, MAX_NEW = 2000, 20_000
 _ATTEMPTS = 12
@@ -69,7 +70,7 @@ def augment(
         writer = ModelWriter(examples, model, seed)
     else:
         writer = FewShotWriter(examples, str(base or DEFAULT), seed, device)
-    pool = _CandidatePool(examples, Reader(str(reader or READER), choose_device(device)))
+    pool = _CandidatePool(examples, TextEncoder(str(reader or READER), choose_device(device)))
     _write(pool, writer, n, progress)
 
     kept, dropped = pool.label_check.select(pool.candidates, pool.vectors, n)
@@ -95,7 +96,7 @@ def augment(
 class _CandidatePool:
     """The candidates that are new, whoever wrote them, with their sentence embeddings."""
 
-    def __init__(self, examples: Examples, reader: Reader) -> None:
+    def __init__(self, examples: Examples, reader: TextEncoder) -> None:
         self.examples, self.reader = examples, reader
         self.example_vectors = self.embed(examples.texts)
         every_row = np.ones(len(examples.texts), bool)

@@ -18,12 +18,12 @@ from catgan.data.names import name_key
 from catgan.data.text.tokens import Tokenizer
 from catgan.device import choose_device
 from catgan.errors import CatGANError
-from catgan.models.decoding.subword_batch import Manner, SubwordBatch
+from catgan.models.decoding.subword_batch import BatchOptions, SubwordBatch
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.pretrained.adapter import WRITABLE, AdapterSettings
 from catgan.models.pretrained.base import Base
 from catgan.models.pretrained.serving import ServedGenerator, shared_base
-from catgan.models.text_generator import Sampling, TextGenerator
+from catgan.models.text_generator import SamplingOptions, TextGenerator
 from catgan.seeds import derive
 
 BATCH = 48
@@ -80,7 +80,9 @@ class FewShotWriter:
         padded = ([end] * (width - len(row)) + row for row in prompts)
         generator.prompts = torch.tensor([self.subwords.beginning + row for row in padded])
         keys = [(seed, row % _PROMPTS, row) for row in range(BATCH)]
-        batch = SubwordBatch(Manner(generator, truncation=TRUNCATION), keys, [TEMPERATURE] * BATCH)
+        batch = SubwordBatch(
+            BatchOptions(generator, truncation=TRUNCATION), keys, [TEMPERATURE] * BATCH
+        )
         batch.finished()
         return [
             Candidate(
@@ -109,7 +111,9 @@ class ModelWriter:
         self.names = [spellings[name_key(name)] for name in examples.categories]
 
     def write(self, category: int, turn: int) -> list[Candidate]:
-        sampling = Sampling(TEMPERATURE, derive(self.seed, turn) % 2**31, truncation=TRUNCATION)
+        sampling = SamplingOptions(
+            TEMPERATURE, derive(self.seed, turn) % 2**31, truncation=TRUNCATION
+        )
         drawn = self.model.generate(self.names[category], BATCH, sampling)
         return [Candidate(sentence.sample["text"], category) for sentence in drawn]
 

@@ -19,8 +19,10 @@ from catgan.data.corpus import Corpus, Split
 from catgan.device import describe, fast_products
 from catgan.evaluation.generators import evaluate
 from catgan.metrics.bleu import bleu as sentence_bleu
-from catgan.models.catalogue import Catalogue, corpus_of, find, open_generator, open_transfer
+from catgan.models.catalogue import Catalogue
+from catgan.models.opening import open_generator, open_transfer
 from catgan.models.pretrained_model import PretrainedModel
+from catgan.storage.finding import corpus_of, find
 
 ADAPTER, REWRITER = "yelp/mle-lm", "yelp/rewrite"
 SENTENCE_WORDS = (14, 15)

@@ -14,9 +14,9 @@ from catgan.methods.base import Plan, Task
 from catgan.methods.catgan.method import CatGAN
 from catgan.methods.catgan.reference import ReferenceEvolution
 from catgan.methods.registry import METHODS
-from catgan.models.catalogue import find
 from catgan.models.generator_model import GeneratorModel
 from catgan.settings import override
+from catgan.storage.finding import find
 from catgan.storage.judge import Judge
 
 Changes = Mapping[str, Any] | None

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from catgan.benchmark.measuring import Figures, percentiles, seconds
 from catgan.benchmark.models import ADAPTER, REWRITER, SENTENCE_WORDS, of_length, texts_to_rewrite
 from catgan.benchmark.server import SMALL_MODEL, Server
-from catgan.models.catalogue import Catalogue, corpus_of
+from catgan.models.catalogue import Catalogue
+from catgan.storage.finding import corpus_of
 from catgan.ui.tabs.temperature import samples_view
 
 _STAGES = 5

@@ -42,12 +42,15 @@ def sample(
 ) -> None:
     """Write sentences, one a line: the category, a tab and the text."""
     from catgan.device import tune_process
-    from catgan.models.catalogue import find, open_generator
     from catgan.models.decoding.truncation import Truncation
-    from catgan.models.text_generator import Sampling
+    from catgan.models.opening import open_generator
+    from catgan.models.text_generator import SamplingOptions
+    from catgan.storage.finding import find
 
     tune_process(threads)
-    options = Sampling(temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon))
+    options = SamplingOptions(
+        temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon)
+    )
     for sentence in open_generator(find(model), device).generate(category, n, options):
         if json:
             print_json(sentence.sample)
@@ -62,9 +65,10 @@ def fetch(
     ] = None,
 ) -> None:
     """Download the pretrained models' bases and the page's screen, and print their folders."""
-    from catgan.models.catalogue import Catalogue, find
+    from catgan.models.catalogue import Catalogue
     from catgan.models.pretrained.base import base_of
     from catgan.serving.screening import ENCODER
+    from catgan.storage.finding import find
 
     if models:
         bases = [base_of(find(model)) for model in models]
@@ -80,6 +84,6 @@ def ship(
     force: Force = False,
 ) -> None:
     """Copy a trained model to checkpoints/CORPUS/METHOD, where every visitor can use it."""
-    from catgan.models import catalogue
+    from catgan.storage import finding
 
-    print(catalogue.ship(catalogue.find(model), to, force))
+    print(finding.ship(finding.find(model), to, force))

@@ -30,8 +30,8 @@ def push(
     force: Force = False,
 ) -> None:
     """Upload a model and its card to the Hub, without its logged sentences or its judge."""
-    from catgan.models.catalogue import find
     from catgan.publishing.model import push
+    from catgan.storage.finding import find
 
     checkpoint = find(model)
     _login()
@@ -70,9 +70,9 @@ def deploy(
 ) -> None:
     """Put the page on a Hugging Face Space, or update it."""
     from catgan import hub
-    from catgan.models.catalogue import find
     from catgan.publishing import bundle
     from catgan.publishing.space import deploy
+    from catgan.storage.finding import find
 
     hub.check_repo(space)
     checkpoints = [find(model) for model in models or []]

@@ -17,7 +17,8 @@ def serve(
     ] = True,
 ) -> None:
     """Start the page."""
-    from catgan.models.catalogue import Catalogue, find
+    from catgan.models.catalogue import Catalogue
+    from catgan.storage.finding import find
     from catgan.ui.page import build, launch
 
     launch(build(Catalogue([find(model) for model in models or []])), host, port, share, fetch)

@@ -124,7 +124,7 @@ def create_study(
 ) -> None:
     """Draw seeded, unfiltered items and freeze them under one id."""
     from catgan.models.decoding.truncation import Truncation
-    from catgan.models.text_generator import Sampling
+    from catgan.models.text_generator import SamplingOptions
     from catgan.storage.overwriting import OutputFile
     from catgan.study import materials, sheets
     from catgan.study.create import check_count, create
@@ -132,7 +132,7 @@ def create_study(
 
     check_count(n)
     reading.check_encoding()
-    sampling = Sampling(temperature, seed, truncation=Truncation(top_p, min_p, epsilon))
+    sampling = SamplingOptions(temperature, seed, truncation=Truncation(top_p, min_p, epsilon))
     state = payment(completion_code, completion_url, rounds)
     if show_results is not None:
         state["hide_results"] = not show_results

@@ -26,8 +26,9 @@ def transfer(
     from tqdm import tqdm
 
     from catgan.device import tune_process
-    from catgan.models.catalogue import find, open_transfer
+    from catgan.models.opening import open_transfer
     from catgan.models.transfer_model import BATCH
+    from catgan.storage.finding import find
 
     tune_process(threads)
     loaded = open_transfer(find(model), device)

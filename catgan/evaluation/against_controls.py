@@ -16,10 +16,11 @@ from catgan.evaluation.outside.system_file import SystemFile
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.scoring_data import ScoringData
 from catgan.evaluation.transfer import scoring
-from catgan.models.catalogue import find, open_model
 from catgan.models.decoding.truncation import Truncation
+from catgan.models.opening import open_model
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
+from catgan.storage.finding import find
 
 _Model = TextGenerator | TransferModel
 _Saved = dict[str, saved.System]

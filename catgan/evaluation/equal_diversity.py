@@ -28,7 +28,12 @@ from catgan.metrics.diversity import distinct
 from catgan.metrics.figures import blank_terms, lower, merged
 from catgan.metrics.intervals import Estimates, Ratio, difference, mean_interval
 from catgan.models.decoding.truncation import NONE, Truncation
-from catgan.models.text_generator import MAX_TEMPERATURE, MIN_TEMPERATURE, Sampling, TextGenerator
+from catgan.models.text_generator import (
+    MAX_TEMPERATURE,
+    MIN_TEMPERATURE,
+    SamplingOptions,
+    TextGenerator,
+)
 from catgan.seeds import MAX_SEED
 
 LEVELS = (0.8, 0.7)
@@ -59,7 +64,7 @@ class Sampler:
     truncation: Truncation = NONE
 
     def write(self, temperature: float, seed: int) -> Groups:
-        sampling = Sampling(temperature, seed, truncation=self.truncation)
+        sampling = SamplingOptions(temperature, seed, truncation=self.truncation)
         return samples_of(self.model, self.references.count, sampling).sentences
 
     def temperatures(self, levels: Sequence[float], seed: int) -> list[float]:

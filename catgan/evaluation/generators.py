@@ -13,7 +13,7 @@ from catgan.evaluation.references import EXAMPLES, TRAINING_SENTENCES, Reference
 from catgan.evaluation.results import Evaluation
 from catgan.metrics.likelihood import nll, nll_paper
 from catgan.models.decoding.truncation import NONE, Truncation
-from catgan.models.text_generator import Sampling, TextGenerator, check_temperature
+from catgan.models.text_generator import SamplingOptions, TextGenerator, check_temperature
 
 SWEEP = (0.3, 0.4, 0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0, 1.1, 1.2, 1.3, 1.4, 1.5)
 MAX_SAMPLES = 50_000
@@ -55,7 +55,7 @@ def evaluate(
     sweep, sentences_drawn = [], []
     quiet = not progress or len(temperatures) == 1
     for temperature in tqdm(temperatures, "temperatures", disable=quiet):
-        drawn = samples_of(model, count, Sampling(temperature, seed, truncation=truncation))
+        drawn = samples_of(model, count, SamplingOptions(temperature, seed, truncation=truncation))
         terms = likelihood_terms | surprise_terms(drawn, max_length)
         terms |= oracle_terms(corpus.oracle, drawn.sentences, drawn.scored)
         examples = {

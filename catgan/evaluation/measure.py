@@ -19,7 +19,7 @@ from catgan.metrics.likelihood import Scored, nll, nll_paper
 from catgan.models.decoding.sampling import draw_categories
 from catgan.models.generator_model import written
 from catgan.models.generators.base import GeneratorNetwork
-from catgan.models.text_generator import Sampling, TextGenerator, Written
+from catgan.models.text_generator import DecodedSentence, SamplingOptions, TextGenerator
 from catgan.storage.judge import Judge
 
 Groups = Sequence[Sequence[Sentence]]
@@ -33,10 +33,10 @@ class Samples:
 
     sentences: list[list[Sentence]]
     scored: list[Scored]
-    written: list[list[Written]] = field(default_factory=list)
+    written: list[list[DecodedSentence]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, batches: Iterable[list[Written]], count: int) -> "Samples":
+    def of(cls, batches: Iterable[list[DecodedSentence]], count: int) -> "Samples":
         samples = list(chain.from_iterable(batches))
         groups = [samples[start : start + count] for start in range(0, len(samples), count)]
         return cls(
@@ -49,7 +49,7 @@ class Samples:
         )
 
 
-def samples_of(model: TextGenerator, count: int, sampling: Sampling) -> Samples:
+def samples_of(model: TextGenerator, count: int, sampling: SamplingOptions) -> Samples:
     """`count` samples of each category that the model learned, as `catgan sample` draws them."""
     return Samples.of(model.write(range(len(model.manifest.learned)), count, sampling), count)
 

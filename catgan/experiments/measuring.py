@@ -18,7 +18,7 @@ from catgan.metrics.likelihood import nll
 from catgan.metrics.recovery import recovery
 from catgan.models.generator_model import GeneratorModel
 from catgan.models.puzzle_model import PuzzleModel
-from catgan.models.text_generator import Sampling
+from catgan.models.text_generator import SamplingOptions
 from catgan.storage.checkpoint import Checkpoint
 
 _ORACLE_RESAMPLES = 200
@@ -94,7 +94,7 @@ def _on_oracle(model: GeneratorModel, corpus: Corpus, seed: int) -> Scores:
     """Draw as many samples as a category has training sequences. The oracle is the real text."""
     assert corpus.oracle
     count = len(corpus.train[corpus.categories[0]]) // len(corpus.categories)
-    drawn = samples_of(model, count, Sampling(1.0, seed))
+    drawn = samples_of(model, count, SamplingOptions(1.0, seed))
     terms = oracle_terms(corpus.oracle, drawn.sentences, drawn.scored) | {
         "nll_gen": list(map(nll, scores_of(model, corpus.test))),
         "nll_div": list(map(nll, drawn.scored)),

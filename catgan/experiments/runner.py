@@ -18,10 +18,10 @@ from catgan.evaluation.papers.results import Results, Trial
 from catgan.experiments import estimate, work
 from catgan.experiments.grid import Arm, Changes, Experiment, Run, Text, check_changes
 from catgan.experiments.workers import Workers
-from catgan.models.catalogue import scan
 from catgan.settings import parse
 from catgan.storage import files
 from catgan.storage.checkpoint import EVALUATION, MANIFEST, Checkpoint, read_log
+from catgan.storage.finding import scan
 from catgan.storage.overwriting import OutputFile
 from catgan.training.state import STATE
 

@@ -16,7 +16,7 @@ from catgan.methods.base import Check, Method, Plan, Task
 from catgan.methods.common.checks import check_samples
 from catgan.methods.common.supervised import Schedule, Supervised
 from catgan.metrics.likelihood import Scored
-from catgan.models.decoding.subword_batch import Manner, SubwordBatch
+from catgan.models.decoding.subword_batch import BatchOptions, SubwordBatch
 from catgan.models.generators.pretrained import ARCHITECTURE
 from catgan.models.pretrained import base
 from catgan.models.pretrained.adapter import AdapterSettings, TrainableGenerator
@@ -71,7 +71,7 @@ class AdapterLikelihood(Supervised):
         task, categories = self.task, range(len(self.task.corpus.categories))
         count = max(2, self.settings.check_samples // len(categories))
         keys = [(task.seed, category, index) for category in categories for index in range(count)]
-        samples = SubwordBatch(Manner(self.generator), keys, [1.0] * len(keys)).finished()
+        samples = SubwordBatch(BatchOptions(self.generator), keys, [1.0] * len(keys)).finished()
         scores = self.generator.sentence_nll(task.corpus.valid, self.settings.check_sentences)
         valid = [Scored(nats.double().numpy(), words.numpy()) for nats, words in scores]
         return check_samples(Samples.of([samples], count), valid, task)

@@ -1,6 +1,5 @@
-"""Finding and opening models, and the catalogue of them that the page offers."""
+"""The models that the page offers: their order, their defaults, and when they load."""
 
-import filecmp
 import logging
 import threading
 from collections.abc import Callable, Container, Iterable, Sequence
@@ -9,34 +8,21 @@ from pathlib import Path
 from typing import Any
 
 from catgan import paths
-from catgan.errors import CatGANError, Option, one_of
+from catgan.errors import CatGANError, one_of
 from catgan.models.decoding.truncation import Truncation
-from catgan.models.generator_model import NETWORKS, GeneratorModel
-from catgan.models.generators.pretrained import ARCHITECTURE
+from catgan.models.opening import open_generator, open_transfer
 from catgan.models.pretrained.base import Base, base_of
 from catgan.models.pretrained.preloading import Preloader
-from catgan.models.pretrained_model import PretrainedModel
-from catgan.models.puzzle_model import PuzzleModel
-from catgan.models.rewrite_model import RewriteModel
-from catgan.models.rewriters import student, t5
 from catgan.models.text_generator import TextGenerator
-from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferModel
+from catgan.models.transfer_model import TransferModel
 from catgan.settings import Positive, Share, T, parse, settings
 from catgan.storage import files
-from catgan.storage.checkpoint import MANIFEST, MODEL_FILES, Checkpoint
-from catgan.storage.download import download
+from catgan.storage.checkpoint import Checkpoint
+from catgan.storage.finding import corpus_of, method_of, scan, users_models
 from catgan.storage.index import ModelIndex
 
 ABOUT = "about.json"
-ARCHITECTURES: dict[str, Callable[[Checkpoint, str], TextGenerator | TransferModel]] = {
-    **dict.fromkeys(NETWORKS, GeneratorModel),
-    ARCHITECTURE: PretrainedModel,
-    "autoencoder": AutoencoderModel,
-    "variational-autoencoder": AutoencoderModel,
-    "editor": EditModel,
-    student.ARCHITECTURE: RewriteModel,
-    t5.ARCHITECTURE: RewriteModel,
-}
+
 logger = logging.getLogger(__name__)
 
 
@@ -74,96 +60,6 @@ class About:
     """The methods that write worse than their control. The page never opens on one."""
 
 
-def corpus_of(name: str) -> str:
-    return name.split("/", maxsplit=1)[0]
-
-
-def method_of(name: str) -> str:
-    return name.rpartition("/")[2]
-
-
-def scan(root: Path, pattern: str = "*/*") -> dict[str, Checkpoint]:
-    """The models in the folders that match `pattern`, by their paths under `root`."""
-    checkpoints = {}
-    for path in sorted(root.glob(f"{pattern}/{MANIFEST}")):
-        try:
-            checkpoint = Checkpoint.open(path.parent)
-            base_of(checkpoint)  # Raises if the record of an adapter's base is damaged.
-            checkpoints[path.parent.relative_to(root).as_posix()] = checkpoint
-        except CatGANError as error:
-            logger.warning("Skipping a model: %s", error)
-    return checkpoints
-
-
-def find(model: str | Path) -> Checkpoint:
-    """Open a checkpoint folder, `hf://user/repo`, or a name that `catgan list` prints."""
-    if str(model).startswith("hf:"):
-        return download(model)
-    folder = Path(model).expanduser()
-    if (folder / MANIFEST).is_file():
-        return Checkpoint.open(folder)
-    catalogue, typed = Catalogue(), folder.as_posix()
-    name = catalogue.resolve(typed)
-    if name not in catalogue.checkpoints:
-        raise CatGANError(
-            f"{str(model)!r} is neither a known model nor a folder with a {MANIFEST}. "
-            f"The known models are: {', '.join(catalogue.checkpoints)}."
-        )
-    if name.lower() != typed.strip().lower():
-        raise CatGANError(f"There is no model {typed}. Did you mean {name}?")
-    return catalogue.checkpoints[name]
-
-
-def open_model(checkpoint: Checkpoint, device: str = "auto") -> TextGenerator | TransferModel:
-    architecture = checkpoint.manifest.architecture
-    if architecture not in ARCHITECTURES:
-        raise CatGANError(f"This release has no {architecture!r} network. Upgrade CatGAN Explorer.")
-    if checkpoint.manifest.solves_puzzle:
-        return PuzzleModel(checkpoint, device)
-    return ARCHITECTURES[architecture](checkpoint, device)
-
-
-def open_generator(checkpoint: Checkpoint, device: str = "auto") -> TextGenerator:
-    model = open_model(checkpoint, device)
-    if not isinstance(model, TextGenerator):
-        raise CatGANError("This model rewrites text and cannot sample. Use: catgan transfer")
-    return model
-
-
-def open_transfer(checkpoint: Checkpoint, device: str = "auto") -> TransferModel:
-    model = open_model(checkpoint, device)
-    if not isinstance(model, TransferModel):
-        raise CatGANError("This model writes samples and cannot rewrite. Use: catgan sample")
-    return model
-
-
-def ship(checkpoint: Checkpoint, root: Path, force: bool = False) -> Path:
-    """Copy a model, without its resume state, to `root/CORPUS/METHOD`. Its judge goes beside it.
-
-    Unless `force`, this loses no file, and does not mix models of two texts under one corpus.
-    """
-    manifest = checkpoint.manifest
-    target = root / manifest.corpus / manifest.name
-    if target.resolve() == checkpoint.folder.resolve():
-        raise CatGANError(f"The model is already in {target}.")
-    if not force:
-        for name in MODEL_FILES:
-            old, new = target / name, checkpoint.folder / name
-            if old.exists() and not (new.exists() and filecmp.cmp(old, new, shallow=False)):
-                advice = "Ship to another folder, or replace the model with "
-                raise CatGANError(f"{target} holds another {name}. {advice}", Option("force"), ".")
-        neighbours = scan(target.parent, "*").values()
-        if any(other.manifest.corpus_digest != manifest.corpus_digest for other in neighbours):
-            raise CatGANError(
-                f"The models in {target.parent} were trained on other text of the same name. "
-                "Ship to another folder, or put this one beside them with ",
-                Option("force"),
-                ".",
-            )
-    checkpoint.copy(target, target.parent)
-    return target
-
-
 class Catalogue(ModelIndex):
     """The models in `extra`, the shipped ones in `root`, and those in the user's model folder.
 
@@ -174,7 +70,8 @@ class Catalogue(ModelIndex):
         self, extra: Iterable[Checkpoint] = (), root: Path | None = None, *, is_owners: bool = True
     ) -> None:
         self.root, self.is_owners = root or paths.CHECKPOINTS, is_owners
-        super().__init__(scan(self.root), extra)
+        shipped = {name: c for name, c in scan(self.root).items() if _has_sound_base(c)}
+        super().__init__(shipped, extra)
         self.about: dict[str, About] = {}
         self.preloader = Preloader()
         self._derived: dict[str, dict[object, Any]] = {}
@@ -190,13 +87,9 @@ class Catalogue(ModelIndex):
 
     def refresh(self) -> None:
         """Take in new models from the user's folder, and forget what was read of changed ones."""
-        patterns = ("*", "*/*") if self.is_owners else ()
         with self._lock:
-            checkpoints, changed = self.scanned(
-                checkpoint
-                for pattern in patterns
-                for checkpoint in scan(paths.user_models(), pattern).values()
-            )
+            candidates = users_models() if self.is_owners else []
+            checkpoints, changed = self.scanned(filter(_has_sound_base, candidates))
             for name in changed:
                 self._derived.pop(name, None)
                 self.preloader.problems.pop(name, None)
@@ -305,3 +198,13 @@ class Catalogue(ModelIndex):
 # The page's requests are too small to gain from a GPU, and ZeroGPU claims one that is not there.
 _CPU_GENERATOR = partial(open_generator, device="cpu")
 _CPU_TRANSFER = partial(open_transfer, device="cpu")
+
+
+def _has_sound_base(checkpoint: Checkpoint) -> bool:
+    """False for an adapter whose record of its base is damaged."""
+    try:
+        base_of(checkpoint)
+    except CatGANError as error:
+        logger.warning("Skipping a model: %s", error)
+        return False
+    return True

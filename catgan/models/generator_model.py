@@ -16,7 +16,13 @@ from catgan.models.generators.base import GeneratorNetwork
 from catgan.models.generators.leakgan import LeakGenerator, LeakSettings
 from catgan.models.generators.lstm import LSTMGenerator, LSTMSettings, SeparateLSTMs
 from catgan.models.generators.relational_memory import GeneratorSettings, RelationalGenerator
-from catgan.models.text_generator import Batch, Sampling, SentenceKey, TextGenerator, Written
+from catgan.models.text_generator import (
+    Batch,
+    DecodedSentence,
+    SamplingOptions,
+    SentenceKey,
+    TextGenerator,
+)
 from catgan.settings import parse
 from catgan.storage.checkpoint import Checkpoint, load_network
 
@@ -45,7 +51,7 @@ class GeneratorModel(TextGenerator):
     def spelling(self, token: str) -> str | None:
         return self.vocabulary.spelling(token)
 
-    def _drawing_options(self, options: Sampling) -> dict[str, Any]:
+    def _drawing_options(self, options: SamplingOptions) -> dict[str, Any]:
         return {
             "prefix": self.vocabulary.encode(self.opening(options.prefix)),
             "alternatives": min(options.alternatives, len(self.vocabulary) - END),
@@ -53,8 +59,8 @@ class GeneratorModel(TextGenerator):
         }
 
     def write(
-        self, categories: Sequence[int], n: int, options: Sampling
-    ) -> Iterator[list[Written]]:
+        self, categories: Sequence[int], n: int, options: SamplingOptions
+    ) -> Iterator[list[DecodedSentence]]:
         batches = draw_categories(
             self.network,
             categories,
@@ -66,14 +72,14 @@ class GeneratorModel(TextGenerator):
         )
         return (written(drawn, self.network, self.vocabulary) for drawn in batches)
 
-    def batch_size(self, options: Sampling) -> int:
+    def batch_size(self, options: SamplingOptions) -> int:
         return _SHARED_BATCH
 
     def start_batch(
-        self, keys: Sequence[SentenceKey], temperatures: Sequence[float], options: Sampling
+        self, keys: Sequence[SentenceKey], temperatures: Sequence[float], options: SamplingOptions
     ) -> Batch:
         @torch.inference_mode()
-        def decode() -> list[Written]:
+        def decode() -> list[DecodedSentence]:
             drawn = draw(
                 self.network,
                 torch.tensor([category for _, category, _ in keys]),
@@ -98,9 +104,9 @@ class GeneratorModel(TextGenerator):
 class _OneStepBatch:
     """A small network is so quick that one step writes its sentences whole."""
 
-    def __init__(self, size: int, decode: Callable[[], list[Written]]) -> None:
+    def __init__(self, size: int, decode: Callable[[], list[DecodedSentence]]) -> None:
         self.rows, self._decode = torch.arange(size), decode
-        self._sentences: list[Written] = []
+        self._sentences: list[DecodedSentence] = []
 
     def step(self) -> None:
         self._sentences, self.rows = self._decode(), self.rows[:0]
@@ -108,11 +114,13 @@ class _OneStepBatch:
     def abandon(self, rows: range) -> None:
         """After a step, there is nothing left to abandon."""
 
-    def written(self, rows: range, explained: bool = True) -> list[Written]:
+    def written(self, rows: range, explained: bool = True) -> list[DecodedSentence]:
         return self._sentences[rows.start : rows.stop]
 
 
-def written(drawn: Drawn, network: GeneratorNetwork, vocabulary: Vocabulary) -> list[Written]:
+def written(
+    drawn: Drawn, network: GeneratorNetwork, vocabulary: Vocabulary
+) -> list[DecodedSentence]:
     """A batch's tensors as sentences."""
     rounded = drawn.logprobs.double().round(decimals=4)
     columns = (drawn.ids, rounded, -drawn.logprobs.sum(1), network.scored(drawn.ids).sum(1))
@@ -126,5 +134,7 @@ def written(drawn: Drawn, network: GeneratorNetwork, vocabulary: Vocabulary) -> 
                 [(vocabulary.tokens[i], share) for i, share in zip(*place, strict=True) if share]
                 for place in zip(*top, strict=True)
             ]
-        sentences.append(Written(tokens, logprobs[: len(tokens)], nats, scored, alternatives))
+        sentences.append(
+            DecodedSentence(tokens, logprobs[: len(tokens)], nats, scored, alternatives)
+        )
     return sentences

@@ -10,7 +10,7 @@ from catgan.data.corpus import Split
 from catgan.device import choose_device
 from catgan.errors import CatGANError
 from catgan.models.decoding.subword_batch import (
-    Manner,
+    BatchOptions,
     SubwordBatch,
     forbid_after_opening,
     token_name,
@@ -19,10 +19,10 @@ from catgan.models.pretrained.adapter import AdapterSettings
 from catgan.models.pretrained.base import base_of
 from catgan.models.pretrained.serving import ServedGenerator, shared_base
 from catgan.models.text_generator import (
-    Sampling,
+    DecodedSentence,
+    SamplingOptions,
     SentenceKey,
     TextGenerator,
-    Written,
     check_opening,
     sentence_keys,
 )
@@ -64,21 +64,21 @@ class PretrainedModel(TextGenerator):
     def opening(self, text: object) -> list[str]:
         return self.manifest.tokenizer.tokenize(self._opening_text(text))
 
-    def _batch_options(self, options: Sampling) -> Manner:
+    def _batch_options(self, options: SamplingOptions) -> BatchOptions:
         opening = self._opening_text(options.prefix)
-        return Manner(self.network, opening, options.alternatives, options.truncation)
+        return BatchOptions(self.network, opening, options.alternatives, options.truncation)
 
-    def batch_size(self, options: Sampling) -> int:
+    def batch_size(self, options: SamplingOptions) -> int:
         return self._batch_options(options).batch_size
 
     def start_batch(
-        self, keys: Sequence[SentenceKey], temperatures: Sequence[float], options: Sampling
+        self, keys: Sequence[SentenceKey], temperatures: Sequence[float], options: SamplingOptions
     ) -> SubwordBatch:
         return SubwordBatch(self._batch_options(options), keys, temperatures)
 
     def write(
-        self, categories: Sequence[int], n: int, options: Sampling
-    ) -> Iterator[list[Written]]:
+        self, categories: Sequence[int], n: int, options: SamplingOptions
+    ) -> Iterator[list[DecodedSentence]]:
         keys, size = sentence_keys(categories, n, options), self.batch_size(options)
         while batch := list(islice(keys, size)):
             yield self.start_batch(batch, [options.temperature] * len(batch), options).finished()

@@ -13,7 +13,7 @@ from catgan.models.pretrained.base import base_of
 from catgan.models.pretrained.serving import load_once, shared_base
 from catgan.models.rewriters import t5
 from catgan.models.rewriters.student import ServedStudent
-from catgan.models.transfer_model import Job, Rewrite, Transfer, TransferModel, parts_to_change
+from catgan.models.transfer_model import Line, Rewrite, Transfer, TransferModel, parts_to_change
 from catgan.settings import parse
 from catgan.storage import files
 from catgan.storage.checkpoint import MANIFEST, WEIGHTS, Checkpoint
@@ -86,7 +86,7 @@ class RewriteModel(TransferModel):
         for record in super()._block(lines, target, source):
             yield record | {"tokens": self.manifest.tokenizer.tokenize(record["text"])}
 
-    def _rewrite(self, jobs: Sequence[Job], target: int) -> list[list[Rewrite | None]]:
+    def _rewrite(self, jobs: Sequence[Line], target: int) -> list[list[Rewrite | None]]:
         chosen = [
             (row, column)
             for row, columns in enumerate(self._to_change(jobs, target))
@@ -110,7 +110,7 @@ class RewriteModel(TransferModel):
             return self.network.rewrite_differently(source, target)
         return None
 
-    def _to_change(self, jobs: Sequence[Job], target: int) -> Iterator[list[int]]:
+    def _to_change(self, jobs: Sequence[Line], target: int) -> Iterator[list[int]]:
         """For each job, the parts to rewrite. A lone part of a stated style needs no classifier."""
         unsure = [job.source is None or len(job.parts) > 1 for job in jobs]
         texts = [

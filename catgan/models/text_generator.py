@@ -40,7 +40,7 @@ class Sample(TypedDict):
 
 
 @dataclass(frozen=True)
-class Explained:
+class ExplainedSample:
     """A sample, with what the page shows of how it was written."""
 
     sample: Sample
@@ -62,7 +62,7 @@ def check_opening(text: object) -> str:
 
 
 @dataclass
-class Sampling:
+class SamplingOptions:
     """The options for sampling. A missing seed is chosen at random."""
 
     temperature: float = 1.0
@@ -78,7 +78,7 @@ class Sampling:
         self.seed = whole_number("The seed", seed, 0, MAX_SEED)
 
 
-class Written(NamedTuple):
+class DecodedSentence(NamedTuple):
     """A sentence as it comes from decoding."""
 
     tokens: Sentence
@@ -97,7 +97,9 @@ class Written(NamedTuple):
         return "".join(space + text for space, text in self.pieces)
 
 
-def sentence_keys(categories: Sequence[int], n: int, options: Sampling) -> Iterator[SentenceKey]:
+def sentence_keys(
+    categories: Sequence[int], n: int, options: SamplingOptions
+) -> Iterator[SentenceKey]:
     return ((options.seed or 0, category, index) for category in categories for index in range(n))
 
 
@@ -113,7 +115,7 @@ class Batch(Protocol):
     def abandon(self, rows: range) -> None:
         """Decode no more of these rows."""
 
-    def written(self, rows: range, explained: bool = True) -> list[Written]:
+    def written(self, rows: range, explained: bool = True) -> list[DecodedSentence]:
         """These rows' sentences after the latest step, with their alternatives if `explained`."""
 
 
@@ -130,8 +132,8 @@ class TextGenerator(ABC):
 
     @abstractmethod
     def write(
-        self, categories: Sequence[int], n: int, options: Sampling
-    ) -> Iterator[list[Written]]:
+        self, categories: Sequence[int], n: int, options: SamplingOptions
+    ) -> Iterator[list[DecodedSentence]]:
         """In batches, the first `n` sentences of each category that the seed gives."""
 
     @abstractmethod
@@ -142,12 +144,12 @@ class TextGenerator(ABC):
     def next_logits(self, category: int, *opening: str) -> tuple[Sequence[str], Tensor]:
         """The tokens that can follow `opening`, and their logits."""
 
-    def batch_size(self, options: Sampling) -> int:
+    def batch_size(self, options: SamplingOptions) -> int:
         """The most sentences that `start_batch` takes, or 0 if the model has no such batches."""
         return 0
 
     def start_batch(
-        self, keys: Sequence[SentenceKey], temperatures: Sequence[float], options: Sampling
+        self, keys: Sequence[SentenceKey], temperatures: Sequence[float], options: SamplingOptions
     ) -> Batch:
         """A batch whose sentences each have their own seed and temperature, not the `options`'."""
         raise NotImplementedError
@@ -173,7 +175,9 @@ class TextGenerator(ABC):
         A seed fixes each sentence's noise, whatever `n`, the temperature and the other categories
         asked for. Nothing is filtered.
         """
-        options = Sampling(temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon))
+        options = SamplingOptions(
+            temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon)
+        )
         return [explained.sample for explained in self.generate(category, n, options)]
 
     def stream(
@@ -185,12 +189,14 @@ class TextGenerator(ABC):
         prefix: str = "",
         alternatives: int = 0,
         **truncation: float,
-    ) -> Iterator[Explained]:
-        """`generate`, with the fields of `Sampling` as arguments."""
-        options = Sampling(temperature, seed, prefix, alternatives, Truncation(**truncation))
+    ) -> Iterator[ExplainedSample]:
+        """`generate`, with the fields of `SamplingOptions` as arguments."""
+        options = SamplingOptions(temperature, seed, prefix, alternatives, Truncation(**truncation))
         return self.generate(category, n, options)
 
-    def generate(self, category: str | None, n: int, options: Sampling) -> Iterator[Explained]:
+    def generate(
+        self, category: str | None, n: int, options: SamplingOptions
+    ) -> Iterator[ExplainedSample]:
         """`sample`, one sentence at a time in constant memory, with each token's alternatives."""
         indices = self.category_indices(category)
         n = whole_number("The number of samples", n, 1, MAX_SAMPLES)
@@ -202,7 +208,9 @@ class TextGenerator(ABC):
         """The index of the named category, or of every category."""
         return list(range(len(self.categories))) if category is None else [self._index(category)]
 
-    def explain(self, batch: Sequence[Written], categories: Iterator[str]) -> Iterator[Explained]:
+    def explain(
+        self, batch: Sequence[DecodedSentence], categories: Iterator[str]
+    ) -> Iterator[ExplainedSample]:
         """Each sentence as a record, under the next of `categories`."""
         judge = self.checkpoint.judge
         copies = judge.copied([row.tokens for row in batch]) if judge else [None] * len(batch)
@@ -214,7 +222,7 @@ class TextGenerator(ABC):
                 logprobs=sentence.logprobs,
                 copied=copied,
             )
-            yield Explained(sample, sentence.alternatives, sentence.pieces)
+            yield ExplainedSample(sample, sentence.alternatives, sentence.pieces)
 
     def opening(self, text: object) -> list[str]:
         """Typed opening words as this model's tokens. Words that it does not know are an error."""

@@ -15,7 +15,7 @@ from catgan.data.text.user_text import Part, as_ordinary_text, is_word, restate,
 from catgan.errors import CatGANError, check_characters, one_of
 from catgan.models.generators.relational_memory import GeneratorSettings
 from catgan.models.rewriters.autoencoder import Autoencoder, AutoencoderSettings
-from catgan.models.rewriters.edit_search import Draft, EditSearch, SearchSettings
+from catgan.models.rewriters.edit_search import EditSearch, Hypothesis, SearchSettings
 from catgan.models.rewriters.editor import Editor, EditorSettings
 from catgan.models.rewriters.variational import VARIATIONAL, VariationalAutoencoder
 from catgan.settings import parse
@@ -40,7 +40,7 @@ class Transfer(TypedDict):
     """What the reader should know about this rewrite, in plain sentences."""
 
 
-class Job(NamedTuple):
+class Line(NamedTuple):
     """One line's readable parts."""
 
     parts: list[Part]
@@ -81,7 +81,7 @@ class TransferModel(ABC):
         """Of the parts that it reads."""
 
     @abstractmethod
-    def _rewrite(self, jobs: Sequence[Job], target: int) -> list[list[Rewrite | None]]:
+    def _rewrite(self, jobs: Sequence[Line], target: int) -> list[list[Rewrite | None]]:
         """For each part of each job, its rewrite, or None to leave it as it is."""
 
     def transfer(self, text: str, target: str, source: str | None = None) -> list[Transfer]:
@@ -178,7 +178,7 @@ class TransferModel(ABC):
         tokenizer = self.tokenizer
         every = [split_parts(line, tokenizer, self.max_length) for line in lines]
         readable = list(map(self._readable, every))
-        jobs = [Job(parts, source) for parts in readable if parts]
+        jobs = [Line(parts, source) for parts in readable if parts]
         results = iter(self._rewrite(jobs, target) if jobs else [])
         for line, parts in zip(lines, readable, strict=True):
             rewrites = next(results) if parts else []
@@ -239,7 +239,7 @@ class AutoencoderModel(TransferModel):
         device = self.network.word_bias.device
         return self.network.encode(pad(rows).to(device), torch.tensor(styles, device=device))
 
-    def _rewrite(self, jobs: Sequence[Job], target: int) -> list[list[Rewrite | None]]:
+    def _rewrite(self, jobs: Sequence[Line], target: int) -> list[list[Rewrite | None]]:
         parts, styles = [], []
         for job in jobs:
             for part in job.parts:
@@ -280,13 +280,13 @@ class EditModel(TransferModel):
     def style_logits(self, texts: Sequence[str]) -> list[float]:
         """By the model's own classifiers, which read negation better than the judge does."""
         every = [split_parts(text, self.tokenizer, self.max_length) for text in texts]
-        drafts = [Draft.of(self.encoded(part), 1) for parts in every for part in parts]
+        drafts = [Hypothesis.of(self.encoded(part), 1) for parts in every for part in parts]
         margins = iter(self.search.margins(drafts).tolist() if drafts else [])
         return [sum(islice(margins, len(parts)), 0.0) for parts in every]
 
-    def _rewrite(self, jobs: Sequence[Job], target: int) -> list[list[Rewrite | None]]:
+    def _rewrite(self, jobs: Sequence[Line], target: int) -> list[list[Rewrite | None]]:
         drafts = {
-            (row, column): Draft.of(self.encoded(part), target)
+            (row, column): Hypothesis.of(self.encoded(part), target)
             for row, job in enumerate(jobs)
             for column, part in enumerate(job.parts)
         }
@@ -305,7 +305,7 @@ class EditModel(TransferModel):
                 results[row][column] = self._spliced(jobs[row].parts[column], draft)
         return results
 
-    def _spliced(self, part: Part, draft: Draft) -> Rewrite:
+    def _spliced(self, part: Part, draft: Hypothesis) -> Rewrite:
         kept = [
             (self.vocabulary.tokens[token] if origin is None else part.tokens[origin], origin)
             for token, origin in zip(draft.ids, draft.origins, strict=True)

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 from catgan import paths
 from catgan.errors import CatGANError, one_of
-from catgan.models.catalogue import ABOUT, Catalogue, corpus_of
+from catgan.models.catalogue import ABOUT, Catalogue
 from catgan.models.pretrained.base import Base, base_of
 from catgan.publishing import public_copy
 from catgan.publishing.model import check_publishable
 from catgan.serving import screening
 from catgan.storage.checkpoint import Checkpoint
+from catgan.storage.finding import corpus_of
 
 _APP = '''"""Builds the page and launches it."""
 {opening}

@@ -13,7 +13,7 @@ from catgan import hub
 from catgan.errors import CatGANError, Option
 from catgan.evaluation import report, results
 from catgan.evaluation.transfer import results as transfer_results
-from catgan.models.catalogue import open_model
+from catgan.models.opening import open_model
 from catgan.models.pretrained.base import base_of
 from catgan.publishing import public_copy
 from catgan.publishing.upload import files_of, is_public, not_ours, upload

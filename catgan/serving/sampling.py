@@ -8,11 +8,11 @@ from itertools import chain, count
 
 from catgan.models.text_generator import (
     Batch,
-    Explained,
-    Sampling,
+    DecodedSentence,
+    ExplainedSample,
+    SamplingOptions,
     SentenceKey,
     TextGenerator,
-    Written,
     sentence_keys,
 )
 from catgan.serving.work_queue import Job, Waiting
@@ -21,11 +21,11 @@ _RESTART_STEPS = 3
 """Within this many steps, a batch starts again if that would double the jobs in it."""
 
 
-class SamplingJob(Job[list[Written]]):
+class SamplingJob(Job[list[DecodedSentence]]):
     """`model.generate(category, n, options)`. A turn writes one batch."""
 
     def __init__(
-        self, model: TextGenerator, category: str | None, n: int, options: Sampling
+        self, model: TextGenerator, category: str | None, n: int, options: SamplingOptions
     ) -> None:
         super().__init__()
         self.model, self.options = model, options
@@ -34,22 +34,22 @@ class SamplingJob(Job[list[Written]]):
         self._shared = (model, options.prefix, options.alternatives, options.truncation)
         """What the jobs of a batch have in common."""
         self._keys = list(sentence_keys(self._categories, n, options))
-        self._progress: tuple[list[Written], Batch | None, range] = [], None, range(0)
+        self._progress: tuple[list[DecodedSentence], Batch | None, range] = [], None, range(0)
         """The finished sentences, the batch under way, and this job's rows in it. Other threads
         read it, so it is replaced whole."""
 
-    def so_far(self) -> list[Explained]:
+    def so_far(self) -> list[ExplainedSample]:
         """The sentences as they stand. Unfinished ones have no alternatives yet."""
         finished, batch, rows = self._progress
         return self._explained(
             finished + batch.written(rows, explained=False) if batch else finished
         )
 
-    def samples(self) -> list[Explained]:
+    def samples(self) -> list[ExplainedSample]:
         """Wait for the finished sentences."""
         return self._explained(self.result())
 
-    def _explained(self, sentences: list[Written]) -> list[Explained]:
+    def _explained(self, sentences: list[DecodedSentence]) -> list[ExplainedSample]:
         names = (self.model.categories[category] for _, category, _ in self._keys)
         return list(self.model.explain(sentences, names)) if sentences else []
 
@@ -102,7 +102,7 @@ class SamplingJob(Job[list[Written]]):
                 return False
         return True
 
-    def _add(self, sentences: list[Written]) -> None:
+    def _add(self, sentences: list[DecodedSentence]) -> None:
         finished = self._progress[0] + sentences
         self._progress = finished, None, range(0)
         if len(finished) == len(self._keys):

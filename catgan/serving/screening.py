@@ -17,7 +17,7 @@ from torch import Tensor
 
 from catgan import paths
 from catgan.models.pretrained import base
-from catgan.models.pretrained.reader import Reader
+from catgan.models.pretrained.reader import TextEncoder
 from catgan.storage import files
 
 ENCODER = base.Base.named(base.READER)
@@ -32,7 +32,7 @@ _REMEMBERED = 10_000
 
 class Screen:
     def __init__(self) -> None:
-        self._encoder: tuple[Reader, Tensor, Tensor] | None = None
+        self._encoder: tuple[TextEncoder, Tensor, Tensor] | None = None
         """With the embeddings of the harmful examples and of the harmless ones."""
         self._verdicts: dict[str, bool] = {}
         """The encoder's latest verdicts. A moving slider brings the same sentences again."""
@@ -46,7 +46,7 @@ class Screen:
         return self._encoder is not None
 
     def load_encoder(self) -> None:
-        reader, lists = Reader(base.READER, torch.device("cpu")), self._lists
+        reader, lists = TextEncoder(base.READER, torch.device("cpu")), self._lists
         harmful = reader.meanings(lists["hate"] + lists["self-harm"])
         self._encoder = reader, harmful, reader.meanings(lists["harmless"])
 

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
 from catgan.models.pretrained.preloading import Preloader
-from catgan.models.text_generator import Sampling, TextGenerator
+from catgan.models.text_generator import SamplingOptions, TextGenerator
 from catgan.serving import screening
 from catgan.serving.sampling import SamplingJob
 from catgan.serving.work_queue import Result, SteppedJob, Steps, WorkQueue
@@ -47,7 +47,7 @@ class Service:
         self.workers = _WORKERS.setdefault(catalogue.preloader, _Workers())
 
     def sample(
-        self, model: TextGenerator, category: str | None, n: int, options: Sampling
+        self, model: TextGenerator, category: str | None, n: int, options: SamplingOptions
     ) -> SamplingJob:
         """Queue `n` sentences for the category, or for each, once the opening words pass."""
         self.check(options.prefix)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import combinations
 
 from catgan.errors import CatGANError, Message, Option, one_of, whole_number
-from catgan.models.text_generator import Sampling, TextGenerator
+from catgan.models.text_generator import SamplingOptions, TextGenerator
 from catgan.models.transfer_model import TransferModel
 from catgan.seeds import MAX_SEED, derive
 from catgan.settings import parse
@@ -27,7 +27,7 @@ def check_count(count: int) -> int:
     return whole_number("The number of samples", count, 1, MAX_PER_CATEGORY)
 
 
-def sampled(name: str, model: TextGenerator, count: int, sampling: Sampling) -> Texts:
+def sampled(name: str, model: TextGenerator, count: int, sampling: SamplingOptions) -> Texts:
     """A model's samples. The seed depends on its name, or related models would write the same."""
     texts: Texts = {}
     sampling = replace(sampling, seed=derive(sampling.seed or 0, name) % MAX_SEED)
@@ -41,7 +41,7 @@ def create(
     models: Models,
     *,
     count: int = 100,
-    sampling: Sampling | None = None,
+    sampling: SamplingOptions | None = None,
     raters: int = 5,
     real: Texts | None = None,
     sources: Texts | None = None,
@@ -57,7 +57,7 @@ def create(
     The seed of `sampling` decides every random choice. Transfer models all rewrite `sources`, or
     else those of the `outside` rewrites. `wording` gives the words that raters see for a category.
     """
-    count, sampling = check_count(count), sampling or Sampling(seed=0)
+    count, sampling = check_count(count), sampling or SamplingOptions(seed=0)
     seed, kind = sampling.seed or 0, _kind(models, outside, real)
     items, first = _items(REAL, real or {}), next(iter(models.values()), None)
     tokenizer = first.manifest.tokenizer if first else conventions(outside, [i.text for i in items])

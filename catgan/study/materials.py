@@ -10,11 +10,13 @@ from catgan.data.loading import load_corpus, load_transfer_test
 from catgan.data.reading import Reading
 from catgan.data.text.detokenize import render
 from catgan.errors import CatGANError, Option
-from catgan.models.catalogue import Catalogue, find, open_generator, open_model
-from catgan.models.text_generator import Sampling
+from catgan.models.catalogue import Catalogue
+from catgan.models.opening import open_generator, open_model
+from catgan.models.text_generator import SamplingOptions
 from catgan.models.transfer_model import TransferModel
 from catgan.seeds import derive
 from catgan.settings import parse
+from catgan.storage.finding import find
 from catgan.study.create import REAL, Models, Texts, sampled
 from catgan.study.design import SIDES, Question
 
@@ -43,7 +45,7 @@ def held_out(data: str, reading: Reading, models: Models, count: int, seed: int)
 
 
 def sources(
-    address: str, reading: Reading, models: Models, count: int, sampling: Sampling
+    address: str, reading: Reading, models: Models, count: int, sampling: SamplingOptions
 ) -> Texts:
     """Sentences to rewrite: a generator's samples if `address` names one, or else a corpus's."""
     if not any(isinstance(model, TransferModel) for model in models.values()):

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from catgan.metrics.intervals import harmonic_mean
-from catgan.models.catalogue import Catalogue, corpus_of
+from catgan.models.catalogue import Catalogue
+from catgan.storage.finding import corpus_of
 from catgan.study import pairwise, ratings
 from catgan.study.design import CHECK, FIVE_POINTS, QUESTIONS, Scale, Study
 from catgan.study.statistics import ITEM, Cells, Figure, as_record, krippendorff_alpha, ranked

@@ -11,7 +11,7 @@ import pandas as pd
 
 from catgan.data.files.rows import FileRows, listed
 from catgan.data.names import name_key
-from catgan.data.reading import ENCODING, Reading
+from catgan.data.reading import ENCODING
 from catgan.data.tables import read_table
 from catgan.errors import CatGANError, Message, Option, one_of
 from catgan.study.design import FIVE_POINTS, WINNERS, Item, Scale
@@ -34,11 +34,6 @@ _MAX_QUESTIONS = 10
 logger = logging.getLogger(__name__)
 
 
-def _read(path: Path, expected: Sequence[str], encoding: str) -> FileRows:
-    Reading(encoding=encoding).check_encoding()
-    return read_table(path, expected, encoding).at_most(None)
-
-
 def _frame(
     table: FileRows,
     columns: Mapping[str, str],
@@ -49,11 +44,9 @@ def _frame(
 
     Empty rows and repeated headers are dropped, and a name takes its commonest spelling.
     """
-    cells = {role: table.cells(name) for role, name in {**columns, **(extras or {})}.items()}
-    frame = pd.DataFrame(cells, dtype=str)
-    frame.index += table.first_row
-    main = frame[list(columns)]
-    frame = frame[(main != "").any(axis=1) & ~(main == list(columns.values())).all(axis=1)]
+    frame = table.frame(columns)
+    if extras:
+        frame = frame.join(table.frame(extras)).fillna("")
     for role in required:
         if len(empty := frame.index[frame[role] == ""]):
             raise CatGANError(f"Row {empty[0]} of {table.name} has no {role}.")
@@ -75,7 +68,7 @@ def _present(table: FileRows, names: Sequence[str]) -> dict[str, str]:
 def read_sentences(path: Path, encoding: str = ENCODING) -> list[Item]:
     """Outside systems' sentences: `model`, `category`, `text`, and `source` for rewrites."""
     required = ("model", "category", "text")
-    table = _read(path, required, encoding)
+    table = read_table(path, required, encoding)
     columns = _present(table, (*required, "source"))
     if missing := [name for name in required if name not in columns]:
         raise table.refusal(f"needs a column for each of: {', '.join(missing)}.")
@@ -113,7 +106,7 @@ def read_ratings(
     """
     chosen = dict(map(_role_and_column, columns))
     raters = [name.strip() for names in rater_columns for name in names.split(",")]
-    table = _read(path, [*_ROLES, *chosen.values(), *raters], encoding)
+    table = read_table(path, [*_ROLES, *chosen.values(), *raters], encoding)
     score_columns = [_named_column(table, name) for name in raters]
     roles, extras = _roles(table, chosen, has_rater_columns=bool(raters)), _extras(table)
     used = {*roles.values(), *extras.values(), *score_columns}

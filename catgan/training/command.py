@@ -17,7 +17,7 @@ from catgan.data.reading import Reading
 from catgan.errors import CatGANError, Message
 from catgan.evaluation import after_training
 from catgan.methods.registry import METHODS
-from catgan.models.catalogue import open_model
+from catgan.models.opening import open_model
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
 from catgan.storage.checkpoint import Checkpoint, model_name

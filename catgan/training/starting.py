@@ -14,10 +14,11 @@ from catgan.data.vocabulary import Vocabulary
 from catgan.errors import CatGANError, Option
 from catgan.methods.base import Method, Task
 from catgan.methods.registry import METHODS
-from catgan.models.catalogue import open_generator, scan
+from catgan.models.opening import open_generator
 from catgan.settings import flatten
 from catgan.storage import files
 from catgan.storage.checkpoint import WEIGHTS, Checkpoint
+from catgan.storage.finding import scan
 from catgan.training.state import stored_identity
 
 MASKS_START = "masking of the starting model"

@@ -15,7 +15,7 @@ from gradio.context import LocalContext
 from catgan.errors import CatGANError, one_of
 from catgan.models.catalogue import Catalogue
 from catgan.models.decoding.truncation import Truncation
-from catgan.models.text_generator import Sampling
+from catgan.models.text_generator import SamplingOptions
 from catgan.models.transfer_model import Transfer
 from catgan.serving import rewriting
 from catgan.serving.service import MAX_REWRITING_JOBS, MAX_SAMPLING_JOBS, WITHHELD, Service
@@ -73,7 +73,7 @@ def _wait_for(job: Future[Result]) -> Result:
 
 def _rewritten(catalogue: Catalogue, name: str, text: str, target: str) -> Steps[list[Transfer]]:
     yield from rewriting.until_loaded(catalogue, [name])
-    return (yield from rewriting.by_sentence(catalogue.transfer(name), text, target))
+    return catalogue.transfer(name).transfer(text, target)
 
 
 def build(catalogue: Catalogue) -> None:
@@ -115,7 +115,9 @@ def build(catalogue: Catalogue) -> None:
         with _refusing():
             count, generator = _COUNT.check(count), catalogue.generator(model)
             category = None if category == "" else category
-            options = Sampling(temperature, seed, truncation=Truncation(top_p, min_p, epsilon))
+            options = SamplingOptions(
+                temperature, seed, truncation=Truncation(top_p, min_p, epsilon)
+            )
             if generator.slow:
                 if count * len(generator.category_indices(category)) > _MAX_PRETRAINED_SAMPLES:
                     limit = _MAX_PRETRAINED_SAMPLES

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from catgan.data.text.user_text import as_ordinary_text
 from catgan.errors import CatGANError
 from catgan.evaluation.transfer.outcome import Assessor
-from catgan.models.catalogue import Catalogue, method_of
+from catgan.models.catalogue import Catalogue
 from catgan.models.transfer_model import EditModel
 from catgan.serving import rewriting
-from catgan.serving.service import MAX_REWRITING_JOBS, WITHHELD, Service
+from catgan.serving.service import WITHHELD, Service
 from catgan.serving.work_queue import Job, Steps
+from catgan.storage.finding import method_of
 from catgan.ui.views import rewrites
 from catgan.ui.views.markup import parts
 
-MAX_WAITING = MAX_REWRITING_JOBS
 _FAILED = "This model failed on your text. The server's log says why."
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from catgan.data.reading import Reading
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
 from catgan.evaluation.results import widest
-from catgan.models.catalogue import find
+from catgan.storage.finding import find
 from catgan.training import budget
 from tests import toy
 

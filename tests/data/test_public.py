@@ -17,7 +17,7 @@ from catgan.data.loading import load_corpus, load_transfer_test
 from catgan.data.public import building, fetching, manifest
 from catgan.data.public.manifest import Manifest
 from catgan.errors import CatGANError
-from catgan.models.catalogue import scan
+from catgan.storage.finding import scan
 
 ROOT = "maker/texts/abc123"
 SOURCES = {

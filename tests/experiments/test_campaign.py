@@ -18,9 +18,9 @@ from catgan.experiments.papers import named
 from catgan.experiments.runner import Campaign
 from catgan.experiments.workers import Cluster, Processes
 from catgan.methods.mle import MLESettings
-from catgan.models.catalogue import find, ship
 from catgan.settings import parse
 from catgan.storage.checkpoint import Checkpoint
+from catgan.storage.finding import find, ship
 from tests import toy
 
 QUICK = {"likelihood.min_steps": 30}

@@ -10,7 +10,8 @@ from sklearn.naive_bayes import MultinomialNB
 import catgan
 from catgan.data.corpus import labels, sentences
 from catgan.errors import CatGANError
-from catgan.models.catalogue import Catalogue, ship
+from catgan.models.catalogue import Catalogue
+from catgan.storage.finding import ship
 from catgan.storage.judge import Judge
 from tests import toy
 

@@ -5,9 +5,9 @@ import math
 import pytest
 
 import catgan
-from catgan.models.catalogue import find
 from catgan.models.traces.catgan import CatGANTrace
 from catgan.models.traces.cross_alignment import CrossAlignmentTrace
+from catgan.storage.finding import find
 
 
 @pytest.fixture(scope="module")

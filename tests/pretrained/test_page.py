@@ -158,7 +158,8 @@ def test_without_the_base_it_stays_on_a_small_model_and_says_why(browser, catalo
 
 def test_a_page_led_by_an_adapter_is_built_without_transformers(adapter):
     script = (
-        "import sys; from catgan.models.catalogue import Catalogue, find;"
+        "import sys; from catgan.models.catalogue import Catalogue;"
+        "from catgan.storage.finding import find;"
         "from catgan.ui.page import build; catalogue = Catalogue([find(sys.argv[1])]);"
         "build(catalogue); catalogue.preload(); print(*{'transformers', 'peft'} & set(sys.modules))"
     )

@@ -10,9 +10,9 @@ from catgan.methods.catgan import gradients
 from catgan.methods.catgan.gumbel import perturbed_given
 from catgan.methods.catgan.losses import cat_ra
 from catgan.methods.catgan.method import CatGAN
-from catgan.models.catalogue import find
-from catgan.models.pretrained.reader import Reader
+from catgan.models.pretrained.reader import TextEncoder
 from catgan.storage import files
+from catgan.storage.finding import find
 from catgan.training.run import train
 from tests import toy
 from tests.methods.planning import planned
@@ -58,7 +58,7 @@ def test_noise_drawn_after_the_fact_is_gumbel_noise():
 
 
 def test_a_tokens_slope_is_the_gradient_of_the_logit_along_its_embedding(reader):
-    reading = Reader(str(reader), torch.device("cpu"))
+    reading = TextEncoder(str(reader), torch.device("cpu"))
     line, direction = [" The", " so", "up", " was", " bad", ".", ""], torch.randn(1, reading.size)
     features, slopes = reading.slopes([line], direction)
     assert torch.allclose(features, reading.features(["The soup was bad."]), atol=1e-5)

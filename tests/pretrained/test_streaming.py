@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from catgan.models.decoding.subword_batch import SubwordBatch
-from catgan.models.text_generator import Sampling
+from catgan.models.text_generator import SamplingOptions
 from catgan.serving.sampling import SamplingJob
 from catgan.serving.work_queue import WorkQueue
 
@@ -46,7 +46,7 @@ def begin(model):
 
 
 def test_a_job_shows_its_first_words_and_can_be_cancelled(begin, steps):
-    job = begin(2, Sampling(0.3, 0))
+    job = begin(2, SamplingOptions(0.3, 0))
     assert job.so_far() == []
     steps.release(2)
     for _ in range(3):
@@ -61,9 +61,14 @@ def test_a_job_shows_its_first_words_and_can_be_cancelled(begin, steps):
 
 
 def test_waiting_visitors_share_a_batch_and_get_their_own_sentences(model, begin, steps):
-    first = begin(1, Sampling(1.0, 0))
+    first = begin(1, SamplingOptions(1.0, 0))
     assert steps.arrived.acquire(timeout=30)
-    asked = [Sampling(0.5, 1), Sampling(1.4, 2), Sampling(1.0, 3, "Our"), Sampling(1.0, 4)]
+    asked = [
+        SamplingOptions(0.5, 1),
+        SamplingOptions(1.4, 2),
+        SamplingOptions(1.0, 3, "Our"),
+        SamplingOptions(1.0, 4),
+    ]
     *jobs, gone = (begin(3, options) for options in asked)
     gone.cancel()
     steps.release(1000)

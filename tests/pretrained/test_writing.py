@@ -13,7 +13,7 @@ from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
 from catgan.models.pretrained.linear import FloatProduct, Int8Product, fastest
 from catgan.models.pretrained.subwords import by_word
-from catgan.models.text_generator import Sampling
+from catgan.models.text_generator import SamplingOptions
 from catgan.training.run import train
 from tests import tiny_base, toy
 
@@ -35,7 +35,7 @@ def test_every_step_of_decoding_matches_a_plain_pass(kind, corpus, tmp_path, mon
     model = catgan.train(corpus, tmp_path / "run", "mle-lm", changes=changes, progress=False)
     reference, network = Reference(model), model.network
     keys = [(0, category, index) for category in (0, 1) for index in range(20)]
-    batch = model.start_batch(keys, [0.8] * len(keys), Sampling())
+    batch = model.start_batch(keys, [0.8] * len(keys), SamplingOptions())
     lengths = set()
     for (_, category, _), one, columns in zip(keys, batch.finished(), batch._ids, strict=True):
         ids = network.writable[columns[columns >= 0]].tolist()
@@ -67,7 +67,7 @@ def test_a_seed_fixes_each_sentence_whatever_else_is_asked(model):
 
 def test_a_words_chance_is_that_of_its_subwords(model):
     reference = Reference(model)
-    (written,) = model.write([1], 12, Sampling(0.5, 0, alternatives=3))
+    (written,) = model.write([1], 12, SamplingOptions(0.5, 0, alternatives=3))
     subwords, split = model.network.subwords, 0
     for one in written:
         (ids,) = subwords.encode([one.text(model.manifest.tokenizer)])
@@ -152,7 +152,7 @@ def test_a_placeholder_becomes_a_number_that_suits_it():
     assert stars == set("12345")
 
 
-@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx512_vnni"), reason="needs VNNI")
+@pytest.mark.skipif(fastest(torch.device("cpu")) is not Int8Product, reason="needs VNNI")
 def test_int8_products_are_close_and_the_same_in_any_batch():
     weight, bias, x = torch.randn(48, 64), torch.randn(48), torch.randn(100, 64)
     x[:, 0] *= 300

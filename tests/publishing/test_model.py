@@ -5,7 +5,7 @@ import pytest
 
 import catgan
 from catgan.errors import CatGANError
-from catgan.models.catalogue import find
+from catgan.storage.finding import find
 from tests.stand_in_hub import Repo
 
 REPO = ("model", "me/toy")

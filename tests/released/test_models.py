@@ -10,8 +10,8 @@ from safetensors.torch import load_file
 
 from catgan.evaluation import results
 from catgan.evaluation.transfer import results as transfer_results
-from catgan.models.catalogue import find
 from catgan.models.traces.catgan import CatGANTrace
+from catgan.storage.finding import find
 from catgan.training.jobs import Jobs
 from tests.released.pinned import assert_holds, for_each
 

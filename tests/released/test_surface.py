@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import catgan
-from catgan.models.catalogue import find
+from catgan.storage.finding import find
 from tests.released import surface
 
 SURFACES = {

@@ -14,7 +14,7 @@ from gradio_client.exceptions import AppError
 import catgan
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
-from catgan.models.text_generator import Sampling
+from catgan.models.text_generator import SamplingOptions
 from catgan.serving.screening import Screen
 from catgan.serving.service import Service
 from catgan.ui.page import build, start
@@ -110,7 +110,7 @@ def test_a_withheld_sample_has_no_words_tick_row_or_link(visitors, owners, withh
 
 
 def test_words_are_screened_while_they_stream(visitors, withhold):
-    cards = Cards(Service(visitors), visitors.generator(MODEL), 1, Sampling(1.0, 0))
+    cards = Cards(Service(visitors), visitors.generator(MODEL), 1, SamplingOptions(1.0, 0))
     hidden = cards.job.samples()[0].sample["text"]
     withhold(hidden)
     assert "Withheld" in cards.so_far()

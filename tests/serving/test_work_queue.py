@@ -1,16 +1,13 @@
 """Turns, cancelling and shared batches."""
 
 import threading
-from types import SimpleNamespace
 
 import pytest
 
 import catgan
-from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
 from catgan.models import generator_model
-from catgan.models.text_generator import Sampling
-from catgan.serving.rewriting import by_sentence
+from catgan.models.text_generator import SamplingOptions
 from catgan.serving.sampling import SamplingJob
 from catgan.serving.work_queue import SteppedJob, WorkQueue
 
@@ -36,42 +33,37 @@ def submitted(queue, *jobs):
     return jobs
 
 
-class Shouter:
-    """A rewriter that records what it is asked."""
+def job(name, turns, log):
+    """It records its name in each turn, and returns it in capitals."""
 
-    manifest = SimpleNamespace(tokenizer=Tokenizer())
+    def steps():
+        for _ in range(turns):
+            log.append(name)
+            yield
+        return name.upper()
 
-    def __init__(self):
-        self.asked = []
-
-    def transfer(self, text, target, source=None):
-        self.asked.append(text)
-        notes = ["No."] if "b" in text else []
-        return [{"source": text, "text": text.upper(), "tokens": [], "notes": notes}]
+    return SteppedJob(steps())
 
 
-def test_a_long_text_takes_turns_with_a_short_one(queue):
-    model = Shouter()
-    texts = ("Cold soup. 😖 Warm beer!\nNo cake.", "Dull view.")
-    long, _ = submitted(queue, *(SteppedJob(by_sentence(model, text, "loud")) for text in texts))
+def test_a_long_job_takes_turns_with_a_short_one(queue):
+    log = []
+    long, short = submitted(queue, job("long", 3, log), job("short", 1, log))
     queue.go()
-    first, second = long.result(30)
-    assert model.asked == ["Cold soup.", "Dull view.", "Warm beer!", "No cake."]
-    assert (first["text"], second["text"]) == ("COLD SOUP. 😖 WARM BEER!", "NO CAKE.")
-    assert first["notes"] == ["Sentence 2: No."]
+    assert (long.result(30), short.result(30)) == ("LONG", "SHORT")
+    assert log == ["long", "short", "long", "long"]
 
 
 def test_a_full_queue_refuses_until_a_job_is_cancelled(queue):
-    model = Shouter()
-    older, *_ = submitted(queue, *(SteppedJob(by_sentence(model, t, "loud")) for t in "wxyz"))
-    newer = SteppedJob(by_sentence(model, "new", "loud"))
+    log = []
+    older, *_ = submitted(queue, *(job(name, 1, log) for name in "wxyz"))
+    newer = job("new", 1, log)
     with pytest.raises(CatGANError, match="It is busy"):
         queue.submit(newer)
     older.cancel()
     queue.submit(newer)
     queue.go()
     newer.result(30)
-    assert model.asked == ["x", "y", "z", "new"]
+    assert log == ["x", "y", "z", "new"]
 
 
 @pytest.fixture(scope="module")
@@ -80,10 +72,10 @@ def model():
 
 
 CALLS = [
-    (None, 3, Sampling(0.4, 1)),
-    ("positive", 1, Sampling(1.4, 2)),
-    (None, 2, Sampling(0.9, 1)),
-    (None, 2, Sampling(0.9, 3, "the food")),
+    (None, 3, SamplingOptions(0.4, 1)),
+    ("positive", 1, SamplingOptions(1.4, 2)),
+    (None, 2, SamplingOptions(0.9, 1)),
+    (None, 2, SamplingOptions(0.9, 3, "the food")),
 ]
 
 
@@ -106,7 +98,7 @@ def test_waiting_jobs_share_a_batch_and_each_gets_its_own_samples(queue, model, 
 
 def test_a_job_larger_than_a_batch_gets_all_its_samples_in_order(queue, model, monkeypatch):
     monkeypatch.setattr(generator_model, "_SHARED_BATCH", 4)
-    (job,) = submitted(queue, SamplingJob(model, None, 5, Sampling(1.0, 0)))
+    (job,) = submitted(queue, SamplingJob(model, None, 5, SamplingOptions(1.0, 0)))
     queue.go()
     assert [(s.sample["category"], s.sample["text"]) for s in job.samples()] == [
         (s["category"], s["text"]) for s in model.sample(None, 5, 1.0, 0)

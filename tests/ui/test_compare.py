@@ -14,7 +14,8 @@ from catgan.evaluation.outside.saved import System
 from catgan.evaluation.results import widest, widest_truncated
 from catgan.evaluation.stored import yours
 from catgan.evaluation.transfer.results import fullest
-from catgan.models.catalogue import Catalogue, find
+from catgan.models.catalogue import Catalogue
+from catgan.storage.finding import find
 from catgan.ui.tabs import compare
 from catgan.ui.views import transfer_plots
 from tests.ui.browsing import choose, downloaded, open_tab, slider, traces, unfold

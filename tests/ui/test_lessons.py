@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 
 from catgan.data.text.detokenize import render
 from catgan.evaluation.history import History
-from catgan.models.catalogue import find
 from catgan.models.traces.catgan import CatGANTrace
+from catgan.storage.finding import find
 from tests.ui.browsing import choose, field, open_lesson, slider, traces
 
 

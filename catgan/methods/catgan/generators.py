@@ -19,7 +19,7 @@ from catgan.methods.mle import Likelihood
 from catgan.methods.mle_lm import AdapterLikelihood
 from catgan.models.decoding.gumbel_softmax import sentence_noise
 from catgan.models.decoding.sampling import draw
-from catgan.models.decoding.subword_batch import Manner, SubwordBatch
+from catgan.models.decoding.subword_batch import BatchOptions, SubwordBatch
 from catgan.models.generators.relational_memory import RelationalGenerator
 from catgan.models.pretrained import base
 from catgan.models.pretrained.subwords import as_written
@@ -196,7 +196,7 @@ class AdapterGenerator(EvolvingGenerator):
 
     def sample(self, categories: Tensor, seed: int) -> Sentences:
         keys = [(seed, category, row) for row, category in enumerate(categories.tolist())]
-        batch = SubwordBatch(Manner(self.network), keys, [1.0] * len(keys))
+        batch = SubwordBatch(BatchOptions(self.network), keys, [1.0] * len(keys))
         batch.finished()
         return batch.columns()
 

@@ -19,7 +19,7 @@ from catgan.methods.catgan.losses import relative
 from catgan.methods.catgan.settings import ProbeEvolutionSettings
 from catgan.methods.common.adversarial import descend, new_seed
 from catgan.models.discriminators.probe import Probe
-from catgan.models.pretrained.reader import Reader
+from catgan.models.pretrained.reader import TextEncoder
 
 _STEP_SENTENCES = 256
 """Real sentences in a step of the probe, and as many fakes. Their features are already known."""
@@ -78,7 +78,9 @@ class ProbeDiscriminator(RelativisticDiscriminator):
         corpus, device, k = generator.task.corpus, generator.task.device, generator.k
         if corpus.oracle or corpus.puzzle:
             raise CatGANError("A pretrained reader needs real text, and this corpus is synthetic.")
-        self.reader = Reader(settings.reader, device, settings.reader_blocks, settings.bfloat16)
+        self.reader = TextEncoder(
+            settings.reader, device, settings.reader_blocks, settings.bfloat16
+        )
         self.probe = Probe(self.reader.size, k).to(device)
         optimiser = torch.optim.Adam(self.probe.parameters(), settings.discriminator_rate)
         super().__init__(generator, self.probe, optimiser, settings)

@@ -18,7 +18,7 @@ from catgan.methods.base import Check, Method, Plan, Task
 from catgan.methods.common.checks import check_transfer
 from catgan.methods.common.supervised import Schedule, Supervised
 from catgan.methods.mle import Likelihood, MLESettings
-from catgan.models.rewriters.edit_search import Draft, EditSearch, SearchSettings
+from catgan.models.rewriters.edit_search import EditSearch, Hypothesis, SearchSettings
 from catgan.models.rewriters.editor import GAP, MAX_FILL, Editor, EditorSettings, Markers
 from catgan.settings import settings
 
@@ -107,7 +107,7 @@ class Filling(Supervised):
         def rewrite(text: Encoded) -> list[list[int]]:
             rows = [tuple(i for i in row if i not in (PAD, END)) for row in text.ids.tolist()]
             pairs = zip(rows, text.categories.tolist(), strict=True)
-            sources = [Draft.of(row, 1 - style) for row, style in pairs]
+            sources = [Hypothesis.of(row, 1 - style) for row, style in pairs]
             return [list(best.ids) for best in search.rewrite(sources)]
 
         figures = check_transfer(rewrite, task, self.settings.check_samples // 10 + 1)

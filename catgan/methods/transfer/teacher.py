@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from catgan.device import fast_products
+from catgan.device import has_bfloat16
 from catgan.errors import CatGANError
 from catgan.models.pretrained import base
 from catgan.models.rewriters.completion import LineModel
@@ -25,9 +25,7 @@ class Teacher(LineModel):
         model, tokenizer, _ = base.load(base.Base.named(name))
         if model.config.model_type not in _PLAIN_ATTENTION:
             raise CatGANError(f"A teacher must be of the kind {', '.join(_PLAIN_ATTENTION)}.")
-        with fast_products(device):
-            native = torch.is_autocast_enabled(device.type)
-        model.to(device, torch.bfloat16 if native else torch.float32)
+        model.to(device, torch.bfloat16 if has_bfloat16(device) else torch.float32)
         AttentionInterface.register(_ATTENTION, _attend)
         masking_utils.AttentionMaskInterface.register(_ATTENTION, masking_utils.eager_mask)
         model.set_attn_implementation(_ATTENTION)

@@ -15,7 +15,7 @@ from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.generators.pretrained import PretrainedGenerator
 from catgan.models.pretrained.output_layer import OutputLayer
 from catgan.models.pretrained.subwords import by_word
-from catgan.models.text_generator import SentenceKey, Shares, Written
+from catgan.models.text_generator import DecodedSentence, SentenceKey, Shares
 
 _IMPOSSIBLE = -1e4
 _CACHED_TOKENS = 10_000
@@ -23,7 +23,7 @@ _CACHED_TOKENS = 10_000
 
 
 @dataclass(frozen=True)
-class Manner:
+class BatchOptions:
     """The generator and the sampling options that all sentences of a batch share."""
 
     generator: PretrainedGenerator
@@ -46,7 +46,7 @@ class SubwordBatch:
     """Sentences with the same tokens so far share a row of the cache. Ended ones have no row."""
 
     def __init__(
-        self, options: Manner, keys: Sequence[SentenceKey], temperatures: Sequence[float]
+        self, options: BatchOptions, keys: Sequence[SentenceKey], temperatures: Sequence[float]
     ) -> None:
         from catgan.models.decoding.key_value_cache import KeyValueCache  # noqa: PLC0415 - slow
 
@@ -101,7 +101,7 @@ class SubwordBatch:
         going = (self.rows < rows.start) | (self.rows >= rows.stop)
         self.rows, self._state_rows = self.rows[going], self._state_rows[going]
 
-    def finished(self) -> list[Written]:
+    def finished(self) -> list[DecodedSentence]:
         while len(self.rows):
             self.step()
         return self.written(range(len(self._ids)))
@@ -133,7 +133,7 @@ class SubwordBatch:
         spellings = self.generator.spellings
         return [(token_name(spellings[c]), p) for c, p in zip(columns, shares, strict=True) if p]
 
-    def written(self, rows: range, explained: bool = True) -> list[Written]:
+    def written(self, rows: range, explained: bool = True) -> list[DecodedSentence]:
         """The sentences so far, once a step has been taken. Any thread may ask."""
         chooser, part = self._chooser, (slice(rows.start, rows.stop), slice(self._position))
         tables = (self._ids, chooser.logprobs, chooser.top_ids, chooser.top_probabilities)
@@ -148,7 +148,7 @@ class SubwordBatch:
         logprobs: list[float],
         top_ids: list[list[int]],
         top_shares: list[list[float]],
-    ) -> Written:
+    ) -> DecodedSentence:
         """One row in the corpus's words. A word's chance is the product of its subwords'."""
         generator, given = self.generator, self._opening_chances[self._origins[row]]
         columns = [column for column in columns if column not in (-1, generator.end)]
@@ -162,7 +162,7 @@ class SubwordBatch:
             by_subword = [*(shares for _, shares in given), *map(self._shares, top_ids, top_shares)]
             alternatives = [by_subword[group[0]] if group else [] for group in groups]
         ends = [words[0].start if words else 0, *(word.end for word in words)]
-        return Written(
+        return DecodedSentence(
             tokens=[word.token for word in words],
             logprobs=[round(sum(logprobs[i] for i in group), 4) for group in groups],
             nats=-sum(logprobs),

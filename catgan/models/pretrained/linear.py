@@ -122,12 +122,13 @@ _packed_float = partial(FloatProduct, packed=True)
 def _works(product: Callable[[Tensor, Tensor], Callable[[Tensor], Tensor]]) -> bool:
     """Whether this torch computes a small product rightly.
 
-    oneDNN's operators are private, so any release of torch may drop or change them.
+    oneDNN's operators are private, so any release of torch may drop or change them. If it is
+    told to avoid the VNNI instructions, its sums of bytes overflow.
     """
-    weight, bias, x = torch.linspace(-1, 1, 64).view(8, 8), torch.ones(8), torch.eye(8)
+    weight, bias, x = torch.linspace(-1, 1, 64).view(8, 8), torch.ones(8), torch.ones(8, 8).tril()
     try:
         with torch.autocast("cpu", enabled=False):
-            return torch.allclose(product(weight, bias)(x), weight.T + bias, atol=0.02)
+            return torch.allclose(product(weight, bias)(x), x @ weight.T + bias, atol=0.05)
     except (AttributeError, RuntimeError, TypeError):
         return False
 
@@ -141,7 +142,7 @@ def fastest(device: torch.device) -> Product:
     if not _has_instructions(device, "avx512_vnni"):  # Without it, oneDNN's sums of bytes overflow.
         obstacle = "int8 needs a processor with AVX-512 VNNI, and this is not one."
     elif not _works(Int8Product):
-        obstacle = f"int8 needs operators of oneDNN that torch {torch.__version__} lacks."
+        obstacle = f"int8 needs operators of oneDNN that torch {torch.__version__} lacks here."
     else:
         return Int8Product
     if precision == "int8":

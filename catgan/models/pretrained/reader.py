@@ -15,7 +15,7 @@ from catgan.models.pretrained import base
 _BATCH_SIZE, _MAX_TOKENS = 32, 128
 
 
-class Reader:
+class TextEncoder:
     def __init__(
         self, name: str, device: torch.device, depth: int = 0, bfloat16: bool = False
     ) -> None:

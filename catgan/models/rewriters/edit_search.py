@@ -64,7 +64,7 @@ class SearchSettings:
 
 
 @dataclass(frozen=True)
-class Draft:
+class Hypothesis:
     """A hypothesis of the search: a source sentence with the edits so far."""
 
     ids: tuple[int, ...]
@@ -75,10 +75,10 @@ class Draft:
     """Of the edits so far."""
 
     @classmethod
-    def of(cls, ids: Sequence[int], target: int) -> "Draft":
+    def of(cls, ids: Sequence[int], target: int) -> "Hypothesis":
         return cls(tuple(ids), tuple(range(len(ids))), target)
 
-    def spliced(self, start: int, end: int, fill: Sequence[int]) -> "Draft":
+    def spliced(self, start: int, end: int, fill: Sequence[int]) -> "Hypothesis":
         """The same with new tokens in place of a span."""
         ids = (*self.ids[:start], *fill, *self.ids[end:])
         origins = (*self.origins[:start], *[None] * len(fill), *self.origins[end:])
@@ -103,12 +103,12 @@ class EditSearch:
         """Complaints tend to be in the past tense, but a rewrite keeps its tense."""
         self.embeddings = F.normalize(editor.generator.words.weight.detach(), dim=1).cpu().numpy()
 
-    def _batch(self, hypotheses: Sequence[Draft]) -> tuple[Tensor, Tensor]:
+    def _batch(self, hypotheses: Sequence[Hypothesis]) -> tuple[Tensor, Tensor]:
         """Their padded ids, and their target styles."""
         ids = pad([hypothesis.ids for hypothesis in hypotheses]).to(self.device)
         return ids, ids.new_tensor([hypothesis.target for hypothesis in hypotheses])
 
-    def _attributions(self, hypotheses: Sequence[Draft]) -> Tensor:
+    def _attributions(self, hypotheses: Sequence[Hypothesis]) -> Tensor:
         """How much each token marks the source style, here and wherever it is used."""
         (ids, targets), markers = self._batch(hypotheses), self.editor.markers
         negated = F.pad(_among(ids[:, :-1], self.negations), (1, 0))
@@ -117,7 +117,7 @@ class EditSearch:
         return attributions.masked_fill(_among(ids, self.verbs), 0) * (1 - 2 * targets[:, None])
 
     @torch.no_grad()
-    def margins(self, hypotheses: Sequence[Draft], linear_only: bool = False) -> Tensor:
+    def margins(self, hypotheses: Sequence[Hypothesis], linear_only: bool = False) -> Tensor:
         """By the regression and the network together, or by the faster regression alone."""
         ids, targets = self._batch(hypotheses)
         logits = self.editor.markers(ids).sum(1)
@@ -125,7 +125,7 @@ class EditSearch:
             logits = (self.editor.filler.style_logit(ids) + logits) / 2
         return logits * (2 * targets - 1)
 
-    def _style_scores(self, hypotheses: Sequence[Draft], margins: Tensor) -> Tensor:
+    def _style_scores(self, hypotheses: Sequence[Hypothesis], margins: Tensor) -> Tensor:
         """Less for a small margin, for the markers that are left, and for the edits' cost."""
         settings = self.settings
         costs = margins.new_tensor([hypothesis.cost for hypothesis in hypotheses])
@@ -133,13 +133,13 @@ class EditSearch:
         shortfall = F.softplus(settings.margin - margins)
         return -settings.style * shortfall - settings.leftover * leftover - costs
 
-    def _allowance(self, hypothesis: Draft) -> float:
+    def _allowance(self, hypothesis: Hypothesis) -> float:
         """The nats that the generator may charge for a sentence's length and its rare words."""
         pairs = zip(hypothesis.ids, hypothesis.origins, strict=True)
         rarity = sum(math.log(token) for token, origin in pairs if origin is not None)
         return self.settings.length * len(hypothesis.ids) + self.settings.rarity * rarity
 
-    def _scores(self, hypotheses: Sequence[Draft]) -> tuple[list[float], list[float]]:
+    def _scores(self, hypotheses: Sequence[Hypothesis]) -> tuple[list[float], list[float]]:
         """Each one's score for fluency and style together, and its margin."""
         nats = self.editor.generator.token_nll(*self._batch(hypotheses)).sum(1)
         fluency = nats.new_tensor(list(map(self._allowance, hypotheses))) - nats
@@ -147,7 +147,7 @@ class EditSearch:
         return (fluency + self._style_scores(hypotheses, margins)).tolist(), margins.tolist()
 
     @torch.no_grad()
-    def rewrite(self, sources: Sequence[Draft]) -> list[Draft]:
+    def rewrite(self, sources: Sequence[Hypothesis]) -> list[Hypothesis]:
         """Every source is edited at least once, if any word of it can be."""
         settings, best = self.settings, list(sources)
         best_scores, active = [-math.inf] * len(best), list(range(len(best)))
@@ -171,14 +171,14 @@ class EditSearch:
             ]
         return best
 
-    def _shortlist(self, parents: Sequence[Draft]) -> list[tuple[int, Draft]]:
+    def _shortlist(self, parents: Sequence[Hypothesis]) -> list[tuple[int, Hypothesis]]:
         """Each parent's index and most promising edits, by the filler and the regression alone."""
         proposals = self._proposals(parents)
         if not proposals:
             return []
         edits = [edit for _, edit, _ in proposals]
         scores = self._style_scores(edits, self.margins(edits, linear_only=True)).tolist()
-        ranked: list[list[tuple[float, Draft]]] = [[] for _ in parents]
+        ranked: list[list[tuple[float, Hypothesis]]] = [[] for _ in parents]
         for (parent, edit, logprob), score in zip(proposals, scores, strict=True):
             ranked[parent].append((score + logprob, edit))
         return [
@@ -187,7 +187,7 @@ class EditSearch:
             for _, edit in nlargest(self.settings.shortlist, pairs, key=itemgetter(0))
         ]
 
-    def _proposals(self, parents: Sequence[Draft]) -> list[tuple[int, Draft, float]]:
+    def _proposals(self, parents: Sequence[Hypothesis]) -> list[tuple[int, Hypothesis, float]]:
         """The filler's different edits, each with its parent's index and its log-probability."""
         (ids, targets), attributions = self._batch(parents), self._attributions(parents)
         # Other markers are hidden, or the filler would continue in the source style.
@@ -202,7 +202,7 @@ class EditSearch:
         styles = targets[[index for index, _, _ in cuts]]
         beams = self.editor.filler.fills(pad(gapped).to(self.device), styles, self.settings.beam)
         fills, logprobs = (tensor.tolist() for tensor in beams)
-        likeliest: dict[tuple[int, tuple[int, ...]], tuple[int, Draft, float]] = {}
+        likeliest: dict[tuple[int, tuple[int, ...]], tuple[int, Hypothesis, float]] = {}
         for row, (index, start, end) in enumerate(cuts):
             for tokens, logprob in zip(fills[row], logprobs[row], strict=True):
                 fill = [token for token in tokens if token > END]
@@ -211,7 +211,9 @@ class EditSearch:
                     likeliest[index, edit.ids] = (index, edit, logprob)
         return list(likeliest.values())
 
-    def _spans(self, parent: Draft, attributions: Sequence[float]) -> Iterator[tuple[int, int]]:
+    def _spans(
+        self, parent: Hypothesis, attributions: Sequence[float]
+    ) -> Iterator[tuple[int, int]]:
         """The spans to cut around the strongest markers. They hold only unedited words."""
         editable = [
             origin is not None and token not in self.fixed
@@ -225,8 +227,13 @@ class EditSearch:
                 yield start, end
 
     def _edit(
-        self, parent: Draft, start: int, end: int, fill: list[int], attributions: Sequence[float]
-    ) -> Draft | None:
+        self,
+        parent: Hypothesis,
+        start: int,
+        end: int,
+        fill: list[int],
+        attributions: Sequence[float],
+    ) -> Hypothesis | None:
         """The parent with `fill` in place of a span, or None if that is no edit we allow."""
         ids = parent.ids
         for verb in self.verbs.intersection(ids[start:end]):
@@ -257,7 +264,7 @@ class EditSearch:
             return cost + settings.likeness * float((0.5 - cosines).mean())
         return cost + settings.unpaired if old or new else cost
 
-    def _agreeing(self, edit: Draft, position: int) -> Draft:
+    def _agreeing(self, edit: Hypothesis, position: int) -> Hypothesis:
         """Make the word at this position suit the one after it, as "a" or "an" must."""
         if not 0 <= position < len(edit.ids) - 1 or edit.ids[position + 1] == UNKNOWN:
             return edit

@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 from torch import Tensor
 from torch.nn import functional as F
 
-from catgan.device import fast_products
+from catgan.device import fast_products, has_bfloat16
 from catgan.models.pretrained.adapter import LoraSettings, inject
 from catgan.models.pretrained.output_layer import OutputLayer, capped
 from catgan.models.pretrained.serving import SharedBase, running
@@ -153,8 +153,7 @@ class TrainableStudent(Student):
         shape: LoraSettings,
         bfloat16: bool,
     ) -> None:
-        with fast_products(model.device, bfloat16):
-            self.bfloat16 = torch.is_autocast_enabled(model.device.type)
+        self.bfloat16 = bfloat16 and has_bfloat16(model.device)
         model.to(torch.bfloat16 if self.bfloat16 else torch.float32)
         model.set_attn_implementation("eager")  # On short lines its backward pass is far faster.
         super().__init__(model, tokenizer, OutputLayer.of(model), styles)

@@ -9,10 +9,11 @@ from urllib.parse import parse_qsl, urlencode
 import gradio as gr
 
 from catgan.errors import CatGANError
-from catgan.models.catalogue import Catalogue, corpus_of, method_of
+from catgan.models.catalogue import Catalogue
 from catgan.models.decoding.truncation import LABELS, NONE, Truncation
 from catgan.models.text_generator import MAX_PREFIX_CHARACTERS
 from catgan.seeds import MAX_SEED
+from catgan.storage.finding import corpus_of, method_of
 from catgan.ui.address import Address
 from catgan.ui.controls import EVENT, Choice, Choices, Number, Text
 from catgan.ui.link import Link

@@ -12,7 +12,8 @@ from catgan.evaluation.outside.saved import YOURS
 from catgan.evaluation.results import Evaluation
 from catgan.evaluation.stored import control_for, controls_of, evaluations_of, yours
 from catgan.metrics.glossary import DIVERSITY, METRICS, PRETRAINED, QUALITY
-from catgan.models.catalogue import Catalogue, corpus_of, method_of
+from catgan.models.catalogue import Catalogue
+from catgan.storage.finding import corpus_of, method_of
 from catgan.ui import controls
 from catgan.ui.address import Address
 from catgan.ui.controls import Choice, Choices, Several

@@ -9,8 +9,9 @@ import gradio as gr
 from catgan.data.text.detokenize import render
 from catgan.errors import one_of
 from catgan.evaluation.history import History, has_competed
-from catgan.models.catalogue import Catalogue, method_of
+from catgan.models.catalogue import Catalogue
 from catgan.storage.checkpoint import Manifest
+from catgan.storage.finding import method_of
 from catgan.ui import controls
 from catgan.ui.address import IN_BROWSER, Address
 from catgan.ui.link import Link

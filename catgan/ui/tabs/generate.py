@@ -9,9 +9,10 @@ import gradio as gr
 import pandas as pd
 
 from catgan.errors import one_of
-from catgan.models.catalogue import Catalogue, corpus_of
-from catgan.models.text_generator import Sample, Sampling
+from catgan.models.catalogue import Catalogue
+from catgan.models.text_generator import Sample, SamplingOptions
 from catgan.serving.service import Service
+from catgan.storage.finding import corpus_of
 from catgan.ui import controls, live
 from catgan.ui.address import Address
 from catgan.ui.link import Link
@@ -69,7 +70,7 @@ def _cards(
             html += str(sentences.HTML.share(frame, query if none_withheld else None))
         return html + markup.note(catalogue.defaults(name).description)
 
-    options = Sampling(temperature, seed, prefix, truncation=cut)
+    options = SamplingOptions(temperature, seed, prefix, truncation=cut)
     return sentences.Cards(service, model, fitting, options, footer)
 
 

@@ -5,10 +5,11 @@ import json
 import gradio as gr
 
 from catgan.evaluation.history import History
-from catgan.models.catalogue import Catalogue, corpus_of
+from catgan.models.catalogue import Catalogue
 from catgan.models.traces.catgan import REFERENCE_SAMPLES, CatGANTrace
 from catgan.models.traces.cross_alignment import CrossAlignmentTrace
 from catgan.serving.service import Service
+from catgan.storage.finding import corpus_of
 from catgan.ui import controls
 from catgan.ui.address import IN_BROWSER, Address
 from catgan.ui.link import Link

@@ -15,10 +15,11 @@ from catgan.evaluation.papers import claims
 from catgan.evaluation.papers.report import puzzle_table
 from catgan.evaluation.papers.results import Results
 from catgan.metrics.recovery import right_words
-from catgan.models.catalogue import Catalogue, corpus_of, method_of
+from catgan.models.catalogue import Catalogue
 from catgan.models.puzzle_model import PuzzleModel
 from catgan.seeds import derive
 from catgan.serving.service import WITHHELD, Service
+from catgan.storage.finding import corpus_of, method_of
 from catgan.ui import controls
 from catgan.ui.address import IN_BROWSER, Address
 from catgan.ui.tabs import common, experiments

@@ -7,7 +7,8 @@ import gradio as gr
 import plotly.graph_objects as go
 
 from catgan.evaluation.formats import Table, shown
-from catgan.models.catalogue import Catalogue, method_of
+from catgan.models.catalogue import Catalogue
+from catgan.storage.finding import method_of
 from catgan.study import report_text
 from catgan.study.report import SCORE, SUCCESS, WIN_RATE, Report, of_study
 from catgan.study.sessions import Sessions

@@ -6,10 +6,11 @@ from typing import Any
 import gradio as gr
 
 from catgan.errors import CatGANError, one_of
-from catgan.models.catalogue import Catalogue, corpus_of
+from catgan.models.catalogue import Catalogue
 from catgan.models.decoding.truncation import NONE, Truncation
-from catgan.models.text_generator import Sampling, Shares
+from catgan.models.text_generator import SamplingOptions, Shares
 from catgan.serving.service import Service
+from catgan.storage.finding import corpus_of
 from catgan.ui import controls, live
 from catgan.ui.address import Address
 from catgan.ui.link import Link
@@ -33,10 +34,10 @@ def _describe(catalogue: Catalogue, link: Link) -> None:
 
 
 def samples_view(catalogue: Catalogue, name: str, temperature: float, seed: int) -> str:
-    return _cards(catalogue, name, Sampling(temperature, seed)).result()
+    return _cards(catalogue, name, SamplingOptions(temperature, seed)).result()
 
 
-def _cards(catalogue: Catalogue, name: str, options: Sampling) -> sentences.Cards:
+def _cards(catalogue: Catalogue, name: str, options: SamplingOptions) -> sentences.Cards:
     model = catalogue.generator(name)
     count = min(4, max(1, _SENTENCES // len(model.categories)))
     return sentences.Cards(Service(catalogue), model, count, options)
@@ -89,7 +90,9 @@ def _at_temperature(
     """The sentences, the next word's bars, and the curve."""
     name = one_of("model", name, catalogue.names())
     temperature, cut = TEMPERATURE.check(temperature), common.truncation_of(rule)
-    cards = _cards(catalogue, name, Sampling(temperature, seed, truncation=cut)).now_or_live()
+    cards = _cards(
+        catalogue, name, SamplingOptions(temperature, seed, truncation=cut)
+    ).now_or_live()
     try:
         bars = bars_view(catalogue, name, temperature, category, prefix, cut)
     except CatGANError as error:

@@ -9,8 +9,9 @@ from catgan.errors import CatGANError, one_of
 from catgan.evaluation.history import alignment_maps
 from catgan.evaluation.transfer.comparison import by_test, with_yours
 from catgan.evaluation.transfer.results import TransferEvaluation, fullest, stored
-from catgan.models.catalogue import Catalogue, method_of
+from catgan.models.catalogue import Catalogue
 from catgan.serving.service import MAX_REWRITING_JOBS
+from catgan.storage.finding import method_of
 from catgan.ui import controls, live
 from catgan.ui.address import IN_BROWSER, Address
 from catgan.ui.controls import Choice, Flag, Text

@@ -14,7 +14,8 @@ from catgan.evaluation.formats import shown
 from catgan.evaluation.results import Evaluation
 from catgan.evaluation.stored import REAL, evaluations_of, tidy
 from catgan.metrics.glossary import METRICS
-from catgan.models.catalogue import Catalogue, method_of
+from catgan.models.catalogue import Catalogue
+from catgan.storage.finding import method_of
 from catgan.ui.views import colours, plots
 from catgan.ui.views.labels import model_label
 

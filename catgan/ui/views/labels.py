@@ -1,7 +1,7 @@
 """The one name that the page gives each model."""
 
 from catgan.methods import registry
-from catgan.models.catalogue import method_of
+from catgan.storage.finding import method_of
 
 RIVALS = tuple(registry.names_in("rival"))
 _OTHER_MODELS = {"catgan-cnn": "CatGAN (CNN discriminator)"}

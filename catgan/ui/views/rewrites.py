@@ -10,8 +10,8 @@ from catgan.data.text.tokens import Tokenizer
 from catgan.data.text.user_text import as_ordinary_text
 from catgan.evaluation.transfer.outcome import CLEAR, Assessor, Outcome
 from catgan.metrics.transfer import words_kept
-from catgan.models.catalogue import method_of
 from catgan.models.transfer_model import Transfer, TransferModel
+from catgan.storage.finding import method_of
 from catgan.ui.views import markup
 from catgan.ui.views.colours import model_look
 from catgan.ui.views.labels import model_label

@@ -10,7 +10,13 @@ from markupsafe import Markup
 from catgan.data.text.detokenize import pieces, word
 from catgan.data.vocabulary import END, RESERVED
 from catgan.models.decoding.truncation import Truncation
-from catgan.models.text_generator import Explained, Sample, Sampling, Shares, TextGenerator
+from catgan.models.text_generator import (
+    ExplainedSample,
+    Sample,
+    SamplingOptions,
+    Shares,
+    TextGenerator,
+)
 from catgan.serving.service import WITHHELD, Service
 from catgan.ui.views import markup
 from catgan.ui.views.colours import category_colour
@@ -42,7 +48,7 @@ class Cards:
         service: Service,
         model: TextGenerator,
         count: int,
-        options: Sampling,
+        options: SamplingOptions,
         footer: Footer = lambda _: "",
     ) -> None:
         self._service, self._model, self._footer = service, model, footer
@@ -60,7 +66,7 @@ class Cards:
     def result(self) -> str:
         return self._html(self.job.samples(), finished=True)
 
-    def _html(self, sentences: Sequence[Explained], finished: bool) -> str:
+    def _html(self, sentences: Sequence[ExplainedSample], finished: bool) -> str:
         model, samples = self._model, [sentence.sample for sentence in sentences]
         withheld = self._service.withheld([sample["text"] for sample in samples])
         alternatives = {
@@ -105,7 +111,10 @@ def bars(shares: Shares, colour: str) -> str:
 
 
 def _words(
-    model: TextGenerator, sentence: Explained, typed_tokens: int, withheld_words: Container[str]
+    model: TextGenerator,
+    sentence: ExplainedSample,
+    typed_tokens: int,
+    withheld_words: Container[str],
 ) -> Iterator[tuple[str, ...]]:
     """For each word: the space before it, its text, its CSS class, and its alternatives in JSON."""
     tokens = sentence.sample["tokens"]

@@ -10,8 +10,8 @@ from catgan.evaluation.report import describe, describe_reader, worth_showing
 from catgan.evaluation.results import Evaluation
 from catgan.evaluation.stored import for_real_text, tidy
 from catgan.metrics.glossary import METRICS
-from catgan.models.catalogue import corpus_of, method_of
 from catgan.models.decoding.truncation import NONE
+from catgan.storage.finding import corpus_of, method_of
 from catgan.ui.views import markup
 from catgan.ui.views.colours import model_look
 from catgan.ui.views.labels import model_label

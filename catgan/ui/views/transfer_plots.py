@@ -12,7 +12,7 @@ from catgan.evaluation.report import worth_showing
 from catgan.evaluation.transfer.comparison import Evaluations, comparable_groups
 from catgan.evaluation.transfer.results import COPY, HUMAN, TransferEvaluation
 from catgan.metrics.intervals import Estimate
-from catgan.models.catalogue import method_of
+from catgan.storage.finding import method_of
 from catgan.ui.views import colours, markup, plots
 from catgan.ui.views.labels import model_label
 
