@@ -49,11 +49,11 @@ class RewriteModel(TransferModel):
             shared_t5 = load_once(t5.SharedT5, base, choose_device(device))
             with files.reading(checkpoint.folder / WEIGHTS):
                 self.network = t5.T5Rewriter(shared_t5, weights, shape, self.categories)
-            self.classifier_chooses_rewrites = True
         else:
             shared = shared_base(base, choose_device(device))
             with files.reading(checkpoint.folder / WEIGHTS):
                 self.network = ServedStudent(shared, weights, shape, self.categories)
+            self.checks_sense = True
         self.classifier = f"a classifier on the untuned {base.name.rpartition('/')[2]}"
 
     def style_logits(self, texts: Sequence[str]) -> list[float]:
@@ -61,8 +61,7 @@ class RewriteModel(TransferModel):
 
     def is_faithful(self, source: str, rewrite: str, target: int) -> bool:
         """The student must find the rewrite likely, given its source."""
-        if not isinstance(self.network, ServedStudent):
-            return True
+        assert isinstance(self.network, ServedStudent)
         texts = [_as_people_write(" ".join(text.split())) for text in (source, rewrite)]
         sentences = len(split_parts(texts[0], ENGLISH, MAX_LENGTH))
         nats = self.network.nats(texts[:1], texts[1:], [target])

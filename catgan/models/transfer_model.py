@@ -72,7 +72,7 @@ class TransferModel(ABC):
     slow = False
     classifier = "the judge, a small classifier of words and word pairs"
     """What `style_logits` is, in words."""
-    classifier_chooses_rewrites = False
+    checks_sense = False
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.manifest = checkpoint, checkpoint.manifest
@@ -139,11 +139,8 @@ class TransferModel(ABC):
         return bool(known) and len("".join(known)) >= _KNOWN_SHARE * len("".join(words))
 
     def is_faithful(self, source: str, rewrite: str, target: int) -> bool:
-        """Whether another model's rewrite makes sense and keeps the subject, as far as it can tell.
-
-        A small model can only check that the rewrite keeps what it does not know, such as names.
-        """
-        return all(word in rewrite for word in self.unknown_words(source))
+        """Whether another model's rewrite makes sense and keeps the subject, if `checks_sense`."""
+        raise NotImplementedError
 
     def _readable(self, parts: list[Part]) -> list[Part]:
         """Those of a line's parts that the model can rewrite."""
@@ -262,7 +259,6 @@ class AutoencoderModel(TransferModel):
 class EditModel(TransferModel):
     keeps_unknown_words = True
     classifier = "the small classifier inside Edit"
-    classifier_chooses_rewrites = True
 
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
         super().__init__(checkpoint)

@@ -41,6 +41,7 @@ def scripted():
     model.network, model.categories = Scripted(), ["negative", "positive"]
     model.tokenizer, model.max_length, model.vocabulary = ENGLISH, MAX_LENGTH, Vocabulary([])
     model.manifest = SimpleNamespace(tokenizer=Tokenizer(number_mark=True))
+    model.checks_sense = True
     return model
 
 
@@ -96,9 +97,8 @@ def test_a_tick_needs_a_whole_flip_on_the_same_subject(source, rewrite, expected
     assert (outcome.kind, outcome.clause) == expected
 
 
-@pytest.mark.parametrize(("judges_chance", "kind"), [(0.9, "flipped"), (0.2, "unclear")])
-def test_a_classifier_that_chose_the_rewrite_cannot_tick_it_alone(judges_chance, kind):
+def test_a_classifier_that_cannot_check_the_sense_gives_no_tick():
     model = scripted()
-    model.classifier_chooses_rewrites = True
-    model.chances = lambda tokens: [1 - judges_chance, judges_chance]
-    assert Assessor(model, "It was awful.", 1).outcome(model, "It was great.").kind == kind
+    model.checks_sense = False
+    outcome = Assessor(model, "It was awful.", 1).outcome(model, "It was great.")
+    assert outcome.kind == "sense unchecked"

@@ -234,7 +234,7 @@ def test_the_base_is_fetched_on_first_use_and_only_if_allowed(on_the_hub, monkey
     catalogue.preload(fetch=False)().join()
     shown = transfer.view(catalogue, "toy", "The soup was bad.", None)
     assert "need some/tiny" in shown
-    assert shown.count("✓ now positive") == 1
+    assert (shown.count("✓"), shown.count(">reads as positive<")) == (0, 1)
     catalogue.preload()().join()
     assert not base.folder()
 
@@ -254,7 +254,7 @@ def test_a_failed_download_leaves_the_small_models_and_says_why(on_the_hub, hub)
     for _ in range(2):
         shown = transfer.view(on_the_hub, "toy", "The soup was bad.", None)
         assert "Could not download the base model some/tiny" in shown
-        assert shown.count("✓ now positive") == 1
+        assert (shown.count("✓"), shown.count(">reads as positive<")) == (0, 1)
 
 
 def test_the_shipped_model_flips_typed_text_and_the_verdict_is_true(pretrained, monkeypatch):

@@ -121,10 +121,11 @@ def test_transfer_opens_on_an_example_and_follows_typing(page):
     expect(page.locator("#rewrites")).to_contain_text("The limit here is 1,000 characters")
 
 
-def test_a_rewrite_is_ticked_only_if_it_changed_the_style(page):
+def test_a_small_classifier_says_how_a_rewrite_reads_and_gives_no_tick(page):
     open_tab(page, "Transfer")
     edit = page.locator("#rewrites .card").nth(1)
-    expect(edit).to_contain_text("✓ now positive")
+    expect(edit).to_contain_text("reads as positive")
+    expect(edit).not_to_contain_text("✓")
     page.get_by_label("Your text").fill("这家餐厅很难吃")
     expect(edit).to_contain_text("? cannot read it")
     page.get_by_label("Your text").fill("The food was bad.\nThe tagliatelle was unpalatable.")
@@ -133,7 +134,6 @@ def test_a_rewrite_is_ticked_only_if_it_changed_the_style(page):
     page.get_by_role("radio", name="Positive").check()
     expect(page.locator("#rewrites")).to_contain_text("You asked for positive")
     expect(edit).to_contain_text("unpalatable")
-    expect(edit).not_to_contain_text("✓")
 
 
 def test_the_playgrounds_scramble_a_sentence_and_mark_what_comes_back(page):

@@ -1,7 +1,8 @@
 """Whether a rewrite worked, and if not then why.
 
 A rewrite has worked if it has the target style, as a whole and in each clause, and is still a
-sensible sentence about the same thing. No model's word is taken for its own rewrite.
+sensible sentence about the same thing. Only the pretrained rewriter's base reads well enough to
+say so. The small models' classifiers pass more nonsense than sense, so they give no tick.
 """
 
 from typing import Literal, NamedTuple
@@ -19,6 +20,7 @@ _LEAST_KEPT = 0.4
 
 Kind = Literal[
     "flipped",
+    "sense unchecked",
     "unreadable",
     "nothing to flip",
     "unchanged",
@@ -64,18 +66,14 @@ class Assessor:
         for clause, clause_margin in zip(parts, clause_margins, strict=False):
             if clause_margin < -(_LEFT_UNCHANGED if clause.casefold() in unchanged else _LEFT):
                 return Outcome("clause left", margin, clause)
-        if words_kept(before, after) < _LEAST_KEPT or not self._follows(writer, rewrite):
+        if words_kept(before, after) < _LEAST_KEPT or self._strays(writer, rewrite):
             return Outcome("strayed", margin)
-        if margin < CLEAR or not self._is_confirmed(writer, rewrite):
+        if margin < CLEAR:
             return Outcome("unclear", margin)
-        return Outcome("flipped", margin)
+        return Outcome("flipped" if self.reader.checks_sense else "sense unchecked", margin)
 
-    def _follows(self, writer: TransferModel, rewrite: str) -> bool:
-        """A model would always find its own rewrite faithful, so it is not asked."""
-        return writer is self.reader or self.reader.is_faithful(self.source, rewrite, self.target)
-
-    def _is_confirmed(self, writer: TransferModel, rewrite: str) -> bool:
-        """A classifier that chose the rewrite needs the corpus's judge to agree with it."""
-        if writer is self.reader and writer.classifier_chooses_rewrites:
-            return writer.chances(writer.tokenizer.tokenize(rewrite))[self.target] > 0.5
-        return True
+    def _strays(self, writer: TransferModel, rewrite: str) -> bool:
+        """A model would always find its own rewrite faithful, so it is not asked about that."""
+        if not self.reader.checks_sense or writer is self.reader:
+            return False
+        return not self.reader.is_faithful(self.source, rewrite, self.target)

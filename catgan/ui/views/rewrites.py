@@ -97,6 +97,10 @@ def _badge(assessor: Assessor, outcome: Outcome) -> Markup:
     odds = f"It has a {_chance(outcome.margin)} chance of being {new}, by {reader.classifier}."
     label, tip = {
         "flipped": (f"✓ now {new}", odds),
+        "sense unchecked": (
+            f"reads as {new}",
+            f"{odds} A tick also needs the pretrained rewriter, which checks that it makes sense.",
+        ),
         "unreadable": ("? cannot read it", "The models do not know this text's language or words."),
         "nothing to flip": ("? nothing to flip", f"Your text already reads as {new}."),
         "unchanged": ("✗ unchanged", "The model changed nothing."),
