@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from catgan.augmenting.examples import Candidate, Examples
 from catgan.augmenting.filters import LabelCheck, Vectors
 from catgan.augmenting.report import CLASSIFIERS
-from catgan.metrics.intervals import Estimate, accuracy_gain, verdict
+from catgan.metrics.intervals import Z_99, Estimate, accuracy_gain, verdict
 
 MIN_TESTED = 20
 _BY_FOLDS = "each tested without the sentences that saw it"
@@ -59,7 +59,9 @@ class Usefulness:
 
         rows = len(correct["original"])
         conclusions = [_gain_in_words(gain("augmented"), rows)]
-        if beats("word_swaps", "original") and not beats("augmented", "word_swaps"):
+        # Chance has a try at each of three claims. A 99% interval here keeps their sum under 5%.
+        swaps = accuracy_gain(correct["word_swaps"], correct["original"], cross_validated, Z_99)
+        if verdict(swaps) == "ahead" and not beats("augmented", "word_swaps"):
             conclusions.append("Merely swapping words helps, and is not clearly worse.")
         if beats("embeddings", "original") and beats("embeddings", "augmented"):
             conclusions.append(

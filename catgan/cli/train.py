@@ -1,5 +1,6 @@
 """`catgan train`."""
 
+import logging
 import shlex
 import sys
 import time
@@ -78,7 +79,7 @@ def train(
     from catgan.models.text_generator import TextGenerator
 
     tune_process(threads)
-    show = partial(print, end="\n\n", file=sys.stderr if json else sys.stdout, flush=True)
+    show = logging.getLogger(__name__).info if json else partial(print, end="\n\n", flush=True)
     warnings: list[Message] = []
     try:
         with options.errors_as_json(json):

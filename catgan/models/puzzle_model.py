@@ -22,10 +22,10 @@ class PuzzleModel(AutoencoderModel):
     def tokens(self, line: str) -> list[str]:
         """Scrambled text is no sentence, so a token that stands alone is taken as it is."""
         split = self.manifest.tokenizer.tokenize
-        found = (
+        tokens = (
             t for word in line.split() for t in ([word] if word in self.vocabulary else split(word))
         )
-        return [self.vocabulary.spelling(token) or token for token in found]
+        return [self.vocabulary.spelling(token) or token for token in tokens]
 
     def solve(self, rows: Sequence[Sequence[str]], target: int = 0) -> list[list[str]]:
         """Each scrambled sentence as plain text; or, with a `target` of 1, the other way."""

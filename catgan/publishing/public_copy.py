@@ -16,11 +16,12 @@ from typing import Any
 
 from catgan import paths
 from catgan.evaluation.history import ALIGNMENT
-from catgan.models.catalogue import ABOUT
 from catgan.models.pretrained.base import base_of
 from catgan.storage import files
 from catgan.storage.checkpoint import EVALUATION, LOG, VOCABULARY, WEIGHTS, Checkpoint, Manifest
 
+PUBLIC_MODELS = paths.ASSETS / "public-models.json"
+"""The digest of each shipped model's weights, by its name."""
 WITHHELD = "[withheld]"
 """Stands in for a private word, and for the sentences that the page would show."""
 _PRIVATE_WORD = re.compile(r"@|://|^www\.|\w\.[a-z]{2,}(?:/|$)|(?:\d\D{0,2}){6}", re.IGNORECASE)
@@ -64,9 +65,8 @@ def write(checkpoint: Checkpoint, folder: Path, judge_folder: Path | None = None
 
 
 def _is_of_public_text(checkpoint: Checkpoint) -> bool:
-    """Only our corpora have an `about.json`. A corpus that `catgan ship` adds has none."""
-    corpus_folder = checkpoint.folder.resolve().parent
-    return corpus_folder.parent == paths.CHECKPOINTS.resolve() and (corpus_folder / ABOUT).is_file()
+    """Whether it is one of our own models. `catgan ship` can put a user's model beside them."""
+    return checkpoint.weights_digest in files.read_json(PUBLIC_MODELS).values()
 
 
 def _only(record: Mapping[str, Any], allowed: Iterable[str]) -> dict[str, Any]:

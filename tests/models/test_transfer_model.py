@@ -129,6 +129,9 @@ def test_lines_before_an_overlong_one_are_still_answered():
         ("Write to {}, they were helpful.", "friendly.team@example.org"),
         ("I loved it, thanks {}", "@great_shop #happy"),
         ("{} is wonderful!", "best-deals.com"),
+        ("The menu at {} is great.", "friendly.de/good/menu"),
+        ("I love {} so much.", "@friendly.team"),
+        ("Ask {} for great service.", "great.o'neil@example.org"),
         ("Great food ({}).", "www.great.example/Best"),
     ],
 )

@@ -171,12 +171,12 @@ def test_the_verdict_claims_only_a_clear_lead(rows, right, said):
 @pytest.mark.parametrize("accuracy", [0.5, 0.9])
 def test_equally_good_classifiers_seldom_earn_any_claim(rows, accuracy):
     rng, runs = np.random.default_rng(0), 2000
-    claims = np.zeros(len(noise.CLAIMS))
+    claims = 0
     for _ in range(runs):
         correct = {name: rng.random(rows) < accuracy for name in usefulness.CLASSIFIERS}
         verdict = usefulness.Usefulness.of(correct, cross_validated=False).verdict
-        claims += [claim in verdict for claim in noise.CLAIMS]
-    assert claims.max() <= runs / 20
+        claims += any(claim in verdict for claim in noise.CLAIMS)
+    assert claims <= runs / 20
 
 
 def test_cross_validation_on_pure_noise_seldom_earns_any_claim():

@@ -15,11 +15,13 @@ import catgan
 from catgan.errors import CatGANError
 from catgan.evaluation.transfer.outcome import Assessor
 from catgan.methods.transfer.rewrite import Learning
+from catgan.methods.transfer.rewrite_examples import read_pairs
 from catgan.methods.transfer.teacher import Teacher
 from catgan.methods.transfer.teaching import FilterSettings, Flip, Teaching
 from catgan.models.catalogue import Catalogue
 from catgan.models.pretrained import base as bases
 from catgan.models.rewriters.student import Student
+from catgan.publishing import public_copy
 from catgan.storage.checkpoint import Checkpoint
 from catgan.training.run import train
 from catgan.ui.page import build, start
@@ -141,6 +143,10 @@ def test_the_users_pairs_are_shown_to_the_teacher_in_the_styles_order(corpus, ba
     changes = SHORT | {"pairs": str(pairs), "teaching.steps": 4, "teaching.invented_share": 0.5}
     trained_on(corpus, tmp_path / "run", base, flip, **changes)
     assert shown == [([("The view is dull.", "The view is good.")], ["negative", "positive"])] * 4
+    pairs.write_text("negative,positive\nBad; ring 555 010 1777.,Good; mail ann@clinic.example.\n")
+    assert read_pairs(pairs, ("negative", "positive")) == [("Bad; ring ….", "Good; mail ….")]
+    with pytest.raises(CatGANError, match="holds a run whose examples"):
+        trained_on(corpus, tmp_path / "run", base, flip, **changes)
     pairs.write_text("casual,formal\nhi,Good morning\n")
     with pytest.raises(CatGANError, match="a column for each style: negative and positive"):
         trained_on(corpus, tmp_path / "other", base, pairs=str(pairs))
@@ -163,6 +169,14 @@ def test_our_pairs_are_used_for_sentiments_by_any_name(names, base, tmp_path, mo
 def test_a_teacher_that_flips_nothing_asks_for_pairs(corpus, base, tmp_path):
     with pytest.raises(CatGANError, match="--set pairs=FILE"):
         trained_on(corpus, tmp_path, base, Teacher.flip, **SHORT | {"filter.margin": 1000})
+
+
+def test_a_pushed_rewriter_holds_no_text_and_rewrites_alike(rewriter, tmp_path):
+    copy = public_copy.write(rewriter, tmp_path)
+    assert not any(b"lovely" in path.read_bytes() for path in tmp_path.iterdir())
+    ours, theirs = (catgan.load(one.folder, "cpu") for one in (rewriter, copy))
+    asked = ("The soup is so bad.", "positive")
+    assert theirs.transfer(*asked) == ours.transfer(*asked)
 
 
 def test_further_text_must_have_the_same_styles(corpus, base, tmp_path):

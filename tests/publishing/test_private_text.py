@@ -171,3 +171,16 @@ def test_what_is_not_listed_stays_at_home(solver, tmp_path):
     assert "key" not in copy.manifest.training["puzzle"]
     line = ("the soup was bad .", "plain")
     assert catgan.load(copy.folder).transfer(*line) == catgan.load(folder).transfer(*line)
+
+
+def test_only_our_own_models_count_as_public(trained, tmp_path, monkeypatch):
+    shipped = Catalogue(is_owners=False).checkpoints
+    digests = {name: checkpoint.weights_digest for name, checkpoint in shipped.items()}
+    assert json.loads(public_copy.PUBLIC_MODELS.read_text()) == digests
+    assert public_copy.write(shipped["mr/mle"], tmp_path / "ours").judge
+
+    beside_ours = tmp_path / "checkpoints/yelp/mle"
+    trained("mle").copy(beside_ours)
+    (beside_ours.parent / "about.json").write_text('{"title": "Yelp"}')
+    monkeypatch.setattr("catgan.paths.CHECKPOINTS", tmp_path / "checkpoints")
+    assert not public_copy.write(Checkpoint.open(beside_ours), tmp_path / "theirs").judge

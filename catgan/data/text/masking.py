@@ -17,11 +17,11 @@ _NAME = rf"[{_LETTER}\-]"
 _LOCAL = rf"[{_LETTER}.+%'\-]"
 _IN_LINK = rf"[{_LETTER}[!-~]--[<>\"]]"
 _LINK_END = rf"[{_LETTER}/=#&%+~\-]"
-_EMAIL = (
+EMAIL = (
     rf"(?<!{_LETTER}){_LETTER}{_LOCAL}{{0,63}}+(?:[@＠]| @ ){_NAME}++"
     rf"(?:\.{_NAME}++|(?: \. {_NAME}++){{0,2}} \. (?:com|org|net|edu|gov)(?![a-z]))+"
 )
-_LINK = (
+LINK = (
     rf"(?:(?i:(?:https?|ftp)://|(?<!{_LETTER})www\.)"
     rf"|(?<![{_LETTER}.\-])(?:{_NAME}++\.){{1,8}}[a-z]{{2,}}+/){_IN_LINK}*{_LINK_END}"
 )
@@ -41,7 +41,7 @@ _LONG_NUMBER = (
 )
 """Seven digits or more, whole or in groups, with any letters that are attached."""
 _PRIVATE = regex.compile(
-    rf"{_EMAIL}|{_LINK}|{_IBAN}|{_DATE}(*SKIP)(*FAIL)|{_LONG_NUMBER}", regex.VERSION1
+    rf"{EMAIL}|{LINK}|{_IBAN}|{_DATE}(*SKIP)(*FAIL)|{_LONG_NUMBER}", regex.VERSION1
 )
 _WORTH_A_LOOK = re.compile(r"[@＠/\d]|[wW]{3}\.")
 

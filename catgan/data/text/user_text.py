@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+import regex
+
 from catgan.data.text.detokenize import Piece, pieces, spelling
+from catgan.data.text.masking import EMAIL, LINK
 from catgan.data.text.proper_nouns import capitalised
 from catgan.data.text.reversible import signs
 from catgan.data.text.tokens import CLITICS, NUMBER, Span, Tokenizer
@@ -17,15 +20,9 @@ _ENDS = re.compile(r"▁?[.!?。！？]")
 _CLOSERS = frozenset({")", "''", '"', "'"})
 _PAUSES = frozenset({",", ";", ":", "-", "--", "—", "–", "..."})
 _JOINERS = frozenset({"and", "but", "so", "because", "or", "which", "while", "when", "although"})
-_VERBATIM = re.compile(
-    r"""(
-        (?: (?:https?|ftp):// | www\. ) \S* [^\s.,;:!?'"”’)]  # a link
-      | (?<![\w.+-]) [\w.+-]+ @ [\w-]+ (?:\.[\w-]+)+  # an e-mail address
-      | (?<!\w) (?: @\w | \#[^\W\d] ) \w*  # a mention or a hashtag
-      | (?<![\w.-]) [\w.-]+ \.(?:com|org|net|edu|gov|io|info|co\.uk)\b (?:/\S*\w)?  # a site
-    )""",
-    re.VERBOSE | re.IGNORECASE,
-)
+_MENTION_OR_HASHTAG = r"(?<!\w)(?:@\w+(?:[.\-]\w+)*|#[^\W\d]\w*)"
+_SITE = r"(?<![\w.\-])[\w.\-]+\.(?:com|org|net|edu|gov|io|info|co\.uk)\b"
+_VERBATIM = regex.compile(rf"({EMAIL}|{LINK}|{_MENTION_OR_HASHTAG}|{_SITE})", regex.VERSION1)
 """What no model is shown, so that it comes through unchanged."""
 _SPLIT_CLITIC = re.compile(rf"(?<=\w) (?=(?:{'|'.join(CLITICS)})\b)", re.IGNORECASE)
 

@@ -30,6 +30,7 @@ from catgan.models.pretrained import base
 from catgan.models.pretrained.adapter import LoraSettings
 from catgan.models.pretrained.subwords import as_written
 from catgan.models.rewriters.student import ARCHITECTURE, TrainableStudent
+from catgan.seeds import derive
 from catgan.settings import Count, Share, settings
 
 _POOL = 16
@@ -80,12 +81,14 @@ class Learning(Descent):
 
     name = "learning"
 
-    def __init__(
-        self, student: TrainableStudent, lessons: Lessons, task: Task, settings: RewriteSettings
-    ) -> None:
-        super().__init__(student.adapter, task, settings.learning)
-        self.student, self.lessons, self.settings = student, lessons, settings
+    def __init__(self, teaching: Teaching, settings: RewriteSettings) -> None:
+        super().__init__(teaching.student.adapter, teaching.task, settings.learning)
+        self.teaching, self.student, self.lessons = teaching, teaching.student, teaching.lessons
+        self.settings = settings
         self.limit(settings.max_steps)
+
+    def start(self) -> None:
+        self.teaching.release_teacher()  # It takes gigabytes.
 
     @cached_property
     def _pairs(self) -> tuple[list[Pair], list[Pair], list[Pair]]:
@@ -95,8 +98,8 @@ class Learning(Descent):
         if not flips and not self.lessons.examples:
             raise CatGANError(
                 "The teacher could not turn one of these styles into the other, so there is "
-                "nothing to learn from. Show it about eight example pairs, in a table with a "
-                "column for each style: ",
+                "nothing to learn from. Train in a new folder, and show it about eight example "
+                "pairs, in a table with a column for each style: ",
                 Option("set", "pairs=FILE"),
             )
         Random(self.task.seed).shuffle(flips)
@@ -191,12 +194,10 @@ def plan(task: Task, settings: RewriteSettings) -> Plan:
     student = TrainableStudent(
         model.to(task.device), tokenizer, styles, settings.adapter, settings.learning.bfloat16
     )
-    lessons = Lessons(pairs)
-    phases = [
-        Teaching(student, lessons, texts, task, settings.teaching, settings.filter),
-        Learning(student, lessons, task, settings),
-    ]
-    return Plan(student.adapter, phases, facts={"base": asdict(loaded)})
+    teaching = Teaching(student, Lessons(pairs), texts, task, settings.teaching, settings.filter)
+    # With this digest, a run is not resumed after its pairs or its further text have changed.
+    facts = {"base": asdict(loaded), "examples": f"{derive(pairs, texts[1:]):016x}"}
+    return Plan(student.adapter, [teaching, Learning(teaching, settings)], facts=facts)
 
 
 METHOD = Method({"compact": RewriteSettings()}, plan, "transfer", ARCHITECTURE, ARCHITECTURE)

@@ -7,6 +7,7 @@ from catgan.data.corpus import Corpus, Split
 from catgan.data.loading import load_corpus
 from catgan.data.names import name_key
 from catgan.data.tables import read_table
+from catgan.data.text.masking import masked
 from catgan.data.text.user_text import is_word
 from catgan.errors import CatGANError
 from catgan.models.pretrained.subwords import as_written
@@ -42,12 +43,15 @@ def further_sentences(data: str, styles: list[str]) -> list[list[str]]:
 
 
 def read_pairs(path: Path, styles: tuple[str, ...]) -> list[Pair]:
-    """A table with a column named after each style, and one sentence in both styles in each row."""
+    """A table with a column named after each style, and one sentence in both styles in each row.
+
+    Addresses and long numbers are taken out, as they are from all training text.
+    """
     table = read_table(path, styles)
     columns = [column for style in styles if (column := table.find([style]))]
     if len(columns) < 2:
         raise CatGANError(f"{path.name} needs a column for each style: {' and '.join(styles)}.")
-    first, second = ([" ".join(cell.split()) for cell in table.cells(c)] for c in columns)
+    first, second = ([masked(" ".join(cell.split())) for cell in table.cells(c)] for c in columns)
     pairs = [pair for pair in zip(first, second, strict=True) if any(pair)]
     if not pairs or not all(0 < len(text.split()) <= 2 * LONGEST for p in pairs for text in p):
         raise CatGANError(

@@ -115,8 +115,13 @@ class Teaching(Phase):
     def teacher(self) -> Teacher:
         return Teacher(self.settings.teacher, self.task.device)
 
+    def release_teacher(self) -> None:
+        vars(self).pop("teacher", None)
+
     def start(self) -> None:
         """Fit the probe. If the user gave no pairs and the styles are sentiments, use ours."""
+        # A download in the first step would use up the time that this phase is given.
+        base.Base.named(self.settings.teacher).ensure_present()
         rng, count = Random(self.task.seed), self.settings.probe_sentences
         rows = [
             (sentence, style)
@@ -163,8 +168,6 @@ class Teaching(Phase):
         shots = rng.sample(examples, min(self.settings.shots, len(examples)))
         names = self.student.styles if self.lessons.examples else SENTIMENTS
         answers = self.teacher.flip(sources, target, self.student.styles, shots, names)
-        if progress >= 1:
-            del self.teacher  # It takes gigabytes, and this is the last step.
         pairs = [(s, text) for s, text in zip(sources, answers, strict=True) if text and text != s]
         read = self.student.read([text for pair in pairs for text in pair], fluency=True)
         logits = self.student.probed(read.features).view(len(pairs), 2) * (2 * target - 1)

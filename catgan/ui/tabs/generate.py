@@ -29,8 +29,8 @@ _INPUTS = ("model", "n", "t", "seed", "prefix", "cut")
 def _describe(catalogue: Catalogue, link: Link) -> None:
     name = common.read_model(catalogue, link, catalogue.names())
     defaults, opening = catalogue.defaults(name), catalogue.about[corpus_of(name)].opening
-    COUNT.read(link)
     TEMPERATURE.read(link, default=defaults.temperature)
+    COUNT.read(link)
     SEED.read(link)
     PREFIX.read(link, placeholder=f"Optional, such as “{opening}”" if opening else "Optional")
     common.read_truncation(link, defaults.truncation)
