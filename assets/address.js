@@ -23,7 +23,7 @@ window.catganAddress ??= (() => {
       for (const key of [...view.keys, "model"]) view.shared.includes(key) || params.delete(key);
     }
     params.delete("tab");
-    const ours = new URLSearchParams(place === navigator?.first ? {} : { tab: place });
+    const ours = new URLSearchParams(place === navigator.first ? {} : { tab: place });
     for (const view of here().filter(touched)) {
       ours.set("tab", place);
       for (const [key, value] of Object.entries(view.waiting ? view.link : view.values)) {
@@ -117,13 +117,13 @@ window.catganAddress ??= (() => {
       const view = { ...settings, ...host, link: {}, defaults: {}, turn: 0, edited: new Set() };
       view.values = texts(view, settings.values);
       views.set(view.name, view);
-      if (!navigator) place = view.place;
       if (view.place === place) open(view);
     },
 
     go(next) {
-      if (arriving || next === place) return;
-      if (navigator) navigator.turn++;
+      // Gradio may report its first tab before the navigator has read the address.
+      if (!navigator || arriving || next === place) return;
+      navigator.turn++;
       flush();
       const left = here();
       place = next;

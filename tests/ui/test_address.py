@@ -39,6 +39,18 @@ def test_a_selection_that_gradio_reports_while_loading_loses_nothing(page, addre
     expect(page).to_have_url(re.compile("tab=temperature.*t=1.5"))
 
 
+def test_a_selection_that_comes_before_the_address_is_read_loses_nothing(page, address):
+    page.add_init_script("""Object.defineProperty(window, "catganAddress", {
+        configurable: true,
+        set(value) {
+            Object.defineProperty(window, "catganAddress", { value });
+            value.go("generate");
+        },
+    })""")
+    page.goto(f"{address}?tab=temperature&t=1.5")
+    expect(slider(page, "Temperature")).to_have_value("1.5")
+
+
 def test_back_and_forward_retrace_changes_and_tabs(page):
     field(page, "Seed").fill("7")
     shows(page, "yelp/catgan", 5, 0.7, 7)

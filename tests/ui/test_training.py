@@ -1,6 +1,7 @@
 import ast
 import json
 import shutil
+import signal
 import sys
 import threading
 import uuid
@@ -55,7 +56,7 @@ def test_another_encoding_reads_the_columns_again(page, corpus, tmp_path):
     expect(page.locator("#inspection tr", has_text="positive")).to_contain_text("176")
 
 
-def test_upload_train_stop_resume_download_and_use(page, home, corpus, tmp_path):
+def test_upload_train_stop_resume_download_and_use(page, served, home, corpus, tmp_path):
     rows = [f"{' '.join(row)};<b>{name}" for name, rows in corpus.train.items() for row in rows]
     (tmp_path / "moods.csv").write_text("\n".join(["words;mood", *rows]))
     open_tab(page, "Train")
@@ -68,8 +69,18 @@ def test_upload_train_stop_resume_download_and_use(page, home, corpus, tmp_path)
     choose(page, "Method", "Likelihood only (faster)")
     page.get_by_label("Minutes, at most").fill("1")
     page.get_by_role("button", name="Train", exact=True).click()
-    expect(page.locator("#run-samples .sentence").first).to_be_visible(timeout=90_000)
-    page.get_by_role("button", name="Stop").click()
+    # The run is held at its first model, so that it cannot end before a slow browser stops it.
+    for _ in range(900):
+        if (home / "models/moods/mle/model.json").exists():
+            break
+        page.wait_for_timeout(100)
+    training = served.jobs._latest.process
+    training.send_signal(signal.SIGSTOP)
+    try:
+        expect(page.locator("#run-samples .sentence").first).to_be_visible()
+        page.get_by_role("button", name="Stop").click()
+    finally:
+        training.send_signal(signal.SIGCONT)
     expect(page.locator("#run-status")).to_contain_text("Stopped")
     page.get_by_role("button", name="Resume").click()
     expect(page.locator("#run-status")).to_contain_text("Finished", timeout=120_000)
