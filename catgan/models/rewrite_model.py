@@ -19,6 +19,7 @@ from catgan.storage import files
 from catgan.storage.checkpoint import MANIFEST, WEIGHTS, Checkpoint
 
 MAX_LENGTH = 30
+_REMEMBERED = 100
 _DONE, _PROBABLY_DONE = 3.0, 1.5
 """A text with the first logit for the target style is left alone. With the second, the student
 may rewrite it, but is not asked again if it only copies it."""
@@ -35,6 +36,7 @@ class RewriteModel(TransferModel):
 
     keeps_unknown_words = True
     slow = True
+    _latest_logits: tuple[tuple[str, float], ...] = ()
 
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
         super().__init__(checkpoint)
@@ -57,7 +59,13 @@ class RewriteModel(TransferModel):
         self.classifier = f"a classifier on the untuned {base.name.rpartition('/')[2]}"
 
     def style_logits(self, texts: Sequence[str]) -> list[float]:
-        return self.network.style_logits(list(map(_as_people_write, texts))) if texts else []
+        """The latest logits are kept, since rewriting, its notes and the page ask for the same."""
+        logits = dict(self._latest_logits[-_REMEMBERED:])
+        if new := [text for text in dict.fromkeys(texts) if text not in logits]:
+            read = self.network.style_logits(list(map(_as_people_write, new)))
+            logits |= zip(new, read, strict=True)
+            self._latest_logits = tuple(logits.items())
+        return [logits[text] for text in texts]
 
     def is_faithful(self, source: str, rewrite: str, target: int) -> bool:
         """The student must find the rewrite likely, given its source."""

@@ -80,6 +80,13 @@ def test_it_learns_to_flip_from_unpaired_text(rewriter, corpus):
     assert figures["words_kept"] >= 65
 
 
+def test_a_sentence_is_rewritten_alike_alone_and_in_a_batch(rewriter):
+    network = catgan.load(rewriter.folder, "cpu").network
+    texts = ["The soup was bad.", "Our cake is so dull, and the view is very awful.", "Odd text"]
+    alone = [network.rewrite([text], [1])[0] for text in texts]
+    assert alone == network.rewrite(texts, [1] * len(texts))
+
+
 def test_a_second_attempt_leaves_the_copy(rewriter):
     network = catgan.load(rewriter.folder, "cpu").network
     rewrite = network.rewrite_differently("Our cake is so dull.", 1)

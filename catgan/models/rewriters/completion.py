@@ -1,6 +1,7 @@
 """Reading and completing lines of text with a causal language model, in batches."""
 
 from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 _MIN_P = 0.03
 """In sampling, a token needs this share of the likeliest token's chance."""
+_LONGEST_GUESS = 8
 
 
 class LineModel:
@@ -78,6 +80,39 @@ class LineModel:
             ids = tokens[going_on, None]
             mask = torch.cat([mask[going_on], torch.ones_like(ids)], 1)
         return completions
+
+    @torch.no_grad()
+    def complete_like(
+        self, prompt: Sequence[int], similar: Sequence[int], limit: int
+    ) -> str | None:
+        """`complete` for one greedy line that mostly repeats the tokens of `similar`, but faster.
+
+        Each pass also checks a guess at the next tokens, and keeps those that the model would
+        have chosen. This is speculative decoding, with `similar` in place of a draft model.
+        """
+        unread, written, cache = list(prompt), list[int](), None
+        while len(written) < limit:
+            guess = _continuation(written, similar)
+            ids = torch.tensor([unread + guess], device=self.device)
+            output = self.model.base_model(input_ids=ids, cache=cache, use_cache=True)
+            states = output.last_hidden_state[0, len(unread) - 1 :]
+            chosen, cache = self.head(states).argmax(1).tolist(), output.past_key_values
+            right = next((i for i, token in enumerate(guess) if token != chosen[i]), len(guess))
+            written += chosen[: right + 1]
+            text, line_break, _ = self.tokenizer.decode(written[:limit]).partition("\n")
+            if line_break:
+                return text
+            if right < len(guess):
+                cache.crop(right - len(guess))
+            unread = written[-1:]
+        return None
+
+
+def _continuation(written: Sequence[int], similar: Sequence[int]) -> list[int]:
+    """The tokens of `similar` that come next, if each token since the last match replaced one."""
+    matches = SequenceMatcher(None, written, similar, autojunk=False).get_matching_blocks()[:-1]
+    start = matches[-1].b - matches[-1].a + len(written) if matches else len(written)
+    return list(similar[start : start + _LONGEST_GUESS])
 
 
 def _choose(logits: Tensor, temperature: float) -> Tensor:

@@ -75,7 +75,11 @@ class Student(LineModel, ABC):
         with self.using(adapter=True):
             for batch in _batches(prompts):
                 limit = len(prompts[batch[-1]]) + _SPARE_TOKENS
-                lines = self.complete([prompts[index] for index in batch], limit)
+                if len(batch) == 1:
+                    copy = self.ids(f" {texts[batch[0]]}")
+                    lines = [self.complete_like(prompts[batch[0]], copy, limit)]
+                else:
+                    lines = self.complete([prompts[index] for index in batch], limit)
                 rewrites |= zip(batch, (line and line.strip() for line in lines), strict=True)
         return [rewrites[index] for index in range(len(texts))]
 
