@@ -106,10 +106,18 @@ class RewriteModel(TransferModel):
         for (row, column), before, source, text in zip(chosen, typed, sources, texts, strict=True):
             if text == source:
                 text = self._second_attempt(source, target)
-            if text and text != source:
+            if not text or text == source:
+                continue
+            if jobs[row].source is not None or not self._went_backwards(before, text, target):
                 text = text.upper() if before.isupper() else text
                 results[row][column] = Rewrite(ENGLISH.tokenize(text), text)
         return results
+
+    def _went_backwards(self, source: str, rewrite: str, target: int) -> bool:
+        """The student learned only to flip, so it also flips text that leaned to the target."""
+        sign = 2 * target - 1
+        margin = sign * self.style_logits([source])[0]
+        return margin > 0 and sign * self.style_logits([rewrite])[0] < margin
 
     def _second_attempt(self, source: str, target: int) -> str | None:
         margin = self.style_logits([source])[0] * (2 * target - 1)

@@ -107,8 +107,10 @@ class Rewriting:
         assert self._assessor
         model, styles = self.catalogue.transfer(name), self._assessor.reader.categories
         new, old = styles[self._assessor.target], styles[1 - self._assessor.target]
-        records = model.transfer(self.text, new, old)
-        has_reconstruction = method_of(name) == "cross-aligned"
+        records = model.transfer(self.text, new, None if self._assessor.nothing_to_flip else old)
+        has_reconstruction = (
+            method_of(name) == "cross-aligned" and not self._assessor.nothing_to_flip
+        )
         again = model.transfer(self.text, old, old) if has_reconstruction else []
         if any(self._service.withheld([record["text"] for record in records + again])):
             rows = [parts.note(WITHHELD)]

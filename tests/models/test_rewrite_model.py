@@ -13,7 +13,16 @@ from catgan.evaluation.transfer.outcome import Assessor
 from catgan.models.rewrite_model import MAX_LENGTH, RewriteModel
 from catgan.models.rewriters.student import ServedStudent
 
-WEIGHTS = {"awful": -6, "rude": -6, "mice": -6, "slow": -1, "fine": 2, "great": 7, "kind": 7}
+WEIGHTS = {
+    "awful": -6,
+    "rude": -6,
+    "mice": -6,
+    "slow": -1,
+    "fine": 2,
+    "decent": 2,
+    "great": 7,
+    "kind": 7,
+}
 
 
 class Scripted(ServedStudent):
@@ -27,6 +36,7 @@ class Scripted(ServedStudent):
 
     def rewrite(self, texts, targets):
         opposites = {"awful": "great", "rude": "kind", "Awful": "Great", "Rude": "Kind"}
+        opposites["decent"] = "slow"
         return [re.sub(r"\w+", lambda word: opposites.get(word[0], word[0]), t) for t in texts]
 
     def rewrite_differently(self, text, target):
@@ -57,6 +67,7 @@ def scripted():
         ("Awful, see rude.team@awful.org", "Great, see rude.team@awful.org"),
         ("It was great.", "It was great."),
         ("It was fine.", "It was fine."),
+        ("It was decent.", "It was decent."),
     ],
 )
 def test_the_style_is_flipped_and_the_rest_stays_as_typed(typed, expected):

@@ -48,12 +48,13 @@ class Assessor:
         (self.source_logit,) = reader.style_logits([source])
         self.target = int(self.source_logit <= 0) if target is None else target
         self._sign = 2 * self.target - 1
+        self.nothing_to_flip = self._sign * self.source_logit >= CLEAR
 
     def outcome(self, writer: TransferModel, rewrite: str) -> Outcome:
         before, after = ENGLISH.tokenize(self.source), ENGLISH.tokenize(rewrite)
         if not self.reader.can_read(self.source):
             return Outcome("unreadable")
-        if self._sign * self.source_logit >= CLEAR:
+        if self.nothing_to_flip:
             return Outcome("nothing to flip")
         if after == before:
             return Outcome("unchanged")
