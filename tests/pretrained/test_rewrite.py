@@ -87,10 +87,15 @@ def test_a_sentence_is_rewritten_alike_alone_and_in_a_batch(rewriter):
     assert alone == network.rewrite(texts, [1] * len(texts))
 
 
-def test_a_second_attempt_leaves_the_copy(rewriter):
+def test_a_second_attempt_leaves_the_copy_at_the_likeliest_other_token(rewriter, monkeypatch):
     network = catgan.load(rewriter.folder, "cpu").network
-    rewrite = network.rewrite_differently("Our cake is so dull.", 1)
-    assert re.fullmatch(r"Our cake is so (good|great|lovely)\.", rewrite)
+    copy, (other,) = network.ids(" Our cake is dull."), network.ids("!")
+    logits = torch.nn.functional.one_hot(torch.tensor(copy), 320) * 9.0
+    logits[1, other], logits[3, other] = 5, 8
+    monkeypatch.setattr(network, "head", lambda states: logits)
+    monkeypatch.setattr(network, "complete", lambda prompts, limit: [" Good."])
+    expected = f"{network.tokenizer.decode(copy[:3]).strip()}! Good."
+    assert network.rewrite_differently("Our cake is dull.", 1) == expected
 
 
 def test_a_rewrite_on_another_subject_is_not_faithful(rewriter):
