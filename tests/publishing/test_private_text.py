@@ -124,6 +124,8 @@ def test_a_deployed_model_holds_none_either_and_shows_on_the_page(
     run("ship", trained("mle").folder, "--to", root)
     run("ship", private["edit"].folder, "--to", root)
     (root / "toy/about.json").write_text('{"title": "Toy"}')
+    (tmp_path / "public.json").write_text(json.dumps({"toy/mle": trained("mle").weights_digest}))
+    monkeypatch.setattr(public_copy, "PUBLIC_MODELS", tmp_path / "public.json")
     monkeypatch.setattr(paths, "CHECKPOINTS", root)
     hub.repos["model", "some/tiny"] = Repo(private=True)
     run("deploy", "me/cats", *(f"--model={private[name].folder}" for name in ("catgan", "adapter")))
