@@ -20,6 +20,7 @@ from catgan.storage.checkpoint import MANIFEST, WEIGHTS, Checkpoint
 
 MAX_LENGTH = 30
 _REMEMBERED = 100
+"""The number of texts whose logits are kept."""
 _DONE, _PROBABLY_DONE = 3.0, 1.5
 """A text with the first logit for the target style is left alone. With the second, the student
 may rewrite it, but is not asked again if it only copies it."""
@@ -113,14 +114,18 @@ class RewriteModel(TransferModel):
                 results[row][column] = Rewrite(ENGLISH.tokenize(text), text)
         return results
 
+    def _margins(self, texts: Sequence[str], target: int) -> list[float]:
+        """For each text, the logit of the target style."""
+        return [logit * (2 * target - 1) for logit in self.style_logits(texts)]
+
     def _went_backwards(self, source: str, rewrite: str, target: int) -> bool:
         """The student learned only to flip, so it also flips text that leaned to the target."""
-        sign = 2 * target - 1
-        margin = sign * self.style_logits([source])[0]
-        return margin > 0 and sign * self.style_logits([rewrite])[0] < margin
+        (margin,) = self._margins([source], target)
+        return margin > 0 and self._margins([rewrite], target)[0] < margin
 
     def _second_attempt(self, source: str, target: int) -> str | None:
-        margin = self.style_logits([source])[0] * (2 * target - 1)
+        """A forced change of a sentence that the student only copied, unless it needs none."""
+        (margin,) = self._margins([source], target)
         if margin < _PROBABLY_DONE and isinstance(self.network, ServedStudent):
             return self.network.rewrite_differently(source, target)
         return None
@@ -131,7 +136,7 @@ class RewriteModel(TransferModel):
         texts = [
             p.text for job, asked in zip(jobs, unsure, strict=True) if asked for p in job.parts
         ]
-        margins = (logit * (2 * target - 1) for logit in self.style_logits(texts))
+        margins = iter(self._margins(texts, target))
         for job, asked in zip(jobs, unsure, strict=True):
             of_parts = list(islice(margins, len(job.parts))) if asked else [0.0]
             yield parts_to_change(of_parts, job.source, target, _DONE, _NEUTRAL)

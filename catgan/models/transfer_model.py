@@ -73,6 +73,7 @@ class TransferModel(ABC):
     classifier = "the judge, a small classifier of words and word pairs"
     """What `style_logits` is, in words."""
     checks_sense = False
+    """Whether it reads well enough to answer `is_faithful`."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.manifest = checkpoint, checkpoint.manifest
