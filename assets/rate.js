@@ -17,6 +17,12 @@
     history.replaceState(history.state, "", address);
   }
 
+  // `?tab=scores` leads to the last part of the Rate tab. That part is kept in view while the parts
+  // above it load, until the visitor does something.
+  let seeksScores = query.get("tab") === "scores";
+  if (seeksScores) changeAddress((address) => address.searchParams.set("tab", "rate"));
+  for (const kind of ["wheel", "pointerdown", "keydown"]) addEventListener(kind, () => (seeksScores = false), true);
+
   // Where the browser refuses storage, the token rides in the address, which a reload keeps.
   function ownToken() {
     const carried = location.hash.match(/^#rater=([A-Za-z0-9]{16,64})$/)?.[1];
@@ -344,6 +350,7 @@
   new MutationObserver(() => {
     const root = document.querySelector(".rate:empty");
     if (root) form = new Form(root);
+    if (seeksScores) document.getElementById("human-scores")?.scrollIntoView();
     for (const link of document.querySelectorAll("a.rate-link")) {
       const address = new URL(link.href);
       if (participant) address.searchParams.set("participant", participant);

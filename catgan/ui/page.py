@@ -32,7 +32,6 @@ from catgan.ui.tabs import (
     how_it_works,
     playgrounds,
     rate,
-    scores,
     temperature,
     train,
     transfer,
@@ -115,8 +114,6 @@ def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs) -> gr.Blocks:
                 playgrounds.build(catalogue, results, tab)
             with gr.Tab("Rate", id="rate") as tab:
                 rate.build(catalogue, sessions, tab)
-            with gr.Tab("Human scores", id="scores") as tab:
-                scores.build(catalogue, sessions, tab)
             with gr.Tab("Train", id="train", visible=not on_a_space()) as tab:
                 if catalogue.is_owners:
                     train.build(catalogue, jobs, tab)

@@ -1,4 +1,3 @@
-import re
 from collections import defaultdict
 
 import httpx2
@@ -46,9 +45,10 @@ def test_a_link_takes_a_rater_by_keyboard_to_a_code_and_onto_the_scores(
     page.goto(f"{address}?tab=scores&rating={study.id}")
     expect(page.locator("#scores tr", has_text="weak-system").first).to_contain_text("3.00")
     expect(page.locator("#scores-plot")).to_contain_text("strong-system")
+    expect(page.locator("#scores-state")).to_be_in_viewport()
     served.sessions.registry.set_state(study, hide_results=True)
     open_tab(page, "Generate")
-    open_tab(page, "Human scores")
+    open_tab(page, "Rate")
     expect(page.locator("#scores-state")).to_contain_text("hidden until the study closes")
     assert "weak-system" not in page.locator("body").inner_text()
 
@@ -159,11 +159,10 @@ def test_a_reload_keeps_the_first_answers_on_a_transfer(phone, address, served, 
 def test_a_passer_by_learns_of_no_study_of_the_owners(phone, address, study):
     phone.set_extra_http_headers({"X-Forwarded-For": "192.0.2.1"})
     page = phone.new_page()
-    for tab in ("rate", "scores"):
-        page.goto(f"{address}?tab={tab}")
-        page.get_by_label("Study").filter(visible=True).click()
-        expect(page.get_by_role("option").first).to_contain_text("Yelp generators")
-        expect(page.get_by_role("option", name=f"{study.name} (")).to_have_count(0)
+    page.goto(f"{address}?tab=rate")
+    page.get_by_label("Study").filter(visible=True).click()
+    expect(page.get_by_role("option").first).to_contain_text("Yelp generators")
+    expect(page.get_by_role("option", name=f"{study.name} (")).to_have_count(0)
     assert study.id not in page.content() + httpx2.get(f"{address}config").text
 
 
@@ -219,7 +218,7 @@ def test_consent_pairs_and_the_way_back_to_a_platform(phone, address, served):
     page.wait_for_url(back)
     page.set_viewport_size({"width": 1280, "height": 720})
     page.goto(f"{address}?rating={made.id}")
-    open_tab(page, "Human scores")
+    open_tab(page, "Rate")
     expect(page.locator("#scores tr", has_text="strong-system").first).to_contain_text("100%")
     expect(page.locator("#scores-state")).to_contain_text("too few ratings")
 
@@ -235,7 +234,6 @@ def test_the_chosen_study_outlasts_a_reload_and_the_scores_follow_it(page, addre
     open_tab(page, "Rate")
     alone = page.get_by_role("link", name="Open the form alone")
     expect(alone).to_have_attribute("href", f"{address}rate?study={study.id}&participant=p4")
-    open_tab(page, "Human scores")
     models = page.locator("#scores table").first.locator("tbody th")
     expect(models).to_have_text(["Fluent (ours)", "CatGAN (CNN discriminator)", "MLE (control)"])
 
@@ -256,15 +254,13 @@ def test_a_visitor_cannot_choose_their_address(peer, forwarded, found):
     )
 
 
-def test_an_unrated_study_invites_the_visitor(page, study):
-    open_tab(page, "Human scores")
-    page.wait_for_url("**tab=scores*")
+def test_the_owner_can_choose_her_own_study_and_sees_that_it_is_unrated(page, study):
+    open_tab(page, "Rate")
     expect(page.locator("#scores-state")).to_contain_text("Nobody has rated this study yet")
     choose(page, "Study", f"{study.name.capitalize()} (sentences)")
     page.wait_for_url(f"**rating={study.id}*")
     expect(page.locator("#scores-state")).to_contain_text("Nobody has rated this study yet")
-    invitation = page.get_by_role("link", name="Rate some sentences")
-    expect(invitation).to_have_attribute("href", re.compile(study.id))
+    expect(page.locator("#rating .rate")).to_have_attribute("data-study", study.id)
 
 
 @pytest.mark.parametrize(

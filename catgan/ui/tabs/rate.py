@@ -7,7 +7,6 @@ when a browser disconnects and would put saves behind sampling.
 import json
 import logging
 from contextlib import suppress
-from typing import Any
 
 import gradio as gr
 from starlette.concurrency import run_in_threadpool
@@ -24,11 +23,12 @@ from catgan.study.sessions import NotReady, Sessions, Stale, TooFast
 from catgan.ui import controls, visitor
 from catgan.ui.address import Address
 from catgan.ui.link import Link
+from catgan.ui.tabs import scores
 from catgan.ui.views import markup
 
 HTML = markup.macros("rate")
 MAX_REQUEST_BYTES = 2000
-STUDY_EVENT: dict[str, Any] = {"concurrency_id": "studies", "concurrency_limit": 2}
+_STUDY_LEAD = "Judge sentences without knowing what wrote them. Your ratings are scored below."
 _STATUS: dict[type, int] = {Stale: 409, TooFast: 429, NotReady: 503}
 _KINDS = {"generation": "sentences", "transfer": "rewrites"}
 logger = logging.getLogger(__name__)
@@ -85,20 +85,12 @@ def _title(registry: Registry, study: Study, offered: list[Study]) -> str:
     return f"{name} ({', '.join(marks)})"
 
 
-def study_picker(
-    catalogue: Catalogue, registry: Registry, place: str, tab: gr.Tab, every_study: bool = False
-) -> Address:
-    """Offer the shipped studies, and one of the owner's only if the address has its id.
-
-    `every_study` offers all of them, and is for the owner's own page.
-
-    The chosen study is `rating` in the address, so the other tab and a reload show it too.
-    """
+def _study_picker(catalogue: Catalogue, registry: Registry, tab: gr.Tab) -> Address:
+    """Offer the shipped studies. A visitor gets one of the owner's only by a link with its id."""
 
     def describe(link: Link) -> None:
-        studies = {name: registry.get(name) for name in registry.shipped}
-        if every_study:
-            studies |= {name: registry.get(name) for name in registry.ids()}
+        names = [*registry.shipped, *(registry.ids() if catalogue.is_owners else ())]
+        studies = {name: registry.get(name) for name in names}
         with suppress(CatGANError):
             study = registry.linked(link.asked.get("rating"))
             studies[study.id] = study
@@ -106,21 +98,18 @@ def study_picker(
         choices = [(_title(registry, study, offered), study.id) for study in offered]
         controls.Choice("rating", "Study", choices=choices).read(link)
 
-    address = Address(place, tab, describe, catalogue)
+    address = Address("rate", tab, describe, catalogue)
     address.show("rating")
     address.keep(shared=["rating"])
     return address
 
 
 def build(catalogue: Catalogue, sessions: Sessions, tab: gr.Tab) -> None:
-    controls.lead(
-        "Be the judge: rate sentences without knowing what wrote them. "
-        "Your ratings go into the Human scores tab."
-    )
-
     def form(name: str) -> str:
         return str(HTML.form(sessions.registry.linked(name).id))
 
+    controls.html(markup.heading("Rate for a study", _STUDY_LEAD), elem_id="study")
     place = controls.html(elem_id="rating")
-    address = study_picker(catalogue, sessions.registry, "rate", tab)
-    address.follow(form, ["rating"], [place], **STUDY_EVENT)
+    address = _study_picker(catalogue, sessions.registry, tab)
+    address.follow(form, ["rating"], [place], **scores.EVENT)
+    scores.build(catalogue, sessions, address)

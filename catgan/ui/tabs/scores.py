@@ -1,4 +1,4 @@
-"""The Human scores tab: the protocol's result from the ratings collected so far."""
+"""Human scores, the last part of the Rate tab: a study's result from the ratings so far."""
 
 from functools import lru_cache
 from typing import Any
@@ -14,10 +14,11 @@ from catgan.study.report import SCORE, SUCCESS, WIN_RATE, Report, of_study
 from catgan.study.sessions import Sessions
 from catgan.study.store import Cursor
 from catgan.ui import controls
-from catgan.ui.tabs import rate
+from catgan.ui.address import Address
 from catgan.ui.views import colours, markup, plots
 from catgan.ui.views.labels import model_label
 
+EVENT: dict[str, Any] = {"concurrency_id": "studies", "concurrency_limit": 2}
 _SYMBOLS = ("x-thin", "circle-open", "diamond-open", "square-open", "triangle-up-open")
 _BAR_BASE = -1
 """Bars start below every axis."""
@@ -125,13 +126,14 @@ def details(report: Report) -> str:
     return tables + markup.heading("How far to trust it") + markup.facts(report_text.facts(report))
 
 
-def build(catalogue: Catalogue, sessions: Sessions, tab: gr.Tab) -> None:
+def build(catalogue: Catalogue, sessions: Sessions, address: Address) -> None:
+    """Show the scores of the study that `address` holds."""
     registry = sessions.registry
-    controls.lead(
-        "What people made of each model's sentences, rated blind. "
+    lead = (
+        "What raters made of each model's sentences in the study chosen above. "
         "Trust a difference only if its interval leaves out zero."
     )
-    address = rate.study_picker(catalogue, registry, "scores", tab, every_study=catalogue.is_owners)
+    controls.html(markup.heading("Human scores", lead), elem_id="human-scores")
     opening = controls.html(elem_id="scores-state")
     plot = controls.plot("scores-plot")
     rest = controls.html(elem_id="scores")
@@ -155,9 +157,7 @@ def build(catalogue: Catalogue, sessions: Sessions, tab: gr.Tab) -> None:
         if result:
             return result[0] + status, gr.update(value=result[1], visible=True), result[2]
         reason = "The results are hidden until the study closes." if state.hidden else None
-        link = rate.HTML.link(study.id, "Rate some sentences")
-        invitation = "" if state.closed else str(markup.parts.actions([link]))
         text = markup.finding(reason or report_text.NO_RATINGS)
-        return text + invitation + status, gr.update(visible=False), ""
+        return text + status, gr.update(visible=False), ""
 
-    address.follow(view, ["rating"], [opening, plot, rest], **rate.STUDY_EVENT)
+    address.follow(view, ["rating"], [opening, plot, rest], **EVENT)
