@@ -74,6 +74,7 @@ class Catalogue(ModelIndex):
         super().__init__(shipped, extra)
         self.about: dict[str, About] = {}
         self.preloader = Preloader()
+        self.serving: dict[str, Any] = {}  # `serving/` keeps these models' queues and screen here.
         self._derived: dict[str, dict[object, Any]] = {}
         self._lock = threading.Lock()
         self.refresh()
@@ -83,6 +84,7 @@ class Catalogue(ModelIndex):
         named = [self.checkpoints[name] for name in self.named if name in self.checkpoints]
         public = Catalogue(named, self.root, is_owners=False)
         public._derived, public.preloader = self._derived, self.preloader
+        public.serving = self.serving
         return public
 
     def refresh(self) -> None:

@@ -1,18 +1,16 @@
 """What the page and its API call to run a model, and to screen what goes in and comes out."""
 
 from collections.abc import Sequence
-from weakref import WeakKeyDictionary
 
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
-from catgan.models.pretrained.preloading import Preloader
 from catgan.models.text_generator import SamplingOptions, TextGenerator
 from catgan.serving import screening
 from catgan.serving.sampling import SamplingJob
 from catgan.serving.work_queue import Result, SteppedJob, Steps, WorkQueue
 
 MAX_SAMPLING_JOBS, MAX_REWRITING_JOBS = 20, 12
-"""With more, those who wait would take up all of the server's threads."""
+"""A waiting job holds one of the server's threads, so more jobs would use them all up."""
 WITHHELD = "Withheld: it may be hateful, abusive or about self-harm."
 _REFUSED = (
     "Your text is withheld, because it may be hateful, abusive or about self-harm. Try other "
@@ -35,21 +33,20 @@ class _Workers:
         self.screen = screening.Screen()
 
 
-_WORKERS: WeakKeyDictionary[Preloader, _Workers] = WeakKeyDictionary()
-"""Catalogues that share their loaded models have one preloader, and so one set of workers."""
-
-
 class Service:
-    """A catalogue's queues and screen. The owner's catalogue is never screened."""
+    """A catalogue's queues and screen, which the owner's and the visitors' catalogues share.
+
+    The owner's text is never screened.
+    """
 
     def __init__(self, catalogue: Catalogue) -> None:
         self.catalogue, self.screens = catalogue, not catalogue.is_owners
-        self.workers = _WORKERS.setdefault(catalogue.preloader, _Workers())
+        self.workers: _Workers = catalogue.serving.setdefault("workers", _Workers())
 
     def sample(
         self, model: TextGenerator, category: str | None, n: int, options: SamplingOptions
     ) -> SamplingJob:
-        """Queue `n` sentences for the category, or for each, once the opening words pass."""
+        """Screen the opening words, then queue `n` sentences of the category, or of each one."""
         self.check(options.prefix)
         job = SamplingJob(model, category, n, options)
         (self.workers.pretrained if model.slow else self.workers.small).submit(job)
@@ -71,7 +68,7 @@ class Service:
         return screen.withheld(texts)
 
     def withheld_words(self, words: Sequence[str]) -> set[str]:
-        """Those that this visitor must not see even on their own."""
+        """The words that this visitor must not see, even outside a sentence."""
         return self.workers.screen.abusive(words) if self.screens else set()
 
     def check(self, typed: str) -> None:
