@@ -7,7 +7,7 @@ from catgan.models.generator_model import NETWORKS, GeneratorModel
 from catgan.models.generators.pretrained import ARCHITECTURE
 from catgan.models.pretrained_model import PretrainedModel
 from catgan.models.puzzle_model import PuzzleModel
-from catgan.models.rewrite_model import RewriteModel
+from catgan.models.rewrite_model import StudentModel, T5Model
 from catgan.models.rewriters import student, t5
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import AutoencoderModel, EditModel, TransferModel
@@ -19,8 +19,8 @@ ARCHITECTURES: dict[str, Callable[[Checkpoint, str], TextGenerator | TransferMod
     "autoencoder": AutoencoderModel,
     "variational-autoencoder": AutoencoderModel,
     "editor": EditModel,
-    student.ARCHITECTURE: RewriteModel,
-    t5.ARCHITECTURE: RewriteModel,
+    student.ARCHITECTURE: StudentModel,
+    t5.ARCHITECTURE: T5Model,
 }
 
 

@@ -1,18 +1,22 @@
-"""The `TransferModel` of the method `rewrite`: between typed text and what its network reads."""
+"""The pretrained rewriters: which parts of typed text they are given, and in what form."""
 
 import re
-from collections.abc import Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
+
+import torch
 
 from catgan.data.text.detokenize import render
 from catgan.data.text.user_text import ENGLISH, Part, as_ordinary_text, split_parts
 from catgan.device import choose_device
 from catgan.errors import CatGANError
 from catgan.models.pretrained.adapter import LoraSettings
-from catgan.models.pretrained.base import base_of
+from catgan.models.pretrained.base import Base, base_of
 from catgan.models.pretrained.serving import load_once, shared_base
-from catgan.models.rewriters import t5
 from catgan.models.rewriters.student import ServedStudent
+from catgan.models.rewriters.t5 import SharedT5, T5Rewriter
 from catgan.models.transfer_model import Line, Rewrite, Transfer, TransferModel, parts_to_change
 from catgan.settings import parse
 from catgan.storage import files
@@ -22,8 +26,8 @@ MAX_LENGTH = 30
 _REMEMBERED = 100
 """The number of texts whose logits are kept."""
 _DONE, _PROBABLY_DONE = 3.0, 1.5
-"""A text with the first logit for the target style is left alone. With the second, the student
-may rewrite it, but is not asked again if it only copies it."""
+"""Logits of the target style. Above `_DONE`, a text is left alone. Above `_PROBABLY_DONE`, the
+student may rewrite it, but gets no second attempt if it only copies it."""
 _NEUTRAL = 2.3
 """Among several sentences, one with less than this logit for the old style is left alone."""
 _FAITHFUL_NATS = 14
@@ -33,10 +37,11 @@ _TOKENISED = re.compile(r"\w (?:[.,!?](?: |$)|n't\b|'s\b)")
 
 
 class RewriteModel(TransferModel):
-    """Loading one fetches its base, if this machine lacks it."""
+    """A rewriter with an adapter on a pretrained base. Loading one fetches a missing base."""
 
     keeps_unknown_words = True
     slow = True
+    network: ServedStudent | T5Rewriter
     _latest_logits: tuple[tuple[str, float], ...] = ()
 
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
@@ -47,37 +52,32 @@ class RewriteModel(TransferModel):
         with files.reading(checkpoint.folder / MANIFEST):
             shape = parse(LoraSettings, self.manifest.settings["adapter"])
         weights, _ = files.read_tensors(checkpoint.folder / WEIGHTS)
-        self.network: ServedStudent | t5.T5Rewriter
-        if self.manifest.architecture == t5.ARCHITECTURE:
-            shared_t5 = load_once(t5.SharedT5, base, choose_device(device))
-            with files.reading(checkpoint.folder / WEIGHTS):
-                self.network = t5.T5Rewriter(shared_t5, weights, shape, self.categories)
-        else:
-            shared = shared_base(base, choose_device(device))
-            with files.reading(checkpoint.folder / WEIGHTS):
-                self.network = ServedStudent(shared, weights, shape, self.categories)
-            self.checks_sense = True
+        with_adapter = self._load_base(base, choose_device(device))
+        with files.reading(checkpoint.folder / WEIGHTS):
+            self.network = with_adapter(weights, shape, self.categories)
         self.classifier = f"a classifier on the untuned {base.name.rpartition('/')[2]}"
+
+    @abstractmethod
+    def _load_base(
+        self, base: Base, device: torch.device
+    ) -> Callable[..., ServedStudent | T5Rewriter]:
+        """Load the base, and return a function from an adapter and its styles to the network."""
+
+    def _second_attempt(self, source: str, target: int) -> str | None:
+        """Another rewrite of a sentence that the network only copied, if it can force one."""
+        return None
 
     def style_logits(self, texts: Sequence[str]) -> list[float]:
         """The latest logits are kept, since rewriting, its notes and the page ask for the same."""
         logits = dict(self._latest_logits[-_REMEMBERED:])
         if new := [text for text in dict.fromkeys(texts) if text not in logits]:
-            read = self.network.style_logits(list(map(_as_people_write, new)))
-            logits |= zip(new, read, strict=True)
+            new_logits = self.network.style_logits(list(map(_as_people_write, new)))
+            logits |= zip(new, new_logits, strict=True)
             self._latest_logits = tuple(logits.items())
         return [logits[text] for text in texts]
 
-    def is_faithful(self, source: str, rewrite: str, target: int) -> bool:
-        """The student must find the rewrite likely, given its source."""
-        assert isinstance(self.network, ServedStudent)
-        texts = [_as_people_write(" ".join(text.split())) for text in (source, rewrite)]
-        sentences = len(split_parts(texts[0], ENGLISH, MAX_LENGTH))
-        nats = self.network.nats(texts[:1], texts[1:], [target])
-        return float(nats) <= _FAITHFUL_NATS * sentences
-
     def _known(self, token: str) -> bool:
-        """The base can spell anything. It knows our words, and those that take few tokens."""
+        """Whether the word is in the corpus, or common enough to take few of the base's tokens."""
         pieces = self.network.tokenizer.encode(f" {token}", add_special_tokens=False)
         return super()._known(token) or (token.isascii() and len(pieces) <= 1 + len(token) // 7)
 
@@ -119,16 +119,9 @@ class RewriteModel(TransferModel):
         return [logit * (2 * target - 1) for logit in self.style_logits(texts)]
 
     def _went_backwards(self, source: str, rewrite: str, target: int) -> bool:
-        """The student learned only to flip, so it also flips text that leaned to the target."""
+        """Whether the network, which learned only to flip, moved a text away from the target."""
         (margin,) = self._margins([source], target)
         return margin > 0 and self._margins([rewrite], target)[0] < margin
-
-    def _second_attempt(self, source: str, target: int) -> str | None:
-        """A forced change of a sentence that the student only copied, unless it needs none."""
-        (margin,) = self._margins([source], target)
-        if margin < _PROBABLY_DONE and isinstance(self.network, ServedStudent):
-            return self.network.rewrite_differently(source, target)
-        return None
 
     def _to_change(self, jobs: Sequence[Line], target: int) -> Iterator[list[int]]:
         """For each job, the parts to rewrite. A lone part of a stated style needs no classifier."""
@@ -140,6 +133,34 @@ class RewriteModel(TransferModel):
         for job, asked in zip(jobs, unsure, strict=True):
             of_parts = list(islice(margins, len(job.parts))) if asked else [0.0]
             yield parts_to_change(of_parts, job.source, target, _DONE, _NEUTRAL)
+
+
+class StudentModel(RewriteModel):
+    """The model that the method `rewrite` trains."""
+
+    checks_sense = True
+    network: ServedStudent
+
+    def _load_base(self, base: Base, device: torch.device) -> Callable[..., ServedStudent]:
+        return partial(ServedStudent, shared_base(base, device))
+
+    def _second_attempt(self, source: str, target: int) -> str | None:
+        (margin,) = self._margins([source], target)
+        return self.network.rewrite_differently(source, target) if margin < _PROBABLY_DONE else None
+
+    def is_faithful(self, source: str, rewrite: str, target: int) -> bool:
+        """The student must find the rewrite likely, given its source."""
+        texts = [_as_people_write(" ".join(text.split())) for text in (source, rewrite)]
+        sentences = len(split_parts(texts[0], ENGLISH, MAX_LENGTH))
+        nats = self.network.nats(texts[:1], texts[1:], [target])
+        return float(nats) <= _FAITHFUL_NATS * sentences
+
+
+class T5Model(RewriteModel):
+    """A rewriter that release 5b227f5 trained."""
+
+    def _load_base(self, base: Base, device: torch.device) -> Callable[..., T5Rewriter]:
+        return partial(T5Rewriter, load_once(SharedT5, base, device))
 
 
 def _as_people_write(text: str) -> str:

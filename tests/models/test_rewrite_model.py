@@ -10,8 +10,7 @@ from catgan.data.text.tokens import Tokenizer
 from catgan.data.text.user_text import ENGLISH
 from catgan.data.vocabulary import Vocabulary
 from catgan.evaluation.transfer.outcome import Assessor
-from catgan.models.rewrite_model import MAX_LENGTH, RewriteModel
-from catgan.models.rewriters.student import ServedStudent
+from catgan.models.rewrite_model import MAX_LENGTH, StudentModel, T5Model
 
 WEIGHTS = {
     "awful": -6,
@@ -25,7 +24,7 @@ WEIGHTS = {
 }
 
 
-class Scripted(ServedStudent):
+class Scripted:
     """It flips two words. Its base knows only words of up to seven letters."""
 
     def __init__(self):
@@ -46,12 +45,11 @@ class Scripted(ServedStudent):
         return torch.tensor([99.0 if "dentist" in rewrites[0] else 1.0])
 
 
-def scripted():
-    model = RewriteModel.__new__(RewriteModel)
+def scripted(kind=StudentModel):
+    model = kind.__new__(kind)
     model.network, model.categories = Scripted(), ["negative", "positive"]
     model.tokenizer, model.max_length, model.vocabulary = ENGLISH, MAX_LENGTH, Vocabulary([])
     model.manifest = SimpleNamespace(tokenizer=Tokenizer(number_mark=True))
-    model.checks_sense = True
     return model
 
 
@@ -108,8 +106,13 @@ def test_a_tick_needs_a_whole_flip_on_the_same_subject(source, rewrite, expected
     assert (outcome.kind, outcome.clause) == expected
 
 
+def test_a_stored_t5_makes_no_second_attempt():
+    assert (
+        scripted(T5Model).transfer("There were mice.", "positive")[0]["text"] == "There were mice."
+    )
+
+
 def test_a_classifier_that_cannot_check_the_sense_gives_no_tick():
-    model = scripted()
-    model.checks_sense = False
+    model = scripted(T5Model)
     outcome = Assessor(model, "It was awful.", 1).outcome(model, "It was great.")
     assert outcome.kind == "sense unchecked"

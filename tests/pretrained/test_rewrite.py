@@ -87,15 +87,31 @@ def test_a_sentence_is_rewritten_alike_alone_and_in_a_batch(rewriter):
     assert alone == network.rewrite(texts, [1] * len(texts))
 
 
-def test_a_second_attempt_leaves_the_copy_at_the_likeliest_other_token(rewriter, monkeypatch):
+@pytest.mark.parametrize(
+    ("chances", "token", "expected"),
+    [
+        ({" Our": 0.1, " Our cake is": 0.3}, "!", "Our cake is! Good."),
+        # The copy gets past "Our" with a chance of 0.6, and 0.6 × 0.45 is less than 0.4.
+        ({" Our": 0.4, " Our cake is": 0.45}, "!", "Our! Good."),
+        ({" Our": 0.1, " Our cake is z": 0.45}, "!", "Our! Good."),
+        ({" Our cake is": 0.3}, "\n", "Our cake is"),
+    ],
+    ids=["likeliest", "likeliest with the words before", "not in a word", "one line"],
+)
+def test_a_second_attempt_leaves_the_copy_where_that_is_likeliest(
+    rewriter, monkeypatch, chances, token, expected
+):
+    """`chances` gives the chance of `token` after some beginnings. The copy has the rest."""
     network = catgan.load(rewriter.folder, "cpu").network
-    copy, (other,) = network.ids(" Our cake is dull."), network.ids("!")
-    logits = torch.nn.functional.one_hot(torch.tensor(copy), 320) * 9.0
-    logits[1, other], logits[3, other] = 5, 8
-    monkeypatch.setattr(network, "head", lambda states: logits)
+    copy, (other,) = network.ids(" Our cake is zq."), network.ids(token)
+    beginnings = [network.tokenizer.decode(copy[:place]) for place in range(len(copy))]
+    probabilities = torch.nn.functional.one_hot(torch.tensor(copy), 320).float()
+    for beginning, chance in chances.items():
+        place = beginnings.index(beginning)
+        probabilities[place, [copy[place], other]] = torch.tensor([1 - chance, chance])
+    monkeypatch.setattr(network, "head", lambda states: (probabilities + 1e-9).log())
     monkeypatch.setattr(network, "complete", lambda prompts, limit: [" Good."])
-    expected = f"{network.tokenizer.decode(copy[:3]).strip()}! Good."
-    assert network.rewrite_differently("Our cake is dull.", 1) == expected
+    assert network.rewrite_differently("Our cake is zq.", 1) == expected
 
 
 def test_a_rewrite_on_another_subject_is_not_faithful(rewriter):

@@ -5,6 +5,7 @@ text for a linear probe of its style. The probe learns from labelled sentences o
 chooses among rewrites.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -27,6 +28,7 @@ PROBE = "probe"
 _BATCH = 32
 _SPARE_TOKENS = 12
 """A rewrite may be this much longer than the longest source of its batch."""
+_WORD_OR_MARK = re.compile(r"[\w'’]+|\S")
 
 
 class Readings(NamedTuple):
@@ -85,17 +87,26 @@ class Student(LineModel, ABC):
 
     @torch.no_grad()
     def rewrite_differently(self, text: str, target: int) -> str | None:
-        """The rewrite that starts as a copy of the text, and leaves it where that is likeliest."""
+        """Force a change: copy some whole words, write another token, and go on greedily.
+
+        The copied words and that token are chosen together, as the likeliest such beginning.
+        """
         prompt, copy = self.prompt(text, target), self.ids(f" {text}")
+        places = range(len(copy))
+        whole_words = {text[: word.start()].strip() for word in _WORD_OR_MARK.finditer(text)}
+        in_a_word = [self.tokenizer.decode(copy[:i]).strip() not in whole_words for i in places]
         with self.using(adapter=True):
             states = self.states([prompt + copy])[0, len(prompt) - 1 : -1]
-            chances = self.head(states).float().softmax(1).cpu()
-            chances[range(len(copy)), copy] = 0
-            place, token = divmod(int(chances.argmax()), chances.shape[1])
-            limit = len(copy) + _SPARE_TOKENS
+            logprobs = self.head(states).float().log_softmax(1).cpu()  # (places, vocabulary)
+            of_copy = logprobs[places, copy]
+            of_beginnings = logprobs + (of_copy.cumsum(0) - of_copy)[:, None]
+            of_beginnings[places, copy] = of_beginnings[in_a_word] = -torch.inf
+            place, token = divmod(int(of_beginnings.argmax()), logprobs.shape[1])
             beginning = [*copy[:place], token]
-            (ending,) = self.complete([prompt + beginning], limit)
-        return None if ending is None else (self.tokenizer.decode(beginning) + ending).strip()
+            (ending,) = self.complete([prompt + beginning], len(copy) + _SPARE_TOKENS)
+        if ending is None:
+            return None
+        return (self.tokenizer.decode(beginning) + ending).partition("\n")[0].strip()
 
     def nats(
         self, sources: Sequence[str], rewrites: Sequence[str], targets: Sequence[int]
