@@ -27,6 +27,7 @@ from catgan.evaluation.transfer import results as transfer_results
 from catgan.evaluation.transfer import scoring
 from catgan.evaluation.transfer.results import TransferEvaluation
 from catgan.models.decoding.truncation import Truncation
+from catgan.models.opening import open_generator
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
 from catgan.settings import parse
@@ -109,6 +110,8 @@ def evaluate(
     top_p: float = 1.0,
     epsilon: float = 0.0,
     best_rule: bool = False,
+    drafts: int | None = None,
+    classifier_of: TextGenerator | str | Path | None = None,
     device: str = "auto",
     threads: int | None = None,
     progress: bool = False,
@@ -135,8 +138,20 @@ def evaluate(
         chosen = [*temperatures, *(generators.SWEEP if sweep else [])]
         if temperature is not None:
             chosen.append(temperature)
+        if isinstance(classifier_of, str | Path):
+            classifier_of = open_generator(find(classifier_of), device)
         evaluation = generators.evaluate(
-            model, corpus, chosen or [1.0], samples, seed, split, progress, truncation, measures
+            model,
+            corpus,
+            chosen or [1.0],
+            samples,
+            seed,
+            split,
+            progress,
+            truncation,
+            measures,
+            drafts,
+            classifier_of,
         )
     else:
         test = scored_on.test.at_most(samples, seed)

@@ -5,7 +5,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from catgan.cli.options import Device, Epsilon, Force, Json, MinP, Model, Threads, TopP, print_json
+from catgan.cli.options import (
+    Device,
+    Drafts,
+    Epsilon,
+    Force,
+    Json,
+    MinP,
+    Model,
+    Threads,
+    TopP,
+    print_json,
+)
 
 
 def list_models(json: Json = False) -> None:
@@ -39,6 +50,7 @@ def sample(
     min_p: MinP = 0.0,
     top_p: TopP = 1.0,
     epsilon: Epsilon = 0.0,
+    drafts: Drafts = None,
 ) -> None:
     """Write sentences, one a line: the category, a tab and the text."""
     from catgan.device import tune_process
@@ -48,9 +60,8 @@ def sample(
     from catgan.storage.finding import find
 
     tune_process(threads)
-    options = SamplingOptions(
-        temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon)
-    )
+    truncation = Truncation(top_p, min_p, epsilon)
+    options = SamplingOptions(temperature, seed, prefix, truncation=truncation, drafts=drafts)
     for sentence in open_generator(find(model), device).generate(category, n, options):
         if json:
             print_json(sentence.sample)

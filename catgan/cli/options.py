@@ -35,6 +35,13 @@ Device = Annotated[str, Option(help="auto, cpu or cuda.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads. Default: all cores.")]
 MinP = Annotated[float, Option(help="Drop words under this share of the likeliest one's chance.")]
 TopP = Annotated[float, Option(help="Keep the likeliest words whose chances add up to this.")]
+Drafts = Annotated[
+    int | None,
+    Option(
+        help="The discriminator keeps the best of this many drafts, and 1 turns that off. "
+        "Default: the model's own number."
+    ),
+]
 Epsilon = Annotated[float, Option(help="Drop words with less than this chance.")]
 Format = Annotated[
     str | None, Option("--format", help="Print tables for a paper: markdown, csv or latex.")

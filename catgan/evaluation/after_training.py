@@ -42,7 +42,9 @@ class Size(NamedTuple):
     seconds: float
 
 
-def fitting(corpus: Corpus, per_sentence: float, seconds: float, slow: bool = False) -> Size | None:
+def fitting(
+    corpus: Corpus, per_sentence: float, seconds: float, slow: bool = False, drafts: int = 1
+) -> Size | None:
     """The fullest evaluation that fits the time, given what scoring one sentence takes."""
     held_out = corpus.test if all(corpus.test.values()) else corpus.valid
     training = sum(min(len(rows), TRAINING_SENTENCES) for rows in corpus.train.values())
@@ -51,7 +53,7 @@ def fitting(corpus: Corpus, per_sentence: float, seconds: float, slow: bool = Fa
         scored = training + sum(min(per_category, len(rows)) for rows in held_out.values())
         scored = min(scored, 2 * PretrainedModel.scored_sentences) if slow else scored
         samples = max(samples, 2 * len(held_out))
-        cost = per_sentence * (scored + SAMPLE_COST * samples * len(temperatures))
+        cost = per_sentence * (scored + SAMPLE_COST * drafts * samples * len(temperatures))
         if cost <= seconds:
             return Size(temperatures, samples, per_category, cost)
     return None
@@ -83,7 +85,7 @@ def _evaluate_generator(model: TextGenerator, corpus: Corpus, seconds: float) ->
     trial = {name: rows[:: len(rows) // per_category + 1] for name, rows in corpus.train.items()}
     model.score(trial)
     took = time.monotonic() - began
-    size = fitting(corpus, took / len(sentences(trial)), seconds - took, model.slow)
+    size = fitting(corpus, took / len(sentences(trial)), seconds - took, model.slow, model.drafts)
     if size is None:
         return ""
     rng, split = random.Random(0), "test" if all(corpus.test.values()) else "valid"

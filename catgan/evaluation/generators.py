@@ -13,6 +13,7 @@ from catgan.evaluation.references import EXAMPLES, TRAINING_SENTENCES, Reference
 from catgan.evaluation.results import Evaluation
 from catgan.metrics.likelihood import nll, nll_paper
 from catgan.models.decoding.truncation import NONE, Truncation
+from catgan.models.pretrained_model import PretrainedModel
 from catgan.models.text_generator import SamplingOptions, TextGenerator, check_temperature
 
 SWEEP = (0.3, 0.4, 0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 1.0, 1.1, 1.2, 1.3, 1.4, 1.5)
@@ -30,8 +31,20 @@ def evaluate(
     progress: bool = False,
     truncation: Truncation = NONE,
     measures: Measures | None = None,
+    drafts: int | None = None,
+    classifier_of: TextGenerator | None = None,
 ) -> Evaluation:
-    """Measure `samples` sentences, split evenly over the categories, against held-out text."""
+    """Measure `samples` sentences, split evenly over the categories, against held-out text.
+
+    Each is the best of `drafts`, by default the model's own number. With `classifier_of`, which is
+    a `catgan-lm`, a plain classifier chooses among as many drafts as that model writes.
+    """
+    if classifier_of:
+        if not isinstance(model, PretrainedModel):
+            raise CatGANError("Only a pretrained model can write drafts for a classifier.")
+        model = model.with_classifier_of(classifier_of)
+    sampling = SamplingOptions(seed=seed, truncation=truncation, drafts=drafts)
+    drafts = model.drafts_for(sampling)
     names, max_length = model.manifest.learned, model.manifest.max_length
     temperatures = sorted({check_temperature(temperature) for temperature in temperatures})
     if not temperatures:
@@ -55,7 +68,7 @@ def evaluate(
     sweep, sentences_drawn = [], []
     quiet = not progress or len(temperatures) == 1
     for temperature in tqdm(temperatures, "temperatures", disable=quiet):
-        drawn = samples_of(model, count, SamplingOptions(temperature, seed, truncation=truncation))
+        drawn = samples_of(model, count, replace(sampling, temperature=temperature))
         terms = likelihood_terms | surprise_terms(drawn, max_length)
         terms |= oracle_terms(corpus.oracle, drawn.sentences, drawn.scored)
         examples = {
@@ -69,6 +82,10 @@ def evaluate(
     conditions = replace(
         evaluation.conditions, unknown_share=round(unknown, 4), truncation=truncation
     )
+    if drafts > 1:
+        conditions = replace(
+            conditions, drafts=drafts, chooser="classifier" if classifier_of else "discriminator"
+        )
     return replace(evaluation, weights=model.checkpoint.weights_digest, conditions=conditions)
 
 

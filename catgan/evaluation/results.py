@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, field, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from catgan.metrics.curves import Curve
 from catgan.metrics.glossary import METRICS
@@ -13,8 +13,9 @@ from catgan.settings import T, parse, settings
 from catgan.storage import files
 from catgan.storage.checkpoint import EVALUATION, Checkpoint
 
-FORMAT, VERSION = "catgan-evaluation", 2
-"""Version 1 lacks only `truncation` and `read`, and reads as it is."""
+FORMAT, VERSION = "catgan-evaluation", 3
+"""Version 2 lacks only `drafts` and `chooser`, and version 1 `truncation` and `read` too. Both
+read as they are."""
 
 
 @settings
@@ -90,6 +91,9 @@ class Conditions:
     """Which real sentences were scored as if they were samples."""
     convention: str
     truncation: Truncation = NONE
+    drafts: int = 1
+    chooser: Literal["discriminator", "classifier"] | None = None
+    """What kept the best of several drafts. A classifier is lent to a control by another model."""
 
     def describe_references(self) -> str:
         return f"{sum(self.references.values()):,} {self.split} sentences"
@@ -155,7 +159,10 @@ def write_stored(checkpoint: Checkpoint, name: str, version: int, evaluations: l
 
 
 def widest(checkpoint: Checkpoint) -> Evaluation | None:
-    """The stored evaluation that the page shows: most temperatures, test text before other."""
+    """The stored evaluation that the page shows.
+
+    It is with the model's discriminator if any is, then of most temperatures, then of test text.
+    """
     return _widest(checkpoint, truncated=False)
 
 
@@ -165,11 +172,17 @@ def widest_truncated(checkpoint: Checkpoint) -> Evaluation | None:
 
 
 def _widest(checkpoint: Checkpoint, truncated: bool) -> Evaluation | None:
-    return max(
-        (e for e in stored(checkpoint) if bool(e.conditions.truncation.rules) == truncated),
-        key=lambda evaluation: (len(evaluation.sweep), evaluation.conditions.split == "test"),
-        default=None,
+    def preference(evaluation: Evaluation) -> tuple[bool, int, bool]:
+        conditions = evaluation.conditions
+        return conditions.drafts > 1, len(evaluation.sweep), conditions.split == "test"
+
+    candidates = (
+        evaluation
+        for evaluation in stored(checkpoint)
+        if bool(evaluation.conditions.truncation.rules) == truncated
+        and evaluation.conditions.chooser != "classifier"
     )
+    return max(candidates, key=preference, default=None)
 
 
 def store(checkpoint: Checkpoint, new: Evaluation) -> None:

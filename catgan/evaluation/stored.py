@@ -8,7 +8,7 @@ import pandas as pd
 
 from catgan.errors import CatGANError
 from catgan.evaluation.outside import saved
-from catgan.evaluation.results import Evaluation, widest, widest_truncated
+from catgan.evaluation.results import Evaluation, stored, widest, widest_truncated
 from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import Catalogue
 from catgan.storage.checkpoint import Checkpoint
@@ -40,6 +40,35 @@ def controls_of(catalogue: Catalogue, corpus: str, control: str = CONTROL) -> di
     if truncated := catalogue.derived(name, _shown)[1]:
         controls[f"{name}:{truncated.conditions.truncation}"] = truncated
     return controls
+
+
+def steps_of(catalogue: Catalogue, corpus: str) -> dict[str, Evaluation]:
+    """The four steps from the pretrained control to `catgan-lm`, which show where its gain is from.
+
+    They are by label, untruncated and on one basis. If any is missing, there are none.
+    """
+    control, ours = f"{corpus}/{CONTROL}-lm", f"{corpus}/catgan-lm"
+    if not {control, ours} <= set(catalogue.checkpoints):
+        return {}
+    shown = evaluations_of(catalogue, [control, ours])
+    if list(shown) != [control, ours] or not shown[ours].conditions.chooser:
+        return {}
+    last = shown[ours]
+
+    def step(name: str, drafts: int, chooser: str | None) -> Evaluation | None:
+        wanted = replace(last.conditions, drafts=drafts, chooser=chooser)  # type: ignore[arg-type]
+        evaluations = catalogue.derived(name, stored)
+        return next((each for each in evaluations if each.conditions == wanted), None)
+
+    drafts = last.conditions.drafts
+    steps = {
+        "The control": step(control, 1, None),
+        f"The control, best of {drafts} by a classifier": step(control, drafts, "classifier"),
+        "CatGAN's first draft": step(ours, 1, None),
+        f"CatGAN, best of {drafts} by its discriminator": last,
+    }
+    found = {label: evaluation for label, evaluation in steps.items() if evaluation}
+    return found if len(found) == len(steps) else {}
 
 
 def control_for(name: str) -> str:

@@ -30,7 +30,7 @@ _SPARE_LENGTH = 1.25
 
 @settings
 class PretrainedSettings:
-    base: str = base.DEFAULT
+    base: str = base.MEDIUM
     """`USER/NAME` on the Hub, with or without `@REVISION`, or a folder."""
     vocabulary: Count = LIMIT
     """The corpus's words that are listed with the model. It writes others too."""

@@ -72,7 +72,8 @@ _ENTRIES = (
         "catgan", "CatGAN", "catgan", "catgan.methods.catgan.method:METHOD",
         "#8257e6", "solid", "circle", ("compact", "paper", "reader"), fine_tunes=True,
         adapter=Entry(
-            "catgan-lm", "CatGAN (pretrained)", "catgan", "catgan.methods.catgan.method:ADAPTER",
+            "catgan-lm", "CatGAN (pretrained)", "catgan",
+            "catgan.methods.catgan.cooperative:METHOD",
             "#a21caf", "solid", "star-diamond", ("pretrained",), in_menu=False,
         ),
     ),

@@ -1,6 +1,8 @@
 """The `TextGenerator` of a pretrained language model with an adapter."""
 
+import copy
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import torch
@@ -9,15 +11,22 @@ from torch import Tensor
 from catgan.data.corpus import Split
 from catgan.device import choose_device
 from catgan.errors import CatGANError
+from catgan.models.decoding.drafts import DraftedBatch
 from catgan.models.decoding.subword_batch import (
     BatchOptions,
     SubwordBatch,
     forbid_after_opening,
     token_name,
 )
+from catgan.models.discriminators.reading import (
+    Heads,
+    ReadingDiscriminator,
+    ReadingSettings,
+    SentenceReader,
+)
 from catgan.models.pretrained.adapter import AdapterSettings
 from catgan.models.pretrained.base import base_of
-from catgan.models.pretrained.serving import ServedGenerator, shared_base
+from catgan.models.pretrained.serving import ServedGenerator, SharedBase, shared_base
 from catgan.models.text_generator import (
     DecodedSentence,
     SamplingOptions,
@@ -28,7 +37,7 @@ from catgan.models.text_generator import (
 )
 from catgan.settings import parse
 from catgan.storage import files
-from catgan.storage.checkpoint import MANIFEST, WEIGHTS, Checkpoint
+from catgan.storage.checkpoint import DISCRIMINATOR, MANIFEST, WEIGHTS, Checkpoint, load_network
 
 
 class PretrainedModel(TextGenerator):
@@ -53,6 +62,31 @@ class PretrainedModel(TextGenerator):
             self.network = ServedGenerator(
                 shared, weights, shape, self.categories, manifest.tokenizer, longest
             )
+        # A run that was stopped before its evolution began has no discriminator yet.
+        if "drafts" in manifest.settings and checkpoint.has_discriminator:
+            self._load_discriminator(shared, device)
+
+    def _load_discriminator(self, shared: SharedBase, device: str) -> None:
+        with files.reading(self.checkpoint.folder / MANIFEST):
+            shape = parse(ReadingSettings, self.manifest.settings["discriminator"])
+            self.drafts = SamplingOptions(drafts=self.manifest.settings["drafts"]).drafts or 1
+        reader, categories = SentenceReader(shared, shape.layers), self.categories
+        heads = load_network(
+            self.checkpoint, lambda: Heads(reader.size, len(categories)), device, DISCRIMINATOR
+        )
+        self.discriminator = ReadingDiscriminator(reader, heads, categories, shape.category_weight)
+
+    def with_classifier_of(self, other: TextGenerator) -> "PretrainedModel":
+        """This model, with as many drafts as `other`, ranked by the category head of `other` alone.
+
+        That head is a plain classifier of real text, so this is the control for `other`.
+        """
+        if other.discriminator is None or other.categories != self.categories:
+            raise CatGANError("A classifier must come from a catgan-lm of the same categories.")
+        control = copy.copy(self)
+        control.discriminator = replace(other.discriminator, real_weight=0.0)
+        control.drafts = other.drafts
+        return control
 
     def _opening_text(self, text: object) -> str:
         """Typed opening words on one line, capitalised as the training sentences were."""
@@ -69,12 +103,16 @@ class PretrainedModel(TextGenerator):
         return BatchOptions(self.network, opening, options.alternatives, options.truncation)
 
     def batch_size(self, options: SamplingOptions) -> int:
-        return self._batch_options(options).batch_size
+        return max(1, self._batch_options(options).batch_size // self.drafts_for(options))
 
     def start_batch(
         self, keys: Sequence[SentenceKey], temperatures: Sequence[float], options: SamplingOptions
-    ) -> SubwordBatch:
-        return SubwordBatch(self._batch_options(options), keys, temperatures)
+    ) -> SubwordBatch | DraftedBatch:
+        shared, drafts = self._batch_options(options), self.drafts_for(options)
+        if self.discriminator is None or drafts == 1:
+            return SubwordBatch(shared, keys, temperatures)
+        judge = self.checkpoint.judge
+        return DraftedBatch(shared, keys, temperatures, drafts, self.discriminator, judge)
 
     def write(
         self, categories: Sequence[int], n: int, options: SamplingOptions

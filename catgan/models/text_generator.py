@@ -3,26 +3,30 @@
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple, Protocol, TypedDict
+from typing import Annotated, NamedTuple, Protocol, TypedDict
 
 import torch
+from pydantic import Field
 from torch import Tensor
 
 from catgan.data.corpus import Sentence, Split
 from catgan.data.text.detokenize import Piece, render
 from catgan.data.text.tokens import Tokenizer
-from catgan.errors import CatGANError, check_characters, number, one_of, whole_number
+from catgan.errors import CatGANError, Option, check_characters, number, one_of, whole_number
 from catgan.models.decoding.gumbel_softmax import gumbel, relax
 from catgan.models.decoding.truncation import NONE, Truncation
+from catgan.models.discriminators.reading import ReadingDiscriminator, Verdict
 from catgan.seeds import MAX_SEED
 from catgan.storage.checkpoint import Checkpoint
 
 MAX_SAMPLES = 1_000_000
 MIN_TEMPERATURE, MAX_TEMPERATURE = 0.1, 3.0
 MAX_PREFIX_CHARACTERS = 200
+MAX_DRAFTS = 16
 
+DraftCount = Annotated[int, Field(ge=1, le=MAX_DRAFTS)]
 Shares = list[tuple[str, float]]
 """Tokens with their probabilities."""
 SentenceKey = tuple[int, int, int]
@@ -39,6 +43,16 @@ class Sample(TypedDict):
     """Whether it is a training sentence; None if the model has no judge, which records those."""
 
 
+class Draft(NamedTuple):
+    """One of the versions of a sentence among which the discriminator chose."""
+
+    text: str
+    verdict: Verdict
+    copied: bool | None
+    """A training sentence is chosen only if every draft is one."""
+    chosen: bool
+
+
 @dataclass(frozen=True)
 class ExplainedSample:
     """A sample, with what the page shows of how it was written."""
@@ -47,6 +61,8 @@ class ExplainedSample:
     alternatives: list[Shares]
     """For each token, the likeliest tokens in its place, with their probabilities."""
     pieces: list[Piece] | None = None
+    drafts: Sequence[Draft] = ()
+    """In the order of writing. Empty if there was one, or the discriminator has yet to choose."""
 
 
 def check_temperature(temperature: object) -> float:
@@ -71,11 +87,15 @@ class SamplingOptions:
     alternatives: int = 0
     """How many of the likeliest tokens to report at each place."""
     truncation: Truncation = NONE
+    drafts: int | None = None
+    """The discriminator keeps the best of this many drafts. None is the model's own number."""
 
     def __post_init__(self) -> None:
         self.temperature = check_temperature(self.temperature)
         seed = secrets.randbelow(MAX_SEED) if self.seed is None else self.seed
         self.seed = whole_number("The seed", seed, 0, MAX_SEED)
+        if self.drafts is not None:
+            self.drafts = whole_number("The number of drafts", self.drafts, 1, MAX_DRAFTS)
 
 
 class DecodedSentence(NamedTuple):
@@ -90,6 +110,7 @@ class DecodedSentence(NamedTuple):
     alternatives: list[Shares]
     pieces: list[Piece] | None = None
     """Each token as the model itself wrote it, if it writes text and not tokens."""
+    drafts: Sequence[Draft] = ()
 
     def text(self, tokenizer: Tokenizer) -> str:
         if self.pieces is None:
@@ -124,6 +145,10 @@ class TextGenerator(ABC):
 
     slow = False
     """Whether a sentence costs so much that callers should ask for few."""
+    discriminator: ReadingDiscriminator | None = None
+    """What chooses among drafts, if the model has one."""
+    drafts = 1
+    """How many drafts it writes for a sentence, unless it is told otherwise."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.manifest = checkpoint, checkpoint.manifest
@@ -154,6 +179,17 @@ class TextGenerator(ABC):
         """A batch whose sentences each have their own seed and temperature, not the `options`'."""
         raise NotImplementedError
 
+    def drafts_for(self, options: SamplingOptions) -> int:
+        """How many drafts each sentence gets under these options."""
+        drafts = options.drafts or self.drafts
+        if drafts > 1 and self.discriminator is None:
+            raise CatGANError(
+                "This model has no discriminator to choose among drafts. Use a catgan-lm, or ",
+                Option("drafts", "1"),
+                ".",
+            )
+        return drafts
+
     def spelling(self, token: str) -> str | None:
         """The token as the model writes it, or None if it cannot."""
         return token
@@ -169,15 +205,16 @@ class TextGenerator(ABC):
         min_p: float = 0.0,
         top_p: float = 1.0,
         epsilon: float = 0.0,
+        drafts: int | None = None,
     ) -> list[Sample]:
         """`n` sentences for the category, or for each category, all opening with `prefix`.
 
         A seed fixes each sentence's noise, whatever `n`, the temperature and the other categories
-        asked for. Nothing is filtered.
+        asked for. A model with a discriminator keeps the best of `drafts`, or of its own number
+        of them. Nothing else is filtered.
         """
-        options = SamplingOptions(
-            temperature, seed, prefix, truncation=Truncation(top_p, min_p, epsilon)
-        )
+        truncation = Truncation(top_p, min_p, epsilon)
+        options = SamplingOptions(temperature, seed, prefix, truncation=truncation, drafts=drafts)
         return [explained.sample for explained in self.generate(category, n, options)]
 
     def stream(
@@ -188,10 +225,12 @@ class TextGenerator(ABC):
         seed: int | None = None,
         prefix: str = "",
         alternatives: int = 0,
+        drafts: int | None = None,
         **truncation: float,
     ) -> Iterator[ExplainedSample]:
         """`generate`, with the fields of `SamplingOptions` as arguments."""
-        options = SamplingOptions(temperature, seed, prefix, alternatives, Truncation(**truncation))
+        rules = Truncation(**truncation)
+        options = SamplingOptions(temperature, seed, prefix, alternatives, rules, drafts)
         return self.generate(category, n, options)
 
     def generate(
@@ -200,6 +239,7 @@ class TextGenerator(ABC):
         """`sample`, one sentence at a time in constant memory, with each token's alternatives."""
         indices = self.category_indices(category)
         n = whole_number("The number of samples", n, 1, MAX_SAMPLES)
+        options = replace(options, drafts=self.drafts_for(options))
         names = (self.categories[index] for index in indices for _ in range(n))
         for batch in self.write(indices, n, options):
             yield from self.explain(batch, names)
@@ -222,7 +262,7 @@ class TextGenerator(ABC):
                 logprobs=sentence.logprobs,
                 copied=copied,
             )
-            yield ExplainedSample(sample, sentence.alternatives, sentence.pieces)
+            yield ExplainedSample(sample, sentence.alternatives, sentence.pieces, sentence.drafts)
 
     def opening(self, text: object) -> list[str]:
         """Typed opening words as this model's tokens. Words that it does not know are an error."""

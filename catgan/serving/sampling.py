@@ -31,7 +31,8 @@ class SamplingJob(Job[list[DecodedSentence]]):
         self.model, self.options = model, options
         self._categories, self._n = model.category_indices(category), n
         self._batch_size = model.batch_size(options)
-        self._shared = (model, options.prefix, options.alternatives, options.truncation)
+        drafts = model.drafts_for(options)
+        self._shared = (model, options.prefix, options.alternatives, options.truncation, drafts)
         """What the jobs of a batch have in common."""
         self._keys = list(sentence_keys(self._categories, n, options))
         self._progress: tuple[list[DecodedSentence], Batch | None, range] = [], None, range(0)
@@ -39,7 +40,7 @@ class SamplingJob(Job[list[DecodedSentence]]):
         read it, so it is replaced whole."""
 
     def so_far(self) -> list[ExplainedSample]:
-        """The sentences as they stand. Unfinished ones have no alternatives yet."""
+        """The sentences as they stand. Unfinished ones are first drafts, without alternatives."""
         finished, batch, rows = self._progress
         return self._explained(
             finished + batch.written(rows, explained=False) if batch else finished

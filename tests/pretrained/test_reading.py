@@ -11,7 +11,6 @@ from catgan.methods.catgan.gumbel import perturbed_given
 from catgan.methods.catgan.losses import cat_ra
 from catgan.methods.catgan.method import CatGAN
 from catgan.models.pretrained.reader import TextEncoder
-from catgan.storage import files
 from catgan.storage.finding import find
 from catgan.training.run import train
 from tests import toy
@@ -39,10 +38,6 @@ def evolving(reader, **changes):
 def run(corpus, folder, preset, start, changes):
     options = {"changes": changes, "start": start, "progress": False, "device": "cpu"}
     return train(corpus, folder, "catgan", preset, **options)
-
-
-def evolution(corpus, preset, changes):
-    return planned(corpus, "catgan", preset, changes)[-1]
 
 
 def test_noise_drawn_after_the_fact_is_gumbel_noise():
@@ -92,44 +87,10 @@ def test_the_log_has_each_childs_sentence_and_a_second_judgement(corpus, trained
     assert catgan.load(tmp_path).sample(n=1)
 
 
-def test_an_adapter_evolves_only_in_its_last_blocks(corpus, adapter, reader, tmp_path):
-    changes = evolving(reader) | {"evolving_blocks": 1, "check_samples": 20}
-    model = run(corpus, tmp_path, "pretrained", adapter, changes)
-    before, after = (
-        files.read_tensors(c.folder / "weights.safetensors")[0] for c in (adapter, model)
-    )
-    changed = {name.split(".")[1] for name in before if not torch.equal(before[name], after[name])}
-    assert (changed, model.manifest.name) == ({"1"}, "catgan-lm")
-    assert catgan.load(tmp_path).sample(n=1)
-
-
-def test_children_that_share_the_lower_blocks_score_as_a_whole_pass_does(corpus, changes, reader):
-    phase = evolution(corpus, "pretrained", changes | evolving(reader) | {"evolving_blocks": 1})
-    generator, categories = phase.evolving, phase.evolving.text.categories(3)
-    lines = generator.sample(categories, 0)
-    score = generator.forward_pass(lines, categories)
-    first, weights = score(), generator.flat_weights()
-    generator.load(weights + 0.05 * torch.randn_like(weights))
-    assert not torch.allclose(score(), first, atol=1e-3)
-    assert torch.allclose(score(), generator.forward_pass(lines, categories)(), atol=1e-5)
-
-
-def test_sentences_of_any_length_are_scored_in_their_own_order(corpus, changes, reader):
-    generator = evolution(corpus, "pretrained", changes | evolving(reader)).evolving
-    categories, network = generator.text.categories(25), generator.network
-    lines = [[*line[: 1 + row % 7], network.end] for row, line in enumerate([[5, 6, 7] * 3] * 50)]
-    tokens = torch.tensor([token for line in lines for token in line])
-    logprobs = generator.logprobs(generator.forward_pass(lines, categories)()).gather(
-        1, tokens[:, None]
-    )[:, 0]
-    rows = [network.writable[line[:-1]].tolist() for line in lines]
-    assert torch.allclose(-logprobs, network.nats(categories, rows), atol=1e-4)
-
-
-def started(corpus, changes, reader, preset, **evolution_changes):
+def started(corpus, reader, **evolution_changes):
     """An evolution with a random probe, a fixed real batch, and weights that have since moved."""
-    sizes = toy.GENERATOR if preset == "reader" else changes
-    phase = evolution(corpus, preset, sizes | evolving(reader, batch=30, **evolution_changes))
+    changes = toy.GENERATOR | evolving(reader, batch=30, **evolution_changes)
+    phase = planned(corpus, "catgan", "reader", changes)[-1]
     discriminator, generator = phase.discriminator, phase.evolving
     discriminator.start()
     discriminator.probe.shared.data.normal_(std=0.2)
@@ -151,11 +112,8 @@ def assert_has_the_gradient_of(phase, mutation, loss, logprobs, first_logprobs):
     assert phase.evolving.flat_gradient(loss).abs().max() > 1e-3
 
 
-@pytest.mark.parametrize("preset", ["reader", "pretrained"])
-def test_the_score_gradient_and_the_anchor_are_those_of_the_plain_loss(
-    corpus, changes, reader, preset
-):
-    phase, logprobs, first_logprobs = started(corpus, changes, reader, preset, gradient="score")
+def test_the_score_gradient_and_the_anchor_are_those_of_the_plain_loss(corpus, reader):
+    phase, logprobs, first_logprobs = started(corpus, reader, gradient="score")
     discriminator, lines = phase.discriminator, phase.discriminator.latest.sentences
     real = discriminator.logits(discriminator.real[:, :30])[..., 0].detach()
     fake = discriminator.logits(discriminator.latest.features)[..., 0].detach()
@@ -166,11 +124,10 @@ def test_the_score_gradient_and_the_anchor_are_those_of_the_plain_loss(
     assert_has_the_gradient_of(phase, ("CatRa", 0, 1.0), loss, logprobs, first_logprobs)
 
 
-@pytest.mark.parametrize("preset", ["reader", "pretrained"])
 def test_the_gumbel_gradient_is_that_of_the_plain_straight_through_loss(
-    corpus, changes, reader, preset, monkeypatch
+    corpus, reader, monkeypatch
 ):
-    phase, logprobs, first_logprobs = started(corpus, changes, reader, preset, gradient="gumbel")
+    phase, logprobs, first_logprobs = started(corpus, reader, gradient="gumbel")
     discriminator, generator = phase.discriminator, phase.evolving
     # With no noise and no neutral endings, which have their own tests.
     monkeypatch.setattr(gradients, "perturbed_given", lambda logprobs, tokens: logprobs)
@@ -187,15 +144,12 @@ def test_the_gumbel_gradient_is_that_of_the_plain_straight_through_loss(
     assert_has_the_gradient_of(phase, ("CatRa", 0, 1.5), loss, logprobs, first_logprobs)
 
 
-@pytest.mark.parametrize(
-    "name", ["yelp/catgan", "clinc/catgan-lm", "mr/catgan-lm", "yelp/catgan-lm"]
-)
 def test_a_shipped_models_evolution_trains_and_resumes_at_toy_size(
-    corpus, trained, adapter, reader, tmp_path, name
+    corpus, trained, reader, tmp_path
 ):
     """Of the settings of its evolution, only the sizes and the reader are changed."""
-    shipped = find(name).manifest
-    start = trained("mle") if shipped.preset == "reader" else adapter
+    shipped = find("yelp/catgan").manifest
+    start = trained("mle")
     changes = {f"evolution.{key}": value for key, value in shipped.settings["evolution"].items()}
     changes |= evolving(reader, checks=2) | {"check_samples": 20}
     whole = run(corpus, tmp_path / "whole", shipped.preset, start, changes)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from catgan.methods.catgan.evolution import Individual, Offspring
-from catgan.methods.catgan.generators import EvolvingGenerator
+from catgan.methods.catgan.generators import MemoryGenerator
 from catgan.methods.catgan.losses import discriminator_loss
 from catgan.methods.catgan.settings import EvolutionSettings
 from catgan.methods.common.adversarial import DiscriminatorTrainer
@@ -22,7 +22,7 @@ class RelativisticDiscriminator(DiscriminatorTrainer):
 
     def __init__(
         self,
-        generator: EvolvingGenerator,
+        generator: MemoryGenerator,
         network: nn.Module,
         optimiser: torch.optim.Adam,
         settings: EvolutionSettings,

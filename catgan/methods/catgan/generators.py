@@ -1,12 +1,10 @@
-"""The generators that CatGAN can evolve: the relational memory, or a language model's adapter."""
+"""The relational memory as CatGAN evolves it: its weights as one vector, and its samples."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from random import Random
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 from torch.nn.utils import parameters_to_vector
 
@@ -14,21 +12,14 @@ from catgan.data.batches import pad
 from catgan.data.text.tokens import NUMBER
 from catgan.data.vocabulary import END, PAD
 from catgan.methods.common.adversarial import RealText
-from catgan.methods.common.supervised import Supervised
 from catgan.methods.mle import Likelihood
-from catgan.methods.mle_lm import AdapterLikelihood
 from catgan.models.decoding.gumbel_softmax import sentence_noise
 from catgan.models.decoding.sampling import draw
-from catgan.models.decoding.subword_batch import BatchOptions, SubwordBatch
 from catgan.models.generators.relational_memory import RelationalGenerator
-from catgan.models.pretrained import base
-from catgan.models.pretrained.subwords import as_written
 
 Sentences = list[list[int]]
 """Each token is an index into the generator's output. Every sentence includes its end mark."""
 _STOPS = frozenset(".!?。！？")
-_PADDED_TOGETHER = 20
-"""Sentences of like length that an adapter scores in one batch."""
 _TOKENS_AT_ONCE = 96
 """Tokens whose logits exist at once; this many stay in the processor's cache."""
 
@@ -43,42 +34,57 @@ def in_blocks(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
     return torch.cat([function(*block) for block in blocks])
 
 
-class EvolvingGenerator(ABC):
+class MemoryGenerator:
     """One network, which takes on the weights of each parent and child in turn."""
 
-    weights: list[nn.Parameter]
-    """The weights that evolve."""
-    max_tokens: int
-    spellings: Sequence[str]
-    """The text of each output token, with any space before it."""
-
-    def __init__(self, likelihood: Supervised) -> None:
+    def __init__(self, likelihood: Likelihood, fixed_words: bool = False) -> None:
+        """With `fixed_words`, the embedding and the output layer do not evolve. A rare word gets
+        too few verdicts to learn from, and Adam would blow their noise up.
+        """
         self.likelihood, self.task = likelihood, likelihood.task
         self.text, self.k = RealText(self.task), len(self.task.corpus.categories)
+        network, corpus = likelihood.generator.eval(), self.task.corpus
+        assert isinstance(network, RelationalGenerator)
+        self.network, self.weights = network, list(network.parameters())
+        if fixed_words:
+            _, output_weight = network.features(network.initial(0))
+            fixed = {network.words.weight, network.word_bias, output_weight}
+            self.weights = [weight for weight in self.weights if weight not in fixed]
+        self.max_tokens = corpus.max_length + 1
+        words = ("7" if word == NUMBER else word for word in self.task.vocabulary.words)
+        space = "" if corpus.tokenizer.characters else " "
+        marks = [""] * (END + 1)
+        self.spellings = [*marks, *(space + word for word in words)]
+        """The text of each output token, with any space before it."""
 
     @property
-    @abstractmethod
-    def output_layer(self) -> tuple[Tensor, Tensor | None]:
+    def output_layer(self) -> tuple[Tensor, Tensor]:
         """Its weight and bias, without a gradient."""
+        _, weight, bias = self.network.output_layer(self.network.initial(0))
+        return weight.detach(), bias.detach()
 
-    @abstractmethod
     def sample(self, categories: Tensor, seed: int) -> Sentences:
         """One sentence for each category. The same seed gives any weights the same noise."""
+        keys = [(seed, row) for row in range(len(categories))]
+        noise = sentence_noise(keys, self.task.corpus.max_length, len(self.spellings))
+        return without_padding(draw(self.network.eval(), categories, noise).ids)
 
-    @abstractmethod
     def real_texts(self, count: int, held_out: bool = False) -> list[str]:
         """`count` real sentences of each category, spelled and spaced just as samples are."""
+        return self.texts(without_padding(self.text.real(count, held_out)))
 
-    @abstractmethod
     def forward_pass(self, sentences: Sentences, categories: Tensor) -> Callable[[], Tensor]:
         """A function that gives the output layer's input for each token, under the weights that
         are loaded when it is called.
         """
+        ids = pad([sentence[:-1] for sentence in sentences]).to(self.task.device)
+        return lambda: self.network.features(self.network.eval().memories(ids, categories))[0]
 
     def flat_weights(self) -> Tensor:
         return parameters_to_vector(self.weights).detach()
 
     def load(self, flat_weights: Tensor) -> None:
+        self.network.eval()  # Dropout is for likelihood training alone.
         pieces = flat_weights.split([weight.numel() for weight in self.weights])
         for weight, piece in zip(self.weights, pieces, strict=True):
             weight.data.copy_(piece.view_as(weight))
@@ -116,133 +122,13 @@ class EvolvingGenerator(ABC):
     def texts(self, sentences: Sentences) -> list[str]:
         return list(map("".join, self.spelled(sentences)))
 
-    def words(self, sentence: list[int]) -> list[str]:
-        """The sentence as the corpus's tokeniser splits it."""
-        return self.task.corpus.tokenizer.tokenize(self.texts([sentence])[0])
-
     def first_difference(self, samples: Sequence[Sentences], categories: Tensor) -> dict[str, Any]:
         """For the log: of each child's `samples` on the same noise, the first that differ."""
         differing = [len(set(map(tuple, row))) > 1 for row in zip(*samples, strict=True)]
         row = differing.index(max(differing))
         return {
             "category": self.task.categories[int(categories[row])],
-            "tokens": [self.words(sentences[row]) for sentences in samples],
+            "tokens": [self.task.vocabulary.decode(sentences[row]) for sentences in samples],
             "differing": sum(differing),
             "of": len(differing),
         }
-
-
-class MemoryGenerator(EvolvingGenerator):
-    """The paper's relational memory."""
-
-    def __init__(self, likelihood: Likelihood, fixed_words: bool = False) -> None:
-        """With `fixed_words`, the embedding and the output layer do not evolve. A rare word gets
-        too few verdicts to learn from, and Adam would blow their noise up.
-        """
-        super().__init__(likelihood)
-        network, corpus = likelihood.generator.eval(), self.task.corpus
-        assert isinstance(network, RelationalGenerator)
-        self.network, self.weights = network, list(network.parameters())
-        if fixed_words:
-            _, output_weight = network.features(network.initial(0))
-            fixed = {network.words.weight, network.word_bias, output_weight}
-            self.weights = [weight for weight in self.weights if weight not in fixed]
-        self.max_tokens = corpus.max_length + 1
-        words = ("7" if word == NUMBER else word for word in self.task.vocabulary.words)
-        space = "" if corpus.tokenizer.characters else " "
-        marks = [""] * (END + 1)
-        self.spellings = [*marks, *(space + word for word in words)]
-
-    @property
-    def output_layer(self) -> tuple[Tensor, Tensor | None]:
-        _, weight, bias = self.network.output_layer(self.network.initial(0))
-        return weight.detach(), bias.detach()
-
-    def load(self, flat_weights: Tensor) -> None:
-        self.network.eval()  # Dropout is for likelihood training alone.
-        super().load(flat_weights)
-
-    def words(self, sentence: list[int]) -> list[str]:
-        return self.task.vocabulary.decode(sentence)
-
-    def sample(self, categories: Tensor, seed: int) -> Sentences:
-        keys = [(seed, row) for row in range(len(categories))]
-        noise = sentence_noise(keys, self.task.corpus.max_length, len(self.spellings))
-        return without_padding(draw(self.network.eval(), categories, noise).ids)
-
-    def real_texts(self, count: int, held_out: bool = False) -> list[str]:
-        return self.texts(without_padding(self.text.real(count, held_out)))
-
-    def forward_pass(self, sentences: Sentences, categories: Tensor) -> Callable[[], Tensor]:
-        ids = pad([sentence[:-1] for sentence in sentences]).to(self.task.device)
-        return lambda: self.network.features(self.network.eval().memories(ids, categories))[0]
-
-
-class AdapterGenerator(EvolvingGenerator):
-    """Only the adapter's last `blocks` evolve, so all children share one pass through the rest."""
-
-    def __init__(self, likelihood: AdapterLikelihood, blocks: int) -> None:
-        super().__init__(likelihood)
-        self.network = network = likelihood.generator
-        self._head = network.head  # Refuses an unsuitable base, before any training.
-        self.spellings, self.max_tokens = network.spellings, network.max_subwords
-        stack, adapter_weights = base.blocks(network.model), set(network.adapter.parameters())
-        self._fixed_blocks = list(stack[:-blocks])
-        self.weights = [w for w in stack[-blocks:].parameters() if w in adapter_weights]
-
-    @property
-    def output_layer(self) -> tuple[Tensor, Tensor | None]:
-        return self._head
-
-    def sample(self, categories: Tensor, seed: int) -> Sentences:
-        keys = [(seed, category, row) for row, category in enumerate(categories.tolist())]
-        batch = SubwordBatch(BatchOptions(self.network), keys, [1.0] * len(keys))
-        batch.finished()
-        return batch.columns()
-
-    def real_texts(self, count: int, held_out: bool = False) -> list[str]:
-        corpus, rng = self.task.corpus, Random(int(torch.randint(2**62, ())))
-        groups = (corpus.valid if held_out else corpus.train).values()
-        rows = (row for group in groups for row in rng.choices(group, k=count))
-        return [f" {as_written(row, corpus.tokenizer)}\n" for row in rows]
-
-    def forward_pass(self, sentences: Sentences, categories: Tensor) -> Callable[[], Tensor]:
-        lengths = torch.tensor(list(map(len, sentences)))
-        order = lengths.argsort(stable=True)
-        passes = [
-            self._padded_pass([sentences[row] for row in rows], categories[rows])
-            for rows in order.split(_PADDED_TOGETHER)
-        ]
-        places = order.repeat_interleave(lengths[order]).argsort(stable=True)
-        return lambda: torch.cat([forward() for forward in passes])[places]
-
-    def _padded_pass(self, sentences: Sentences, categories: Tensor) -> Callable[[], Tensor]:
-        network = self.network
-        ids = nn.utils.rnn.pad_sequence([network.writable[row] for row in sentences], True, -1)
-        inputs = torch.cat([network.prompts[categories.cpu()], ids[:, :-1].clamp(min=0)], 1)
-        cached = [_CachedForward(block.forward) for block in self._fixed_blocks]
-
-        def forward() -> Tensor:
-            try:
-                for block, cached_forward in zip(self._fixed_blocks, cached, strict=True):
-                    block.forward = cached_forward
-                states = network.states(inputs.to(network.device))
-            finally:
-                for block in self._fixed_blocks:
-                    del block.forward
-            return states[:, -ids.shape[1] :][ids >= 0]
-
-        return forward
-
-
-class _CachedForward:
-    """A block's forward pass, which runs only the first time."""
-
-    def __init__(self, forward: Callable[..., Any]) -> None:
-        self.forward, self.output = forward, None
-
-    def __call__(self, *arguments: Any, **options: Any) -> Any:
-        if self.output is None:
-            with torch.no_grad():
-                self.output = self.forward(*arguments, **options)
-        return self.output

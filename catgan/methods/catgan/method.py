@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from catgan.methods import mle, mle_lm
+from catgan.methods import mle
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.catgan.cnn import CNNDiscriminator
 from catgan.methods.catgan.discriminator import RelativisticDiscriminator
@@ -23,7 +23,7 @@ from catgan.methods.catgan.evolution import (
     schedule,
     select,
 )
-from catgan.methods.catgan.generators import AdapterGenerator, EvolvingGenerator, MemoryGenerator
+from catgan.methods.catgan.generators import MemoryGenerator
 from catgan.methods.catgan.gradients import (
     Gradient,
     GumbelThroughCNN,
@@ -33,15 +33,12 @@ from catgan.methods.catgan.gradients import (
 from catgan.methods.catgan.probe import ProbeDiscriminator
 from catgan.methods.catgan.settings import (
     PAPER,
-    AdapterCatGANSettings,
     CatGANSettings,
     ProbeEvolutionSettings,
     ReaderCatGANSettings,
 )
 from catgan.methods.common.adversarial import AdversarialPhase, WarmUp
 from catgan.methods.common.supervised import one_cycle
-from catgan.models.generators.pretrained import ARCHITECTURE
-from catgan.storage.checkpoint import PRETRAINED
 
 
 class CatGAN(AdversarialPhase):
@@ -53,7 +50,7 @@ class CatGAN(AdversarialPhase):
 
     def __init__(
         self,
-        generator: EvolvingGenerator,
+        generator: MemoryGenerator,
         discriminator: RelativisticDiscriminator,
         gradient: Gradient,
         momentum: float = MOMENTUM,
@@ -148,9 +145,7 @@ def _against_cnn(generator: MemoryGenerator, settings: CatGANSettings) -> Plan:
     return Plan(generator.network, [generator.likelihood, WarmUp(discriminator), evolution])
 
 
-def _against_probe(
-    generator: EvolvingGenerator, settings: ProbeEvolutionSettings, **facts: Any
-) -> Plan:
+def _against_probe(generator: MemoryGenerator, settings: ProbeEvolutionSettings) -> Plan:
     discriminator = ProbeDiscriminator(generator, settings)
     gradient = {"gumbel": GumbelThroughReader, "score": ScoreFunction}[settings.gradient]
     # With momentum, most of a child's step would be inherited, and children would hardly differ.
@@ -163,7 +158,7 @@ def _against_probe(
     )
     evolution.time_share = 2.0
     phases = [generator.likelihood, WarmUp(discriminator, time_share=0.3), evolution]
-    facts["reader"] = asdict(discriminator.reader.identity)
+    facts = {"reader": asdict(discriminator.reader.identity)}
     return Plan(generator.likelihood.network, phases, facts=facts)
 
 
@@ -174,13 +169,6 @@ def plan(task: Task, settings: CatGANSettings | ReaderCatGANSettings) -> Plan:
     return _against_probe(MemoryGenerator(likelihood, fixed_words=True), settings.evolution)
 
 
-def plan_adapter(task: Task, settings: AdapterCatGANSettings) -> Plan:
-    likelihood, facts = mle_lm.likelihood(task, settings)
-    generator = AdapterGenerator(likelihood, settings.evolving_blocks)
-    return _against_probe(generator, settings.evolution, **facts)
-
-
 METHOD = Method(
     {"compact": CatGANSettings(), "paper": PAPER, "reader": ReaderCatGANSettings()}, plan
 )
-ADAPTER = Method.of(ARCHITECTURE, {PRETRAINED: AdapterCatGANSettings()}, plan_adapter)

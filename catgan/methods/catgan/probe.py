@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from catgan.errors import CatGANError
 from catgan.methods.catgan.discriminator import RelativisticDiscriminator
 from catgan.methods.catgan.evolution import Individual, Offspring
-from catgan.methods.catgan.generators import EvolvingGenerator, Sentences, in_blocks
+from catgan.methods.catgan.generators import MemoryGenerator, Sentences, in_blocks
 from catgan.methods.catgan.losses import relative
 from catgan.methods.catgan.settings import ProbeEvolutionSettings
 from catgan.methods.common.adversarial import descend, new_seed
@@ -74,7 +74,7 @@ class ProbeDiscriminator(RelativisticDiscriminator):
 
     settings: ProbeEvolutionSettings
 
-    def __init__(self, generator: EvolvingGenerator, settings: ProbeEvolutionSettings) -> None:
+    def __init__(self, generator: MemoryGenerator, settings: ProbeEvolutionSettings) -> None:
         corpus, device, k = generator.task.corpus, generator.task.device, generator.k
         if corpus.oracle or corpus.puzzle:
             raise CatGANError("A pretrained reader needs real text, and this corpus is synthetic.")

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from catgan.methods import mle, mle_lm
+from catgan.methods import mle
 from catgan.models.discriminators.cnn import DiscriminatorSettings
 from catgan.models.pretrained import base
 from catgan.settings import Count, CountOrZero, Positive, Weight, settings
@@ -107,29 +107,6 @@ class ProbeEvolutionSettings(EvolutionSettings):
 @settings
 class ReaderCatGANSettings(mle.MLESettings):
     evolution: ProbeEvolutionSettings = ProbeEvolutionSettings()
-
-
-@settings
-class AdapterCatGANSettings(mle_lm.PretrainedSettings):
-    check_samples: Count = 100
-    evolving_blocks: Count = 5
-    """The adapter evolves in this many of the base's last blocks."""
-    evolution: ProbeEvolutionSettings = ProbeEvolutionSettings(
-        reader=base.READER,
-        reader_blocks=0,
-        gradient="gumbel",
-        mismatch_weight=4,
-        ridge=0.03,
-        generator_rate=2e-3,
-        real_sentences=3000,
-        iterations=50,
-        tau_stride=50,
-        batch=100,
-        fitness_samples=100,
-        anchor_weight=0.2,
-        checks=1,
-        discriminator_warm_up=6,
-    )
 
 
 PAPER = CatGANSettings(

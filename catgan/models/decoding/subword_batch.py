@@ -15,7 +15,7 @@ from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.generators.pretrained import PretrainedGenerator
 from catgan.models.pretrained.output_layer import OutputLayer
 from catgan.models.pretrained.subwords import by_word
-from catgan.models.text_generator import DecodedSentence, SentenceKey, Shares
+from catgan.models.text_generator import DecodedSentence, Shares
 
 _IMPOSSIBLE = -1e4
 _CACHED_TOKENS = 10_000
@@ -46,8 +46,9 @@ class SubwordBatch:
     """Sentences with the same tokens so far share a row of the cache. Ended ones have no row."""
 
     def __init__(
-        self, options: BatchOptions, keys: Sequence[SentenceKey], temperatures: Sequence[float]
+        self, options: BatchOptions, keys: Sequence[tuple[int, ...]], temperatures: Sequence[float]
     ) -> None:
+        """Each key is a `SentenceKey`, to which a later draft adds its number."""
         from catgan.models.decoding.key_value_cache import KeyValueCache  # noqa: PLC0415 - slow
 
         self.options, self.generator = options, options.generator
@@ -109,6 +110,12 @@ class SubwordBatch:
     def columns(self) -> list[list[int]]:
         """Each sentence's output columns so far, with that of its end mark if it has ended."""
         return [[column for column in row if column >= 0] for row in self._ids.tolist()]
+
+    def tokens(self) -> list[list[int]]:
+        """Each sentence so far in the base's tokens, without its end mark."""
+        writable, unwritten = self.generator.writable, (-1, self.generator.end)
+        rows = ([column for column in row if column not in unwritten] for row in self._ids.tolist())
+        return [writable[columns].tolist() for columns in rows]
 
     def _read_opening(self, states: Tensor) -> None:
         """Record the chance of each opening token, even of one that the model may not write."""
