@@ -6,8 +6,6 @@ import torch
 
 from catgan.models.pretrained import base
 from catgan.models.pretrained_model import PretrainedModel
-from catgan.storage import files
-from catgan.storage.checkpoint import WEIGHTS
 
 
 class Reference:
@@ -16,7 +14,7 @@ class Reference:
 
         self.ours, shape = ours.network, ours.manifest.settings["adapter"]
         self.model: Any = base.load(ours.base)[0].float()
-        weights, _ = files.read_tensors(ours.checkpoint.folder / WEIGHTS)
+        weights = ours.checkpoint.weights()
         weights = {name: tensor for name, tensor in weights.items() if ".lora_" in name}
         config = peft.LoraConfig(
             r=shape["rank"],

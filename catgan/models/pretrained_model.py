@@ -37,7 +37,7 @@ from catgan.models.text_generator import (
 )
 from catgan.settings import parse
 from catgan.storage import files
-from catgan.storage.checkpoint import DISCRIMINATOR, MANIFEST, WEIGHTS, Checkpoint, load_network
+from catgan.storage.checkpoint import DISCRIMINATOR, MANIFEST, Checkpoint, load_network
 
 
 class PretrainedModel(TextGenerator):
@@ -57,8 +57,8 @@ class PretrainedModel(TextGenerator):
             shape = parse(AdapterSettings, manifest.settings["adapter"])
             longest = int(manifest.training["max_subwords"])
         shared = shared_base(base, choose_device(device))
-        weights, _ = files.read_tensors(checkpoint.folder / WEIGHTS)
-        with files.reading(checkpoint.folder / WEIGHTS):
+        weights = checkpoint.weights()
+        with files.reading(checkpoint.weights_path):
             self.network = ServedGenerator(
                 shared, weights, shape, self.categories, manifest.tokenizer, longest
             )

@@ -20,7 +20,7 @@ from catgan.models.rewriters.t5 import SharedT5, T5Rewriter
 from catgan.models.transfer_model import Line, Rewrite, Transfer, TransferModel, parts_to_change
 from catgan.settings import parse
 from catgan.storage import files
-from catgan.storage.checkpoint import MANIFEST, WEIGHTS, Checkpoint
+from catgan.storage.checkpoint import MANIFEST, Checkpoint
 
 MAX_LENGTH = 30
 _REMEMBERED = 100
@@ -51,9 +51,9 @@ class RewriteModel(TransferModel):
             raise CatGANError(f"{checkpoint.folder} holds no adapter.")
         with files.reading(checkpoint.folder / MANIFEST):
             shape = parse(LoraSettings, self.manifest.settings["adapter"])
-        weights, _ = files.read_tensors(checkpoint.folder / WEIGHTS)
+        weights = checkpoint.weights()
         with_adapter = self._load_base(base, choose_device(device))
-        with files.reading(checkpoint.folder / WEIGHTS):
+        with files.reading(checkpoint.weights_path):
             self.network = with_adapter(weights, shape, self.categories)
         self.classifier = f"a classifier on the untuned {base.name.rpartition('/')[2]}"
 

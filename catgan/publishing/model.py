@@ -15,8 +15,9 @@ from catgan.evaluation import report, results
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.models.opening import open_model
 from catgan.models.pretrained.base import base_of
-from catgan.publishing import public_copy
+from catgan.publishing import peft_example, public_copy
 from catgan.publishing.upload import files_of, is_public, not_ours, upload
+from catgan.storage.adapter import ADAPTER_CONFIG
 from catgan.storage.checkpoint import JUDGES, MODEL_FILES, Checkpoint
 
 _CARD = "README.md"
@@ -50,10 +51,14 @@ def card(checkpoint: Checkpoint, repo: str) -> str:
         header += f"\nbase_model: {json.dumps(base.name)}\nbase_model_relation: adapter"
         what = "An adapter for a pretrained language model,"
         about.insert(1, f"Base: {base}")
+    with_peft = []
+    if (checkpoint.folder / ADAPTER_CONFIG).exists():
+        with_peft = ["## With plain peft", _verbatim(peft_example.script(checkpoint, repo))]
     parts = [
         f"---\n{header}\n---",
         f"# {repo}\n\n{what} trained with CatGAN Explorer.",
         _verbatim(f"{use}\ncatgan serve hf://{repo}"),
+        *with_peft,
         "## Training",
         _verbatim("\n".join(about)),
         "## Evaluation",

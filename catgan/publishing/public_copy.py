@@ -18,7 +18,15 @@ from catgan import paths
 from catgan.evaluation.history import ALIGNMENT
 from catgan.models.pretrained.base import base_of
 from catgan.storage import files
-from catgan.storage.checkpoint import EVALUATION, LOG, VOCABULARY, WEIGHTS, Checkpoint, Manifest
+from catgan.storage.checkpoint import (
+    DISCRIMINATOR,
+    EVALUATION,
+    LOG,
+    VOCABULARY,
+    WEIGHT_FILES,
+    Checkpoint,
+    Manifest,
+)
 
 PUBLIC_MODELS = paths.ASSETS / "public-models.json"
 """The digest of each shipped model's weights, by its name."""
@@ -50,7 +58,10 @@ def write(checkpoint: Checkpoint, folder: Path, judge_folder: Path | None = None
         return Checkpoint.open(folder)
     manifest = checkpoint.manifest
     folder.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(checkpoint.folder / WEIGHTS, folder / WEIGHTS)
+    # An adapter's discriminator is a linear probe, which holds no text and chooses among drafts.
+    for name in (*WEIGHT_FILES, DISCRIMINATOR) if manifest.is_adapter else WEIGHT_FILES:
+        if (checkpoint.folder / name).exists():
+            shutil.copyfile(checkpoint.folder / name, folder / name)
     if not manifest.is_adapter:
         words = checkpoint.vocabulary.words
         public_words = [WITHHELD if _PRIVATE_WORD.search(word) else word for word in words]

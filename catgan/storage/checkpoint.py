@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 
 import torch
 from pydantic import Field
-from torch import nn
+from torch import Tensor, nn
 
 from catgan.data.text.tokens import Tokenizer
 from catgan.data.vocabulary import Vocabulary
@@ -19,11 +19,13 @@ from catgan.device import choose_device
 from catgan.errors import CatGANError
 from catgan.settings import Count, settings
 from catgan.storage import files
+from catgan.storage.adapter import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Adapter, read_adapter
 from catgan.storage.judge import Judge
 
-FORMAT, VERSION = "catgan-checkpoint", 3
+FORMAT, VERSION = "catgan-checkpoint", 4
 """Version 1 lacks the tokeniser's `reversible`, which is then false. From version 3, an adapter's
-weights may hold `begins_text`, which an earlier reader would silently ignore."""
+weights may hold `begins_text`, which an earlier reader would silently ignore. From version 4, an
+adapter has peft's two files in place of `WEIGHTS`."""
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
 DISCRIMINATOR = "discriminator.safetensors"
@@ -31,7 +33,8 @@ DISCRIMINATOR = "discriminator.safetensors"
 VOCABULARY = "vocabulary.json"
 LOG = "log.jsonl"
 EVALUATION = "evaluation.json"
-MODEL_FILES = (WEIGHTS, DISCRIMINATOR, VOCABULARY, LOG, EVALUATION, MANIFEST)
+WEIGHT_FILES = (WEIGHTS, ADAPTER_CONFIG, ADAPTER_WEIGHTS)
+MODEL_FILES = (*WEIGHT_FILES, DISCRIMINATOR, VOCABULARY, LOG, EVALUATION, MANIFEST)
 """The manifest is last, so that a copy counts as a model only once it is whole."""
 JUDGES = "judge-*.safetensors"
 PRETRAINED = "pretrained"
@@ -129,10 +132,17 @@ class Checkpoint:
         path = self.judge_path
         return Judge.load(path) if path else None
 
+    @property
+    def weights_path(self) -> Path:
+        return weights_path(self.folder)
+
+    def weights(self) -> dict[str, Tensor]:
+        return _read_weights(self.weights_path)
+
     @cached_property
     def weights_digest(self) -> str:
-        with files.reading(self.folder / WEIGHTS):
-            return hashlib.sha256((self.folder / WEIGHTS).read_bytes()).hexdigest()[:12]
+        with files.reading(self.weights_path):
+            return hashlib.sha256(self.weights_path.read_bytes()).hexdigest()[:12]
 
     @property
     def has_discriminator(self) -> bool:
@@ -163,12 +173,24 @@ def read_log(folder: Path) -> list[dict[str, Any]]:
         return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
 
 
+def weights_path(folder: Path) -> Path:
+    return folder / (ADAPTER_WEIGHTS if (folder / ADAPTER_WEIGHTS).exists() else WEIGHTS)
+
+
+def _read_weights(path: Path) -> dict[str, Tensor]:
+    return read_adapter(path) if path.name == ADAPTER_WEIGHTS else files.read_tensors(path)[0]
+
+
 def save_weights(folder: Path, network: nn.Module, name: str = WEIGHTS) -> None:
     """Weights are stored in float16, which halves the files and moves no figure we report."""
     weights = {name: tensor.half() for name, tensor in network.state_dict().items()}
     if not all(torch.isfinite(tensor).all() for tensor in weights.values()):
         raise FloatingPointError("a weight is not finite")
-    files.write_tensors(folder / name, weights)
+    if isinstance(network, Adapter):
+        network.write(folder, weights)
+        (folder / WEIGHTS).unlink(missing_ok=True)  # A resumed run may have begun in version 3.
+    else:
+        files.write_tensors(folder / name, weights)
 
 
 def load_network(
@@ -182,7 +204,7 @@ def load_network(
 
 
 def load_weights(folder: Path, network: nn.Module, name: str = WEIGHTS) -> None:
-    weights, _ = files.read_tensors(folder / name)
+    weights = _read_weights(weights_path(folder) if name == WEIGHTS else folder / name)
     try:
         network.load_state_dict(weights)
     except RuntimeError:

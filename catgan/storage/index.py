@@ -6,7 +6,7 @@ from itertools import count
 from pathlib import Path
 
 from catgan.errors import CatGANError
-from catgan.storage.checkpoint import EVALUATION, MANIFEST, WEIGHTS, Checkpoint
+from catgan.storage.checkpoint import EVALUATION, MANIFEST, WEIGHT_FILES, Checkpoint
 
 _RENAMED = (
     ("/catgan-compact", "/catgan-cnn"),
@@ -76,7 +76,7 @@ class ModelIndex:
 
 
 def _modification_times(folder: Path) -> list[int]:
-    watched = (folder / name for name in (MANIFEST, WEIGHTS, EVALUATION))
+    watched = (folder / name for name in (MANIFEST, *WEIGHT_FILES, EVALUATION))
     return [path.stat().st_mtime_ns for path in watched if path.exists()]
 
 

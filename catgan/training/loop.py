@@ -17,10 +17,10 @@ from catgan.seeds import derive
 from catgan.storage.checkpoint import (
     DISCRIMINATOR,
     LOG,
-    WEIGHTS,
     Manifest,
     load_weights,
     save_weights,
+    weights_path,
 )
 from catgan.training.state import Parts, PhaseState, RunState
 
@@ -169,7 +169,7 @@ class Loop:
             self.state.log_bytes = log.tell()
 
     def _save(self) -> None:
-        if (self.folder / WEIGHTS).exists():
+        if weights_path(self.folder).exists():
             phases = {
                 name: {
                     "steps": status.steps,

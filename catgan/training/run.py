@@ -23,13 +23,11 @@ from catgan.seeds import MAX_SEED
 from catgan.settings import flatten, override
 from catgan.storage import files
 from catgan.storage.checkpoint import (
-    DISCRIMINATOR,
-    EVALUATION,
     LOG,
     MANIFEST,
+    MODEL_FILES,
     PRETRAINED,
     VOCABULARY,
-    WEIGHTS,
     Checkpoint,
     Manifest,
     load_weights,
@@ -40,7 +38,6 @@ from catgan.training.loop import Loop, parts_of
 from catgan.training.state import STATE, RunState, restore
 
 _LOCK = ".lock"
-_RUN_FILES = (MANIFEST, WEIGHTS, DISCRIMINATOR, VOCABULARY, LOG, EVALUATION)
 logger = logging.getLogger(__name__)
 
 
@@ -185,7 +182,7 @@ def _check_folder(folder: Path) -> None:
         raise CatGANError(f"{folder} is a file. Give ", Option("out"), " a folder.")
     if (folder / STATE).exists():
         return
-    taken = [name for name in _RUN_FILES if (folder / name).exists()]
+    taken = [name for name in MODEL_FILES if (folder / name).exists()]
     if (folder / _LOCK).exists() and (folder / _LOCK).stat().st_size:  # Ours is always empty.
         taken.append(_LOCK)
     if taken:

@@ -16,8 +16,7 @@ from catgan.methods.base import Method, Task
 from catgan.methods.registry import METHODS
 from catgan.models.opening import open_generator
 from catgan.settings import flatten
-from catgan.storage import files
-from catgan.storage.checkpoint import WEIGHTS, Checkpoint
+from catgan.storage.checkpoint import Checkpoint
 from catgan.storage.finding import scan
 from catgan.training.state import stored_identity
 
@@ -107,7 +106,7 @@ def _rehearsal(start: Checkpoint, corpus: Corpus, seed: int, masking: bool) -> S
 
 def transplant(start: Checkpoint, generator: nn.Module, task: Task) -> None:
     """Fill a larger generator. A new word starts as a rare one, a new category as the average."""
-    weights, _ = files.read_tensors(start.folder / WEIGHTS)
+    weights = start.weights()
     words = (start.vocabulary.tokens, task.vocabulary.tokens)
     tables = dict.fromkeys(["words.weight", "word_bias"], words)
     if not start.manifest.settings["generator"]["tied_output"]:

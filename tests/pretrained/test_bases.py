@@ -106,10 +106,11 @@ def test_a_base_that_does_not_fit_is_refused_by_name(shipped, tmp_path, monkeypa
 
 def test_a_damaged_adapter_is_refused(adapter, tmp_path):
     adapter.copy(tmp_path)
-    weights, _ = files.read_tensors(tmp_path / "weights.safetensors")
+    path = tmp_path / "adapter_model.safetensors"
+    weights, header = files.read_tensors(path)
     name = next(key for key in weights if "lora_A" in key)
-    files.write_tensors(tmp_path / "weights.safetensors", weights | {name: weights[name][:, 1:]})
-    with pytest.raises(CatGANError, match=r"weights\.safetensors is missing, damaged"):
+    files.write_tensors(path, weights | {name: weights[name][:, 1:]}, header)
+    with pytest.raises(CatGANError, match=r"adapter_model\.safetensors is missing, damaged"):
         catgan.load(Checkpoint.open(tmp_path).folder)
 
 
@@ -306,7 +307,7 @@ def test_a_download_clears_away_what_a_killed_one_left(published):
 
 
 def test_an_adapter_samples_without_its_vocabulary_and_judge(adapter, model, tmp_path):
-    for name in ("model.json", "weights.safetensors"):
+    for name in ("model.json", "adapter_model.safetensors"):
         shutil.copy(adapter.folder / name, tmp_path)
     expected = [sample | {"copied": None} for sample in model.sample(seed=0, prefix="the")]
     assert catgan.load(tmp_path, "cpu").sample(seed=0, prefix="the") == expected

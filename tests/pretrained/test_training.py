@@ -6,7 +6,6 @@ import catgan
 from catgan.errors import CatGANError
 from catgan.methods.mle_lm import AdapterLikelihood
 from catgan.models.catalogue import Catalogue
-from catgan.storage import files
 from catgan.training.run import train
 from tests import tiny_base, toy
 
@@ -19,8 +18,7 @@ def test_it_is_filed_as_mle_lm_and_stores_only_the_adapter(adapter):
         "--preset",
         "pretrained",
     ]
-    weights, _ = files.read_tensors(adapter.folder / "weights.safetensors")
-    assert {key for key in weights if ".lora_" not in key} == {"writable"}
+    assert {key for key in adapter.weights() if ".lora_" not in key} == {"writable"}
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(corpus, changes, tmp_path, monkeypatch):

@@ -95,8 +95,11 @@ def test_a_push_holds_no_row_address_or_logged_sentence(run, hub, private, name)
     run("push", checkpoint.folder, "me/model", "--public")
     files = hub.repos["model", "me/model"].files
     assert not leaks(checkpoint, [*files.values(), *hub.received])
-    allowed = {"README.md", "model.json", "weights.safetensors", "log.jsonl", "evaluation.json"}
-    assert set(files) <= allowed | (set() if name == "adapter" else {"vocabulary.json"})
+    allowed = {"README.md", "model.json", "log.jsonl", "evaluation.json"}
+    if name == "adapter":
+        assert set(files) <= allowed | {"adapter_config.json", "adapter_model.safetensors"}
+    else:
+        assert set(files) <= allowed | {"weights.safetensors", "vocabulary.json"}
 
     local, loaded = catgan.load(checkpoint.folder), catgan.load("hf://me/model")
     if name == "edit":

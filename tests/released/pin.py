@@ -28,6 +28,7 @@ from catgan.experiments.grid import Arm, Experiment
 from catgan.experiments.runner import Campaign
 from catgan.models.catalogue import find
 from catgan.models.traces.catgan import CatGANTrace
+from catgan.storage import files
 from catgan.study.design import CHECK
 from catgan.study.mirror import HubMirror, Mirror
 from catgan.study.registry import Registry
@@ -174,7 +175,7 @@ def runs():
         words += ["--no-evaluate", "--threads=1", "--device=cpu"]
         train_until(phase, *words, "--out", f"runs/{name}")
         phases = record(*words, "--out", f"whole/{name}")["training"]["phases"]
-        shutil.copy(f"whole/{name}/weights.safetensors", f"runs/{name}.safetensors")
+        files.write_tensors(Path(f"runs/{name}.safetensors"), find(f"whole/{name}").weights())
         expected[name] = {"command": words, "stopped": phase, "phases": phases}
     shutil.rmtree("whole")
     return expected

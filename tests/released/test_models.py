@@ -83,7 +83,8 @@ def test_a_stopped_run_resumes_to_the_weights_it_would_have_had(release, name, r
     assert "Resuming" in caplog.text
     for phase, was in then["phases"].items():
         assert phases[phase] | {"seconds": 0} == was | {"seconds": 0}
-    ours, theirs = (load_file(f"runs/{name}{end}.safetensors") for end in ("/weights", ""))
+    ours, theirs = find(f"runs/{name}").weights(), load_file(f"runs/{name}.safetensors")
+    assert len(list(Path("runs", name).glob("[aw]*.safetensors"))) == 1  # adapter_model or weights
     assert ours.keys() == theirs.keys()
     # Another processor rounds differently, and Adam can make a whole step of that in a few weights.
     close = torch.cat([torch.isclose(ours[k], theirs[k], 2e-3, 1e-4).flatten() for k in ours])

@@ -15,6 +15,7 @@ from catgan.models.pretrained.linear import linear_layers, matrix
 from catgan.models.pretrained.output_layer import OutputLayer
 from catgan.models.pretrained.subwords import Subwords
 from catgan.settings import Count, Positive, Share, settings
+from catgan.storage.adapter import Adapter
 
 WRITABLE = "writable"
 """In a checkpoint: 1 for each token that the model may write, and 0 for the others."""
@@ -53,18 +54,24 @@ def _targets(model: Any, share: float) -> list[str]:
     return targets
 
 
-def inject(model: Any, shape: LoraSettings) -> nn.Module:
+def inject(model: Any, shape: LoraSettings) -> Adapter:
     """Add an adapter to the base. Return a module of just its weights, under peft's names."""
     import peft  # noqa: PLC0415 - takes seconds
 
-    targets, adapter = _targets(model, shape.layers), nn.Module()
-    config = peft.LoraConfig(
-        r=shape.rank,
-        lora_alpha=shape.alpha,  # type: ignore[arg-type]
-        target_modules=targets,
-        fan_in_fan_out=not isinstance(model.base_model.get_submodule(targets[0]), nn.Linear),
-    )
-    peft.inject_adapter_in_model(config, model.base_model)
+    targets = _targets(model, shape.layers)
+    body = "" if model.base_model is model else f"{model.base_model_prefix}."
+    config: dict[str, Any] = {
+        "peft_type": "LORA",
+        "task_type": "CAUSAL_LM",
+        "base_model_name_or_path": model.name_or_path,
+        "revision": model.revision,
+        "r": shape.rank,
+        "lora_alpha": shape.alpha,
+        "target_modules": [body + name for name in targets],
+        "fan_in_fan_out": not isinstance(model.base_model.get_submodule(targets[0]), nn.Linear),
+    }
+    peft.inject_adapter_in_model(peft.LoraConfig(**config), model)
+    adapter = Adapter(config, f"base_model.model.{body}")
     for name in targets:
         layer = model.base_model.get_submodule(name)
         layer.cast_input_dtype_enabled = False

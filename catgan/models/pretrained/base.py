@@ -18,6 +18,7 @@ from catgan.models.pretrained.base_files import CONFIG, Progress
 from catgan.models.pretrained.output_layer import check_logits
 from catgan.settings import parse, settings
 from catgan.storage import files
+from catgan.storage.adapter import ADAPTER_CONFIG
 from catgan.storage.checkpoint import MANIFEST, Checkpoint
 
 DEFAULT = "HuggingFaceTB/SmolLM2-135M"
@@ -162,7 +163,7 @@ def load(base: Base, kind: Kind = CAUSAL) -> tuple[Any, Tokenizer, Base]:
     with files.reading(folder / CONFIG):
         config = dict(files.read_json(folder / CONFIG))
     unsafe = sorted(_UNSAFE_SETTINGS & set(config))
-    if unsafe or (folder / "adapter_config.json").exists():
+    if unsafe or (folder / ADAPTER_CONFIG).exists():
         raise CatGANError(
             f"{base.name} is not a plain model: it has {', '.join(unsafe) or 'an adapter'}."
         )
@@ -176,6 +177,7 @@ def load(base: Base, kind: Kind = CAUSAL) -> tuple[Any, Tokenizer, Base]:
             model.config.dtype = torch.bfloat16
         fingerprint = _fingerprint(model, tokenizer)
     revision = folder.name if folder.parent.name == "snapshots" and base.on_hub else base.revision
+    model.name_or_path, model.revision = base.name, revision  # For an adapter's configuration.
     return model, tokenizer, Base(name=base.name, revision=revision, fingerprint=fingerprint)
 
 
