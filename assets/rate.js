@@ -1,4 +1,5 @@
 // The rating form. It fills any empty element of the class "rate". Text is only ever set as text.
+// `game.js` uses the parts in `window.catganRate`.
 (() => {
   const query = new URLSearchParams(location.search);
   const alone = location.pathname.endsWith("/rate");
@@ -20,6 +21,7 @@
   // `?tab=scores` leads to the last part of the Rate tab. That part is kept in view while the parts
   // above it load, until the visitor does something.
   let seeksScores = query.get("tab") === "scores";
+  const cameForAStudy = seeksScores || query.has("rating") || Boolean(participant);
   if (seeksScores) changeAddress((address) => address.searchParams.set("tab", "rate"));
   for (const kind of ["wheel", "pointerdown", "keydown"]) addEventListener(kind, () => (seeksScores = false), true);
 
@@ -65,6 +67,40 @@
     return element;
   }
 
+  async function ask(route, request) {
+    try {
+      const response = await fetch(route, {
+        method: "POST",
+        body: JSON.stringify(request),
+        signal: AbortSignal.timeout?.(15000),
+      });
+      return { ...(await response.json()), later: response.status >= 429 };
+    } catch {
+      return { error: "The server is not answering.", later: true };
+    }
+  }
+
+  // Saving is idempotent, so a request whose answer was lost is simply sent again, for as long as
+  // `element` is on the page. `tell` gets each reason to wait.
+  async function insist(route, request, element, tell) {
+    for (let wait = 500; element.isConnected; wait = Math.min(1.5 * wait, 5000)) {
+      const reply = await ask(route, request);
+      if (!reply.later) return reply;
+      tell(reply.error ?? "");
+      await sleep(wait);
+    }
+    return { error: "" };
+  }
+
+  // The game and the form have keys in common. The form gets them only if it has the focus, or the
+  // game is out of sight, so that a move in the game never becomes a rating.
+  function keyIsFor(event) {
+    const typing = event.target.closest?.("input, textarea, select");
+    if (typing || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return null;
+    if (event.target.closest?.(".rate")) return "form";
+    return document.querySelector(".game.on-screen") ? "game" : "form";
+  }
+
   // The second half of a double tap would land on the next screen. A tap elsewhere is meant.
   let lastTap;
   function isSecondTap({ detail, timeStamp, clientX, clientY }) {
@@ -107,29 +143,10 @@
       else this.say(TOO_SOON, "problem");
     }
 
-    async ask(action, values) {
-      try {
-        const response = await fetch(`rate/${action}`, {
-          method: "POST",
-          body: JSON.stringify({ ...this.who, ...values }),
-          signal: AbortSignal.timeout?.(15000),
-        });
-        return { ...(await response.json()), later: response.status >= 429 };
-      } catch {
-        return { error: "The server is not answering.", later: true };
-      }
-    }
-
-    // Saving is idempotent, so a request whose answer was lost is simply sent again.
-    async insist(action, values) {
-      for (let wait = 500; this.root.isConnected; wait = Math.min(2 * wait, 5000)) {
-        const reply = await this.ask(action, values);
-        if (!reply.later) return reply;
-        const lead = action === "answer" ? "Not saved yet." : "";
-        this.say(`${lead} ${reply.error ?? ""} Trying again…`.trim(), "problem");
-        await sleep(wait);
-      }
-      return { error: "" };
+    insist(action, values) {
+      const lead = action === "answer" ? "Not saved yet." : "";
+      const tell = (problem) => this.say(`${lead} ${problem} Trying again…`.trim(), "problem");
+      return insist(`rate/${action}`, { ...this.who, ...values }, this.root, tell);
     }
 
     async send(action, values = {}) {
@@ -154,7 +171,7 @@
     async refresh() {
       const { view } = this;
       if (!view || this.busy || !this.root.isConnected) return;
-      const reply = await this.ask("view", {});
+      const reply = await ask("rate/view", this.who);
       if (this.busy || this.view !== view) return;
       if ("error" in reply) return this.watch();
       this.take(reply);
@@ -346,6 +363,8 @@
     }
   }
 
+  window.catganRate = { make, sleep, ownToken, insist, keyIsFor, cameForAStudy };
+
   let form;
   new MutationObserver(() => {
     const root = document.querySelector(".rate:empty");
@@ -367,9 +386,7 @@
   addEventListener("pointerup", () => pressed && !pressed.isConnected && form.notCounted(), true);
 
   addEventListener("keydown", (event) => {
-    const typing = event.target.closest?.("input, textarea, select");
-    const modified = event.ctrlKey || event.metaKey || event.altKey;
-    if (!form?.root.offsetParent || typing || modified || event.repeat) return;
+    if (!form?.root.offsetParent || keyIsFor(event) !== "form") return;
     const key = event.key.toLowerCase();
     if (/^[1-5]$/.test(key)) form.score(Number(key));
     else if (key === "s") form.skip();

@@ -8,6 +8,7 @@ for _name in ("HF_TOKEN", "SPACE_ID", "CATGAN_MIRROR", "CATGAN_SPACE_TOKEN"):
 os.environ |= {
     "CATGAN_HOME": f"{_SCRATCH.name}/home",
     "CATGAN_BASES": f"{_SCRATCH.name}/bases",
+    "CATGAN_SOURCES": f"{_SCRATCH.name}/sources",
     "HF_HUB_OFFLINE": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_TOKEN_PATH": f"{_SCRATCH.name}/token",

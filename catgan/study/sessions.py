@@ -84,11 +84,8 @@ class Sessions:
         """
         if not isinstance(request, dict) or action not in ("view", "begin", "answer"):
             raise CatGANError("That is not a request that the rating form makes.")
-        if self.stopping:
-            raise NotReady("Please wait: the server is restarting.")
-        if not self.mirror.ready:
-            raise NotReady("Please wait: earlier ratings are being restored.")
-        participant, token = _identity(request)
+        self.check_ready()
+        participant, token = identity(request)
         name = request.get("study") or self._study_in_progress(participant, token)
         study = self.registry.linked(name)
         rater = rater_id(study.id, participant, token)
@@ -110,6 +107,12 @@ class Sessions:
                 handle, scores = request.get("item"), request.get("scores", ())
                 self._answer(progress, state, browser, handle, scores)
             return self._view(progress, state, browser)
+
+    def check_ready(self) -> None:
+        if self.stopping:
+            raise NotReady("Please wait: the server is restarting.")
+        if not self.mirror.ready:
+            raise NotReady("Please wait: earlier ratings are being restored.")
 
     def _study_in_progress(self, participant: str, token: str) -> str | None:
         """For a link that names no study: the first in which the rater has a round to finish."""
@@ -296,7 +299,7 @@ def _check_scores(study: Study, scores: object) -> None:
         raise CatGANError(f"An answer has {count} whole scores from 1 to {top}, or is a skip.")
 
 
-def _identity(request: dict[str, Any]) -> tuple[str, str]:
+def identity(request: dict[str, Any]) -> tuple[str, str]:
     """The request's participant id, which may be empty, and its browser's token."""
     token, participant = request.get("token"), request.get("participant") or ""
     if not isinstance(token, str) or not _TOKEN.fullmatch(token):

@@ -43,7 +43,8 @@ _NOT_MIRRORED = "NOT EXISTS (SELECT 1 FROM mirrored WHERE repo = ? AND id = reco
 class Record(NamedTuple):
     id: str
     kind: str
-    """`study`, `state`, `round` (items dealt to a rater), `answer`, `exclude` or `forget`."""
+    """`study`, `state`, `round` (items dealt to a rater), `answer`, `exclude` or `forget`; or
+    `guess`, an answer in the game, which belongs to no study."""
     study: str
     rater: str
     at: float

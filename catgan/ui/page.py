@@ -9,6 +9,7 @@ from typing import Any
 import gradio as gr
 from fastapi import FastAPI
 from starlette.middleware import Middleware
+from starlette.routing import BaseRoute
 
 from catgan import paths
 from catgan.data.reading import MAX_FILE_BYTES
@@ -16,6 +17,7 @@ from catgan.device import tune_process
 from catgan.errors import CatGANError
 from catgan.evaluation.papers.results import shipped
 from catgan.models.catalogue import Catalogue
+from catgan.serving.game import Game
 from catgan.study import mirror
 from catgan.study.registry import Registry
 from catgan.study.sessions import Sessions
@@ -37,6 +39,7 @@ from catgan.ui.tabs import (
     transfer,
 )
 from catgan.ui.views import markup
+from catgan.ui.views.labels import model_label
 
 _HTML = markup.macros("page")
 MAX_QUEUE = 2000
@@ -53,6 +56,7 @@ class Page:
     jobs: Jobs
     access: Access
     catalogue: Catalogue
+    game: Game
     owners_blocks: gr.Blocks | None = None
     owners_key: OwnerKey | None = None
     """These two exist once a local page has started."""
@@ -80,7 +84,8 @@ def build(catalogue: Catalogue | None = None) -> Page:
     # Gradio otherwise summarises its last 10,000 events after every event, analytics or not.
     os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "100")
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000")
-    return Page(_blocks(public, sessions, jobs), sessions, jobs, access, catalogue)
+    game = Game(public, sessions, model_label)
+    return Page(_blocks(public, sessions, jobs), sessions, jobs, access, catalogue, game)
 
 
 def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs) -> gr.Blocks:
@@ -129,11 +134,11 @@ def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs) -> gr.Blocks:
 
 def _server_options() -> dict[str, Any]:
     """What the visitors' app and the owner's have in common."""
-    names = ("address.js", "page.js", "rate.js")
+    names = ("address.js", "page.js", "rate.js", "game.js")
     scripts = ((paths.ASSETS / name).read_text(encoding="utf-8") for name in names)
     return {
         "theme": gr.themes.Default(primary_hue="violet", font=["system-ui", "sans-serif"]),
-        "css_paths": [paths.ASSETS / "page.css", paths.ASSETS / "rate.css"],
+        "css_paths": [paths.ASSETS / name for name in ("page.css", "rate.css", "game.css")],
         "head": str(_HTML.scripts(scripts)),
         "favicon_path": paths.ASSETS / "icon.svg",
         "footer_links": ["api", "settings"],
@@ -144,9 +149,9 @@ def _server_options() -> dict[str, Any]:
     }
 
 
-def _owners_app(blocks: gr.Blocks, sessions: Sessions) -> FastAPI:
+def _owners_app(blocks: gr.Blocks, routes: list[BaseRoute]) -> FastAPI:
     blocks.state_session_capacity = _SESSIONS
-    options = _server_options() | {"app_kwargs": {"routes": rate.routes(sessions)}}
+    options = _server_options() | {"app_kwargs": {"routes": routes}}
     app = gr.mount_gradio_app(FastAPI(), blocks, "/", max_file_size=MAX_FILE_BYTES, **options)
     blocks.app = app.routes[-1].app  # The mounted app, whose streams `blocks.close` must end.
     return app
@@ -156,12 +161,13 @@ def start(page: Page, host: str | None = None, port: int | None = None, share: b
     """Serve the page in the background and return its address."""
     share = page.access.settle(host, share)
     page.sessions.start()
-    app_options: dict[str, Any] = {"routes": rate.routes(page.sessions)}
+    routes = rate.routes(page.sessions, page.game)
+    app_options: dict[str, Any] = {"routes": routes}
     owners = None
     if page.access.local:
         page.owners_blocks = _blocks(page.catalogue, page.sessions, page.jobs)
         page.owners_key = OwnerKey(paths.home() / KEY_FILE)
-        app = _owners_app(page.owners_blocks, page.sessions)
+        app = _owners_app(page.owners_blocks, routes)
         owners = OwnersSide(app, page.owners_key)
         app_options["lifespan"] = app.router.lifespan_context
     _, address, _ = page.blocks.launch(
@@ -193,6 +199,7 @@ def launch(
     tune_process(threads=1)  # Requests are small, and several run at once.
     signal.signal(signal.SIGTERM, _interrupt_once)
     try:
+        page.game.deck.may_fetch = fetch
         preload = page.catalogue.preload(fetch)
         address = start(page, host, port, share)
         preload()

@@ -1,12 +1,13 @@
-"""The Rate tab, the same form as a page of its own, and the route that both talk to.
+"""The Rate tab, the study's form as a page of its own, and the routes that they talk to.
 
-The form is `assets/rate.js`. It does not go through Gradio's queue, which drops waiting events
-when a browser disconnects and would put saves behind sampling.
+The game is `assets/game.js`, and the form `assets/rate.js`. Neither goes through Gradio's queue,
+which drops waiting events when a browser disconnects and would put saves behind sampling.
 """
 
 import json
 import logging
 from contextlib import suppress
+from functools import partial
 
 import gradio as gr
 from starlette.concurrency import run_in_threadpool
@@ -17,6 +18,7 @@ from starlette.routing import BaseRoute, Route
 from catgan import paths
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
+from catgan.serving.game import Game
 from catgan.study.design import Study
 from catgan.study.registry import Registry
 from catgan.study.sessions import NotReady, Sessions, Stale, TooFast
@@ -34,7 +36,7 @@ _KINDS = {"generation": "sentences", "transfer": "rewrites"}
 logger = logging.getLogger(__name__)
 
 
-def routes(sessions: Sessions) -> list[BaseRoute]:
+def routes(sessions: Sessions, game: Game) -> list[BaseRoute]:
     style, script = ((paths.ASSETS / f"rate.{kind}").read_text("utf-8") for kind in ("css", "js"))
     alone = str(HTML.alone(style, script))
 
@@ -44,7 +46,7 @@ def routes(sessions: Sessions) -> list[BaseRoute]:
     async def without_extra_slash(request: Request) -> Response:
         return RedirectResponse(f"../rate?{request.url.query}")
 
-    async def act(request: Request) -> Response:
+    async def act(handler: Sessions | Game, request: Request) -> Response:
         try:
             body = b""
             async for chunk in request.stream():
@@ -52,7 +54,7 @@ def routes(sessions: Sessions) -> list[BaseRoute]:
                 if len(body) > MAX_REQUEST_BYTES:
                     return _refusal(413, f"A request has at most {MAX_REQUEST_BYTES:,} bytes.")
             asked = request.path_params["action"], json.loads(body), visitor.address(request)
-            return JSONResponse(await run_in_threadpool(sessions.handle, *asked))
+            return JSONResponse(await run_in_threadpool(handler.handle, *asked))
         except CatGANError as error:
             return _refusal(_STATUS.get(type(error), 400), str(error))
         except (ValueError, RecursionError):
@@ -65,7 +67,8 @@ def routes(sessions: Sessions) -> list[BaseRoute]:
         Route("/rate", form),
         Route("//rate", without_extra_slash),
         Route("/rate/", without_extra_slash),
-        Route("/rate/{action}", act, methods=["POST"]),
+        Route("/rate/{action}", partial(act, sessions), methods=["POST"]),
+        Route("/game/{action}", partial(act, game), methods=["POST"]),
     ]
 
 
@@ -105,9 +108,12 @@ def _study_picker(catalogue: Catalogue, registry: Registry, tab: gr.Tab) -> Addr
 
 
 def build(catalogue: Catalogue, sessions: Sessions, tab: gr.Tab) -> None:
+    """The game, then a study's form, then human scores."""
+
     def form(name: str) -> str:
         return str(HTML.form(sessions.registry.linked(name).id))
 
+    controls.html(HTML.game(), elem_id="game")
     controls.html(markup.heading("Rate for a study", _STUDY_LEAD), elem_id="study")
     place = controls.html(elem_id="rating")
     address = _study_picker(catalogue, sessions.registry, tab)

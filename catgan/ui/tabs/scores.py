@@ -1,4 +1,4 @@
-"""Human scores, the last part of the Rate tab: a study's result from the ratings so far."""
+"""Human scores, the last part of the Rate tab: a study's result so far, and the game's."""
 
 from functools import lru_cache
 from typing import Any
@@ -8,11 +8,12 @@ import plotly.graph_objects as go
 
 from catgan.evaluation.formats import Table, shown
 from catgan.models.catalogue import Catalogue
+from catgan.serving.game import fooling_rates
 from catgan.storage.finding import method_of
 from catgan.study import report_text
 from catgan.study.report import SCORE, SUCCESS, WIN_RATE, Report, of_study
 from catgan.study.sessions import Sessions
-from catgan.study.store import Cursor
+from catgan.study.store import Cursor, Store
 from catgan.ui import controls
 from catgan.ui.address import Address
 from catgan.ui.views import colours, markup, plots
@@ -20,6 +21,11 @@ from catgan.ui.views.labels import model_label
 
 EVENT: dict[str, Any] = {"concurrency_id": "studies", "concurrency_limit": 2}
 _SYMBOLS = ("x-thin", "circle-open", "diamond-open", "square-open", "triangle-up-open")
+_GAME_NOTE = (
+    "How often a model's sentence was taken for the person's, with a 95% interval once two people "
+    "have met it. At 50%, nobody can tell. Players chose to play, learn from each answer and are "
+    "not checked for attention, so this is no study."
+)
 _BAR_BASE = -1
 """Bars start below every axis."""
 _AXES = {SUCCESS: "Share of successful rewrites", WIN_RATE: "Share of comparisons won"}
@@ -126,8 +132,18 @@ def details(report: Report) -> str:
     return tables + markup.heading("How far to trust it") + markup.facts(report_text.facts(report))
 
 
+def _of_the_game(store: Store, catalogue: Catalogue) -> str:
+    rows = [
+        [model_label(name), report_text.as_text(rate, True), rate["answers"], rate["visitors"]]
+        for name, rate in fooling_rates(store, catalogue).items()
+    ]
+    header = ["Model", "Fooled visitors", "Answers", "Visitors"]
+    table = _table(Table("In the game (self-selected visitors)", header, rows))
+    return table + markup.note(_GAME_NOTE) if rows else ""
+
+
 def build(catalogue: Catalogue, sessions: Sessions, address: Address) -> None:
-    """Show the scores of the study that `address` holds."""
+    """Show the scores of the study that `address` holds, and those of the game."""
     registry = sessions.registry
     lead = (
         "What raters made of each model's sentences in the study chosen above. "
@@ -161,3 +177,17 @@ def build(catalogue: Catalogue, sessions: Sessions, address: Address) -> None:
         return text + status, gr.update(visible=False), ""
 
     address.follow(view, ["rating"], [opening, plot, rest], **EVENT)
+
+    @lru_cache(maxsize=1)
+    def game_drawn(version: Cursor) -> str:
+        return _of_the_game(sessions.store, catalogue)
+
+    game = controls.html(elem_id="game-scores")
+    game.js_on_load = "addEventListener('catgan-game-over', () => trigger('submit'));"
+    gr.on(
+        [address.select, game.submit],
+        lambda: game_drawn(sessions.store.cursor()),
+        None,
+        game,
+        **controls.EVENT | EVENT,
+    )
