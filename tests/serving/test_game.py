@@ -153,7 +153,7 @@ def test_the_truth_does_not_wait_for_the_discriminator(game, catalogue, monkeypa
         return [SimpleNamespace(real=0.9 if MARK in text.lower() else 0.2) for text in texts]
 
     stand_in = SimpleNamespace(verdicts=verdicts)
-    monkeypatch.setattr(catalogue.generator("yelp/mle"), "discriminator", stand_in)
+    monkeypatch.setattr(catalogue.generator("yelp/mle"), "discriminator", stand_in, False)
     first = play(game, rounds=1)[0]
     assert (first["judging"], first["chances"]) == (True, None)
     may_answer.set()
