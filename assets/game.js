@@ -5,9 +5,9 @@
   const SIDES = ["A", "B"];
   const KEYS = { a: 0, 1: 0, b: 1, 2: 1 };
   const POLL_MS = 600;
-  const ABSENT = "There is no discriminator to play against: it needs the pretrained CatGAN, " +
-    "which is missing here or still loading.";
-  const BIASED = "It also picks the pretrained CatGAN’s sentences among drafts, so those fool it easily.";
+  const ABSENT = "Our discriminator needs the pretrained CatGAN, which is missing here or still loading.";
+  const ABOUT = "The discriminator is a linear probe on a language model. It also picks the pretrained " +
+    "CatGAN’s sentences among drafts, so those fool it easily.";
 
   const button = (name, onclick, ...children) =>
     Object.assign(make(`button.${name}`, ...children), { type: "button", onclick });
@@ -24,7 +24,7 @@
 
   class Game {
     constructor(root) {
-      Object.assign(this, { root, rounds: [], place: 0, token: ownToken() });
+      Object.assign(this, { root, rounds: [], place: 0 });
       this.body = Object.assign(make("div.game-body"), { tabIndex: -1 });
       this.status = Object.assign(make("p.game-status"), { role: "status" });
       root.replaceChildren(this.body, this.status);
@@ -32,7 +32,7 @@
       // Nothing is fetched or written until somebody looks.
       new IntersectionObserver((entries) => {
         const onScreen = root.classList.toggle("on-screen", entries.at(-1).isIntersecting);
-        if (onScreen && !this.started) this.start("view", false);
+        if (onScreen && !this.token) this.start("view", false);
       }).observe(root);
     }
 
@@ -52,7 +52,7 @@
     // Show the open round, or the result. While no pair is in stock, wait for one.
     async start(action, focus = true) {
       if (this.busy) return;
-      this.started = true;
+      this.token ??= ownToken();
       this.status.textContent = "Dealing…";
       if (!(await this.send(action))) return;
       this.place = count(this.rounds, isAnswered);
@@ -130,16 +130,16 @@
         choice.classList.toggle("real", side === round.real);
         return choice;
       });
-      const question = `${this.place + 1} of ${this.total}. Which ${round.category} review did a person write?`;
+      const question = `${this.place + 1} of ${this.total}. Which did a person write, in a ${round.category} review?`;
       return [make("h3", question), make("div.game-sides", ...sides), ...(answered ? this.reveal(round) : [])];
     }
 
     reveal(round) {
       const right = visitorIsRight(round);
-      let opinion = round.judging ? "The discriminator is reading…" : ABSENT;
+      let opinion = round.judging ? "The discriminator is reading…" : "There is no discriminator just now.";
       if (round.chances) {
         opinion = discriminatorIsRight(round) ? "The discriminator found the person." : "The discriminator was fooled.";
-        if (round.own_draft) opinion += " It picked this model’s sentence among drafts itself, so it is easy to fool here.";
+        if (round.own_draft) opinion += " It picked this model’s sentence from drafts, so it is easily fooled here.";
       }
       const outcome = make("p.game-outcome", right ? make("b.right", "✓ Right. ") : make("b.wrong", "✗ Fooled. "), opinion);
       const last = this.place + 1 === this.total;
@@ -156,7 +156,7 @@
       const score = (name, right, of) => make("p", make("b", `${right} of ${of}`), name);
       let result = ["The discriminator wins.", "It is a draw.", "You beat the discriminator."][Math.sign(yours - its) + 1];
       if (judged.length < total) result += ` It played only ${judged.length} of the rounds, and you got ${yours} of those.`;
-      if (!judged.length) result = ABSENT;
+      if (!judged.length) result = "You played alone.";
       if (rounds.some((round) => round.judging)) result = "The discriminator is still reading…";
       return [
         make("div.game-scores",
@@ -164,7 +164,7 @@
           judged.length > 0 && score("Our discriminator", its, judged.length)),
         make("p.game-result", result),
         make("p.game-small", `Guessing gets ${total / 2} on average. `,
-          judged.length > 0 && `The discriminator is a linear probe on a language model. ${BIASED}`),
+          judged.length ? ABOUT : ABSENT),
         this.offers("Play again", () => this.start("begin")),
       ];
     }

@@ -13,7 +13,7 @@ def serve(
     port: Annotated[int | None, Option(min=1, max=65535, help="Default: from 7860 up.")] = None,
     share: Annotated[bool, Option("--share", help="Also get a public link from Gradio.")] = False,
     fetch: Annotated[
-        bool, Option(help="Download the pretrained models' base, if this machine lacks it.")
+        bool, Option(help="Download the pretrained base and the game's real text, if missing.")
     ] = True,
 ) -> None:
     """Start the page."""

@@ -133,6 +133,13 @@ def test_no_sentence_of_a_study_is_dealt_even_if_the_study_is_new(game):
     assert shown.isdisjoint(texts)
 
 
+def test_a_pair_that_was_dealt_often_gives_way_to_new_ones(game, monkeypatch):
+    monkeypatch.setattr(deck, "MOST_DEALS", 1)
+    monkeypatch.setattr(deck, "MODELS", SMALL[:1])
+    monkeypatch.setattr(deck, "_SAMPLES", 4)
+    assert len({frozenset(open_round(game, player)["texts"]) for player in range(12)}) == 12
+
+
 def test_only_the_first_answer_to_the_open_round_counts(game):
     question = open_round(game)
     assert open_round(game) == question == ask(game, "begin")[0]
@@ -153,7 +160,7 @@ def test_the_truth_does_not_wait_for_the_discriminator(game, catalogue, monkeypa
         return [SimpleNamespace(real=0.9 if MARK in text.lower() else 0.2) for text in texts]
 
     stand_in = SimpleNamespace(verdicts=verdicts)
-    monkeypatch.setattr(catalogue.generator("yelp/mle"), "discriminator", stand_in, False)
+    monkeypatch.setattr(catalogue.generator("yelp/mle"), "discriminator", stand_in)
     first = play(game, rounds=1)[0]
     assert (first["judging"], first["chances"]) == (True, None)
     may_answer.set()

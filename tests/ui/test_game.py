@@ -27,7 +27,7 @@ def test_ten_rounds_against_the_discriminator_by_touch_and_keyboard(
         return [SimpleNamespace(real=0.9 if MARK in text.lower() else 0.2) for text in texts]
 
     model = served.catalogue.generator("yelp/mle")
-    monkeypatch.setattr(model, "discriminator", SimpleNamespace(verdicts=verdicts), False)
+    monkeypatch.setattr(model, "discriminator", SimpleNamespace(verdicts=verdicts))
     monkeypatch.setattr(deck, "DISCRIMINATOR", "yelp/mle")
     real_reviews.install(served.game)
     phone.goto(f"{address}?tab=rate")

@@ -113,9 +113,10 @@ def build(catalogue: Catalogue, sessions: Sessions, tab: gr.Tab) -> None:
     def form(name: str) -> str:
         return str(HTML.form(sessions.registry.linked(name).id))
 
-    controls.html(HTML.game(), elem_id="game")
-    controls.html(markup.heading("Rate for a study", _STUDY_LEAD), elem_id="study")
-    place = controls.html(elem_id="rating")
-    address = _study_picker(catalogue, sessions.registry, tab)
-    address.follow(form, ["rating"], [place], **scores.EVENT)
-    scores.build(catalogue, sessions, address)
+    with gr.Column(elem_id="rate-tab"):
+        controls.html(HTML.game(), elem_id="game")
+        controls.html(markup.heading("Rate for a study", _STUDY_LEAD), elem_id="study")
+        place = controls.html(elem_id="rating")
+        address = _study_picker(catalogue, sessions.registry, tab)
+        address.follow(form, ["rating"], [place], **scores.EVENT)
+        scores.build(catalogue, sessions, address)

@@ -137,7 +137,7 @@ def _of_the_game(store: Store, catalogue: Catalogue) -> str:
         [model_label(name), report_text.as_text(rate, True), rate["answers"], rate["visitors"]]
         for name, rate in fooling_rates(store, catalogue).items()
     ]
-    header = ["Model", "Fooled visitors", "Answers", "Visitors"]
+    header = ["Model", "Taken as real", "Answers", "Visitors"]
     table = _table(Table("In the game (self-selected visitors)", header, rows))
     return table + markup.note(_GAME_NOTE) if rows else ""
 
