@@ -11,6 +11,7 @@ window.catganAddress ??= (() => {
 
   const query = () => new URLSearchParams(location.search);
   const text = (value) => (Array.isArray(value) ? value.join(",") : String(value ?? ""));
+  const readable = (params) => String(params).replace(/^(?=.)/, "?").replace(/%(2F|2C|3A|3D)/g, decodeURIComponent);
   const here = () => [...views.values()].filter((view) => view.place === place);
   const texts = (view, values) => Object.fromEntries(view.keys.map((key, i) => [key, text(values[i])]));
   const touched = (view) => Object.keys(view.link).length > 0;
@@ -32,12 +33,9 @@ window.catganAddress ??= (() => {
       }
     }
     for (const [key, value] of params) ours.has(key) || ours.append(key, value);
-    const search = String(ours).replace(/%(2F|2C|3A|3D)/g, decodeURIComponent);
-    const address = `${location.pathname}${search && "?"}${search}${location.hash}`;
+    const address = `${location.pathname}${readable(ours)}${location.hash}`;
     if (address === location.pathname + location.search + location.hash) return;
     history[push ? "pushState" : "replaceState"](history.state, "", address);
-    // On a Space the page is in a frame, and the Hub copies this into the address bar.
-    if (parent !== window) parent.postMessage({ queryString: search }, "https://huggingface.co");
   }
 
   function record(step) {
@@ -110,6 +108,13 @@ window.catganAddress ??= (() => {
     navigate(settings, host) {
       navigator = { ...settings, ...host, turn: 0 };
       arrive();
+    },
+    // The view's address without the parameters that are not ours, which may be private.
+    link() {
+      flush();
+      const keys = ["tab", "model", ...here().flatMap((view) => view.keys)];
+      const ours = new URLSearchParams([...query()].filter(([key]) => keys.includes(key)));
+      return `${location.origin}${location.pathname}${readable(ours)}`;
     },
     selection: () => ({ tab: navigator.tabs[place], place }),
 

@@ -1,4 +1,4 @@
-// One tooltip for the whole page, and the copy-link button. Text is only ever set as text.
+// One tooltip for the whole page, the arrow keys, and the copy-link button. Text is only ever set as text.
 (() => {
   const TARGETS = "[data-tip], [data-choices]";
   let tip;
@@ -49,14 +49,26 @@
     event.target[side]?.focus();
   });
 
-  // Where the clipboard is refused, the link is simply followed.
-  addEventListener("click", (event) => {
-    const link = event.target.closest?.("a[data-copy]");
-    if (!link || !navigator.clipboard) return;
+  // Gradio gives each radio button a group of its own, so the browser's arrow keys go astray.
+  addEventListener("keydown", (event) => {
+    const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
+    if (!step || event.altKey || !event.target.matches?.(".wrap > label > [type=radio]")) return;
     event.preventDefault();
-    navigator.clipboard.writeText(link.href).then(
-      () => (link.textContent = "Link copied ✓"),
-      () => location.assign(link.href),
-    );
+    const buttons = [...event.target.closest(".wrap").querySelectorAll("[type=radio]")];
+    const next = buttons.at((buttons.indexOf(event.target) + step) % buttons.length);
+    next.focus();
+    next.click();
+  });
+
+  // On a Space the page is in a frame, and the Hub's address bar does not follow a Gradio app.
+  addEventListener("click", async ({ target }) => {
+    if (target.id !== "copy-link") return;
+    try {
+      await navigator.clipboard.writeText(catganAddress.link());
+      target.textContent = "Link copied ✓";
+      setTimeout(() => (target.textContent = "Copy link"), 3000);
+    } catch {
+      prompt("The link to this view:", catganAddress.link());
+    }
   });
 })();

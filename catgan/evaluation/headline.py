@@ -1,4 +1,4 @@
-"""What stored curves show at equal diversity, in a sentence or two."""
+"""What stored evaluations show, in a sentence or two: at T = 1, or at equal diversity."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -11,6 +11,12 @@ from catgan.metrics.intervals import Estimate, Verdict, difference, verdict
 
 USUAL_DIVERSITY = {"distinct4": 0.8}
 _CROSS_CHECKS = ("detector_auc", "mauve", "bleu4", "accuracy")
+PLAIN_MEASURES = {
+    "accuracy": "keeping to the category",
+    "detector_auc": "passing as real text",
+    "distinct4": "varying its words",
+}
+"""The measures of the plain verdict, each as what a good model does."""
 _RELATIONS = {"ahead": "ahead of", "unclear": "within the noise of", "behind": "behind"}
 
 
@@ -47,6 +53,35 @@ def _merit(key: str, figure: Estimate, real: Estimate | None) -> Estimate:
     if better == "higher" or figure.value < best:
         return Estimate(*(end - best for end in figure))
     return Estimate(best - figure.value, best - figure.high, best - figure.low)
+
+
+def leads(ours: Evaluation, theirs: Evaluation) -> dict[str, Verdict]:
+    """How ours stands at T = 1 on each of `PLAIN_MEASURES` that was measured alike for both."""
+    our_result, their_result = ours.nearest(1.0), theirs.nearest(1.0)
+    if ours.basis != theirs.basis or {our_result.temperature, their_result.temperature} != {1.0}:
+        return {}
+    return {
+        key: verdict(difference(_merit(key, our_figure, None), _merit(key, their_figure, None)))
+        for key in PLAIN_MEASURES
+        if (our_figure := our_result.estimate(key)) and (their_figure := their_result.estimate(key))
+    }
+
+
+def plain_verdict(name: str, rival: str, standings: Mapping[str, Verdict]) -> str:
+    """The result of `leads` as one sentence without figures. A loss is said as plainly as a win."""
+    wins, losses = (
+        " and ".join(f"at {PLAIN_MEASURES[key]}" for key in standings if standings[key] == wanted)
+        for wanted in ("ahead", "behind")
+    )
+    if wins and losses:
+        return f"{name} beats {rival} {wins}, but loses {losses}."
+    if wins:
+        return f"{name} beats {rival} {wins}."
+    if losses:
+        return f"{name} loses to {rival} {losses}."
+    if standings:
+        return f"{name} is neither clearly better nor worse than {rival}."
+    return f"{name} and {rival} were not measured alike, so they cannot be compared."
 
 
 def _standing(
@@ -97,19 +132,16 @@ def headline(
     if not (main := _standing(ours, controls, quality, diversity, category)):
         return f"{name} and the control were not measured at a common {METRICS[diversity].label}."
     opening = main.sentence(name, quality, diversity)
-    other_diversity = "nll_div" if diversity == "distinct4" else "distinct4"
-    axes = {f"on {METRICS[key].label}": (key, diversity) for key in _CROSS_CHECKS if key != quality}
-    axes[f"at equal {METRICS[other_diversity].label}"] = quality, other_diversity
     checks = {
-        where: check
-        for where, pair in axes.items()
-        if (check := _standing(ours, controls, *pair, category))
+        METRICS[key].label: check
+        for key in _CROSS_CHECKS
+        if key != quality and (check := _standing(ours, controls, key, diversity, category))
     }
     reversals = []
-    for where, check in checks.items():
+    for measure, check in checks.items():
         if check.verdict not in ("unclear", main.verdict):
             rival = "" if check.rival == main.rival else f" for {check.rival}"
-            reversals.append(f"{check.verdict} {where} ({check.figures}{rival})")
+            reversals.append(f"{check.verdict} on {measure} ({check.figures}{rival})")
     if reversals:
         return f"{opening} But it is {', and '.join(reversals)}."
     if main.verdict != "unclear" and {check.verdict for check in checks.values()} == {"unclear"}:

@@ -160,26 +160,33 @@ class Navigator:
 
         self._host = _host(resolve)
 
-    def steer(self, tabs: gr.Tabs, part: gr.Radio, owner: gr.Tab) -> None:
-        """Each tab is a place, by its id. In `owner`, each choice of `part` is one."""
-        places = {
-            str(tab.id): tab.id for tab in tabs.children if isinstance(tab, gr.Tab) and tab.visible
-        }
-        first, parts = next(iter(places)), [value for _, value in part.choices]
-        del places[str(owner.id)]
-        settings = {"tabs": places | dict.fromkeys(parts, owner.id), "first": first}
-        host = self._host
-        _start(host, "navigate", settings)
+    def steer(self, tabs: gr.Tabs, switches: Mapping[gr.Tab, gr.Radio]) -> None:
+        """Each tab is a place, by its id. In a tab with a switch, each of its choices is one."""
+        places = {}
+        for tab in tabs.children:
+            if isinstance(tab, gr.Tab) and tab.visible:
+                choices = switches[tab].choices if tab in switches else [(tab.label, tab.id)]
+                places |= {place: tab.id for _, place in choices}
+        _start(self._host, "navigate", {"tabs": places, "first": next(iter(places))})
         select = f"""() => {{
             const {{ tab, place }} = catganAddress.selection();
-            const part = {json.dumps(parts)}.includes(place) ? {{ value: place }} : {{}};
-            return [{{ selected: tab }}, part].map((one) => ({{ __type__: "update", ...one }}));
+            const switched = {json.dumps([tab.id for tab in switches])};
+            const parts = switched.map((id) => (id === tab ? {{ value: place }} : {{}}));
+            return [{{ selected: tab }}, ...parts].map((to) => ({{ __type__: "update", ...to }}));
         }}"""
-        host.apply(None, None, [tabs, part], js=select, **IN_BROWSER)
-        gr.on(
-            [owner.select, part.input],
-            None,
-            part,
-            js="(place) => catganAddress.go(place)",
-            **IN_BROWSER,
-        )
+        self._host.apply(None, None, [tabs, *switches.values()], js=select, **IN_BROWSER)
+        for tab, switch in switches.items():
+            go = "(place) => catganAddress.go(place)"
+            gr.on([tab.select, switch.input], None, switch, js=go, **IN_BROWSER)
+
+
+def switched_parts(titles: Mapping[str, str], elem_id: str) -> tuple[gr.Radio, list[gr.Column]]:
+    """A switch between the parts of a tab, and an empty column for each. `titles` is by place."""
+    places, choices = list(titles), [(title, place) for place, title in titles.items()]
+    look: dict[str, Any] = {"container": False, "elem_id": elem_id, "elem_classes": "switch"}
+    switch = gr.Radio(choices, value=places[0], label="Topic", **look)
+    columns = [gr.Column(visible=place == switch.value) for place in places]
+    update = "({ __type__: 'update', visible: place === chosen })"
+    script = f"(chosen) => {json.dumps(places)}.map((place) => {update})"
+    switch.change(None, switch, columns, js=script, **IN_BROWSER)
+    return switch, columns

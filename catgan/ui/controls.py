@@ -169,10 +169,9 @@ class Flag(Control):
         return gr.Checkbox(label=self.label, **properties)
 
 
-def dropdown(label: str, choices: Choices, value: str | None, min_width: int = 140) -> gr.Dropdown:
-    return gr.Dropdown(
-        list(choices), value=value, label=label, filterable=False, min_width=min_width
-    )
+def dropdown(label: str, choices: Choices, value: str | None, **layout: Any) -> gr.Dropdown:
+    layout.setdefault("min_width", 140)
+    return gr.Dropdown(list(choices), value=value, label=label, filterable=False, **layout)
 
 
 def html(value: str = "", elem_id: str | None = None) -> gr.HTML:

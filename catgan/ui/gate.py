@@ -1,7 +1,7 @@
 """The one place where each request is sent to the visitors' page or to the owner's.
 
 These are two Gradio apps. The visitors' app is built without the owner's models and without the
-Train tab, so none of its tabs or routes can reveal them.
+Your text tab, so none of its tabs or routes can reveal them.
 """
 
 import json

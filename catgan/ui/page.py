@@ -15,7 +15,6 @@ from catgan import paths
 from catgan.data.reading import MAX_FILE_BYTES
 from catgan.device import tune_process
 from catgan.errors import CatGANError
-from catgan.evaluation.papers.results import shipped
 from catgan.models.catalogue import Catalogue
 from catgan.serving.game import Game
 from catgan.study import mirror
@@ -23,21 +22,11 @@ from catgan.study.registry import Registry
 from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 from catgan.training.jobs import Jobs
-from catgan.ui import api, controls
+from catgan.ui import api, controls, preview
 from catgan.ui.access import KEY_FILE, REFUSAL, Access, OwnerKey, on_a_space
 from catgan.ui.address import IN_BROWSER, Navigator
 from catgan.ui.gate import OWNERS_PATH, Gate, OwnersSide
-from catgan.ui.tabs import (
-    compare,
-    experiments,
-    generate,
-    how_it_works,
-    playgrounds,
-    rate,
-    temperature,
-    train,
-    transfer,
-)
+from catgan.ui.tabs import compare, generate, how_it_works, rate, temperature, train, transfer
 from catgan.ui.views import markup
 from catgan.ui.views.labels import model_label
 
@@ -98,34 +87,30 @@ def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs) -> gr.Blocks:
             return "transfer"
         return "experiments" if name in catalogue.names("transfer") else "generate"
 
-    with gr.Blocks(title="CatGAN Explorer", analytics_enabled=False) as page:
+    with gr.Blocks(title=preview.TITLE, analytics_enabled=False) as page:
         controls.html(_HTML.header())
         navigator = Navigator(place_of)
-        with gr.Tabs() as tabs:
+        with gr.Tabs(overflow_behavior="wrap") as tabs:
             with gr.Tab("Generate", id="generate") as tab:
                 generate.build(catalogue, page, tab)
             with gr.Tab("Temperature", id="temperature") as tab:
                 temperature.build(catalogue, page, tab)
-            with gr.Tab("How it works", id="how") as lessons:
-                part = how_it_works.build(catalogue)
-            with gr.Tab("Compare", id="compare") as tab:
-                compare.build(catalogue, tab)
+            with gr.Tab("Learn", id="how") as learn_tab:
+                learn_switch = how_it_works.build(catalogue)
+            with gr.Tab("Compare", id="compare") as compare_tab:
+                compare_switch = compare.build(catalogue)
             if transfer.offered(catalogue):
                 with gr.Tab("Transfer", id="transfer") as tab:
                     transfer.build(catalogue, tab)
-            with gr.Tab("Experiments", id="experiments") as tab:
-                results = shipped()
-                experiments.build(catalogue, results, tab)
-                playgrounds.build(catalogue, results, tab)
             with gr.Tab("Rate", id="rate") as tab:
                 rate.build(catalogue, sessions, tab)
-            with gr.Tab("Train", id="train", visible=not on_a_space()) as tab:
+            with gr.Tab("Your text", id="train", visible=not on_a_space()) as tab:
                 if catalogue.is_owners:
                     train.build(catalogue, jobs, tab)
                 else:
                     controls.html(markup.notice(REFUSAL), elem_id="train-message")
                     tab.select(None, js="() => catganAddress.go('train')", **IN_BROWSER)
-        navigator.steer(tabs, part, lessons)
+        navigator.steer(tabs, {learn_tab: learn_switch, compare_tab: compare_switch})
         controls.html(_HTML.footer())
         api.build(catalogue)
     page.queue(max_size=MAX_QUEUE)
@@ -161,7 +146,8 @@ def start(page: Page, host: str | None = None, port: int | None = None, share: b
     """Serve the page in the background and return its address."""
     share = page.access.settle(host, share)
     page.sessions.start()
-    routes = rate.routes(page.sessions, page.game)
+    preview.replace_gradios()
+    routes = [*rate.routes(page.sessions, page.game), preview.PICTURE]
     app_options: dict[str, Any] = {"routes": routes}
     owners = None
     if page.access.local:

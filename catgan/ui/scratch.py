@@ -1,4 +1,4 @@
-"""The Train tab's temporary files: each browser tab's upload, and each run's model as a zip."""
+"""The Your text tab's temporary files: each browser tab's upload, and each run's model as a zip."""
 
 import shutil
 import tempfile

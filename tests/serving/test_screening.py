@@ -98,15 +98,13 @@ def test_harmful_text_is_refused_to_visitors_alone(view, visitors, owners):
     assert "ithheld" not in view(owners)
 
 
-def test_a_withheld_sample_has_no_words_tick_row_or_link(visitors, owners, withhold):
+def test_a_withheld_sample_has_no_words_tick_or_row(visitors, owners, withhold):
     hidden, shown = (s["text"] for s in owners.generator(MODEL).sample(None, 1, 1.0, 0))
     withhold(hidden)
     html = generate.view(visitors, MODEL, 1, 1.0, 0, "")
     assert html.count("Withheld") == html.count('class="badges"') == 1
     assert (hidden in plain(html), shown in plain(html)) == (False, True)
     assert ("%22negative%22" in html, "%22positive%22" in html) == (False, True)
-    assert "Copy link" not in html
-    assert "Copy link" in generate.view(owners, MODEL, 1, 1.0, 0, "")
 
 
 def test_words_are_screened_while_they_stream(visitors, withhold):

@@ -8,8 +8,13 @@ def open_tab(page, name):
 
 
 def open_lesson(page, name):
-    open_tab(page, "How it works")
+    open_tab(page, "Learn")
     page.locator("#topic").get_by_text(name, exact=True).click()
+
+
+def open_claims(page, name="Claims and puzzles"):
+    open_tab(page, "Compare")
+    page.locator("#compared").get_by_text(name, exact=True).click()
 
 
 def field(page, label):

@@ -150,7 +150,7 @@ def test_a_browser_on_this_computer_is_the_owners_without_asking(local, browser)
         tab = context.new_page()
         tab.goto(f"{local[1].base_url}?model=diary/catgan")
         expect(field(tab, "Corpus")).to_have_value(PRIVATE)
-        open_tab(tab, "Train")
+        open_tab(tab, "Your text")
         expect(tab.get_by_role("button", name="Train", exact=True)).to_be_visible()
 
 
@@ -162,7 +162,7 @@ def test_a_browser_that_cannot_reach_the_second_port_is_a_visitors(local, browse
         tab.goto(f"{address}?model=diary/catgan")
         expect(tab.locator(".address .notice")).to_contain_text("no such choice")
         expect(tab.locator("#samples .sentence").first).to_be_visible()
-        open_tab(tab, "Train")
+        open_tab(tab, "Your text")
         expect(tab.locator("#train-message")).to_have_text(REFUSAL)
         tab.wait_for_url("**tab=train*")
 

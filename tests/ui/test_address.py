@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import catgan
-from tests.ui.browsing import choose, field, open_lesson, open_tab, slider
+from tests.ui.browsing import choose, field, open_claims, open_lesson, open_tab, slider
 
 RELEASED = "?model=amazon/sentigan&n=3&t=1.15&seed=4242&prefix=I+really"
 SETTLED_MS = 900
@@ -77,7 +77,7 @@ def test_back_and_forward_retrace_changes_and_tabs(page):
         (open_lesson, "Evolution", "number input for Iteration", "12"),
         (open_lesson, "Cross-alignment", "A short sentence", "Bad soup."),
         (open_tab, "Transfer", "Your text", "One.\nTwo #2."),
-        (open_tab, "Experiments", "A sentence to scramble", "Good soup."),
+        (open_claims, "Claims and puzzles", "A sentence to scramble", "Good soup."),
     ],
 )
 def test_a_reload_keeps_the_tab_and_what_was_typed(page, opener, name, label, value):

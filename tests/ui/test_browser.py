@@ -9,7 +9,7 @@ from catgan.evaluation.papers.claims import findings
 from catgan.evaluation.papers.results import shipped
 from catgan.models.catalogue import Catalogue
 from catgan.ui.tabs import playgrounds, transfer
-from tests.ui.browsing import choose, downloaded, open_tab, slider, traces
+from tests.ui.browsing import choose, downloaded, open_claims, open_tab, slider, traces
 
 
 def texts(name, **options):
@@ -77,7 +77,7 @@ def test_the_temperature_slider_moves_sentences_bars_and_marker(page):
 
 
 def test_an_experiment_stands_beside_the_paper_with_its_claims_judged(page):
-    open_tab(page, "Experiments")
+    open_claims(page)
     expect(page.locator("#experiment")).to_contain_text("Table 1")
     expect(page.locator("#tally")).to_contain_text("The paper's 24 claims, as tested here")
     choose(page, "Experiment", "News, EN (Table 7)")
@@ -137,7 +137,7 @@ def test_a_small_classifier_says_how_a_rewrite_reads_and_gives_no_tick(page):
 
 
 def test_the_playgrounds_scramble_a_sentence_and_mark_what_comes_back(page):
-    open_tab(page, "Experiments")
+    open_claims(page)
     cards = page.locator("#playgrounds .card")
     expect(cards.locator("h3")).to_have_text(["Break a cipher", "Restore the word order"])
     page.get_by_text("We waited an hour").click()
@@ -179,7 +179,7 @@ def test_a_cipher_model_without_its_key_is_not_offered(solver, tmp_path):
 
 
 def test_the_puzzles_scores_stand_beside_the_papers(page):
-    open_tab(page, "Experiments")
+    open_claims(page)
     results = shipped()["decipherment"]
     seeds = [run.figures["recovered"] for run in results.measured("Cross-aligned", "60%").values()]
     ours = sum(seeds) / len(seeds)

@@ -4,7 +4,7 @@ from tests.ui.browsing import choose, field, open_tab
 
 
 def test_a_new_model_is_offered_without_a_reload(page, home, trained):
-    open_tab(page, "Train")
+    open_tab(page, "Your text")
     trained("mle").copy(home / "models/toy/mle")
     with page.expect_response(lambda response: "component_server" in response.url):
         open_tab(page, "Generate")

@@ -47,7 +47,7 @@ def test_a_request_through_a_proxy_is_not_direct(headers):
 def test_another_encoding_reads_the_columns_again(page, corpus, tmp_path):
     rows = [f"{' '.join(row)};{name}" for name, rows in corpus.train.items() for row in rows]
     (tmp_path / "moods.csv").write_text("\n".join(["text;catégorie", *rows]), encoding="cp1252")
-    open_tab(page, "Train")
+    open_tab(page, "Your text")
     page.locator("input[type=file]").set_input_files(tmp_path / "moods.csv")
     expect(page.locator("#inspection")).to_contain_text("UTF-8")
     choose(page, "Encoding", "Windows Western")
@@ -59,7 +59,7 @@ def test_another_encoding_reads_the_columns_again(page, corpus, tmp_path):
 def test_upload_train_stop_resume_download_and_use(page, served, home, corpus, tmp_path):
     rows = [f"{' '.join(row)};<b>{name}" for name, rows in corpus.train.items() for row in rows]
     (tmp_path / "moods.csv").write_text("\n".join(["words;mood", *rows]))
-    open_tab(page, "Train")
+    open_tab(page, "Your text")
     page.locator("input[type=file]").set_input_files(tmp_path / "moods.csv")
     expect(page.locator("#inspection")).to_contain_text("Its columns are: 'words', 'mood'")
     choose(page, "Text column", "words")
@@ -126,7 +126,7 @@ def upload(page, path, text, encoding="utf-8"):
 
 
 def test_slow_replies_undo_nothing_and_refusals_stand_by_their_controls(page, home, gate, tmp_path):
-    open_tab(page, "Train")
+    open_tab(page, "Your text")
     page.get_by_role("button", name="Train", exact=True).click()
     expect(page.locator("#train-refusal")).to_have_text("Upload a file first.")
     expect(page.locator("#train-refusal")).to_be_in_viewport()
@@ -168,7 +168,7 @@ def test_a_failed_run_says_why_and_can_be_removed(page, home, gate, tmp_path, mo
     script = f"print({json.dumps(failure)!r}); raise SystemExit(1)"
     monkeypatch.setattr(process, "command_line", lambda *_: [sys.executable, "-c", script])
     cache, name = Path(served.blocks.GRADIO_CACHE), f"{uuid.uuid4().hex}.csv"
-    open_tab(page, "Train")
+    open_tab(page, "Your text")
     upload(page, tmp_path / name, TABLE)
     expect(page.locator("#rows-read")).to_contain_text("20 read")
     page.get_by_label("Fine-tune from").click()
@@ -244,7 +244,7 @@ def test_more_rows_are_written_from_an_upload_and_outlast_a_reload(
     monkeypatch.setattr(process, "command_line", lambda *words: command_line(*words, *small))
     rows = [f"{' '.join(row)},{name}" for name, rows in corpus.valid.items() for row in rows[:12]]
     (tmp_path / "moods.csv").write_text("\n".join(["text,label", *rows]))
-    open_tab(page, "Train")
+    open_tab(page, "Your text")
     page.get_by_role("button", name="Write more rows").click()
     expect(page.locator("#augment-refusal")).to_contain_text("Upload a file first")
     page.locator("input[type=file]").set_input_files(tmp_path / "moods.csv")
@@ -267,7 +267,7 @@ def test_a_new_upload_clears_the_result_and_messages_of_the_last(
     script = f"print({json.dumps(failure)!r}); raise SystemExit(1)"
     monkeypatch.setattr(process, "command_line", lambda *_: [sys.executable, "-c", script])
     result, refusal = page.locator("#augmented"), page.locator("#augment-refusal")
-    open_tab(page, "Train")
+    open_tab(page, "Your text")
     upload(page, tmp_path / "first.csv", TABLE)
     expect(page.locator("#rows-read")).to_contain_text("20 read")
     page.get_by_role("button", name="Write more rows").click()

@@ -91,8 +91,12 @@ def read_truncation(link: Link, default: Truncation) -> None:
     ]
 
 
-def seed_button(label: str, seed: gr.Number, **look: Any) -> None:
-    gr.Button(label, **look).click(lambda: secrets.randbelow(100_000), None, seed, **EVENT)
+def draw_seed_on(button: gr.Button, seed: gr.Number) -> None:
+    button.click(lambda: secrets.randbelow(100_000), None, seed, **EVENT)
+
+
+def seed_button(label: str, seed: gr.Number) -> None:
+    draw_seed_on(gr.Button(label), seed)
 
 
 def example_picker(examples: Sequence[str], text: gr.Textbox, label: str) -> gr.Radio:

@@ -1,4 +1,4 @@
-"""The Compare tab: quality against diversity, from stored evaluations."""
+"""The Compare tab: a verdict, curves of quality against diversity, and the papers' claims."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -9,23 +9,27 @@ import gradio as gr
 from catgan.errors import CatGANError, one_of
 from catgan.evaluation.headline import finding, headline
 from catgan.evaluation.outside.saved import YOURS
+from catgan.evaluation.papers.results import shipped
 from catgan.evaluation.results import Evaluation
 from catgan.evaluation.stored import control_for, controls_of, evaluations_of, yours
-from catgan.metrics.glossary import DIVERSITY, METRICS, PRETRAINED, QUALITY
+from catgan.metrics.glossary import DIVERSITY, METRICS, QUALITY
 from catgan.models.catalogue import Catalogue
 from catgan.storage.finding import corpus_of, method_of
 from catgan.ui import controls
-from catgan.ui.address import Address
+from catgan.ui.address import IN_BROWSER, Address, switched_parts
 from catgan.ui.controls import Choice, Choices, Several
 from catgan.ui.link import Link
-from catgan.ui.tabs import common
-from catgan.ui.views import curves, markup, plots, tables
-from catgan.ui.views.labels import RIVALS, model_label
+from catgan.ui.tabs import common, experiments, playgrounds
+from catgan.ui.views import curves, markup, plots, tables, verdict
+from catgan.ui.views.labels import model_label
 
-_UNREAD = "Not measured with --pretrained. Choose a BLEU as the quality to see it."
+_UNLIKE = "These were measured with different numbers of samples, and diversity depends on that."
 _MOVED = "A model that was not measured at T = {:g} stands at its own nearest temperature."
+_UNFOLD_FOR_A_LINK = """() => ({
+    __type__: "update", ...(new URLSearchParams(location.search).has("models") && { open: true })
+})"""
 _HEADLINED = ("catgan", "catgan-lm", "fluent")
-"""The first is always set against its control, and the others whenever they are chosen."""
+"""These are set against their controls whenever they are chosen."""
 
 
 def _metric_choices(keys: Sequence[str]) -> Choices:
@@ -38,10 +42,13 @@ _DIVERSITY = Choice("diversity", "Diversity", "distinct4", _metric_choices(DIVER
 
 def _names(catalogue: Catalogue, corpus: str) -> list[str]:
     """The user's systems, then CatGAN and its controls, then the rest."""
-    generators = catalogue.names(corpus=corpus)
-    first = [name for name in generators if method_of(name) == _HEADLINED[0]]
-    names = [*yours(catalogue, corpus), *first, *controls_of(catalogue, corpus), *generators]
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys([*_leading(catalogue, corpus), *catalogue.names(corpus=corpus)]))
+
+
+def _leading(catalogue: Catalogue, corpus: str) -> list[str]:
+    """The curves that are drawn at first. More would crowd the plots."""
+    catgan = [name for name in catalogue.names(corpus=corpus) if method_of(name) == "catgan"]
+    return [*yours(catalogue, corpus), *catgan, *controls_of(catalogue, corpus)]
 
 
 def _chosen(
@@ -70,17 +77,23 @@ def _verdicts(catalogue: Catalogue, chosen: dict[str, Evaluation], *axes: Any) -
         evaluations = controls_of(catalogue, corpus, control_for(subject))
         return {model_label(name): control for name, control in evaluations.items()}
 
-    always = [name for name in catalogue.names(corpus=corpus) if method_of(name) == _HEADLINED[0]]
-    subjects = {name: chosen[name] for name in chosen if name.endswith(YOURS)}
-    subjects |= evaluations_of(catalogue, always)
-    subjects |= {name: chosen[name] for name in chosen if method_of(name) in _HEADLINED}
+    subjects = [name for name in chosen if name.endswith(YOURS) or method_of(name) in _HEADLINED]
     quality, diversity, category = axes
     verdicts = [
-        headline(model_label(name), evaluation, baselines(name), *axes)
-        for name, evaluation in subjects.items()
+        headline(model_label(name), chosen[name], baselines(name), *axes)
+        for name in subjects
         if any(other.curve(diversity, quality, category) for other in baselines(name).values())
     ]
     return verdicts or [finding({model_label(name): chosen[name] for name in chosen}, *axes)]
+
+
+def _why_no_curve(evaluation: Evaluation | None, quality: str, diversity: str) -> str:
+    if evaluation is None:
+        return curves.UNMEASURED
+    points, label = len(evaluation.curve(diversity, quality)), METRICS[quality].label
+    if points == 0:
+        return f"{label} was not measured against {METRICS[diversity].label}."
+    return f"{label} was measured at one point only, so there is no curve." if points == 1 else ""
 
 
 def plots_view(
@@ -92,17 +105,21 @@ def plots_view(
     except CatGANError as error:
         return markup.notice(str(error)), *[plots.message("Nothing to show")] * 3
     verdicts = _verdicts(catalogue, evaluations, quality, diversity, chosen_category)
-    html = str(tables.HTML.verdict(verdicts[0], verdicts[1:], quality, diversity))
-    unread = [n for n, e in evaluations.items() if quality in PRETRAINED and not e.real.read]
-    missing = [name for name in map(catalogue.resolve, models) if name not in evaluations]
-    for names, why in ((unread, _UNREAD), (missing, curves.UNMEASURED)):
-        if names:
-            html += markup.notice(f"{', '.join(map(model_label, names))}: {why}")
+    html = str(tables.HTML.curve_verdicts(verdicts, quality, diversity))
+    reasons = {
+        name: _why_no_curve(evaluations.get(name), quality, diversity)
+        for name in map(catalogue.resolve, models)
+    }
+    for reason in filter(None, dict.fromkeys(reasons.values())):
+        labels = (model_label(name) for name in reasons if reasons[name] == reason)
+        html += markup.notice(f"{', '.join(labels)}: {reason}")
+    if len({evaluation.conditions.samples for evaluation in evaluations.values()}) > 1:
+        html += markup.notice(_UNLIKE)
     return (
         html,
+        curves.trade_off(evaluations, quality, diversity, chosen_category),
         curves.against_temperature(evaluations, quality, chosen_category),
         curves.against_temperature(evaluations, diversity, chosen_category),
-        curves.trade_off(evaluations, quality, diversity, chosen_category),
     )
 
 
@@ -124,8 +141,7 @@ def tables_view(catalogue: Catalogue, models: list[str], category: str, temperat
 def _describe(catalogue: Catalogue, link: Link) -> None:
     corpus = common.read_corpus(catalogue, link, catalogue.names())
     names, first_generator = _names(catalogue, corpus), catalogue.names(corpus=corpus)[0]
-    # The rivals wait to be asked for, or the legends would crowd the curves out.
-    ticked = [name for name in names if method_of(name) not in RIVALS] or names
+    ticked = _leading(catalogue, corpus) or names
     choices = common.model_choices(names)
     Several("models", "Models", ticked, choices, resolve=catalogue.resolve).read(link)
 
@@ -134,34 +150,52 @@ def _describe(catalogue: Catalogue, link: Link) -> None:
     choices = [("All", ""), *common.category_choices(categories if several else [])]
     Choice("category", "Category", choices=choices).read(link)
 
-    deciding = controls_of(catalogue, corpus) or evaluations_of(catalogue, [first_generator])
-    measured = [*list(deciding.values())[:1], *yours(catalogue, corpus).values()]
-    has_detector = measured and all(evaluation.real.read for evaluation in measured)
     choices = _metric_choices([key for key in QUALITY if several or key != "accuracy"])
-    _QUALITY.read(link, choices=choices, default="detector_auc" if has_detector else "bleu4")
+    _QUALITY.read(link, choices=choices)
     _DIVERSITY.read(link)
-    common.TEMPERATURE.read(link)  # At its default of 1, every model has every measure.
+    common.TEMPERATURE.read(link)
 
 
-def build(catalogue: Catalogue, tab: gr.Tab) -> None:
+def _build_results(catalogue: Catalogue) -> None:
     controls.lead(
-        "Any model can buy quality by repeating itself, so compare whole curves: "
-        "the better model has more quality at the same diversity."
+        "Does the discriminator help? The control is the same generator, trained without one."
     )
-    address = Address("compare", tab, partial(_describe, catalogue), catalogue)
-    with gr.Row():
-        for key in ("corpus", "category", "quality", "diversity"):
-            address.show(key)
-    sentence = controls.html(elem_id="finding")
-    with gr.Row():
-        by_temperature = [controls.plot("quality-plot"), controls.plot("diversity-plot")]
-    address.show("models")
-    trade_off = controls.plot("trade-off-plot")
-    with gr.Accordion("Samples and tables at one temperature", open=False):
-        address.show("t")
-        details = controls.html(elem_id="details")
+    address = Address("compare", None, partial(_describe, catalogue), catalogue)
+    with gr.Row(elem_classes="toolbar"):
+        address.show("corpus", container=False)
+    summary = controls.html(elem_id="verdict")
+    with gr.Accordion("Curves of any model, over temperature", open=False) as fold:
+        address.show("models")
+        with gr.Row():
+            for key in ("category", "quality", "diversity"):
+                address.show(key)
+        sentence = controls.html(elem_id="finding")
+        figures = [controls.plot("trade-off-plot")]
+        with gr.Row():
+            figures += [controls.plot("quality-plot"), controls.plot("diversity-plot")]
+        with gr.Accordion("Samples and tables at one temperature", open=False):
+            address.show("t")
+            details = controls.html(elem_id="details")
+
+    def summarise(corpus: object) -> str:
+        return verdict.summary(catalogue, one_of("corpus", corpus, catalogue.corpora()))
 
     keys = ["models", "category", "quality", "diversity"]
-    address.follow(partial(plots_view, catalogue), keys, [sentence, *by_temperature, trade_off])
+    address.follow(summarise, ["corpus"], [summary])
+    address.follow(partial(plots_view, catalogue), keys, [sentence, *figures])
     address.follow(partial(tables_view, catalogue), ["models", "category", "t"], [details])
+    address.select(None, None, fold, js=_UNFOLD_FOR_A_LINK, **IN_BROWSER)
     address.keep(resets={"corpus": ["models", "category", "quality"]})
+
+
+def build(catalogue: Catalogue) -> gr.Radio:
+    """Returns the switch between the tab's two parts."""
+    titles = {"compare": "Results", "experiments": "Claims and puzzles"}
+    switch, (results, claims) = switched_parts(titles, "compared")
+    with results:
+        _build_results(catalogue)
+    with claims:
+        papers = shipped()
+        experiments.build(catalogue, papers)
+        playgrounds.build(catalogue, papers)
+    return switch

@@ -1,4 +1,4 @@
-"""The Experiments tab's first part: CatGAN's experiments as run here, and how its claims fared."""
+"""The papers' claims, on the Compare tab: CatGAN's experiments as run here, and how they fared."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -88,7 +88,7 @@ def _view(name: str, results: Results) -> tuple[Any, ...]:
     return listed(claims.findings(results)) + html, quality, _curves(results, "nll_div")
 
 
-def build(catalogue: Catalogue, shipped: Mapping[str, Results], tab: gr.Tab) -> None:
+def build(catalogue: Catalogue, shipped: Mapping[str, Results]) -> None:
     of_the_paper = [name for name in claims.published()["experiments"] if name in shipped]
     names = [n for n in dict.fromkeys([*of_the_paper, *shipped]) if not shipped[n].of_puzzles]
     if not names:
@@ -100,7 +100,7 @@ def build(catalogue: Catalogue, shipped: Mapping[str, Results], tab: gr.Tab) -> 
     )
     choices = [(shipped[name].title, name) for name in names]
     experiment = controls.Choice("experiment", "Experiment", choices=choices)
-    address = Address("experiments", tab, experiment.read, catalogue)
+    address = Address("experiments", None, experiment.read, catalogue)
     total = controls.html(elem_id="tally")
     address.show("experiment")
     output = controls.html(elem_id="experiment")

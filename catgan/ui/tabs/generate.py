@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
-from urllib.parse import urlencode
 
 import gradio as gr
 import pandas as pd
@@ -19,10 +18,16 @@ from catgan.ui.link import Link
 from catgan.ui.tabs import common
 from catgan.ui.tabs.common import PREFIX, SEED, TEMPERATURE
 from catgan.ui.views import markup, sentences
+from catgan.ui.views.labels import model_label
+from catgan.ui.views.markup import parts
 
 COUNT = controls.Number("n", "Sentences (1–20)", 5, low=1, high=20, noun="The count")
 MAX_SENTENCES = 200
 """The most that the page shows, over all categories."""
+_LEAD = (
+    "CatGAN is two networks that train against each other: a generator writes sentences of each "
+    "category, like these, and a discriminator learns to tell them from real ones."
+)
 _INPUTS = ("model", "n", "t", "seed", "prefix", "cut")
 
 
@@ -32,7 +37,7 @@ def _describe(catalogue: Catalogue, link: Link) -> None:
     TEMPERATURE.read(link, default=defaults.temperature)
     COUNT.read(link)
     SEED.read(link)
-    PREFIX.read(link, placeholder=f"Optional, such as “{opening}”" if opening else "Optional")
+    PREFIX.read(link, placeholder=f"Begin with “{opening}”" if opening else "Begin with…")
     common.read_truncation(link, defaults.truncation)
 
 
@@ -56,22 +61,27 @@ def _cards(
     model = catalogue.generator(name)
     count, temperature, seed = COUNT.check(count), TEMPERATURE.check(temperature), SEED.check(seed)
     fitting = min(count, max(1, MAX_SENTENCES // len(model.categories)))
-    values = (name, count, temperature, seed, prefix, urlencode(cut.rules))
-    query = dict(zip(_INPUTS, values, strict=True))
 
     def footer(shown: Sequence[Sample]) -> str:
-        html = ""
+        html = markup.note(_credit(service, name, temperature))
         if fitting < count:
             html += markup.note(f"The page shows at most {MAX_SENTENCES} sentences.")
         if shown:
             frame = pd.DataFrame(shown)[["category", "text", "copied"]]
             frame = frame.assign(model=name, temperature=temperature, seed=seed, **cut.rules)
-            none_withheld = len(shown) == fitting * len(model.categories)
-            html += str(sentences.HTML.share(frame, query if none_withheld else None))
-        return html + markup.note(catalogue.defaults(name).description)
+            html += str(parts.actions([parts.csv_link(frame, "samples.csv")]))
+        return html
 
     options = SamplingOptions(temperature, seed, prefix, truncation=cut)
     return sentences.Cards(service, model, fitting, options, footer)
+
+
+def _credit(service: Service, name: str, temperature: float) -> str:
+    """Which model wrote the sentences, and what was done to them."""
+    credit = f"Written by {model_label(name)} at temperature {temperature:g}, and not edited."
+    if service.screens:
+        credit += " What may be hateful or harmful is withheld."
+    return f"{credit} {service.catalogue.defaults(name).description}"
 
 
 def _first_view(catalogue: Catalogue, name: str, *values: Any) -> str:
@@ -86,24 +96,22 @@ def _first_view(catalogue: Catalogue, name: str, *values: Any) -> str:
 
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     service = Service(catalogue)
-    filtering = "Nothing is filtered or picked."
-    if service.screens:
-        filtering = "Nothing is picked, and what may be hateful or harmful shows as withheld."
-    lead = "The chosen model wrote every sentence below, told only which category to write."
-    controls.lead(f"{lead} {filtering}")
+    controls.lead(_LEAD)
     address = Address("generate", tab, partial(_describe, catalogue), catalogue)
-    with gr.Row():
-        address.show("corpus")
-        address.show("model", min_width=250)
-        address.show("t", scale=2, min_width=260)
-        address.show("cut", min_width=190)
-    with gr.Row(equal_height=True):
-        address.show("prefix", scale=2, min_width=200)
-        address.show("n", min_width=150)
-        seed = address.show("seed", min_width=100)
-    common.seed_button("Write new sentences", seed, variant="primary")
+    with gr.Row(equal_height=True, elem_classes="toolbar"):
+        address.show("corpus", container=False, min_width=150)
+        address.show("prefix", container=False, min_width=150, scale=2)
+        button = gr.Button("Write new sentences", variant="primary", size="md", min_width=200)
+    with gr.Accordion("Model and options", open=False):
+        with gr.Row():
+            address.show("model", min_width=250)
+            address.show("t", scale=2, min_width=260)
+        with gr.Row():
+            address.show("cut", min_width=190)
+            address.show("n", min_width=130)
+            common.draw_seed_on(button, address.show("seed", min_width=100))
     first = _first_view(catalogue, *(address.components[key].value for key in _INPUTS))
-    banner, output = controls.html(elem_id="base"), controls.html(first, "samples")
+    output, banner = controls.html(first, "samples"), controls.html(elem_id="base")
 
     def redraw(*values: Any) -> list[Any]:
         return [_cards(service, *values).now_or_live()]

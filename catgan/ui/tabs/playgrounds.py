@@ -1,11 +1,10 @@
-"""The Experiments tab's second part: Shen et al.'s puzzles, how each method scores, and a try."""
+"""Shen et al.'s puzzles, on the Compare tab: how each method scores, and a sentence to try."""
 
 from collections.abc import Mapping
 from functools import cache, partial
 from random import Random
 from typing import Any
 
-import gradio as gr
 import plotly.graph_objects as go
 
 from catgan.data.text.detokenize import word
@@ -118,7 +117,7 @@ def _scores(puzzles: list[Results]) -> tuple[Any, ...]:
     return html, *(ciphers or [plots.message("Decipherment has not been run.")])
 
 
-def build(catalogue: Catalogue, shipped: Mapping[str, Results], tab: gr.Tab) -> None:
+def build(catalogue: Catalogue, shipped: Mapping[str, Results]) -> None:
     puzzles = [results for results in shipped.values() if results.of_puzzles]
     names = offered(catalogue)
     if not names and not puzzles:
@@ -136,7 +135,7 @@ def build(catalogue: Catalogue, shipped: Mapping[str, Results], tab: gr.Tab) -> 
         "puzzles",
     )
     describe = partial(common.SENTENCE.read, label="A sentence to scramble", default=first)
-    address = Address("experiments", tab, describe, catalogue, "puzzles")
+    address = Address("experiments", None, describe, catalogue, "puzzles")
     if puzzles:
         table, figure = controls.html(elem_id="puzzle-table"), controls.plot("rate-plot")
         controls.html(

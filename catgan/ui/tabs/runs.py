@@ -1,4 +1,4 @@
-"""The Train tab's runs: starting one, and watching, stopping, resuming or removing it."""
+"""The Your text tab's runs: starting one, and watching, stopping, resuming or removing it."""
 
 import json
 from typing import Any

@@ -20,6 +20,7 @@ from catgan.ui.views import curves, markup, sentences
 from catgan.ui.views.colours import category_colour
 
 _SENTENCES = 8
+_NOISE = "The random noise is held fixed, so every change is the temperature's doing."
 
 
 def _describe(catalogue: Catalogue, link: Link) -> None:
@@ -87,7 +88,7 @@ def _at_temperature(
     category: str,
     prefix: str | None,
 ) -> tuple[Any, ...]:
-    """The sentences, the next word's bars, and the curve."""
+    """The sentences, the next word's bars, the curve, and its caption."""
     name = one_of("model", name, catalogue.names())
     temperature, cut = TEMPERATURE.check(temperature), common.truncation_of(rule)
     cards = _cards(
@@ -97,23 +98,28 @@ def _at_temperature(
         bars = bars_view(catalogue, name, temperature, category, prefix, cut)
     except CatGANError as error:
         bars = markup.notice(str(error))
-    return cards, bars, curves.with_marker(catalogue, name, None if cut.rules else temperature)
+    curve, why_no_marker = curves.with_marker(catalogue, name, temperature, cut)
+    return cards, bars, curve, str(sentences.HTML.trade_off(why_no_marker))
 
 
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
-    controls.lead(
-        "Drag the slider and watch the same sentences go from dull to wild: "
-        "the random noise is held fixed, so every change is the temperature's doing."
-    )
+    controls.lead("Drag the slider, and watch the same sentences go from dull to wild.")
     address = Address("temperature", tab, partial(_describe, catalogue), catalogue)
-    with gr.Row():
+    with gr.Accordion("Corpus, model and options", open=False), gr.Row():
         address.show("corpus")
         address.show("model", min_width=250)
         address.show("cut", min_width=190)
     with gr.Row(elem_classes="in-sight"):
-        address.show("t", scale=2, min_width=260)
-    banner, samples = controls.html(elem_id="tempered-base"), controls.html(elem_id="tempered")
-    common.seed_button("Draw new noise", address.show("seed", visible="hidden"))
+        address.show("t", min_width=260)
+    with gr.Row():
+        with gr.Column(scale=3, min_width=320):
+            samples = controls.html(elem_id="tempered")
+            banner = controls.html(elem_id="tempered-base")
+        with gr.Column(scale=2, min_width=320):
+            curve = controls.plot("temperature-curve")
+            caption = controls.html(elem_id="curve-caption")
+            controls.html(markup.note(_NOISE))
+            common.seed_button("Draw new noise", address.show("seed", visible="hidden"))
     with gr.Row():
         with gr.Column(min_width=320):
             controls.heading(
@@ -125,20 +131,16 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
                 address.show("prefix", min_width=140)
             bars = controls.html(elem_id="next-words")
         with gr.Column(min_width=320):
-            controls.html(sentences.HTML.trade_off())
-            curve = controls.plot("temperature-curve")
-    controls.heading(
-        "The other temperature, τ",
-        "In the paper, gradients pass through a blend of words, the soft token. A larger τ "
-        "sharpens the blend towards the word drawn, and never changes which word that is.",
-    )
-    with gr.Row():
-        address.show("tau", min_width=320)
-        with gr.Column(min_width=320):
+            controls.heading(
+                "The other temperature, τ",
+                "In the paper, gradients pass through a blend of words, the soft token. A larger τ "
+                "sharpens the blend towards the word drawn, and never changes which word that is.",
+            )
+            address.show("tau")
             soft = controls.html(elem_id="soft-token")
 
     keys = ["model", "t", "cut", "seed", "category", "prefix"]
-    outputs = [samples, bars, curve]
+    outputs = [samples, bars, curve, caption]
     live.follow(address, partial(_at_temperature, catalogue), keys, outputs, banner.change)
     keys = ["model", "tau", "seed", "category", "prefix"]
     address.follow(partial(tau_view, catalogue), keys, [soft], **controls.SAMPLING)

@@ -1,4 +1,4 @@
-"""The Train tab, which only the owner gets: upload labelled text, then train on it or add to it."""
+"""The Your text tab, for the owner only: upload labelled text, then train on it or add to it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,9 +19,8 @@ from catgan.ui.views import markup, training
 
 _EVENT = controls.EVENT | {"concurrency_id": "training", "concurrency_limit": 4}
 _LEAD = (
-    "Train a model on your own labelled text, watch it learn, and then use it in the other tabs. "
-    "Your text never leaves this computer. With under a few thousand English sentences, choose "
-    "the pretrained method, or have more rows written for you."
+    "Upload labelled text, which never leaves this computer, to train a model on it or to have "
+    "more rows like it written."
 )
 
 

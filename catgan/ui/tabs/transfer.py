@@ -11,7 +11,7 @@ from catgan.evaluation.transfer.comparison import by_test, with_yours
 from catgan.evaluation.transfer.results import TransferEvaluation, fullest, stored
 from catgan.models.catalogue import Catalogue
 from catgan.serving.service import MAX_REWRITING_JOBS
-from catgan.storage.finding import method_of
+from catgan.storage.finding import corpus_of, method_of
 from catgan.ui import controls, live
 from catgan.ui.address import IN_BROWSER, Address
 from catgan.ui.controls import Choice, Flag, Text
@@ -143,10 +143,12 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
     with gr.Row(equal_height=True):
         text = address.show("text", scale=3, min_width=300)
         target = address.show("to", scale=2, min_width=300)
-        corpus = address.show("corpus")
-    example = common.example_picker(catalogue.about[corpus.value].examples, text, "Examples")
     output = controls.html(elem_id="rewrites")
-    address.show("all", container=False)
+    first_corpus = corpus_of(offered(catalogue)[0])
+    example = common.example_picker(catalogue.about[first_corpus].examples, text, "Examples")
+    with gr.Row(equal_height=True):
+        address.show("corpus")
+        address.show("all", min_width=240)
     with gr.Row():
         with gr.Column(min_width=320):
             controls.heading(

@@ -1,4 +1,4 @@
-"""The top of the Train tab: a file, the options for reading it, and what training would see."""
+"""The top of the Your text tab: a file, the options for reading it, and what training would see."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence

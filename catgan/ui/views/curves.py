@@ -6,41 +6,42 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import plotly.graph_objects as go
 from gradio.components.plot import PlotData
 
 from catgan.evaluation.formats import shown
-from catgan.evaluation.results import Evaluation
-from catgan.evaluation.stored import REAL, evaluations_of, tidy
+from catgan.evaluation.results import Evaluation, Result
+from catgan.evaluation.stored import controls_of, for_real_text
 from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import Catalogue
-from catgan.storage.finding import method_of
+from catgan.models.decoding.truncation import Truncation
+from catgan.storage.finding import corpus_of, method_of
 from catgan.ui.views import colours, plots
 from catgan.ui.views.labels import model_label
 
 UNMEASURED = "No stored evaluation. Make one with: catgan evaluate MODEL DATA --sweep"
+_REAL = "Real text"
 
 
 def against_temperature(
     evaluations: Mapping[str, Evaluation], key: str, category: str | None
 ) -> go.Figure:
     """One figure of each model against the temperature, with real text's as a level line."""
-    frame = tidy(evaluations, category).loc[lambda rows: rows["metric"] == key]
-    figure = plots.figure("Temperature", plots.axis_title(key), 400)
-    measured = frame["temperature"].dropna()
-    ends = [measured.min(), measured.max()] if measured.nunique() > 1 else [0.3, 1.5]
-    span = pd.Series(ends, name="temperature")
-    for name, evaluation in evaluations.items():
-        y = frame[frame["model"] == name]
-        if y["temperature"].isna().any():  # It has no temperature, so it is level across the plot.
-            y = y.drop(columns="temperature").merge(span, how="cross")
-        _add_curve(figure, name, y["temperature"], y, _hover(evaluation, y, [key], category))
-    for real in frame.loc[frame["model"] == REAL, "value"]:
+    figure = plots.figure("Temperature", plots.axis_title(key), 320)
+    measured = {name: _having(each, [key], category) for name, each in evaluations.items()}
+    temperatures = {r.temperature for sweep in measured.values() for r in sweep if r.temperature}
+    span = [min(temperatures), max(temperatures)] if len(temperatures) > 1 else [0.3, 1.5]
+    for name, results in measured.items():
+        x = [result.temperature for result in results]
+        if x == [None]:  # A system's outputs as given are level across the plot.
+            _add_curve(figure, name, span, results * 2, [key], category)
+        else:
+            _add_curve(figure, name, x, results, [key], category)
+    if real := for_real_text(evaluations).real.of_category(category).estimate(key):
         figure.add_scatter(
-            x=span.tolist(),
-            y=[real, real],
-            name="Real text",
+            x=span,
+            y=[real.value, real.value],
+            name=_REAL,
             mode="lines",
             line={"color": colours.REAL, "dash": "dot"},
             hovertemplate="Real text: %{y:.3f}<extra></extra>",
@@ -49,30 +50,20 @@ def against_temperature(
 
 
 def trade_off(
-    evaluations: Mapping[str, Evaluation],
-    quality: str,
-    diversity: str,
-    category: str | None,
-    height: int = 420,
+    evaluations: Mapping[str, Evaluation], quality: str, diversity: str, category: str | None
 ) -> go.Figure:
     """Each model's quality against its diversity, with real text as a star."""
-    frame = tidy(evaluations, category)
-    pairs = frame[frame["metric"] == quality].merge(
-        frame.loc[frame["metric"] == diversity, ["model", "temperature", "value"]],
-        on=["model", "temperature"],
-        suffixes=("", "_x"),
-    )
-    figure = plots.figure(plots.axis_title(diversity), plots.axis_title(quality), height)
+    figure = plots.figure(plots.axis_title(diversity), plots.axis_title(quality), 340)
     for name, evaluation in evaluations.items():
-        rows = pairs[pairs["model"] == name]
-        hover = _hover(evaluation, rows, [quality, diversity], category)
-        _add_curve(figure, name, rows["value_x"], rows, hover)
-    real = pairs[pairs["model"] == REAL]
-    if len(real):
+        results = _having(evaluation, [quality, diversity], category)
+        x = [result.of_category(category).figures[diversity] for result in results]
+        _add_curve(figure, name, x, results, [quality, diversity], category)
+    real = for_real_text(evaluations).real.of_category(category)
+    if real.estimate(diversity) and real.estimate(quality):
         figure.add_scatter(
-            x=real["value_x"].tolist(),
-            y=real["value"].tolist(),
-            name="Real text",
+            x=[real.figures[diversity]],
+            y=[real.figures[quality]],
+            name=_REAL,
             mode="markers",
             marker={"symbol": "star", "size": 16, "color": colours.REAL},
             hovertemplate="Real text: %{y:.3f} at %{x:.3f}<extra></extra>",
@@ -80,28 +71,48 @@ def trade_off(
     return figure
 
 
-def with_marker(catalogue: Catalogue, name: str, temperature: float | None) -> PlotData:
-    """One model's trade-off, with this temperature marked. Only the marker is drawn anew."""
-    evaluation = evaluations_of(catalogue, [name]).get(name)
-    drawn = catalogue.derived(name, _PlainCurve(name, evaluation))
-    curve = evaluation.curve("distinct4", "bleu4") if evaluation else []
-    measured = [result.temperature or 0 for result in evaluation.sweep] if evaluation else []
-    whole = curve and len(curve) == len(measured)
-    if temperature and whole and measured[0] <= temperature <= measured[-1]:
-        x, y = (np.interp(temperature, measured, [p[axis].value for p in curve]) for axis in (0, 1))
-        colour = colours.model_look(method_of(name)).colour
-        look = {"size": 20, "color": colours.translucent(colour, 0.35)}
-        marker = {
-            "type": "scatter",
-            "mode": "markers",
-            "hoverinfo": "skip",
-            "x": [float(x)],
-            "y": [float(y)],
-            "name": f"T = {temperature:.2f}",
-            "marker": look | {"line": {"width": 2.5, "color": colour}},
-        }
-        drawn = drawn | {"data": [*drawn["data"], marker]}
-    return PlotData(type="plotly", plot=json.dumps(drawn))
+def with_marker(
+    catalogue: Catalogue, name: str, temperature: float, cut: Truncation
+) -> tuple[PlotData, str]:
+    """One model's trade-off with this temperature marked, and why not if it has no marker."""
+    stored = controls_of(catalogue, corpus_of(name), method_of(name))
+    fitting = (k for k, e in stored.items() if e.conditions.truncation == cut and len(e.sweep) > 1)
+    key = next(fitting, name)
+    evaluation = stored.get(key)
+    drawn, why_not = catalogue.derived(name, _PlainCurve(key, evaluation)), ""
+    if evaluation and not (why_not := _why_no_marker(evaluation, temperature, cut)):
+        drawn = drawn | {"data": [*drawn["data"], _marker(name, evaluation, temperature)]}
+    return PlotData(type="plotly", plot=json.dumps(drawn)), why_not
+
+
+def _why_no_marker(evaluation: Evaluation, temperature: float, cut: Truncation) -> str:
+    results = _having(evaluation, ["bleu4", "distinct4"], None)
+    if evaluation.conditions.truncation != cut:
+        return f"The curve is for all words kept. None was measured with {cut}, so it has no ring."
+    if len(results) < 2:
+        return "This model was not measured at several temperatures, so it has no curve."
+    low, high = results[0].temperature or 0, results[-1].temperature or 0
+    if not low <= temperature <= high:
+        return f"This model was measured only from T = {low:g} to {high:g}, so the ring is hidden."
+    return ""
+
+
+def _marker(name: str, evaluation: Evaluation, temperature: float) -> dict[str, Any]:
+    """A ring on the curve, interpolated between the temperatures that were measured."""
+    measured = [r.temperature or 0 for r in _having(evaluation, ["bleu4", "distinct4"], None)]
+    axes = zip(*evaluation.curve("distinct4", "bleu4"), strict=True)
+    x, y = (np.interp(temperature, measured, [point.value for point in axis]) for axis in axes)
+    colour = colours.model_look(method_of(name)).colour
+    look = {"size": 20, "color": colours.translucent(colour, 0.35)}
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "hoverinfo": "skip",
+        "x": [float(x)],
+        "y": [float(y)],
+        "name": f"T = {temperature:.2f}",
+        "marker": look | {"line": {"width": 2.5, "color": colour}},
+    }
 
 
 @dataclass(frozen=True)
@@ -112,21 +123,34 @@ class _PlainCurve:
     evaluation: Evaluation | None = field(compare=False)
 
     def __call__(self, _checkpoint: object) -> dict[str, Any]:
-        figure = plots.message(UNMEASURED, 340)
+        figure = plots.message(UNMEASURED)
         if self.evaluation:
-            figure = trade_off({self.name: self.evaluation}, "bleu4", "distinct4", None, 340)
+            figure = trade_off({self.name: self.evaluation}, "bleu4", "distinct4", None)
         return json.loads(figure.to_json())
 
 
+def _having(evaluation: Evaluation, keys: Sequence[str], category: str | None) -> list[Result]:
+    """The results that have all of these figures."""
+    return [r for r in evaluation.sweep if all(map(r.of_category(category).estimate, keys))]
+
+
 def _add_curve(
-    figure: go.Figure, name: str, x: "pd.Series[float]", y: pd.DataFrame, hover: list[str]
+    figure: go.Figure,
+    name: str,
+    x: Sequence[float | None],
+    results: Sequence[Result],
+    keys: Sequence[str],
+    category: str | None,
 ) -> None:
-    if y.empty:
+    """Plot the first of `keys` with its band. A point's hover text has all of them."""
+    if not results:
         return
-    look = colours.model_look(method_of(name))
+    label, look = model_label(name), colours.model_look(method_of(name))
+    y = [result.of_category(category).figures[keys[0]] for result in results]
+    lows, highs = zip(*(r.of_category(category).intervals[keys[0]] for r in results), strict=True)
     figure.add_scatter(
         x=[*x, *x[::-1]],
-        y=[*y["high"], *y["low"][::-1]],
+        y=[*highs, *lows[::-1]],
         mode="none",
         fill="toself",
         fillcolor=colours.translucent(look.colour, 0.2),
@@ -134,20 +158,13 @@ def _add_curve(
         showlegend=False,
         legendgroup=name,
     )
-    label = model_label(name)
-    texts = [f"<b>{plots.wrapped(label)}</b> {text}" for text in hover]
-    points = {"x": x.tolist(), "y": y["value"].tolist(), "hovertext": texts, "hoverinfo": "text"}
+    texts = [f"<b>{plots.wrapped(label)}</b> {_hover(r, keys, category)}" for r in results]
+    points = {"x": x, "y": y, "hovertext": texts, "hoverinfo": "text"}
     plots.add_line(figure, label, look, 6 if len(x) > 2 else 10, legendgroup=name, **points)
 
 
-def _hover(
-    evaluation: Evaluation, rows: pd.DataFrame, keys: Sequence[str], category: str | None
-) -> list[str]:
-    texts = []
-    for temperature in rows["temperature"]:
-        result = evaluation.nearest(temperature or 0)
-        figures = result.of_category(category).figures
-        values = ", ".join(f"{METRICS[key].label} {shown(figures[key])}" for key in keys)
-        example = result.examples[category or list(result.examples)[-1]][0]
-        texts.append(f"({result.label})<br>{values}<br><i>{plots.wrapped(example)}</i>")
-    return texts
+def _hover(result: Result, keys: Sequence[str], category: str | None) -> str:
+    figures = result.of_category(category).figures
+    values = ", ".join(f"{METRICS[key].label} {shown(figures[key])}" for key in keys)
+    example = result.examples[category or list(result.examples)[-1]][0]
+    return f"({result.label})<br>{values}<br><i>{plots.wrapped(example)}</i>"

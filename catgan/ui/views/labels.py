@@ -3,7 +3,6 @@
 from catgan.methods import registry
 from catgan.storage.finding import method_of
 
-RIVALS = tuple(registry.names_in("rival"))
 _OTHER_MODELS = {"catgan-cnn": "CatGAN (CNN discriminator)"}
 """Shipped models that are not named after their method."""
 

@@ -11,13 +11,22 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from catgan.data.spreadsheet import safe_csv
+from catgan.data.text.detokenize import word
+from catgan.data.text.tokens import NUMBER
 from catgan.metrics.glossary import GLOSSARY
+
+_ANY_NUMBER = Markup('<var title="Any number: this corpus hides them.">N</var>')
 
 
 def readable(name: str) -> str:
     """A category's name as a title."""
     words = name.replace("_", " ")
     return words[:1].upper() + words[1:]
+
+
+def legible(text: str) -> Markup:
+    """A sample, with an explained N wherever its corpus hides a number."""
+    return _ANY_NUMBER.join(text.split(word(NUMBER)))
 
 
 def percent(share: float) -> str:
@@ -33,7 +42,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(readable=readable, percent=percent, csv=safe_csv)
+_TEMPLATES.filters.update(readable=readable, legible=legible, percent=percent, csv=safe_csv)
 _TEMPLATES.globals.update(glossary=GLOSSARY)
 
 

@@ -1,4 +1,4 @@
-"""The Train tab's names for the commands' options, and messages worded in those names."""
+"""The Your text tab's names for the commands' options, and messages worded in those names."""
 
 from catgan.data.reading import ENCODING
 from catgan.errors import Message, Option

@@ -9,6 +9,8 @@ import plotly.graph_objects as go
 from catgan.metrics.glossary import GLOSSARY
 from catgan.ui.views.colours import NEUTRAL, Look
 
+_LEGEND = {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "tracegroupgap": 0}
+_LEGEND_LINE = 20
 AXIS = {
     "gridcolor": "rgba(138,143,152,0.2)",
     "zeroline": False,
@@ -26,7 +28,7 @@ def figure(x: str, y: str, height: int = 320, **layout: Any) -> go.Figure:
             "paper_bgcolor": "rgba(0,0,0,0)",
             "plot_bgcolor": "rgba(0,0,0,0)",
             "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#8a8f98"},
-            "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+            "legend": _LEGEND,
             "showlegend": True,
             "hovermode": "closest",
             "hoverlabel": {"align": "left"},
@@ -38,7 +40,11 @@ def figure(x: str, y: str, height: int = 320, **layout: Any) -> go.Figure:
 
 
 def add_line(plot: go.Figure, name: str, look: Look, size: int, **points: Any) -> None:
-    """Draw a model's points, joined by its line. `size` is that of the markers."""
+    """Draw a model's points, joined by its line. `size` is that of the markers.
+
+    On a phone each name takes a line of the legend, so the plot grows to make room for it.
+    """
+    plot.layout.height += _LEGEND_LINE
     plot.add_scatter(
         name=wrapped(name),
         mode="lines+markers",

@@ -8,6 +8,7 @@ from dataclasses import replace
 from markupsafe import Markup
 
 from catgan.data.text.detokenize import pieces, word
+from catgan.data.text.tokens import NUMBER
 from catgan.data.vocabulary import END, RESERVED
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import (
@@ -37,7 +38,7 @@ _ENDINGS = frozenset(".!?。！？")
 
 
 def token_label(token: str) -> str:
-    return "(the end)" if token == RESERVED[END] else word(token)
+    return {RESERVED[END]: "(the end)", NUMBER: "(a number)"}.get(token) or word(token)
 
 
 class Cards:

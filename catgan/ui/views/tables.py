@@ -115,7 +115,7 @@ def reported(evaluations: Evaluations, temperature: float) -> str:
             "reviews and news."
         )
     header = [parts.titled(system, "reported") for system in paper["systems"]]
-    # The rivals stand beside the paper's figures in the Experiments tab.
+    # The rivals stand beside the paper's figures among the papers' claims.
     evaluations = {n: e for n, e in evaluations.items() if method_of(n) in ("catgan", "mle")}
     header += ["Our " + _heading(n, e, temperature) for n, e in evaluations.items()]
     rows = [

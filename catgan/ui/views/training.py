@@ -1,4 +1,4 @@
-"""What the Train tab shows: an inspection, and a run's state, curves and samples."""
+"""What the Your text tab shows: an inspection, and a run's state, curves and samples."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
