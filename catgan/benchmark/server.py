@@ -94,6 +94,7 @@ class Server:
         """Seconds from a change on the Generate tab to the adapter's first and last words."""
         defaults = self.catalogue.defaults(adapter)
         values = [adapter, 5, defaults.temperature, seed, "", f"min_p={defaults.min_p}"]
+        values.append(self.catalogue.drafts(adapter))
         return self._watch(visitor, "samples", values, ending="Download CSV")
 
     def rewrite(self, visitor: str, corpus: str, text: str) -> tuple[float, float]:

@@ -18,7 +18,7 @@ from catgan.models.transfer_model import TransferModel
 from catgan.settings import Positive, Share, T, parse, settings
 from catgan.storage import files
 from catgan.storage.checkpoint import Checkpoint
-from catgan.storage.finding import corpus_of, method_of, scan, users_models
+from catgan.storage.finding import corpus_of, scan, users_models
 from catgan.storage.index import ModelIndex
 
 ABOUT = "about.json"
@@ -56,8 +56,6 @@ class About:
     """Whether the models are extra runs that only the page's diagrams use."""
     pretrained: Defaults = Defaults()
     """For the pretrained models, in place of `temperature` and `description`."""
-    outdone: tuple[str, ...] = ()
-    """The methods that write worse than their control. The page never opens on one."""
 
 
 class Catalogue(ModelIndex):
@@ -153,8 +151,7 @@ class Catalogue(ModelIndex):
             for name, base in self.bases().items()
             if name in self.named or self.root in self.checkpoints[name].folder.parents
         }
-        order = sorted(bases, key=self._is_outdone)
-        self.preloader.expect({name: bases[name] for name in order}, fetch)
+        self.preloader.expect(bases, fetch)
         return partial(self.preloader.start, self._warm_up)
 
     def request(self, name: str) -> str | None:
@@ -180,16 +177,18 @@ class Catalogue(ModelIndex):
         return self._best(names, self.preloader.ready)
 
     def _best(self, names: Sequence[str], pretrained: Container[str]) -> str:
-        good = {name for name in names if name in pretrained and not self._is_outdone(name)}
-        return next((name for name in names if name in self.named or name in good), names[0])
+        """One that the owner named, or the first pretrained one, or the first: CatGAN, by name."""
+        return next((name for name in names if name in self.named or name in pretrained), names[0])
 
-    def _is_outdone(self, name: str) -> bool:
-        return method_of(name) in self.about[corpus_of(name)].outdone
+    def drafts(self, name: str) -> int:
+        """The model's own number of drafts, without loading it."""
+        checkpoint = self.checkpoints[name]
+        return checkpoint.manifest.settings.get("drafts", 1) if checkpoint.has_discriminator else 1
 
-    def defaults(self, name: str, truncated: bool = True) -> Defaults:
-        """How the page first samples the model. Only adapters truncate, and only if `truncated`."""
+    def defaults(self, name: str) -> Defaults:
+        """How the page first samples the model. Only adapters truncate."""
         about = self.about[corpus_of(name)]
-        if truncated and self.derived(name, base_of):
+        if self.derived(name, base_of):
             return about.pretrained
         return Defaults(temperature=about.temperature, min_p=0, description=about.description)
 

@@ -21,7 +21,7 @@ from catgan.serving import rewriting
 from catgan.serving.service import MAX_REWRITING_JOBS, MAX_SAMPLING_JOBS, WITHHELD, Service
 from catgan.serving.work_queue import Result, Steps
 from catgan.ui.controls import EVENT, REWRITING
-from catgan.ui.tabs.generate import COUNT
+from catgan.ui.tabs.generate import COUNT, DRAFTS
 from catgan.ui.tabs.transfer import TEXT
 
 _COUNT = replace(COUNT, high=200)
@@ -112,12 +112,26 @@ def build(catalogue: Catalogue) -> None:
         epsilon: float = 0.0,
     ) -> list[dict[str, Any]]:
         """Like /sample, but unlikely words are cut by min-p, top-p or epsilon."""
+        return sample_drafted(model, category, count, temperature, seed, min_p, top_p, epsilon)
+
+    def sample_drafted(
+        model: str = "yelp/catgan-lm",
+        category: str | None = None,
+        count: int = 5,
+        temperature: float = 1.0,
+        seed: int | None = None,
+        min_p: float = 0.0,
+        top_p: float = 1.0,
+        epsilon: float = 0.0,
+        drafts: int | None = None,
+    ) -> list[dict[str, Any]]:
+        """Like /sample_truncated, but the discriminator keeps the best of `drafts` (1 to 8)."""
         with _refusing():
             count, generator = _COUNT.check(count), catalogue.generator(model)
             category = None if category == "" else category
-            options = SamplingOptions(
-                temperature, seed, truncation=Truncation(top_p, min_p, epsilon)
-            )
+            drafts = None if drafts is None else DRAFTS.check(drafts)
+            cut = Truncation(top_p, min_p, epsilon)
+            options = SamplingOptions(temperature, seed, truncation=cut, drafts=drafts)
             if generator.slow:
                 if count * len(generator.category_indices(category)) > _MAX_PRETRAINED_SAMPLES:
                     limit = _MAX_PRETRAINED_SAMPLES
@@ -127,8 +141,7 @@ def build(catalogue: Catalogue) -> None:
                 samples = [sentence.sample for sentence in job.samples()]
             else:
                 with small_samples:
-                    rules: dict[str, Any] = options.truncation.rules
-                    samples = generator.sample(category, count, temperature, seed, **rules)
+                    samples = [each.sample for each in generator.generate(category, count, options)]
             return screened(samples, _WITHHELD_SAMPLE)
 
     def transfer(model: str, text: str, target: str) -> list[dict[str, Any]]:
@@ -148,7 +161,7 @@ def build(catalogue: Catalogue) -> None:
 
     # Calls that wait for a pretrained model leave room for those that do not.
     limit = MAX_SAMPLING_JOBS + EVENT["concurrency_limit"]
-    for route in (sample, sample_truncated):
+    for route in (sample, sample_truncated, sample_drafted):
         gr.events.api(route, api_name=route.__name__, concurrency_id="api", concurrency_limit=limit)
     limit = MAX_REWRITING_JOBS + REWRITING["concurrency_limit"]
     gr.events.api(transfer, api_name="transfer", concurrency_id="transfer", concurrency_limit=limit)

@@ -1,6 +1,6 @@
 import pytest
 
-from catgan.evaluation.headline import headline
+from catgan.evaluation.headline import headline, leads, plain_verdict
 from catgan.evaluation.results import Conditions, Evaluation, Figures, Result
 from catgan.metrics.intervals import Estimate
 
@@ -61,3 +61,23 @@ def test_each_measure_meets_the_control_that_is_best_on_it():
 )
 def test_the_verdict(quality, values, words):
     assert words in said(quality, **values)
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ({"accuracy": 0.95, "detector_auc": 0.7}, "Ours beats it at keeping to the category."),
+        ({"accuracy": 0.9, "detector_auc": 0.8}, "Ours loses to it at passing as real text."),
+        (
+            {"accuracy": 0.8, "detector_auc": 0.6},
+            "real text, but loses at keeping to the category.",
+        ),
+        ({"accuracy": 0.905}, "neither clearly better nor worse"),
+        ({"accuracy": 0.99, "samples": 100}, "not measured alike"),
+        ({"accuracy": 0.99, "at": [0.9]}, "not measured alike"),
+    ],
+)
+def test_the_plain_verdict(values, words):
+    ours = evaluation(**{"at": [1.0]} | values)
+    theirs = evaluation(at=[1.0], accuracy=0.9, detector_auc=0.7)
+    assert words in plain_verdict("Ours", "it", leads(ours, theirs))

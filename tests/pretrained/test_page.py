@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from html import unescape
 from http.client import HTTPConnection
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -17,9 +18,13 @@ from playwright.sync_api import expect
 
 from catgan.models.catalogue import Catalogue
 from catgan.models.decoding.subword_batch import SubwordBatch
+from catgan.models.decoding.truncation import Truncation
+from catgan.models.text_generator import SamplingOptions
 from catgan.serving.service import Service
 from catgan.ui.page import build, start
-from tests.ui.browsing import choose, open_tab, slider
+from catgan.ui.tabs import generate
+from tests.pretrained.test_cooperative import evolving, run
+from tests.ui.browsing import choose, open_tab, slider, unfold_options
 from tests.ui.conftest import browser, page  # noqa: F401 - fixtures
 
 
@@ -72,23 +77,71 @@ def test_it_opens_on_the_pretrained_model_and_says_that_it_truncates(page, model
         model.next_words("positive", "", 0.7, 1)[0][0]
     )
     open_tab(page, "Generate")
+    unfold_options(page)
     choose(page, "Model", "MLE (control)")
     expect(slider(page, "Temperature")).to_have_value("0.7")
     expect(page.locator("#samples")).not_to_contain_text("With min-p")
 
 
-@pytest.mark.parametrize(("outdone", "best"), [([], "catgan-lm"), (["catgan-lm"], "mle-lm")])
-def test_it_never_opens_on_a_model_that_its_control_outdoes(adapter, tmp_path, outdone, best):
-    for name in ("mle-lm", "catgan-lm"):
-        adapter.copy(tmp_path / "toy" / name)
-    (tmp_path / "toy" / "about.json").write_text(json.dumps({"title": "Toy", "outdone": outdone}))
-    assert Catalogue(root=tmp_path).best_first() == f"toy/{best}"
+@pytest.fixture(scope="module")
+def with_catgan(catalogue, corpus, adapter, tmp_path_factory):
+    """The catalogue's models, and a catgan-lm."""
+    root = shutil.copytree(catalogue.root, tmp_path_factory.mktemp("drafting") / "shipped")
+    run(corpus, root / "toy" / "catgan-lm", adapter, evolving(iterations=1))
+    return Catalogue(root=root)
+
+
+def test_it_opens_on_catgan_and_unfolds_the_drafts_that_lost(browser, with_catgan, held):  # noqa: F811
+    with_catgan.preload()().join()
+    served, tab = build(with_catgan), browser.new_page()
+    model, cut = with_catgan.generator("toy/catgan-lm"), Truncation(min_p=0.05)
+    try:
+        address = start(served, "127.0.0.1")
+        tab.goto(address)
+        expect(tab.locator("#samples .drafts")).to_have_count(10)
+        first = next(model.generate(None, 5, SamplingOptions(0.9, 0, truncation=cut)))
+        expect(tab.locator("#samples .sentence").first).to_have_text(first.sample["text"])
+        tab.get_by_text(f"{model.drafts - 1} turned down").first.click()
+        lost = [draft for draft in first.drafts if not draft.chosen]
+        expect(tab.locator(".drafts[open] .draft")).to_have_text([draft.text for draft in lost])
+        expect(tab.locator(".drafts[open]")).to_contain_text(f"{lost[0].verdict.real:.0%} real")
+
+        unfold_options(tab)
+        expect(tab.get_by_label("Drafts")).to_have_value(str(model.drafts))
+        held.going.clear()
+        tab.get_by_label("Drafts").fill("2")
+        expect(tab.locator("#samples .badge", has_text="first draft")).to_have_count(10)
+        held.going.set()
+        expect(tab.get_by_text("1 turned down")).to_have_count(10)
+        assert "drafts=2" in tab.url
+        client = Client(address, verbose=False, analytics_enabled=False)
+        records = client.predict(
+            "toy/catgan-lm", "", 5, 0.9, 0, 0.05, 1, 0, 2, api_name="/sample_drafted"
+        )
+        expect(tab.locator("#samples .sentence")).to_have_text([r["text"] for r in records])
+        choose(tab, "Model", "MLE (control)")
+        expect(tab.locator("#samples")).to_contain_text("Written by MLE (control) at")
+        expect(tab.get_by_label("Drafts")).to_be_hidden()
+    finally:
+        tab.close()
+        served.close()
+
+
+def test_a_draft_that_lost_is_screened(with_catgan, monkeypatch):
+    model = with_catgan.generator("toy/catgan-lm")
+    sentences = list(model.generate(None, 1, SamplingOptions(1.0, 0, drafts=2)))
+    hidden, shown = (next(d.text for d in each.drafts if not d.chosen) for each in sentences)
+    monkeypatch.setattr(Service, "withheld", lambda _, texts: [text == hidden for text in texts])
+    html = unescape(generate.view(with_catgan, "toy/catgan-lm", 1, 1.0, 0, "", "", 2))
+    assert (f'"draft">{hidden}<' in html, f'"draft">{shown}<' in html) == (False, True)
+    assert "Withheld" in html
 
 
 def test_words_appear_as_written_and_a_newer_value_cancels_them(page, model, held, address):  # noqa: F811
     shown = page.locator("#samples .sentence")
     expect(shown).to_have_text(texts(model, 5, 0.9))
     expected = texts(model, 5, 1.5)
+    unfold_options(page)
     held.going.clear()
     slider(page, "Temperature").fill("0.3")
     expect(page.locator("#samples .writing .word:first-child")).to_have_count(10)
@@ -149,6 +202,7 @@ def test_without_the_base_it_stays_on_a_small_model_and_says_why(browser, catalo
         tab.goto(start(served, "127.0.0.1"))
         expect(tab.locator("#base")).to_contain_text("catgan fetch")
         expect(tab.locator("#samples .sentence")).to_have_count(10)
+        unfold_options(tab)
         choose(tab, "Model", "MLE (control, pretrained)")
         expect(tab.locator("#samples")).to_contain_text("need some/absent")
     finally:

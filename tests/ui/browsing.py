@@ -25,6 +25,15 @@ def unfold(page, title):
     page.get_by_text(title, exact=True).filter(visible=True).click()
 
 
+def unfold_options(page):
+    unfold(page, "Model and options")
+
+
+def as_shown(samples):
+    """The samples' text as the page shows it."""
+    return [sample["text"].replace("[number]", "N") for sample in samples]
+
+
 def choose(page, label, option):
     page.get_by_label(label, exact=True).filter(visible=True).click()
     page.get_by_role("option", name=option, exact=True).click()

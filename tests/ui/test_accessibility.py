@@ -12,7 +12,7 @@ READY = {
     "catgan": "#discriminated table",
     "evolution": "#moments table",
     "cross-alignment": "#alignment-diagram table",
-    "compare": "#trade-off-plot .js-plotly-plot",
+    "compare&quality=bleu4": "#trade-off-plot .js-plotly-plot",
     "transfer": "#rewrites .card",
     "experiments": "#playgrounds .card",
     "rate": "#rating button",
@@ -42,8 +42,27 @@ def test_a_place_fits_a_phone_and_has_no_serious_fault_in_either_theme(page, add
         page.evaluate("document.body.classList.add('dark')")
 
 
+def test_a_phone_opens_on_seven_tabs_and_sentences(page):
+    page.set_viewport_size({"width": 390, "height": 660})
+    tabs = ["Generate", "Temperature", "Learn", "Compare", "Transfer", "Rate", "Your text"]
+    expect(page.get_by_role("tab")).to_have_text(tabs)
+    expect(page.get_by_role("tab").last).to_be_in_viewport()
+    expect(page.locator("#samples .sentence").nth(1)).to_be_in_viewport(ratio=1)
+
+
+def test_arrow_keys_go_round_one_group_of_radio_buttons(page, address):
+    page.goto(f"{address}?tab=transfer&to=negative")
+    expect(page.get_by_role("radio", name="Negative")).to_be_checked()
+    page.get_by_role("radio", name="Negative").focus()
+    for key, name in [("Right", "Positive"), ("Down", "Opposite"), ("Left", "Positive")]:
+        page.keyboard.press(f"Arrow{key}")
+        expect(page.get_by_role("radio", name=name)).to_be_checked()
+        expect(page.get_by_role("radio", name=name)).to_be_focused()
+    expect(page.locator("#rewrites")).to_contain_text("You asked for positive")
+
+
 def test_a_words_alternatives_are_reached_by_keyboard(page):
-    page.get_by_role("button", name="Write new sentences").focus()
+    page.get_by_role("button", name="Model and options").focus()
     page.keyboard.press("Tab")
     page.keyboard.press("ArrowRight")
     second = page.locator("#samples .word").nth(1)
@@ -51,9 +70,16 @@ def test_a_words_alternatives_are_reached_by_keyboard(page):
     expect(page.locator("#tip .chosen.name")).to_contain_text(second.inner_text(), ignore_case=True)
 
 
-def test_the_slider_stays_in_sight_of_the_curve_on_a_phone(page, address):
+def test_the_slider_stays_in_sight_of_the_curve_and_never_hides_the_focus(page, address):
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto(f"{address}?tab=temperature&model=clinc/mle")
     expect(page.locator("#tempered .card")).to_have_count(10)
     page.locator("#temperature-curve .js-plotly-plot").scroll_into_view_if_needed()
     expect(slider(page, "Temperature")).to_be_in_viewport()
+    page.locator("#tempered .word[tabindex='0']").nth(5).evaluate(
+        "word => { word.focus(); scrollBy(0, word.getBoundingClientRect().top - 130); }"
+    )
+    for _ in range(4):
+        page.keyboard.press("Shift+Tab")
+        bar, focused = (page.locator(part).bounding_box() for part in (".in-sight", ":focus"))
+        assert focused["y"] >= bar["y"] + bar["height"]

@@ -6,7 +6,17 @@ import pytest
 from playwright.sync_api import expect
 
 import catgan
-from tests.ui.browsing import choose, field, open_claims, open_lesson, open_tab, slider
+from tests.ui.browsing import (
+    as_shown,
+    choose,
+    field,
+    open_claims,
+    open_lesson,
+    open_tab,
+    slider,
+    unfold,
+    unfold_options,
+)
 
 RELEASED = "?model=amazon/sentigan&n=3&t=1.15&seed=4242&prefix=I+really"
 SETTLED_MS = 900
@@ -14,7 +24,7 @@ SETTLED_MS = 900
 
 
 def texts(name, *arguments, **options):
-    return [sample["text"] for sample in catgan.load(name).sample(None, *arguments, **options)]
+    return as_shown(catgan.load(name).sample(None, *arguments, **options))
 
 
 def shows(page, *arguments, **options):
@@ -24,8 +34,9 @@ def shows(page, *arguments, **options):
 def test_a_released_link_opens_and_passing_a_list_resets_nothing(page, address):
     page.goto(address + RELEASED)
     shows(page, "amazon/sentigan", 3, 1.15, 4242, prefix="I really")
+    unfold_options(page)
     field(page, "Corpus").focus()
-    for _ in range(3):
+    for _ in range(5):
         page.keyboard.press("Tab")
     choose(page, "Corpus", "Amazon reviews")
     field(page, "Seed").fill("1")
@@ -52,6 +63,7 @@ def test_a_selection_that_comes_before_the_address_is_read_loses_nothing(page, a
 
 
 def test_back_and_forward_retrace_changes_and_tabs(page):
+    unfold_options(page)
     field(page, "Seed").fill("7")
     shows(page, "yelp/catgan", 5, 0.7, 7)
     page.wait_for_timeout(SETTLED_MS)
@@ -92,6 +104,7 @@ def test_a_reload_keeps_the_tab_and_what_was_typed(page, opener, name, label, va
 def test_a_copied_address_keeps_compares_choices(page):
     open_tab(page, "Compare")
     choose(page, "Corpus", "Movie reviews")
+    unfold(page, "Curves of any model, over temperature")
     expect(page.get_by_role("checkbox", name="Fluent")).to_have_count(0)
     choose(page, "Category", "Positive")
     page.get_by_role("checkbox", name="SentiGAN").check()
@@ -104,6 +117,7 @@ def test_a_copied_address_keeps_compares_choices(page):
 def test_values_that_cannot_be_used_are_named_and_the_rest_are_used(page, address):
     page.goto(f"{address}?model=mr/catgan&t=2&n=50&seed=5")
     expect(page.locator(".address .notice")).to_contain_text(re.compile("t=2.*n=50"))
+    unfold_options(page)
     expect(field(page, "Seed")).to_have_value("5")
     page.goto(f"{address}?seed=5&t=1.2&__theme=dark")
     shows(page, "yelp/catgan", 5, 1.2, 5)
@@ -119,6 +133,7 @@ def test_a_notice_outlasts_a_refresh_that_overtakes_it(page, address):
 
 
 def test_a_late_reply_never_overwrites_a_newer_one(page):
+    unfold_options(page)
     held = []
     page.route("**/component_server**", lambda route: held.append(route), times=1)
     choose(page, "Corpus", "News")
@@ -131,6 +146,7 @@ def test_a_late_reply_never_overwrites_a_newer_one(page):
 
 
 def test_what_is_typed_during_a_slow_reply_stays(page):
+    unfold_options(page)
     held = []
     page.route("**/component_server**", lambda route: held.append(route), times=1)
     choose(page, "Corpus", "Movie reviews")
@@ -141,6 +157,7 @@ def test_what_is_typed_during_a_slow_reply_stays(page):
 
 
 def test_the_view_catches_up_after_a_loss_of_network(page):
+    unfold_options(page)
     choose(page, "Model", "MLE (control)")
     shows(page, "yelp/mle", 5, 0.7, 0)
     page.context.set_offline(True)

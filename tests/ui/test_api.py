@@ -25,7 +25,7 @@ def client(address):
 def test_only_the_documented_routes_are_public(client):
     routes = client.view_api(return_format="dict")["named_endpoints"]
     arguments = {name: len(route["parameters"]) for name, route in routes.items()}
-    assert arguments == {"/sample": 5, "/sample_truncated": 8, "/transfer": 3}
+    assert arguments == {"/sample": 5, "/sample_truncated": 8, "/sample_drafted": 9, "/transfer": 3}
 
 
 def test_sample_returns_the_librarys_records(client):
@@ -51,6 +51,8 @@ def test_transfer_returns_the_librarys_records(client):
         ("/sample", ("yelp/mle", "", 201, 1, 0), "from 1 to 200"),
         ("/sample", ("yelp/mle", "", 1, None, 0), "temperature"),
         ("/sample", ("yelp/mle", "", 1, 1, "seven"), "seed"),
+        ("/sample_drafted", ("yelp/mle", "", 1, 1, 0, 0, 1, 0, 2), "no discriminator"),
+        ("/sample_drafted", ("yelp/mle", "", 1, 1, 0, 0, 1, 0, 9), "from 1 to 8"),
         ("/transfer", ("yelp/edit", "bad\n" * 11, "positive"), "10 lines"),
         ("/transfer", ("yelp/edit", 5, "positive"), "string"),
         ("/transfer", ("yelp/edit", "bad", "happy"), "Unknown style"),
@@ -74,6 +76,18 @@ def test_half_a_character_is_refused_in_words(address, route, data):
     headers = {"content-type": "application/json"}
     event = httpx2.post(asked, content=json.dumps({"data": data}), headers=headers).json()
     assert re.search("character|Unknown", httpx2.get(f"{asked}/{event['event_id']}").text)
+
+
+def test_a_shared_link_has_our_title_and_picture_alone(address):
+    html = httpx2.get(f"{address}?tab=compare").text
+    tags = re.findall(r'<meta\s+\w+="(?:og|twitter):(title|image)"\s+content="([^"]*)"', html)
+    assert tags == [("title", "CatGAN Explorer"), ("image", f"{address}preview.png")]
+    assert httpx2.get(tags[1][1]).content.startswith(b"\x89PNG")
+
+
+def test_a_hidden_number_reads_as_n_and_the_rest_stays_text():
+    html = markup.parts.sentence("<b>$[number]")
+    assert re.sub("<[^>]*>", "", html) == "&lt;b&gt;$N"
 
 
 def test_a_download_holds_no_formula():

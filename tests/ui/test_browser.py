@@ -9,11 +9,21 @@ from catgan.evaluation.papers.claims import findings
 from catgan.evaluation.papers.results import shipped
 from catgan.models.catalogue import Catalogue
 from catgan.ui.tabs import playgrounds, transfer
-from tests.ui.browsing import choose, downloaded, open_claims, open_tab, slider, traces
+from tests.ui.browsing import (
+    as_shown,
+    choose,
+    downloaded,
+    open_claims,
+    open_tab,
+    slider,
+    traces,
+    unfold,
+    unfold_options,
+)
 
 
 def texts(name, **options):
-    return [sample["text"] for sample in catgan.load(name).sample(**options)]
+    return as_shown(catgan.load(name).sample(**options))
 
 
 def test_it_opens_on_the_models_own_samples(page):
@@ -27,9 +37,12 @@ def test_it_opens_on_the_models_own_samples(page):
     expect(page.locator("#samples .sentence")).not_to_have_text(expected)
 
 
-def test_a_link_reproduces_the_view(page):
+def test_a_link_reproduces_the_view_and_leaves_out_what_is_not_ours(page):
+    page.evaluate("history.replaceState(null, '', '?__sign=secret')")
     choose(page, "Corpus", "Assistant requests")
     expect(page.locator("#samples .card")).to_have_count(10)
+    unfold_options(page)
+    expect(page.get_by_label("Drafts")).to_be_hidden()
     choose(page, "Model", "MLE (control)")
     page.get_by_label("Sentences").fill("2")
     page.get_by_label("Seed").fill("41")
@@ -37,15 +50,18 @@ def test_a_link_reproduces_the_view(page):
     page.get_by_label("Opening words").fill("What’s")
     expected = texts("clinc/mle", n=2, temperature=0.9, seed=41, prefix="what's")
     expect(page.locator("#samples .sentence")).to_have_text(expected)
-    page.get_by_role("link", name="Copy link").click()
-    expect(page.get_by_role("link", name="Link copied")).to_be_visible()
+    page.get_by_role("button", name="Copy link").click()
+    expect(page.get_by_role("button", name="Link copied")).to_be_visible()
+    assert "secret" in page.url
     page.goto(page.evaluate("navigator.clipboard.readText()"))
+    assert "secret" not in page.url
     expect(page.locator("#samples .sentence")).to_have_text(expected)
 
 
 def test_bad_input_is_named_and_stays_text(page, address):
     page.get_by_label("Opening words").fill("The xylophonist <img src=x>")
     expect(page.locator("#samples .notice")).to_contain_text("does not know “xylophonist”, “<”")
+    unfold_options(page)
     page.get_by_label("Sentences").fill("500")
     expect(page.locator("#samples .notice")).to_contain_text("from 1 to 20")
     page.goto(f"{address}?model=<b>bold</b>&t=nan")
@@ -74,10 +90,15 @@ def test_the_temperature_slider_moves_sentences_bars_and_marker(page):
     slider(page, "Temperature").fill("1.5")
     expect(page.locator("#temperature-curve")).to_contain_text("T = 1.50")
     expect(page.locator("#tempered .sentence")).not_to_have_text(expected)
+    unfold(page, "Corpus, model and options")
+    choose(page, "Unlikely words", "Cut by min-p 0.1")
+    expect(page.locator("#curve-caption")).to_contain_text("None was measured with min-p 0.1")
+    expect(page.locator("#temperature-curve")).not_to_contain_text("T = 1.50")
 
 
-def test_an_experiment_stands_beside_the_paper_with_its_claims_judged(page):
-    open_claims(page)
+def test_an_experiment_stands_beside_the_paper_with_its_claims_judged(page, address):
+    page.goto(f"{address}?tab=experiments")
+    expect(page.get_by_role("tab", selected=True)).to_have_text("Compare")
     expect(page.locator("#experiment")).to_contain_text("Table 1")
     expect(page.locator("#tally")).to_contain_text("The paper's 24 claims, as tested here")
     choose(page, "Experiment", "News, EN (Table 7)")

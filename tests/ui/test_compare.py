@@ -1,5 +1,6 @@
 """The Compare tab, truncation, and the user's own systems on the page."""
 
+import json
 import re
 import shutil
 from dataclasses import replace
@@ -15,29 +16,43 @@ from catgan.evaluation.results import widest, widest_truncated
 from catgan.evaluation.stored import yours
 from catgan.evaluation.transfer.results import fullest
 from catgan.models.catalogue import Catalogue
+from catgan.models.decoding.truncation import NONE
 from catgan.storage.finding import find
 from catgan.ui.tabs import compare
-from catgan.ui.views import transfer_plots
-from tests.ui.browsing import choose, downloaded, open_tab, slider, traces, unfold
+from catgan.ui.views import curves, transfer_plots, verdict
+from tests.evaluation.test_headline import evaluation
+from tests.ui.browsing import (
+    as_shown,
+    choose,
+    downloaded,
+    open_tab,
+    slider,
+    traces,
+    unfold,
+    unfold_options,
+)
+
+CURVES = "Curves of any model, over temperature"
 
 
 def test_compare_shows_the_stored_figures(page):
     open_tab(page, "Compare")
-    expect(page.locator("#finding")).to_contain_text("At equal diversity (Distinct-4 of 0.80)")
-    expect(page.locator("#finding .finding").first).to_contain_text(
-        re.compile("CatGAN is .* MLE .*Detector AUC")
-    )
+    expect(page.locator("#verdict .finding")).to_contain_text("its control")
+    expect(page.locator("#verdict .rival", has_text="SentiGAN")).to_be_visible()
+    expect(page.locator("#trade-off-plot")).to_be_hidden()
+    unfold(page, CURVES)
     rule = widest_truncated(find("yelp/mle")).conditions.truncation
-    expect(page.locator("#finding .finding").first).to_contain_text(f"for MLE (control), {rule})")
+    expect(page.locator("#finding .finding")).to_contain_text(
+        re.compile(rf"Distinct-4 of 0.80\), CatGAN is .* MLE \(control\), {rule}: BLEU-4")
+    )
     drawn = [name.replace("<br>", " ") for name in traces(page, "trade-off-plot")]
-    assert drawn[:3] == ["CatGAN", "MLE (control)", f"MLE (control), {rule}"]
-    assert {"Fluent (ours)", "Real text"} < set(drawn)
+    assert drawn == ["CatGAN", "MLE (control)", f"MLE (control), {rule}", "Real text"]
     page.get_by_role("checkbox", name="SentiGAN").check()
     expect(page.locator("#trade-off-plot")).to_contain_text("SentiGAN")
+    choose(page, "Quality", "Detector AUC")
+    expect(page.locator("#finding .finding")).to_contain_text(": Detector AUC")
+    expect(page.locator("#finding .notice")).to_contain_text("SentiGAN: Detector AUC was measured")
     choose(page, "Quality", "BLEU-4")
-    expect(page.locator("#finding .finding").first).to_contain_text(
-        f"MLE (control), {rule}: BLEU-4"
-    )
     expect(page.locator("#quality-plot")).to_contain_text("BLEU-4")
     page.locator("#quality-plot .point").nth(5).hover(force=True)
     expect(page.locator("#quality-plot .hoverlayer")).to_contain_text("T = ")
@@ -59,17 +74,45 @@ def test_compare_shows_the_stored_figures(page):
     expect(page.locator("#finding")).to_have_text("Choose at least one model.")
 
 
+@pytest.mark.parametrize(
+    ("with_classifier", "ending"),
+    [
+        (0.90, "beats a control whose drafts a plain classifier picks at keeping to the category."),
+        (0.95, "picks. So the gain comes from choosing among drafts, which needs no GAN."),
+        (0.99, "It loses to a control whose"),
+    ],
+)
+def test_the_verdict_says_where_the_gain_comes_from(monkeypatch, with_classifier, ending):
+    accuracies = {"first": 0.8, "second": with_classifier, "third": 0.85, "fourth": 0.95}
+    steps = {label: evaluation(at=[1.0], accuracy=value) for label, value in accuracies.items()}
+    monkeypatch.setattr(verdict, "steps_of", lambda *_: steps)
+    html = verdict.summary(Catalogue(), "mr")
+    assert "CatGAN beats its control at keeping to the category. It " in html
+    assert ending in html
+    assert re.findall('scope="row">([^<]*)', html)[:5] == [*accuracies, "Real text"]
+    assert re.search("CSGAN [^.]*loses at passing as real text", html)
+
+
+def test_the_ring_follows_the_curve_of_the_truncation_in_use():
+    cut = (stored := widest_truncated(find("yelp/mle"))).conditions.truncation
+    for rule, measured in [(cut, stored), (NONE, widest(find("yelp/mle")))]:
+        plot, caption = curves.with_marker(Catalogue(), "yelp/mle", 0.7, rule)
+        ring = json.loads(plot.plot)["data"][-1]
+        assert ring["y"] == [pytest.approx(measured.nearest(0.7).figures["bleu4"])]
+        assert "notice" not in caption
+    assert "only from T = 0.5 to 1.5" in curves.with_marker(Catalogue(), "yelp/mle", 0.3, cut)[1]
+
+
 def test_truncation_reaches_the_samples_and_the_link(page, address):
     model = catgan.load("yelp/catgan-cnn")
     page.goto(f"{address}?model=yelp/catgan-compact&t=1.5&cut=epsilon=0.02")
-    expected = [sample["text"] for sample in model.sample(None, 5, 1.5, 0, epsilon=0.02)]
+    expected = as_shown(model.sample(None, 5, 1.5, 0, epsilon=0.02))
     expect(page.locator("#samples .sentence")).to_have_text(expected)
+    unfold_options(page)
     choose(page, "Unlikely words", "Cut by min-p 0.1")
-    expected = [sample["text"] for sample in model.sample(None, 5, 1.5, 0, min_p=0.1)]
+    expected = as_shown(model.sample(None, 5, 1.5, 0, min_p=0.1))
     expect(page.locator("#samples .sentence")).to_have_text(expected)
-    expect(page.get_by_role("link", name="Copy link")).to_have_attribute(
-        "href", re.compile("min_p%3D0.1$")
-    )
+    expect(page).to_have_url(re.compile("cut=min_p=0.1"))
 
 
 @pytest.fixture
@@ -92,8 +135,8 @@ def saved():
 def test_saved_systems_stand_beside_ours_without_a_restart(page, saved):
     page.reload()
     open_tab(page, "Compare")
+    unfold(page, CURVES)
     expect(page.get_by_role("checkbox", name="A & B (yours)")).to_be_checked()
-    choose(page, "Quality", "BLEU-4")
     expect(page.locator("#finding")).to_contain_text(
         re.compile(r"A & B \(yours\) is [^.]* MLE .*BLEU-4")
     )

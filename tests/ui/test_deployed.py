@@ -94,7 +94,7 @@ def test_a_space_in_a_frame_outlasts_a_bad_hub_and_a_wiped_disk(run, hub, home, 
         expect(frame.locator("#samples .sentence").first).to_be_visible()
         expect(frame.get_by_role("tab", name="Your text")).to_have_count(0)
         open_tab(frame, "Compare")
-        expect(frame.locator(".js-plotly-plot").filter(visible=True).first).to_be_visible()
+        expect(frame.locator("#verdict table").first).to_be_visible()
         open_tab(frame, "Rate")
         frame.get_by_role("button", name="Start rating").click()
         assert not refused

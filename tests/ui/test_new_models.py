@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.ui.browsing import choose, field, open_tab
+from tests.ui.browsing import choose, field, open_tab, unfold_options
 
 
 def test_a_new_model_is_offered_without_a_reload(page, home, trained):
@@ -9,6 +9,7 @@ def test_a_new_model_is_offered_without_a_reload(page, home, trained):
     with page.expect_response(lambda response: "component_server" in response.url):
         open_tab(page, "Generate")
     choose(page, "Corpus", "toy")
+    unfold_options(page)
     expect(page.get_by_label("Model", exact=True).filter(visible=True)).to_have_value(
         "MLE (control)"
     )

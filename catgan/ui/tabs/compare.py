@@ -158,7 +158,7 @@ def _describe(catalogue: Catalogue, link: Link) -> None:
 
 def _build_results(catalogue: Catalogue) -> None:
     controls.lead(
-        "Does the discriminator help? The control is the same generator, trained without one."
+        "Here is CatGAN beside real text and its control, the same generator with no discriminator."
     )
     address = Address("compare", None, partial(_describe, catalogue), catalogue)
     with gr.Row(elem_classes="toolbar"):

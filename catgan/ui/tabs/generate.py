@@ -22,13 +22,16 @@ from catgan.ui.views.labels import model_label
 from catgan.ui.views.markup import parts
 
 COUNT = controls.Number("n", "Sentences (1–20)", 5, low=1, high=20, noun="The count")
+DRAFTS = controls.Number(
+    "drafts", "Drafts of each (1–8)", low=1, high=8, noun="The number of drafts"
+)
 MAX_SENTENCES = 200
 """The most that the page shows, over all categories."""
 _LEAD = (
     "CatGAN is two networks that train against each other: a generator writes sentences of each "
     "category, like these, and a discriminator learns to tell them from real ones."
 )
-_INPUTS = ("model", "n", "t", "seed", "prefix", "cut")
+_INPUTS = ("model", "n", "t", "seed", "prefix", "cut", "drafts")
 
 
 def _describe(catalogue: Catalogue, link: Link) -> None:
@@ -39,6 +42,9 @@ def _describe(catalogue: Catalogue, link: Link) -> None:
     SEED.read(link)
     PREFIX.read(link, placeholder=f"Begin with “{opening}”" if opening else "Begin with…")
     common.read_truncation(link, defaults.truncation)
+    drafts = min(catalogue.drafts(name), DRAFTS.high)
+    DRAFTS.read(link, default=drafts)
+    link.updates["drafts"]["visible"] = True if drafts > 1 else "hidden"
 
 
 def view(catalogue: Catalogue, *values: Any) -> str:
@@ -54,31 +60,37 @@ def _cards(
     seed: int,
     prefix: str | None,
     rule: str = "",
+    drafts: int = 1,
 ) -> sentences.Cards:
     catalogue = service.catalogue
     prefix, cut = PREFIX.check(prefix or ""), common.truncation_of(rule)
     name = one_of("model", name, catalogue.names())
     model = catalogue.generator(name)
     count, temperature, seed = COUNT.check(count), TEMPERATURE.check(temperature), SEED.check(seed)
+    drafts = DRAFTS.check(drafts) if model.discriminator else 1
     fitting = min(count, max(1, MAX_SENTENCES // len(model.categories)))
 
     def footer(shown: Sequence[Sample]) -> str:
-        html = markup.note(_credit(service, name, temperature))
+        html = markup.note(_credit(service, name, temperature, drafts))
         if fitting < count:
             html += markup.note(f"The page shows at most {MAX_SENTENCES} sentences.")
         if shown:
             frame = pd.DataFrame(shown)[["category", "text", "copied"]]
             frame = frame.assign(model=name, temperature=temperature, seed=seed, **cut.rules)
+            frame = frame.assign(drafts=drafts) if drafts > 1 else frame
             html += str(parts.actions([parts.csv_link(frame, "samples.csv")]))
         return html
 
-    options = SamplingOptions(temperature, seed, prefix, truncation=cut)
+    options = SamplingOptions(temperature, seed, prefix, truncation=cut, drafts=drafts)
     return sentences.Cards(service, model, fitting, options, footer)
 
 
-def _credit(service: Service, name: str, temperature: float) -> str:
+def _credit(service: Service, name: str, temperature: float, drafts: int) -> str:
     """Which model wrote the sentences, and what was done to them."""
-    credit = f"Written by {model_label(name)} at temperature {temperature:g}, and not edited."
+    credit = f"Written by {model_label(name)} at temperature {temperature:g}."
+    if drafts > 1:
+        credit += f" Its discriminator kept the best of {drafts} drafts of each sentence."
+    credit += " No person picked or edited them."
     if service.screens:
         credit += " What may be hateful or harmful is withheld."
     return f"{credit} {service.catalogue.defaults(name).description}"
@@ -108,6 +120,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
             address.show("t", scale=2, min_width=260)
         with gr.Row():
             address.show("cut", min_width=190)
+            address.show("drafts", min_width=150)
             address.show("n", min_width=130)
             common.draw_seed_on(button, address.show("seed", min_width=100))
     first = _first_view(catalogue, *(address.components[key].value for key in _INPUTS))
@@ -117,5 +130,6 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         return [_cards(service, *values).now_or_live()]
 
     live.follow(address, redraw, _INPUTS, [output], banner.change)
-    address.keep(resets={"corpus": ["model", "t", "cut", "prefix"], "model": []}, redraws=False)
+    resets = {"corpus": ["model", "t", "cut", "prefix", "drafts"], "model": ["drafts"]}
+    address.keep(resets=resets, redraws=False)
     common.announce(catalogue, page, address, banner)

@@ -1,5 +1,6 @@
 """The Temperature tab: one slider, fixed noise, and what changes."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -39,9 +40,10 @@ def samples_view(catalogue: Catalogue, name: str, temperature: float, seed: int)
 
 
 def _cards(catalogue: Catalogue, name: str, options: SamplingOptions) -> sentences.Cards:
+    """First drafts, since a choice among several would swap one sentence for another."""
     model = catalogue.generator(name)
     count = min(4, max(1, _SENTENCES // len(model.categories)))
-    return sentences.Cards(Service(catalogue), model, count, options)
+    return sentences.Cards(Service(catalogue), model, count, replace(options, drafts=1))
 
 
 def _screened(catalogue: Catalogue, prefix: str, shares: Shares) -> Shares:
@@ -98,8 +100,7 @@ def _at_temperature(
         bars = bars_view(catalogue, name, temperature, category, prefix, cut)
     except CatGANError as error:
         bars = markup.notice(str(error))
-    curve, why_no_marker = curves.with_marker(catalogue, name, temperature, cut)
-    return cards, bars, curve, str(sentences.HTML.trade_off(why_no_marker))
+    return cards, bars, *curves.with_marker(catalogue, name, temperature, cut)
 
 
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:

@@ -18,6 +18,7 @@ from catgan.models.decoding.truncation import Truncation
 from catgan.storage.finding import corpus_of, method_of
 from catgan.ui.views import colours, plots
 from catgan.ui.views.labels import model_label
+from catgan.ui.views.tables import HTML
 
 UNMEASURED = "No stored evaluation. Make one with: catgan evaluate MODEL DATA --sweep"
 _REAL = "Real text"
@@ -74,7 +75,7 @@ def trade_off(
 def with_marker(
     catalogue: Catalogue, name: str, temperature: float, cut: Truncation
 ) -> tuple[PlotData, str]:
-    """One model's trade-off with this temperature marked, and why not if it has no marker."""
+    """One model's trade-off with this temperature ringed, and a caption that says if it is not."""
     stored = controls_of(catalogue, corpus_of(name), method_of(name))
     fitting = (k for k, e in stored.items() if e.conditions.truncation == cut and len(e.sweep) > 1)
     key = next(fitting, name)
@@ -82,7 +83,8 @@ def with_marker(
     drawn, why_not = catalogue.derived(name, _PlainCurve(key, evaluation)), ""
     if evaluation and not (why_not := _why_no_marker(evaluation, temperature, cut)):
         drawn = drawn | {"data": [*drawn["data"], _marker(name, evaluation, temperature)]}
-    return PlotData(type="plotly", plot=json.dumps(drawn)), why_not
+    caption = HTML.trade_off(evaluation.conditions.drafts if evaluation else 1, why_not)
+    return PlotData(type="plotly", plot=json.dumps(drawn)), str(caption)
 
 
 def _why_no_marker(evaluation: Evaluation, temperature: float, cut: Truncation) -> str:

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 from markupsafe import Markup
 
@@ -12,6 +13,7 @@ from catgan.data.text.tokens import NUMBER
 from catgan.data.vocabulary import END, RESERVED
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.text_generator import (
+    Draft,
     ExplainedSample,
     Sample,
     SamplingOptions,
@@ -34,6 +36,7 @@ Footer = Callable[[Sequence[Sample]], str]
 """Makes the HTML below the cards from the samples that are shown: none, until they end."""
 _COPIED = ("copied", "training sentence", "This sentence is in the training text, word for word.")
 _CUT = ("copied", "cut short", "The model reached its length limit before it ended this sentence.")
+_FIRST_DRAFT = ("copied", "first draft", "The discriminator has yet to choose among the drafts.")
 _ENDINGS = frozenset(".!?。！？")
 
 
@@ -74,7 +77,13 @@ class Cards:
             token for sentence in sentences for place in sentence.alternatives for token, _ in place
         }
         withheld_words = self._service.withheld_words(list(alternatives))
-        badges = _badges(model, samples) if finished else [[]] * len(samples)
+        if finished:
+            badges = _badges(model, samples)
+        else:
+            chooses = model.drafts_for(self.job.options) > 1
+            badges = [[_FIRST_DRAFT] if chooses and not s.drafts else [] for s in sentences]
+        drafts = [draft.text for sentence in sentences for draft in sentence.drafts if finished]
+        withheld_drafts = set(compress(drafts, self._service.withheld(drafts)))
         rows: dict[str, list[str]] = {name: [] for name in model.categories}
         shown = []
         for sentence, its_badges, is_withheld in zip(sentences, badges, withheld, strict=True):
@@ -83,6 +92,8 @@ class Cards:
             else:
                 words = _words(model, sentence, self._typed_tokens, withheld_words)
                 row = HTML.sample(words, its_badges)
+                if finished and sentence.drafts:
+                    row += _turned_down(sentence, withheld_drafts, len(model.categories) > 1)
                 shown.append(sentence.sample)
             rows[sentence.sample["category"]].append(row)
         cards = (
@@ -133,6 +144,31 @@ def _words(
             if token == chosen or token not in withheld_words
         ]
         yield space, text, "given" if index < typed_tokens else f"tint-{tint}", json.dumps(choices)
+
+
+def _turned_down(sentence: ExplainedSample, withheld: Container[str], has_category: bool) -> Markup:
+    """The sentence's other drafts, folded, each with the discriminator's verdict."""
+    kept = next(draft for draft in sentence.drafts if draft.chosen)
+    category = sentence.sample["category"].replace("_", " ") if has_category else ""
+    rows = [
+        HTML.withheld(WITHHELD)
+        if draft.text in withheld
+        else HTML.draft(draft, _why_turned_down(draft, kept, category), category)
+        for draft in sentence.drafts
+        if not draft.chosen
+    ]
+    return HTML.turned_down(rows, kept, category)
+
+
+def _why_turned_down(draft: Draft, kept: Draft, category: str) -> str:
+    """Where a draft fell furthest short of the one that was kept."""
+    if draft.text == kept.text:
+        return "The same sentence"
+    if draft.copied and not kept.copied:
+        return "A copy of a training sentence"
+    if draft.verdict.category * kept.verdict.real < draft.verdict.real * kept.verdict.category:
+        return f"Less clearly {category}"
+    return "Less like real text"
 
 
 def _badges(model: TextGenerator, samples: Sequence[Sample]) -> list[list[Badge]]:
