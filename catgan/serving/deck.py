@@ -93,9 +93,10 @@ class Deck:
             pair.verdict = self._judge.submit(_logged, self._verdict, pair.item)
 
     def _is_ready(self, name: str) -> bool:
-        catalogue = self.catalogue
-        is_loading = name in catalogue.preloader.pending
-        return name in catalogue.names() and not (is_loading or catalogue.obstacle(name))
+        """The game never loads a pretrained model itself: the server does so when it starts."""
+        if name in self.catalogue.bases():
+            return name in self.catalogue.preloader.ready
+        return name in self.catalogue.names()
 
     def _real_text(self) -> RealText:
         self._real = fetching = self._real or self._writer.submit(_held_out, self.may_fetch)
