@@ -2,7 +2,7 @@ import os
 import tempfile
 from pathlib import Path
 
-_SCRATCH = tempfile.TemporaryDirectory()
+_SCRATCH = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # Windows keeps open files.
 for _name in ("HF_TOKEN", "SPACE_ID", "CATGAN_MIRROR", "CATGAN_SPACE_TOKEN"):
     os.environ.pop(_name, None)
 os.environ |= {
@@ -26,6 +26,9 @@ from catgan.errors import CatGANError
 from catgan.training.run import train
 from tests import toy
 from tests.stand_in_hub import StandInHub
+
+if os.name == "nt":  # The benchmark needs the `resource` module.
+    collect_ignore = ["benchmark", "study/test_crash.py"]
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

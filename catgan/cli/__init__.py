@@ -67,7 +67,8 @@ _MESSAGES = _Messages()
 
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        # Windows would use a local code page, and add a second "\r" to each row of a CSV table.
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
     logger = logging.getLogger("catgan")
     logger.addHandler(_MESSAGES)
     logger.setLevel(logging.INFO)

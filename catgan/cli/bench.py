@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from catgan.cli.options import Json, print_json
-from catgan.errors import one_of
+from catgan.errors import CatGANError, one_of
 
 
 def bench(
@@ -29,6 +29,8 @@ def bench(
     ] = None,
 ) -> None:
     """Measure speed and memory on this computer (Linux or macOS). All parts take 40 minutes."""
+    if os.name == "nt":
+        raise CatGANError("The benchmark reads peak memory as only Linux and macOS report it.")
     from catgan.benchmark.runner import PARTS, measure
     from catgan.device import tune_process
 

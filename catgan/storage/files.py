@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -16,6 +17,21 @@ from torch import Tensor
 from catgan.errors import CatGANError
 from catgan.settings import T, parse
 
+_WAITS = 60 if os.name == "nt" else 0
+_WAIT_SECONDS = 0.05
+
+
+def _when_free(action: Callable[[], T]) -> T:
+    """Call `action`, and on Windows call it again while another process has its file open.
+
+    Windows cannot replace a file that is being read, as the page reads those of a run in training.
+    """
+    for _ in range(_WAITS):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(_WAIT_SECONDS)
+    return action()
+
 
 def write_atomically(path: Path, content: bytes) -> None:
     """After a crash at any moment, `path` holds either its old content or the new."""
@@ -25,7 +41,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _when_free(lambda: partial.replace(path))
     except OSError as error:
         with suppress(OSError):
             partial.unlink()
@@ -56,7 +72,7 @@ def reading(path: Path) -> Iterator[None]:
 
 def read_json(path: Path) -> Any:
     with reading(path):
-        return json.loads(path.read_bytes())
+        return json.loads(_when_free(path.read_bytes))
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], Any]:
