@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,8 +11,8 @@ from torch import Tensor
 from catgan.data.vocabulary import PAD
 from catgan.errors import CatGANError
 from catgan.methods.catgan.discriminator import RelativisticDiscriminator
-from catgan.methods.catgan.evolution import Individual, Offspring, f_temp
-from catgan.methods.catgan.generators import MemoryGenerator, without_padding
+from catgan.methods.catgan.evolution import MOMENTUM, Individual, Offspring, f_temp
+from catgan.methods.catgan.generators import MemoryGenerator
 from catgan.methods.catgan.gumbel import roll_out
 from catgan.methods.catgan.settings import CNNEvolutionSettings
 from catgan.methods.common.adversarial import descend, new_seed
@@ -54,10 +54,13 @@ class CNNDiscriminator(RelativisticDiscriminator):
         generator: MemoryGenerator,
         shape: DiscriminatorSettings,
         settings: CNNEvolutionSettings,
+        momentum: float = MOMENTUM,
     ) -> None:
         task = generator.task
         network = Discriminator(shape, len(task.vocabulary), generator.k).to(task.device)
-        optimiser = torch.optim.Adam(network.parameters(), settings.discriminator_rate, fused=True)
+        optimiser = torch.optim.Adam(
+            network.parameters(), settings.discriminator_rate, (momentum, 0.999), fused=True
+        )
         super().__init__(generator, network, optimiser, settings)
         same_size = network.words.embedding_dim == generator.network.words.embedding_dim
         if settings.warm_embedding and not same_size:
@@ -70,8 +73,6 @@ class CNNDiscriminator(RelativisticDiscriminator):
         self.batch = settings.per_category(settings.batch, self.k)
         self.tau = settings.tau_start
         """The latest survivor's."""
-        self._children_samples: list[Tensor] = []
-        """What each child wrote when its fitness was last measured."""
 
     def start(self) -> None:
         if self.settings.warm_embedding:
@@ -148,16 +149,10 @@ class CNNDiscriminator(RelativisticDiscriminator):
         count = self.settings.per_category(self.settings.fitness_samples, self.k)
         real = self.logits(self.real(count))
         seed = new_seed()  # One noise for all the children, or near-ties would be coin tosses.
-        fitnesses, self._children_samples = [], []
+        fitnesses = []
         for child, mutation in zip(offspring.children, offspring.mutations, strict=True):
             self.generator.load(child.weights)
             fakes = self.fakes(count, mutation.tau, seed)
             quality = f_temp(real, self.logits(fakes.embedded))
             fitnesses.append((quality.item(), fakes.token_nats.mean().item()))
-            self._children_samples.append(fakes.ids)
         return fitnesses
-
-    def review(self, step: int, offspring: Offspring, finalists: list[int]) -> dict[str, Any]:
-        samples = [without_padding(ids) for ids in self._children_samples]
-        categories = self.text.categories(len(samples[0]) // self.k)
-        return {"sentences": self.generator.first_difference(samples, categories)}

@@ -101,7 +101,7 @@ class CatGAN(AdversarialPhase):
     ) -> tuple[list[Child], Sequence[float], dict[str, Any]]:
         """Replace the parents. Returns their children, each one's loss, and who was selected."""
         settings, parents = self.settings, self.population.parents()
-        mutations = mutations_at(progress, settings)
+        mutations = self.mutations(step, progress)
         rate = settings.generator_rate * (one_cycle(progress) if settings.one_cycle else 1)
         born = [pair for parent in parents for pair in self.vary(parent, mutations, rate, step)]
         individuals, losses = zip(*born, strict=True)
@@ -125,6 +125,10 @@ class CatGAN(AdversarialPhase):
             survivors = torch.randperm(len(children))[: len(parents)].tolist()
         self.population.replace([individuals[index] for index in survivors])
         return children, losses, {"first_stage": finalists, "survivors": survivors, **review}
+
+    def mutations(self, step: int, progress: float) -> list[Mutation]:
+        """The objective and τ of each child that a parent has in this iteration."""
+        return mutations_at(progress, self.settings)
 
     def vary(
         self, parent: Individual, mutations: Sequence[Mutation], rate: float, step: int
