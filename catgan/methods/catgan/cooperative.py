@@ -37,7 +37,8 @@ from catgan.storage.checkpoint import PRETRAINED
 
 Line = tuple[int, list[int]]
 """A category, and a sentence in the base's tokens."""
-_PADDED_TOGETHER = 12
+_PADDED_TOGETHER = 16
+"""The most lines, of like length, that share a batch."""
 
 
 @settings
@@ -173,14 +174,15 @@ class CooperativeCatGAN(AdversarialPhase):
         return lessons
 
     def _best_and_worst(self, categories: list[int]) -> list[tuple[Line, Line]]:
-        generator, settings, seed = self.generator, self.settings, new_seed()
-        options = BatchOptions(generator, truncation=Truncation(min_p=settings.min_p))
+        trainer, settings, seed = self.discriminator, self.settings, new_seed()
+        options = BatchOptions(trainer.writer(), truncation=Truncation(min_p=settings.min_p))
         keys = [(seed, category, row) for row, category in enumerate(categories)]
         size, pairs = max(1, options.batch_size // settings.drafts), []
         for start in range(0, len(keys), size):
             part = keys[start : start + size]
-            chooser = (settings.drafts, self.discriminator.discriminator, self.task.judge)
-            batch = DraftedBatch(options, part, [1.0] * len(part), *chooser)
+            batch = DraftedBatch(
+                options, part, [1.0] * len(part), settings.drafts, trainer.discriminator
+            )
             batch.finished()
             tokens = batch.drafting.tokens()
             for row, (_, category, _) in enumerate(part):
@@ -192,7 +194,7 @@ class CooperativeCatGAN(AdversarialPhase):
         """The log-likelihood of each whole line, under the weights that are loaded."""
         order = torch.tensor([len(row) for _, row in lines]).argsort(stable=True)
         sums = []
-        for batch in order.split(_PADDED_TOGETHER):
+        for batch in order.chunk(math.ceil(len(lines) / _PADDED_TOGETHER)):
             categories, rows = zip(*(lines[index] for index in batch), strict=True)
             nats = self.generator.nats(torch.tensor(categories), rows)
             sums += [-row.sum() for row in nats.split([len(row) + 1 for row in rows])]

@@ -16,7 +16,7 @@ from catgan.methods.mle_lm import AdapterLikelihood
 from catgan.models.decoding.subword_batch import BatchOptions, SubwordBatch
 from catgan.models.discriminators.reading import Heads, ReadingDiscriminator, SentenceReader
 from catgan.models.pretrained import base
-from catgan.models.pretrained.serving import shared_base
+from catgan.models.pretrained.serving import ServedGenerator, shared_base
 from catgan.models.pretrained.subwords import as_written
 
 _FAKE_TEMPERATURE = 1.1
@@ -50,9 +50,9 @@ class ReadingTrainer(DiscriminatorTrainer):
 
     def __init__(self, likelihood: AdapterLikelihood, settings: Any) -> None:
         """`settings` are a `CooperativeSettings`."""
-        task, shape, self.generator = likelihood.task, settings.discriminator, likelihood.generator
-        shared = shared_base(base.Base.named(settings.base), task.device)
-        self.reader = SentenceReader(shared, shape.layers)
+        task, shape, self.likelihood = likelihood.task, settings.discriminator, likelihood
+        self.shared = shared_base(base.Base.named(settings.base), task.device)
+        self.reader = SentenceReader(self.shared, shape.layers)
         self.heads = Heads(self.reader.size, len(task.categories)).to(task.device)
         self.discriminator = ReadingDiscriminator(
             self.reader, self.heads, task.categories, shape.category_weight
@@ -72,10 +72,22 @@ class ReadingTrainer(DiscriminatorTrainer):
         texts = [as_written(row, self.task.corpus.tokenizer) for row in sentences(chosen)]
         return self.reader.features(texts), torch.tensor(labels(chosen), device=self.task.device)
 
+    def writer(self) -> ServedGenerator:
+        """The generator as it is now, in the form that serves it, which samples much faster."""
+        trained = self.likelihood.generator
+        return ServedGenerator(
+            self.shared,
+            trained.adapter.state_dict(),
+            self.likelihood.settings.adapter,
+            trained.categories,
+            trained.tokenizer,
+            trained.max_subwords,
+        )
+
     def sample(self, count: int, seed: int) -> tuple[list[str], Tensor, float]:
         """`count` fakes by the generator as it is, their categories, and their NLL_div (Eq. 12)."""
         keys = [(seed, (seed + row) % self.k, row) for row in range(count)]
-        batch = SubwordBatch(BatchOptions(self.generator), keys, [_FAKE_TEMPERATURE] * count)
+        batch = SubwordBatch(BatchOptions(self.writer()), keys, [_FAKE_TEMPERATURE] * count)
         samples = batch.finished()
         nll_div = sum(sample.nats for sample in samples) / sum(sample.scored for sample in samples)
         texts = [sample.text(self.task.corpus.tokenizer) for sample in samples]

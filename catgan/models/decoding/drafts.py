@@ -26,8 +26,9 @@ class DraftedBatch:
         temperatures: Sequence[float],
         drafts: int,
         discriminator: ReadingDiscriminator,
-        judge: Judge | None,
+        judge: Judge | None = None,
     ) -> None:
+        """With a `judge`, drafts that are training sentences are passed over."""
         self._keys, self._count, self._tokenizer = keys, drafts, options.generator.tokenizer
         self._discriminator, self._judge = discriminator, judge
         self.drafting = SubwordBatch(
