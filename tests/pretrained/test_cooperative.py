@@ -91,18 +91,21 @@ def test_a_run_resumes_to_the_same_generator_and_discriminator(corpus, adapter, 
     assert torch.equal(ours.real.weight, theirs.real.weight)
 
 
-def test_the_loss_is_the_preference_for_the_best_draft_plus_likelihood(corpus, changes):
+def test_the_loss_is_least_when_gains_differ_as_scores_do(corpus, changes):
     phase = planned(corpus, "catgan", "pretrained", changes | evolving(pairs=2))[-1]
     phase.start()
+    phase.discriminator.train_on_samples()
     lesson = phase.lessons(phase.population.parents()[0])[0]
-    # As if each best draft had gained 2 nats, and each worst had lost 3.
-    moved = lesson.first_logprobs + torch.tensor([-2.0, 3.0]).view(2, 1, 1, 1)
-    ((category, tokens),) = lesson.real
-    nll = phase.generator.nats(torch.tensor([category]), [tokens]).sum().item()
-    pairwise = math.log1p(math.exp(-0.3 * 5))
+    now = phase.logprobs(lesson.lines).detach().view_as(lesson.targets)
+    best, worst = lesson.targets - now
+    assert (best > worst).all()
+    # Each best draft lacks 4 nats more than its worst, and a nat is worth a score of 0.5.
+    behind = now + torch.tensor([1.0, -3.0]).view(2, 1, 1, 1)
+    both_ways = (math.log1p(math.exp(2)) + math.log1p(math.exp(-2))) / 2
     for objective, terms in (("CatRS", 1), ("CatRa", 2)):
-        loss = phase.loss(objective, lesson._replace(first_logprobs=moved)).item()
-        assert loss == pytest.approx(terms * pairwise + 0.02 * nll, rel=1e-4)
+        for targets, wanted in ((behind, both_ways), (now + 7, math.log(2))):
+            loss = phase.loss(objective, lesson._replace(targets=targets)).item()
+            assert loss == pytest.approx(terms * wanted, rel=1e-4)
 
 
 def test_the_chosen_draft_has_the_best_verdict_and_the_first_is_the_plain_sample(evolved):
@@ -120,8 +123,9 @@ def test_the_chosen_draft_has_the_best_verdict_and_the_first_is_the_plain_sample
 def test_a_copy_comes_last_and_a_classifier_ignores_how_real_a_draft_looks(evolved):
     verdicts = [Verdict(0.9, 0.99), Verdict(0.8, 0.7), Verdict(0.1, 0.9)]
     copied, discriminator = [True, False, False], evolved.discriminator
-    assert discriminator.ranked(verdicts, copied) == [1, 2, 0]
-    assert replace(discriminator, real_weight=0).ranked(verdicts, copied) == [2, 1, 0]
+    assert discriminator.best(verdicts, [False] * 3) == 0
+    assert discriminator.best(verdicts, copied) == 1
+    assert replace(discriminator, real_weight=0).best(verdicts, copied) == 2
 
 
 def test_a_verdict_does_not_depend_on_the_rest_of_its_batch(evolved):

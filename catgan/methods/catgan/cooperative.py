@@ -3,9 +3,11 @@
 An iteration keeps the paper's shape, with its two objectives and its two stages of selection.
 It departs from the paper as Generative Cooperative Networks do (Lamprier et al. 2022):
 
-- No gradient passes through the discriminator. It ranks several drafts of a sentence, and the
-  generator learns to prefer the best to the worst, as in DPO (Rafailov et al. 2023). The best and
-  the worst draft's gains in log-likelihood stand for the logits in Eq. 1 and 11.
+- No gradient passes through the discriminator. It scores several drafts of a sentence, and the
+  generator learns from the best and the worst. A draft's gain is its log-likelihood, less that
+  under the generator as it began. Eq. 1 and 11 ask that gains differ as scores do, as in REBEL
+  (Gao et al. 2024). To ask only that the best gain more, as DPO does, would collapse the text
+  onto its most typical sentences.
 - A child is made by several steps of Adam. With no soft tokens there is no τ to mutate, so the
   three children of an objective go a different distance along those steps.
 """
@@ -13,9 +15,10 @@ It departs from the paper as Generative Cooperative Networks do (Lamprier et al.
 import math
 from dataclasses import asdict
 from random import Random
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import torch
+from pydantic import Field
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
@@ -30,7 +33,6 @@ from catgan.models.decoding.subword_batch import BatchOptions
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.discriminators.reading import ReadingSettings
 from catgan.models.generators.pretrained import ARCHITECTURE
-from catgan.models.pretrained.subwords import as_written
 from catgan.models.text_generator import DraftCount
 from catgan.settings import Count, Positive, Share, Weight, settings
 from catgan.storage.checkpoint import PRETRAINED
@@ -43,21 +45,19 @@ _PADDED_TOGETHER = 16
 
 @settings
 class CooperativeEvolutionSettings:
-    iterations: Count = 8
+    iterations: Count = 6
     steps: Count = 10
     """The steps of Adam that make a child."""
     pairs: Count = 10
     """Pairs of a best and a worst draft in each step."""
-    drafts: DraftCount = 4
+    drafts: Annotated[DraftCount, Field(ge=2)] = 4
     """The drafts from which a pair is taken."""
     min_p: Share = 0.01
     """DraftCount are truncated so, since nonsense that sampling would cut anyway teaches little."""
-    generator_rate: Positive = 3e-4
+    generator_rate: Positive = 2e-4
     clip: Positive = 1.0
-    sharpness: Positive = 0.3
-    """DPO's β, which scales the gains. The smaller it is, the further the generator may move."""
-    likelihood_weight: Weight = 0.02
-    """The weight of real sentences' NLL, which guards against collapse."""
+    anchor_weight: Positive = 0.5
+    """The score that is worth a gain of one nat. The lower, the further the generator moves."""
     temperature_mutation: bool = True
     """Off: each objective has one child, which goes the plain distance."""
     objective_mutation: bool = True
@@ -76,7 +76,7 @@ class CooperativeEvolutionSettings:
     discriminator_rate: Positive = 1e-3
     ridge: Weight = 0.03
     """The weight of the heads' squared norm in their loss."""
-    checks: Count = 2
+    checks: Count = 1
 
 
 @settings
@@ -88,14 +88,18 @@ class CooperativeSettings(mle_lm.PretrainedSettings):
     evolution: CooperativeEvolutionSettings = CooperativeEvolutionSettings()
 
 
-class Lesson(NamedTuple):
-    """The batch of one step. Each side has equally many lines of each of its categories."""
+class ScoredLine(NamedTuple):
+    line: Line
+    score: float
 
-    best: list[Line]
-    worst: list[Line]
-    real: list[Line]
-    first_logprobs: Tensor
-    """(2, categories, pairs, 1): of the best and the worst, under the generator as it began."""
+
+class Lesson(NamedTuple):
+    """The batch of one step: the best drafts, and then the worst, category by category."""
+
+    lines: list[Line]
+    targets: Tensor
+    """(2, categories, pairs, 1): the log-likelihood that each line should have, up to a constant.
+    It is that under the generator as it began, plus what the line's score is worth."""
 
 
 class CooperativeCatGAN(AdversarialPhase):
@@ -153,41 +157,41 @@ class CooperativeCatGAN(AdversarialPhase):
 
     def lessons(self, parent: Individual) -> list[Lesson]:
         """Have the parent write drafts, and the discriminator choose among them."""
-        settings, corpus, rng = self.settings, self.task.corpus, Random(new_seed())
-        width = min(len(corpus.categories), settings.pairs)
+        settings, k, rng = self.settings, self.discriminator.k, Random(new_seed())
+        width = min(k, settings.pairs)
         asked = [
-            sorted(rng.sample(range(len(corpus.categories)), width) * (settings.pairs // width))
+            sorted(rng.sample(range(k), width) * (settings.pairs // width))
             for _ in range(settings.steps)
         ]
         self.load(parent.weights)
         pairs = iter(self._best_and_worst([category for step in asked for category in step]))
         self.load(self.origin[0])
-        lessons, groups = [], list(corpus.train.values())
+        lessons = []
         for categories in asked:
-            best, worst = map(list, zip(*(next(pairs) for _ in categories), strict=True))
-            rehearsed = rng.sample(categories, math.ceil(len(categories) / 2))
-            texts = [as_written(rng.choice(groups[index]), corpus.tokenizer) for index in rehearsed]
-            real = list(zip(rehearsed, self.generator.subwords.encode(texts), strict=True))
+            best, worst = zip(*(next(pairs) for _ in categories), strict=True)
+            lines, scores = map(list, zip(*best, *worst, strict=True))
             with torch.no_grad():
-                first_logprobs = self.logprobs(best + worst).view(2, width, -1, 1)
-            lessons.append(Lesson(best, worst, real, first_logprobs))
+                targets = self.logprobs(lines)
+            targets += targets.new_tensor(scores) / settings.anchor_weight
+            lessons.append(Lesson(lines, targets.view(2, width, -1, 1)))
         return lessons
 
-    def _best_and_worst(self, categories: list[int]) -> list[tuple[Line, Line]]:
+    def _best_and_worst(self, categories: list[int]) -> list[tuple[ScoredLine, ScoredLine]]:
         trainer, settings, seed = self.discriminator, self.settings, new_seed()
         options = BatchOptions(trainer.writer(), truncation=Truncation(min_p=settings.min_p))
         keys = [(seed, category, row) for row, category in enumerate(categories)]
         size, pairs = max(1, options.batch_size // settings.drafts), []
         for start in range(0, len(keys), size):
-            part = keys[start : start + size]
-            batch = DraftedBatch(
-                options, part, [1.0] * len(part), settings.drafts, trainer.discriminator
-            )
-            batch.finished()
-            tokens = batch.drafting.tokens()
-            for row, (_, category, _) in enumerate(part):
-                best, worst = batch.rankings[row][0], batch.rankings[row][-1]
-                pairs.append(((category, tokens[best]), (category, tokens[worst])))
+            part, discriminator = keys[start : start + size], trainer.discriminator
+            batch = DraftedBatch(options, part, [1.0] * len(part), settings.drafts, discriminator)
+            sentences, tokens = batch.finished(), iter(batch.drafting.tokens())
+            for (_, category, _), sentence in zip(part, sentences, strict=True):
+                drafts = [
+                    ScoredLine((category, next(tokens)), discriminator.score(draft.verdict))
+                    for draft in sentence.drafts
+                ]
+                drafts.sort(key=lambda draft: draft.score)
+                pairs.append((drafts[-1], drafts[0]))
         return pairs
 
     def logprobs(self, lines: list[Line]) -> Tensor:
@@ -201,13 +205,11 @@ class CooperativeCatGAN(AdversarialPhase):
         return torch.stack(sums)[order.argsort()]
 
     def loss(self, objective: str, lesson: Lesson) -> Tensor:
-        logprobs = self.logprobs(lesson.best + lesson.worst + lesson.real)
-        drafts, real = logprobs.split([2 * len(lesson.best), len(lesson.real)])
-        gains = drafts.view_as(lesson.first_logprobs) - lesson.first_logprobs
-        best, worst = self.settings.sharpness * gains
-        # An objective raises its second argument, and has a term a category and one for them all.
-        preference = OBJECTIVES[objective](worst, best) / (len(best) + 1)
-        return preference - self.settings.likelihood_weight * real.mean()
+        """The objective both ways round. It is least when no line is nearer its target."""
+        excess = self.logprobs(lesson.lines).view_as(lesson.targets) - lesson.targets
+        best, worst = self.settings.anchor_weight * excess
+        function, terms = OBJECTIVES[objective], len(best) + 1
+        return (function(worst, best) + function(best, worst)) / (2 * terms)
 
     def vary(
         self, parent: Individual, objective: str, lessons: list[Lesson], iteration: int

@@ -38,8 +38,8 @@ class DraftedBatch:
         )
         """Its rows are the first sentence's drafts, then the second's, and so on."""
         self.rows = torch.arange(len(keys))
-        self.rankings: dict[int, list[int]] = {}
-        """For each finished sentence, its rows of `drafting`, best first."""
+        self._kept: dict[int, int] = {}
+        """For each finished sentence, the row of `drafting` that was chosen."""
         self._drafts: dict[int, list[Draft]] = {}
 
     def step(self) -> None:
@@ -61,7 +61,7 @@ class DraftedBatch:
     def written(self, rows: range, explained: bool = True) -> list[DecodedSentence]:
         sentences = []
         for row in rows:
-            best = self.rankings.get(row, [row * self._count])[0]
+            best = self._kept.get(row, row * self._count)
             (sentence,) = self.drafting.written(range(best, best + 1), explained)
             sentences.append(sentence._replace(drafts=self._drafts.get(row, ())))
         return sentences
@@ -78,7 +78,7 @@ class DraftedBatch:
             copied = self._judge.copied([draft.tokens for draft in drafts])
         for index, (row, group) in enumerate(zip(rows, groups, strict=True)):
             part = slice(index * count, (index + 1) * count)
-            ranking = discriminator.ranked(verdicts[part], copied[part])
-            chosen = [place == ranking[0] for place in range(count)]
+            best = discriminator.best(verdicts[part], copied[part])
+            chosen = [place == best for place in range(count)]
             self._drafts[row] = list(map(Draft, texts[part], verdicts[part], copied[part], chosen))
-            self.rankings[row] = [group[place] for place in ranking]
+            self._kept[row] = group[best]

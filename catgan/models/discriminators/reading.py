@@ -1,6 +1,7 @@
 """A discriminator that reads whole sentences: two linear heads on a frozen language model."""
 
 import copy
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from catgan.settings import Fraction, Weight, settings
 
 _BATCH_SIZE, _MAX_TOKENS = 12, 256
 """Small batches of sentences of like length waste little on padding."""
+_LEAST_CHANCE = 1e-9
 
 
 @settings
@@ -107,11 +109,12 @@ class ReadingDiscriminator:
         real, category = self.heads(self.reader.features(texts), indices)
         return list(map(Verdict, real.sigmoid().tolist(), category.double().exp().tolist()))
 
-    def ranked(self, verdicts: Sequence[Verdict], copied: Sequence[bool | None]) -> list[int]:
-        """The indices of one sentence's drafts, best first. Copies of training text come last."""
+    def score(self, verdict: Verdict) -> float:
+        """What drafts are ranked by. The best that is possible is 0."""
+        real, category = (math.log(max(chance, _LEAST_CHANCE)) for chance in verdict)
+        return self.real_weight * real + self.category_weight * category
 
-        def merit(index: int) -> tuple[bool, float]:
-            real, category = verdicts[index]
-            return not copied[index], real**self.real_weight * category**self.category_weight
-
-        return sorted(range(len(verdicts)), key=merit, reverse=True)
+    def best(self, verdicts: Sequence[Verdict], copied: Sequence[bool | None]) -> int:
+        """Which of one sentence's drafts to keep. Copies of training text are passed over."""
+        merits = [(not is_copy, self.score(v)) for v, is_copy in zip(verdicts, copied, strict=True)]
+        return merits.index(max(merits))
