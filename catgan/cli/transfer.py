@@ -1,12 +1,22 @@
 """`catgan transfer`."""
 
+import os
+import stat
 import sys
-from typing import Annotated
+from typing import IO, Annotated
 
 from typer import Argument, FileText, Option
 
 from catgan.cli.options import Device, Json, Model, Threads, print_json
 from catgan.errors import CatGANError
+
+
+def _is_file(stream: IO[str]) -> bool:
+    """Whether the stream is a file on disk. `seekable` cannot tell: on Windows a pipe is too."""
+    try:
+        return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    except OSError:  # It is in memory, and has no descriptor.
+        return False
 
 
 def transfer(
@@ -34,9 +44,11 @@ def transfer(
     loaded = open_transfer(find(model), device)
     lines = (line.rstrip("\r\n") for line in file)
     # Lines from a pipe or a keyboard are answered one by one, since the next may be slow to come.
-    records = loaded.stream(lines, to, source, batch=BATCH if file.seekable() else 1)
+    records = loaded.stream(lines, to, source, batch=BATCH if _is_file(file) else 1)
+    # The bar is for a terminal on which the results do not appear.
+    bar = tqdm(records, unit=" lines", leave=False, disable=None if _is_file(sys.stdout) else True)
     try:
-        for number, record in enumerate(tqdm(records, unit=" lines", delay=2, disable=None), 1):
+        for number, record in enumerate(bar, 1):
             if json:
                 print_json(record)
             else:
