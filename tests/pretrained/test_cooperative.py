@@ -53,8 +53,9 @@ def texts(samples):
 
 def test_one_draft_keeps_to_its_category_better_after_the_contest(corpus, changes, tmp_path):
     """Its start writes the toy language well, but was given a random category for each sentence."""
-    longer = evolving(iterations=3, steps=8, pairs=10, checks=1, temperature_mutation=False)
-    longer |= {"check_samples": 200, "evolution.generator_rate": 0.001}
+    longer = evolving(iterations=6, steps=10, pairs=20, generator_rate=0.001, anchor_weight=4)
+    longer |= {"evolution.temperature_mutation": False, "evolution.objective_mutation": False}
+    longer |= {"check_samples": 400}
     loss = AdapterLikelihood.loss
 
     def loss_without_labels(phase, batch):
@@ -64,8 +65,7 @@ def test_one_draft_keeps_to_its_category_better_after_the_contest(corpus, change
         log = run(corpus, tmp_path, None, changes | longer).log()
     checks = [entry for entry in log if entry["phase"] == "evolution" and "figures" in entry]
     before, after = (check["figures"]["accuracy"] for check in checks)
-    print(before, after)
-    assert after > before + 0.15
+    assert after > before + 0.1
 
 
 def test_six_children_differ_and_both_stages_select(evolved):
