@@ -209,6 +209,15 @@ def _open_run(
     }
     if (folder / STATE).exists():
         state, tensors = RunState.load(folder)
+        if not state.identity.keys() <= identity.keys() and (
+            state.identity["method"] == manifest.method
+        ):
+            raise CatGANError(
+                f"{folder} holds a run of another preset, or of an earlier form of this one. "
+                "Repeat that run's command, or go on from its weights in another folder with ",
+                Option("from", str(folder)),
+                ".",
+            )
         for key, value in state.identity.items():
             if identity.get(key) != value:
                 raise CatGANError(

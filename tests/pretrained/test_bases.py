@@ -184,11 +184,6 @@ def test_training_and_serving_give_transformers_logits(kind, corpus, tmp_path, m
         torch.testing.assert_close(logits, expected, atol=1e-3, rtol=1e-3)
 
 
-def test_adversarial_training_is_not_given_a_capped_layer_as_a_linear_one(corpus, tmp_path):
-    with pytest.raises(CatGANError, match="caps its logits"):
-        trainable(tiny_base.write(tmp_path, "gemma2"), corpus).head  # noqa: B018
-
-
 def test_a_base_with_a_step_that_we_do_not_know_is_refused(base, tmp_path):
     folder = shutil.copytree(base, tmp_path / "scaled")  # Llama itself ignores this setting.
     config = files.read_json(folder / "config.json") | {"logit_scale": 1.05}

@@ -85,11 +85,3 @@ def test_the_command_trains_files_and_evaluates_it(run, data, base, home):
     assert run("sample", "toy/mle-lm", "-n", 1, "--prefix", "Zoë").startswith("negative\tZoë")
     assert "--preset pretrained" in run("inspect", data)
     run("study", "create", "toy/mle-lm", "-n", 2)
-
-
-def test_catgan_refuses_a_base_that_caps_its_logits_before_it_trains(corpus, reader, tmp_path):
-    base = tiny_base.write(tmp_path / "base", "gemma2")
-    changes = tiny_base.SETTINGS | {"base": str(base), "evolution.reader": str(reader)}
-    with pytest.raises(CatGANError, match="caps its logits"):
-        train(corpus, tmp_path / "run", "catgan-lm", changes=changes, progress=False)
-    assert not (tmp_path / "run").exists()

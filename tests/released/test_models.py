@@ -8,6 +8,8 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+import catgan
+from catgan.errors import CatGANError
 from catgan.evaluation import results
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.models.traces.catgan import CatGANTrace
@@ -75,7 +77,18 @@ def test_a_new_evaluation_joins_the_stored_sweep(release, run):
     assert [result.temperature for result in stored.sweep] == [0.5, 0.7, 1]
 
 
-@for_each("runs")
+@for_each("runs", lambda name, _: name == "catgan-lm")
+def test_a_stopped_run_of_the_former_catgan_lm_goes_on_from_its_weights(release, name, run):
+    few = {"iterations": 1, "steps": 1, "real_sentences": 20, "discriminator_warm_up": 1}
+    changes = {f"evolution.{key}": value for key, value in few.items()} | {"check_samples": 4}
+    with pytest.raises(CatGANError, match="--from runs/catgan-lm"):
+        catgan.train("toy", f"runs/{name}", name, start="toy/mle-lm", changes=changes)
+    model = catgan.train("toy", "runs/new", name, start=f"runs/{name}", changes=changes)
+    assert model.manifest.training["from"]["weights"] == find(f"runs/{name}").weights_digest
+    assert len(next(model.stream(n=1)).drafts) == 4
+
+
+@for_each("runs", lambda name, _: name != "catgan-lm")
 def test_a_stopped_run_resumes_to_the_weights_it_would_have_had(release, name, run, caplog):
     then = release["runs"][name]
     command = " ".join(then["command"]).replace("catgan --preset fluent", "fluent").split()

@@ -20,6 +20,18 @@ RENAMED = {
     "amazon/catgan-compact": "amazon/catgan",
     "news/catgan-compact": "news/catgan",
 }
+# The settings of the adapter's former evolution, which CHANGELOG.md withdraws.
+WITHDRAWN = {
+    "catgan pretrained": {"evolving_blocks"}
+    | {
+        f"evolution.{name}"
+        for name in (
+            *("parents", "tau_start", "tau_target", "tau_stride", "batch", "max_categories"),
+            *("one_cycle", "bfloat16", "mismatch_weight", "reader", "reader_blocks", "gradient"),
+            *("review_every", "random_survivor"),
+        )
+    }
+}
 
 
 @pytest.fixture(params=SURFACES)
@@ -38,7 +50,7 @@ def test_every_command_keeps_its_arguments_and_flags(released):
 def test_every_preset_keeps_its_settings(released):
     presets = surface.presets()
     for name, then in released["presets"].items():
-        assert set(then) <= set(presets[RENAMED.get(name, name)]), name
+        assert set(then) - set(presets[RENAMED.get(name, name)]) == WITHDRAWN.get(name, set()), name
 
 
 def test_every_model_keeps_its_name(released):

@@ -114,16 +114,6 @@ class TrainableGenerator(PretrainedGenerator):
         """When an adapter that was trained without the beginning-of-text token loads, omit it."""
         self.set_prompts(bool(weights.setdefault(prefix + BEGINS_TEXT, torch.zeros(1))))
 
-    @property
-    def head(self) -> tuple[Tensor, Tensor | None]:
-        """The output layer's weight and bias, for a method that works out its own gradients."""
-        if self._output.cap:
-            raise CatGANError(
-                "This base caps its logits, which adversarial training does not allow for. "
-                "Train mle-lm on it, or choose another base."
-            )
-        return self._output.weight, self._output.bias
-
     def states(self, ids: Tensor, cache: Any = None) -> Tensor:
         with fast_products(self.device, self.bfloat16):
             return self.model.base_model(
