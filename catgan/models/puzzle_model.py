@@ -37,7 +37,9 @@ class PuzzleModel(AutoencoderModel):
             solved += self.network.decode(z, styles, self.manifest.max_length).tolist()
         return list(map(self.vocabulary.decode, solved))
 
-    def _block(self, lines: list[str], target: int, source: int | None) -> Iterator[Transfer]:
+    def _transfer_batch(
+        self, lines: list[str], target: int, source: int | None
+    ) -> Iterator[Transfer]:
         rows, limit = list(map(self.tokens, lines)), self.manifest.max_length
         fit = [0 < len(row) <= limit and source != target for row in rows]
         solved = iter(self.solve([r for r, ok in zip(rows, fit, strict=True) if ok], target))

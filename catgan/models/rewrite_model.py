@@ -4,7 +4,6 @@ import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
 
 import torch
 
@@ -17,7 +16,7 @@ from catgan.models.pretrained.base import Base, base_of
 from catgan.models.pretrained.serving import load_once, shared_base
 from catgan.models.rewriters.student import ServedStudent
 from catgan.models.rewriters.t5 import SharedT5, T5Rewriter
-from catgan.models.transfer_model import Line, Rewrite, Transfer, TransferModel, parts_to_change
+from catgan.models.transfer_model import Rewrite, Transfer, TransferModel, parts_to_change
 from catgan.settings import parse
 from catgan.storage import files
 from catgan.storage.checkpoint import MANIFEST, Checkpoint
@@ -76,10 +75,10 @@ class RewriteModel(TransferModel):
             self._latest_logits = tuple(logits.items())
         return [logits[text] for text in texts]
 
-    def _known(self, token: str) -> bool:
+    def _knows(self, token: str) -> bool:
         """Whether the word is in the corpus, or common enough to take few of the base's tokens."""
         pieces = self.network.tokenizer.encode(f" {token}", add_special_tokens=False)
-        return super()._known(token) or (token.isascii() and len(pieces) <= 1 + len(token) // 7)
+        return super()._knows(token) or (token.isascii() and len(pieces) <= 1 + len(token) // 7)
 
     def _readable(self, parts: list[Part]) -> list[Part]:
         return parts if parts and self.can_read(parts[0].line) else []
@@ -87,32 +86,31 @@ class RewriteModel(TransferModel):
     def unknown_words(self, text: str) -> list[str]:
         return []
 
-    def _knowledge(self) -> str:
+    def _what_it_reads(self) -> str:
         return "It reads English."
 
-    def _block(self, lines: list[str], target: int, source: int | None) -> Iterator[Transfer]:
-        for record in super()._block(lines, target, source):
+    def _transfer_batch(
+        self, lines: list[str], target: int, source: int | None
+    ) -> Iterator[Transfer]:
+        for record in super()._transfer_batch(lines, target, source):
             yield record | {"tokens": self.manifest.tokenizer.tokenize(record["text"])}
 
-    def _rewrite(self, jobs: Sequence[Line], target: int) -> list[list[Rewrite | None]]:
-        chosen = [
-            (row, column)
-            for row, columns in enumerate(self._to_change(jobs, target))
-            for column in columns
-        ]
-        typed = [jobs[row].parts[column].text for row, column in chosen]
-        sources = list(map(_as_people_write, typed))
-        texts = self.network.rewrite(sources, [target] * len(sources)) if sources else []
-        results: list[list[Rewrite | None]] = [[None] * len(job.parts) for job in jobs]
-        for (row, column), before, source, text in zip(chosen, typed, sources, texts, strict=True):
-            if text == source:
-                text = self._second_attempt(source, target)
-            if not text or text == source:
+    def _rewrite(
+        self, lines: Sequence[list[Part]], target: int, source: int | None
+    ) -> dict[Part, Rewrite]:
+        parts = self._to_change(lines, target, source)
+        originals = [_as_people_write(part.text) for part in parts]
+        texts = self.network.rewrite(originals, [target] * len(parts)) if parts else []
+        rewrites = {}
+        for part, original, text in zip(parts, originals, texts, strict=True):
+            if text == original:
+                text = self._second_attempt(original, target)
+            if not text or text == original:
                 continue
-            if jobs[row].source is not None or not self._went_backwards(before, text, target):
-                text = text.upper() if before.isupper() else text
-                results[row][column] = Rewrite(ENGLISH.tokenize(text), text)
-        return results
+            if source is not None or not self._went_backwards(part.text, text, target):
+                text = text.upper() if part.text.isupper() else text
+                rewrites[part] = Rewrite(ENGLISH.tokenize(text), text)
+        return rewrites
 
     def _margins(self, texts: Sequence[str], target: int) -> list[float]:
         """For each text, the logit of the target style."""
@@ -123,16 +121,17 @@ class RewriteModel(TransferModel):
         (margin,) = self._margins([source], target)
         return margin > 0 and self._margins([rewrite], target)[0] < margin
 
-    def _to_change(self, jobs: Sequence[Line], target: int) -> Iterator[list[int]]:
-        """For each job, the parts to rewrite. A lone part of a stated style needs no classifier."""
-        unsure = [job.source is None or len(job.parts) > 1 for job in jobs]
-        texts = [
-            p.text for job, asked in zip(jobs, unsure, strict=True) if asked for p in job.parts
-        ]
-        margins = iter(self._margins(texts, target))
-        for job, asked in zip(jobs, unsure, strict=True):
-            of_parts = list(islice(margins, len(job.parts))) if asked else [0.0]
-            yield parts_to_change(of_parts, job.source, target, _DONE, _NEUTRAL)
+    def _to_change(
+        self, lines: Sequence[list[Part]], target: int, source: int | None
+    ) -> list[Part]:
+        """The parts to rewrite. A line of one part, in a stated style, needs no classifier."""
+        unsure = [part for line in lines if source is None or len(line) > 1 for part in line]
+        margins = dict(zip(unsure, self._margins([p.text for p in unsure], target), strict=True))
+        chosen = []
+        for line in lines:
+            of_line = {part: margins.get(part, 0.0) for part in line}
+            chosen += parts_to_change(of_line, source, target, _DONE, _NEUTRAL)
+        return chosen
 
 
 class StudentModel(RewriteModel):

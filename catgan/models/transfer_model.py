@@ -1,9 +1,9 @@
-"""Trained transfer models as their users see them: typed lines in, records out."""
+"""Trained transfer models, which take typed lines and return a record of each rewrite."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, takewhile
 from typing import NamedTuple, TypedDict
 
 import torch
@@ -23,13 +23,13 @@ from catgan.storage.checkpoint import MANIFEST, Checkpoint, load_network
 from catgan.storage.files import reading
 
 MAX_CHARACTERS = 1000
-"""In one line."""
+"""The longest line that a model takes."""
 BATCH = 32
 _SURE = 0.9
 """How sure the judge must be that a line already has the target style."""
 _ENGLISH_WORDS = frozenset({"the", "and", "is", "are", "were", "this", "my", "of", "it", "not"})
 _KNOWN_SHARE = 0.5
-"""A text without any of those words is read if this share of its letters are in known words."""
+"""A text with none of `_ENGLISH_WORDS` is read if known words hold this share of its letters."""
 
 
 class Transfer(TypedDict):
@@ -40,50 +40,48 @@ class Transfer(TypedDict):
     """What the reader should know about this rewrite, in plain sentences."""
 
 
-class Line(NamedTuple):
-    """One line's readable parts."""
-
-    parts: list[Part]
-    source: int | None
-    """The style that the user says it has."""
-
-
 class Rewrite(NamedTuple):
     tokens: list[str]
     text: str
 
 
 def parts_to_change(
-    margins: Sequence[float], source: int | None, target: int, done: float, neutral: float
-) -> list[int]:
-    """The indices of a line's parts that need rewriting, given their logits of the target style.
+    margins: Mapping[Part, float], source: int | None, target: int, done: float, neutral: float
+) -> list[Part]:
+    """The parts of a line that need rewriting, given each one's logit of the target style.
 
     None does if the line is stated to have that style, or if every logit is above `done`.
     Otherwise the lowest does, and any other that is below `-neutral`.
     """
-    lowest, *others = sorted(range(len(margins)), key=margins.__getitem__)
+    lowest, *others = sorted(margins, key=margins.__getitem__)
     if source == target or (source is None and margins[lowest] > done):
         return []
-    return [lowest, *(index for index in others if margins[index] < -neutral)]
+    return [lowest, *(part for part in others if margins[part] < -neutral)]
+
+
+def _words_in(tokens: Iterable[str]) -> list[str]:
+    return [token for token in tokens if is_word(token) and token != NUMBER]
 
 
 class TransferModel(ABC):
     keeps_unknown_words: bool
     slow = False
     classifier = "the judge, a small classifier of words and word pairs"
-    """What `style_logits` is, in words."""
+    """The classifier behind `style_logits`, as the page names it."""
     checks_sense = False
-    """Whether it reads well enough to answer `is_faithful`."""
+    """Whether the model implements `is_faithful`."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.manifest = checkpoint, checkpoint.manifest
         self.categories, self.vocabulary = self.manifest.categories, checkpoint.vocabulary
         self.tokenizer, self.max_length = self.manifest.tokenizer, self.manifest.max_length
-        """Of the parts that it reads."""
+        """The most tokens in a part. A longer sentence is rewritten clause by clause."""
 
     @abstractmethod
-    def _rewrite(self, jobs: Sequence[Line], target: int) -> list[list[Rewrite | None]]:
-        """For each part of each job, its rewrite, or None to leave it as it is."""
+    def _rewrite(
+        self, lines: Sequence[list[Part]], target: int, source: int | None
+    ) -> dict[Part, Rewrite]:
+        """The rewrite of each part that changes. `source` is the style that the user states."""
 
     def transfer(self, text: str, target: str, source: str | None = None) -> list[Transfer]:
         """Rewrite each line of `text` in the style `target`: one record for each line.
@@ -98,21 +96,21 @@ class TransferModel(ABC):
         self, lines: Iterable[str], target: str, source: str | None = None, batch: int = BATCH
     ) -> Iterator[Transfer]:
         """`transfer` for any number of lines, in constant memory."""
-        wanted = self.style(target)
-        stated = None if source is None else self.style(source)
-        numbered = enumerate(lines, 1)
-        while block := list(islice(numbered, batch)):
-            fitting = next(
-                (i for i, b in enumerate(block) if len(b[1]) > MAX_CHARACTERS), len(block)
-            )
-            yield from self._block([line for _, line in block[:fitting]], wanted, stated)
-            if fitting < len(block):
+        target_index = self.style(target)
+        source_index = None if source is None else self.style(source)
+        remaining, lines_done = iter(lines), 0
+        while block := list(islice(remaining, batch)):
+            usable = list(takewhile(lambda line: len(line) <= MAX_CHARACTERS, block))
+            yield from self._transfer_batch(usable, target_index, source_index)
+            lines_done += len(usable)
+            if len(usable) < len(block):
                 raise CatGANError(
-                    f"Line {block[fitting][0]} is longer than the limit of {MAX_CHARACTERS:,} "
+                    f"Line {lines_done + 1} is longer than the limit of {MAX_CHARACTERS:,} "
                     "characters. Break it into several lines."
                 )
 
     def style(self, name: object) -> int:
+        """The index of the named style."""
         return self.categories.index(one_of("style", name, self.categories))
 
     def chances(self, tokens: list[str]) -> list[float]:
@@ -126,15 +124,14 @@ class TransferModel(ABC):
         return chances.logit(1e-6).tolist()
 
     def unknown_words(self, text: str) -> list[str]:
-        """As they were typed."""
+        """The words that the model does not know, as they were typed."""
         spans = (span for span in self.tokenizer.spans(text) if is_word(span.token))
-        return [text[span.start : span.end] for span in spans if not self._known(span.token)]
+        return [text[span.start : span.end] for span in spans if not self._knows(span.token)]
 
     def can_read(self, text: str) -> bool:
         """Whether the text is in the model's language, to go by the words that it knows."""
-        tokens = self.tokenizer.tokenize(text)
-        words = [token for token in tokens if is_word(token) and token != NUMBER]
-        known = list(filter(self._known, words))
+        words = _words_in(self.tokenizer.tokenize(text))
+        known = list(filter(self._knows, words))
         if _ENGLISH_WORDS.intersection(known):
             return True
         return bool(known) and len("".join(known)) >= _KNOWN_SHARE * len("".join(words))
@@ -145,49 +142,45 @@ class TransferModel(ABC):
 
     def _readable(self, parts: list[Part]) -> list[Part]:
         """Those of a line's parts that the model can rewrite."""
-        return [
-            part
-            for part in parts
-            if any(
-                is_word(token) and token != NUMBER and self._known(token) for token in part.tokens
-            )
-        ]
+        return [part for part in parts if any(map(self._knows, _words_in(part.tokens)))]
 
-    def _knowledge(self) -> str:
+    def _what_it_reads(self) -> str:
         return f"It knows only the words of its training text ({self.manifest.corpus})."
 
-    def _already(self, parts: Sequence[Part], changed: bool, target: int) -> bool:
+    def _had_target_style(self, parts: Sequence[Part], changed: bool, target: int) -> bool:
         """Whether a line had the target style to begin with."""
         logit = self.style_logits([parts[0].line])[0] * (2 * target - 1)
         return logit > (math.log(_SURE / (1 - _SURE)) if changed else 0)
 
-    def _known(self, token: str) -> bool:
+    def _knows(self, token: str) -> bool:
         return self.vocabulary.spelling(token) is not None
 
     def encoded(self, part: Part) -> list[int]:
-        """As in training: with a full stop at the end, if the corpus has them."""
+        """The part's ids. A missing full stop is added, if the corpus's sentences end in one."""
         tokens = [self.vocabulary.spelling(token) or token for token in part.tokens]
         return self.vocabulary.encode([*tokens, "."] if self._adds_stop(part) else tokens)
 
     def _adds_stop(self, part: Part) -> bool:
         return is_word(part.tokens[-1]) and "." in self.vocabulary.words[:10]
 
-    def _block(self, lines: list[str], target: int, source: int | None) -> Iterator[Transfer]:
-        tokenizer = self.tokenizer
-        every = [split_parts(line, tokenizer, self.max_length) for line in lines]
-        readable = list(map(self._readable, every))
-        jobs = [Line(parts, source) for parts in readable if parts]
-        results = iter(self._rewrite(jobs, target) if jobs else [])
-        for line, parts in zip(lines, readable, strict=True):
-            rewrites = next(results) if parts else []
-            spans, text = tokenizer.spans(line), line
+    def _transfer_batch(
+        self, lines: list[str], target: int, source: int | None
+    ) -> Iterator[Transfer]:
+        """Rewrite the lines' parts together, and put each rewrite in its place in its line."""
+        parts_by_line = [
+            self._readable(split_parts(line, self.tokenizer, self.max_length)) for line in lines
+        ]
+        readable = [parts for parts in parts_by_line if parts]
+        rewrites = self._rewrite(readable, target, source) if readable else {}
+        for line, parts in zip(lines, parts_by_line, strict=True):
+            spans, text = self.tokenizer.spans(line), line
             tokens = [span.token for span in spans]
-            for part, rewrite in reversed(list(zip(parts, rewrites, strict=True))):
-                if rewrite:
-                    first = spans.index(part.spans[0])
-                    tokens[first : first + len(part.spans)] = rewrite.tokens
-                    text = text[: part.start] + rewrite.text + text[part.end :]
-            notes = self._notes(line, parts, any(rewrites), target, source)
+            changed = [part for part in parts if part in rewrites]
+            for part in reversed(changed):
+                first = spans.index(part.spans[0])
+                tokens[first : first + len(part.spans)] = rewrites[part].tokens
+                text = text[: part.start] + rewrites[part].text + text[part.end :]
+            notes = self._notes(line, parts, bool(changed), target, source)
             yield Transfer(source=line, text=as_ordinary_text(text), tokens=tokens, notes=notes)
 
     def _notes(
@@ -196,9 +189,9 @@ class TransferModel(ABC):
         if not line.strip():
             return ["There is nothing to rewrite. Type a sentence."]
         if not parts:
-            return [f"The model cannot read this text, so it is unchanged. {self._knowledge()}"]
+            return [f"The model cannot read this text, so it is unchanged. {self._what_it_reads()}"]
         notes = []
-        if source == target or (source is None and self._already(parts, changed, target)):
+        if source == target or (source is None and self._had_target_style(parts, changed, target)):
             other = self.categories[1 - target]
             notes.append(
                 f"This already reads as {self.categories[target]}"
@@ -237,24 +230,22 @@ class AutoencoderModel(TransferModel):
         device = self.network.word_bias.device
         return self.network.encode(pad(rows).to(device), torch.tensor(styles, device=device))
 
-    def _rewrite(self, jobs: Sequence[Line], target: int) -> list[list[Rewrite | None]]:
-        parts, styles = [], []
-        for job in jobs:
-            for part in job.parts:
-                detected = target if self.chances(part.tokens)[target] > _SURE else 1 - target
-                parts.append(part)
-                styles.append(detected if job.source is None else job.source)
+    def _rewrite(
+        self, lines: Sequence[list[Part]], target: int, source: int | None
+    ) -> dict[Part, Rewrite]:
+        parts = [part for line in lines for part in line]
+        detected = [target if self.chances(p.tokens)[target] > _SURE else 1 - target for p in parts]
+        styles = detected if source is None else [source] * len(parts)
         z = self.content([self.encoded(part) for part in parts], styles)
         targets = torch.full((len(z),), target, device=z.device)
         decoded = self.network.decode(z, targets, self.max_length + 2).tolist()
-        rewrites = []
+        rewrites = {}
         for part, ids in zip(parts, decoded, strict=True):
             tokens = self.vocabulary.decode(ids)
             while self._adds_stop(part) and len(tokens) > 1 and not is_word(tokens[-1]):
                 tokens.pop()
-            rewrites.append(Rewrite(tokens, restate(part, tokens, self.manifest.tokenizer)))
-        remaining = iter(rewrites)
-        return [list(islice(remaining, len(job.parts))) for job in jobs]
+            rewrites[part] = Rewrite(tokens, restate(part, tokens, self.manifest.tokenizer))
+        return rewrites
 
 
 class EditModel(TransferModel):
@@ -276,36 +267,33 @@ class EditModel(TransferModel):
 
     def style_logits(self, texts: Sequence[str]) -> list[float]:
         """By the model's own classifiers, which read negation better than the judge does."""
-        every = [split_parts(text, self.tokenizer, self.max_length) for text in texts]
-        drafts = [Hypothesis.of(self.encoded(part), 1) for parts in every for part in parts]
-        margins = iter(self.search.margins(drafts).tolist() if drafts else [])
-        return [sum(islice(margins, len(parts)), 0.0) for parts in every]
+        by_text = [split_parts(text, self.tokenizer, self.max_length) for text in texts]
+        hypotheses = [Hypothesis.of(self.encoded(part), 1) for parts in by_text for part in parts]
+        margins = iter(self.search.margins(hypotheses).tolist() if hypotheses else [])
+        return [sum(islice(margins, len(parts)), 0.0) for parts in by_text]
 
-    def _rewrite(self, jobs: Sequence[Line], target: int) -> list[list[Rewrite | None]]:
-        drafts = {
-            (row, column): Hypothesis.of(self.encoded(part), target)
-            for row, job in enumerate(jobs)
-            for column, part in enumerate(job.parts)
+    def _rewrite(
+        self, lines: Sequence[list[Part]], target: int, source: int | None
+    ) -> dict[Part, Rewrite]:
+        settings = self.search.settings
+        sources = {p: Hypothesis.of(self.encoded(p), target) for line in lines for p in line}
+        margins = dict(zip(sources, self.search.margins([*sources.values()]).tolist(), strict=True))
+        chosen = []
+        for line in lines:
+            of_line = {part: margins[part] for part in line}
+            chosen += parts_to_change(of_line, source, target, settings.done, settings.neutral)
+        edits = self.search.rewrite([sources[part] for part in chosen])
+        return {
+            part: self._spliced(part, edit)
+            for part, edit in zip(chosen, edits, strict=True)
+            if edit.ids != sources[part].ids
         }
-        margins = dict(
-            zip(drafts, self.search.margins(list(drafts.values())).tolist(), strict=True)
-        )
-        limits, chosen = (self.search.settings.done, self.search.settings.neutral), []
-        for row, job in enumerate(jobs):
-            of_parts = [margins[row, column] for column in range(len(job.parts))]
-            columns = parts_to_change(of_parts, job.source, target, *limits)
-            chosen += [(row, column) for column in columns]
-        results: list[list[Rewrite | None]] = [[None] * len(job.parts) for job in jobs]
-        edited = self.search.rewrite([drafts[place] for place in chosen])
-        for (row, column), draft in zip(chosen, edited, strict=True):
-            if draft.ids != drafts[row, column].ids:
-                results[row][column] = self._spliced(jobs[row].parts[column], draft)
-        return results
 
-    def _spliced(self, part: Part, draft: Hypothesis) -> Rewrite:
+    def _spliced(self, part: Part, edit: Hypothesis) -> Rewrite:
+        """The edit as text, in which the words that it kept are as they were typed."""
         kept = [
             (self.vocabulary.tokens[token] if origin is None else part.tokens[origin], origin)
-            for token, origin in zip(draft.ids, draft.origins, strict=True)
+            for token, origin in zip(edit.ids, edit.origins, strict=True)
             if origin != len(part.spans)  # the full stop that `encoded` added
         ]
         tokens, origins = [token for token, _ in kept], [origin for _, origin in kept]

@@ -27,7 +27,7 @@ _VERBATIM = regex.compile(rf"({EMAIL}|{LINK}|{_MENTION_OR_HASHTAG}|{_SITE})", re
 _SPLIT_CLITIC = re.compile(rf"(?<=\w) (?=(?:{'|'.join(CLITICS)})\b)", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Part:
     """A sentence, or a clause of one too long for the model: `line[start:end]`."""
 
@@ -55,6 +55,7 @@ class Part:
         return [span.token for span in self.spans]
 
     def typed(self, position: int) -> str:
+        """The token at this position, as it was typed."""
         return self.line[self.spans[position].start : self.spans[position].end]
 
 
