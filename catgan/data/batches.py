@@ -30,6 +30,8 @@ def trim(ids: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Encoded:
+    """Padded sentences, each with the index of its category."""
+
     ids: Tensor  # (sentences, width)
     categories: Tensor  # (sentences,)
 
@@ -43,6 +45,10 @@ class Encoded:
 
     def __getitem__(self, rows: Tensor) -> "Encoded":
         return Encoded(self.ids[rows], self.categories[rows])
+
+    def batch(self, rows: Tensor) -> "Encoded":
+        """These rows, without the columns that hold only padding."""
+        return Encoded(trim(self.ids[rows]), self.categories[rows])
 
     def to(self, device: torch.device) -> "Encoded":
         return Encoded(self.ids.to(device), self.categories.to(device))

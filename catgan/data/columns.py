@@ -47,7 +47,7 @@ def text_column(table: FileRows, reading: Reading, earlier_choice: str | None) -
 
 
 def label_column(table: FileRows, text: str, reading: Reading, required: bool) -> str | None:
-    """The column of labels. None if there is no other column, or none is `required` or wanted."""
+    """The column of labels, or None. If it is `required`, a table with no clear one is refused."""
     others = [column for column in table.named_columns if column != text]
     if reading.label_column:
         if not others:
@@ -73,7 +73,7 @@ def label_column(table: FileRows, text: str, reading: Reading, required: bool) -
 
 
 def _is_bare(table: FileRows) -> bool:
-    """Whether the table is just texts, perhaps with labels, and need not say which is which."""
+    """Whether the table has at most two columns, and is a text file or has no header."""
     is_informal = table.is_numbered or (table.first_row > 1 and is_text(Path(table.name)))
     return is_informal and len(set(table.columns)) == len(table.columns) <= 2
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -16,7 +17,7 @@ from catgan.errors import whole_number
 
 Sentence = list[str]
 Split = dict[str, list[Sentence]]
-"""Category to sentences."""
+"""The sentences of each category."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,11 @@ class Corpus:
         """Identifies the training text and its labels."""
         return digest_of(self.train)
 
+    def has_digest(self, digests: Collection[str]) -> bool:
+        """Whether a split has one of these: a model stores its training text's, scores a test's."""
+        held_out = (self.valid, self.test)
+        return self.digest in digests or any(digest_of(split) in digests for split in held_out)
+
 
 @dataclass(frozen=True)
 class TransferTest:
@@ -102,15 +108,16 @@ class TransferTest:
 
     def at_most(self, count: int, seed: int) -> "TransferTest":
         """A random part, with equally many sentences of each style where there are enough."""
-        each, rng = whole_number("The number of sentences", count, 2, 10**6) // 2, Random(seed)
+        per_style = whole_number("The number of sentences", count, 2, 10**6) // 2
+        rng = Random(seed)
         rows = {
-            style: sorted(rng.sample(range(len(lines)), min(each, len(lines))))
+            style: sorted(rng.sample(range(len(lines)), min(per_style, len(lines))))
             for style, lines in self.sources.items()
         }
         return self.only(rows)
 
     def only(self, rows: dict[str, list[int]]) -> "TransferTest":
-        """The sentences at these places of each style."""
+        """The test with only these rows, given as indices for each style."""
 
         def part(split: Split) -> Split:
             return {style: [split[style][i] for i in chosen] for style, chosen in rows.items()}

@@ -9,7 +9,7 @@ guards stayed on cells. `Reading.earlier_rules` restores that. 441ba45 also had 
 and understood fewer kinds of file, which the options below imitate.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,18 +17,42 @@ from pathlib import Path
 from catgan.data.files.archives import FOLDER_ARCHIVES
 from catgan.data.files.layout import is_text
 from catgan.data.locating import read_source
+from catgan.data.preparing import Loaded, prepare
+from catgan.data.puzzles import Puzzle
 from catgan.data.reading import Reading
+from catgan.data.segmenting import irreversible_tokenizer
 from catgan.data.sources import Source
+from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
 
 
-def earlier_sources(
+def load_by_earlier_rules(
+    data: str | Path,
+    reading: Reading,
+    today: Source | None,
+    known: Tokenizer | None,
+    puzzle: Puzzle | None,
+    digests: Collection[str],
+) -> Loaded | None:
+    """DATA as an earlier release read it, if that gives one of `digests`.
+
+    `today` is DATA as today's rules read it, or None if they refuse it.
+    """
+    if not digests:
+        return None
+    for source, options in _earlier_sources(data, reading, today):
+        for tokenizer in [known] if known else [None, irreversible_tokenizer(reading)]:
+            with suppress(CatGANError):
+                loaded = prepare(source, options, tokenizer, puzzle)
+                if loaded.corpus.has_digest(digests):
+                    return loaded
+    return None
+
+
+def _earlier_sources(
     data: str | Path, reading: Reading, today: Source | None
 ) -> Iterator[tuple[Source, Reading]]:
-    """The rows that an earlier release may have read from DATA, each with its options.
-
-    `today` is DATA as it is read today, or None if it is refused. A single table is not read again.
-    """
+    """Each set of rows that an earlier release may have read, with the options that give it."""
     reading, tries = replace(reading, earlier_rules=True), []
     if today and not today.had_guards:
         yield today, reading

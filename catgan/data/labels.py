@@ -34,9 +34,13 @@ def settle_several_labels(source: Source, reading: Reading) -> None:
             Message(Option("several_labels", "keep"), " to make each such label a category."),
             columns=source.account.columns,
         )
-    several, count = lists | joined, 1 if rule == "first" else None
-    single = {label: ", ".join(parts[:count]) for label, parts in several.items()}
-    for split, rows in source.splits.items() if several else ():
+    if not (several := lists | joined):
+        return
+    single = {
+        label: ", ".join(parts[:1] if rule == "first" else parts)
+        for label, parts in several.items()
+    }
+    for split, rows in source.splits.items():
         if rule in ("auto", "drop"):
             kept = [row for row in rows if row[1] not in several]
         else:
@@ -72,7 +76,7 @@ def _parts(label: str, marks: re.Pattern[str]) -> list[str]:
 
 
 def categories_by_label(source: Source, reading: Reading) -> dict[str, str]:
-    """The category of each label that has one: the commonest spelling of that label."""
+    """Map each label to its category, which is its commonest spelling. Rare ones are left out."""
     training = source.splits["train"]
     counts = Counter(dict.fromkeys(source.account.file_categories, 0))
     counts.update(label for text, label in training if text and label)

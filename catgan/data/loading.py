@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from catgan.data.corpus import Corpus, Split, TransferTest, digest_of
-from catgan.data.earlier_releases import earlier_sources
+from catgan.data.corpus import Corpus, Split, TransferTest
+from catgan.data.earlier_releases import load_by_earlier_rules
 from catgan.data.files.layout import parts_of
 from catgan.data.labels import categories_by_label
 from catgan.data.locating import corpus_name, read_source
@@ -17,7 +17,7 @@ from catgan.data.public.building import cached
 from catgan.data.puzzles import Puzzle, is_puzzle
 from catgan.data.reading import Reading
 from catgan.data.segmenting import choose_tokenizer, irreversible_tokenizer
-from catgan.data.sources import Row, Source
+from catgan.data.sources import Row
 from catgan.data.tables import read_lines
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError, one_of
@@ -47,10 +47,10 @@ def load_corpus(
 
 def as_trained_on(corpus: Corpus, tokenizer: Tokenizer | None, digests: Collection[str]) -> Corpus:
     """A loaded corpus, read again by earlier rules if only those give one of `digests`."""
-    if corpus.origin and digests and not _has_digest(corpus, digests):
+    if corpus.origin and digests and not corpus.has_digest(digests):
         with suppress(CatGANError):
             again = load(*corpus.origin, tokenizer, lambda _: digests).corpus
-            if _has_digest(again, digests):
+            if again.has_digest(digests):
                 return again
     return corpus
 
@@ -75,42 +75,19 @@ def load(
         # A puzzle moves tokens about, so they cannot carry their spacing.
         known = known or irreversible_tokenizer(reading)
 
-    def prepared(source: Source, reading: Reading, tokenizer: Tokenizer | None) -> Loaded:
-        loaded = prepare(source, reading, tokenizer)
-        if not puzzle:
-            return loaded
-        corpus, account = loaded.corpus.scrambled(puzzle), replace(loaded.account, columns=[])
-        return Loaded(corpus, sizes(corpus.train), account, loaded.dropped)
-
-    def earlier(today: Source | None, digests: Collection[str]) -> Loaded | None:
-        for source, options in earlier_sources(data, reading, today) if digests else ():
-            for tokenizer in [known] if known else [None, irreversible_tokenizer(reading)]:
-                with suppress(CatGANError):
-                    if _has_digest(
-                        (loaded := prepared(source, options, tokenizer)).corpus, digests
-                    ):
-                        return loaded
-        return None
-
     source = None
     try:
         source = read_source(data, reading)
-        loaded = prepared(source, reading, known)
+        loaded = prepare(source, reading, known, puzzle)
     except CatGANError:
-        name = source.name if source else corpus_name(Path(data))
-        if before := earlier(source, stored_digests(name)):
-            return before
+        digests = stored_digests(source.name if source else corpus_name(Path(data)))
+        if earlier := load_by_earlier_rules(data, reading, source, known, puzzle, digests):
+            return earlier
         raise
     digests = stored_digests(loaded.corpus.name)
-    if digests and not _has_digest(loaded.corpus, digests):
-        return earlier(source, digests) or loaded
-    return loaded
-
-
-def _has_digest(corpus: Corpus, digests: Collection[str]) -> bool:
-    """A model stores the digest of its training text, and scored rewrites that of their sources."""
-    held_out = (corpus.valid, corpus.test)
-    return corpus.digest in digests or any(digest_of(part) in digests for part in held_out)
+    if not digests or loaded.corpus.has_digest(digests):
+        return loaded
+    return load_by_earlier_rules(data, reading, source, known, puzzle, digests) or loaded
 
 
 def load_rows(data: str | Path, reading: Reading) -> tuple[dict[str, list[Row]], list[str]]:

@@ -23,6 +23,7 @@ from catgan.errors import CatGANError, Message, Option, one_of
 
 
 def read_source(data: str | Path, reading: Reading) -> Source:
+    """The labelled rows of any DATA but an oracle or a puzzle."""
     reading.check()
     address = str(data)
     if address.startswith("recipe:"):
@@ -101,12 +102,14 @@ def _tables_of(part: Part, reading: Reading) -> list[FileRows]:
 
 
 def _check_no_file_of_labels(source: Source) -> None:
-    """Refuse a category that is really the labels of another file, whose name did not say which."""
+    """Refuse a file that was read as a category, if it seems to hold another file's labels."""
     files = [file for file in source.account.files if file.split == "train" and file.category]
-    lengths_of_prose = {f.rows for f in files if all(" " in text for text, _ in f.first_rows)}
-    for file in files if len(files) > 1 else ():
+    if len(files) < 2:
+        return
+    row_counts_of_prose = {f.rows for f in files if all(" " in text for text, _ in f.first_rows)}
+    for file in files:
         holds_labels = column_key(file.category or "") in ("label", "labels")
-        if file.rows in lengths_of_prose and not any(" " in text for text, _ in file.first_rows):
+        if file.rows in row_counts_of_prose and not any(" " in text for text, _ in file.first_rows):
             lines = [text for text, label in source.splits["train"] if label == file.category]
             holds_labels |= look_like_labels(lines) and " " not in "".join(lines)
         if holds_labels:

@@ -32,7 +32,7 @@ class RandomLSTM(nn.Module):
         self.core.bias_hh.zero_()  # Two biases would double the variance.
 
     def sample(self, count: int, length: int, seed: int) -> Tensor:
-        """In double precision: in single, each processor's rounding tips different words."""
+        """(count, length) ids. Double precision keeps them the same on every processor."""
         rng, blocks, exact = torch.Generator().manual_seed(seed), [], deepcopy(self).double()
         for uniform in torch.rand(count, length, generator=rng).split(_ROWS):
             tokens, state = [torch.zeros(len(uniform), dtype=torch.long)], None

@@ -10,6 +10,7 @@ from catgan.data.corpus import Corpus, Split
 from catgan.data.files.rows import ColumnError, listed
 from catgan.data.labels import categories_by_label
 from catgan.data.names import name_key
+from catgan.data.puzzles import Puzzle
 from catgan.data.reading import MAX_LENGTH, Reading
 from catgan.data.segmenting import choose_tokenizer, length_limit, segmenter
 from catgan.data.sources import Account, Source
@@ -24,6 +25,8 @@ _MANY_LONG = 0.1
 
 @dataclass(frozen=True)
 class Loaded:
+    """A corpus, with the account of how it was read."""
+
     corpus: Corpus
     rows: dict[str, int]
     """Usable training rows of each category, before any are held out."""
@@ -36,14 +39,19 @@ def sizes(split: Mapping[str, Sized]) -> dict[str, int]:
     return {category: len(rows) for category, rows in split.items()}
 
 
-def prepare(source: Source, reading: Reading, known: Tokenizer | None) -> Loaded:
+def prepare(
+    source: Source, reading: Reading, known: Tokenizer | None, puzzle: Puzzle | None
+) -> Loaded:
     """Make the corpus of a source. `known` is the tokeniser of a model that will read it."""
     account = deepcopy(source.account)
     tokenizer = choose_tokenizer([text for text, _ in source.splits["train"]], reading, known)
     try:
         splits, dropped = _documents(source, reading, tokenizer, account)
         rows = sizes(splits["train"])
-        account.notes += [*_notes_on_twins(rows), *_make_missing_parts(splits, source, reading)]
+        account.notes += [
+            *_note_on_similar_labels(rows),
+            *_make_missing_parts(splits, source, reading),
+        ]
         _check_enough(splits, source.name, dropped)
     except CatGANError as error:
         notes = (Message(" ", note) for note in source.account.notes[:3])
@@ -58,13 +66,16 @@ def prepare(source: Source, reading: Reading, known: Tokenizer | None) -> Loaded
 
     train, valid, test = map(text_of, splits)
     corpus = Corpus(source.name, train, valid, test, tokenizer, (source.address, *reading.flags()))
+    if puzzle:
+        corpus = corpus.scrambled(puzzle)
+        rows, account.columns = sizes(corpus.train), []
     return Loaded(corpus, rows, account, dropped)
 
 
 def _documents(
     source: Source, reading: Reading, tokenizer: Tokenizer | None, account: Account
 ) -> tuple[Splits, Counter[str]]:
-    """The usable rows, and `Loaded.dropped`. Every row is entered in `account`."""
+    """The usable rows as sentences, and `Loaded.dropped`. Every row is counted in `account`."""
     categories = categories_by_label(source, reading)
     names = sorted(set(categories.values()), key=_natural_order)
     splits: Splits = {part: {name: [] for name in names} for part in ("train", "valid", "test")}
@@ -104,7 +115,7 @@ def _natural_order(category: str) -> tuple[int, str]:
     return (len(category), category) if category.isdigit() else (10**9, category.casefold())
 
 
-def _notes_on_twins(categories: Mapping[str, int]) -> Iterator[Message]:
+def _note_on_similar_labels(categories: Mapping[str, int]) -> Iterator[Message]:
     """A note on the first two categories that differ only by a mark at the end."""
     keys = set(map(name_key, categories))
     twins = [name for name in categories if name[-1] in ".,;" and name_key(name[:-1]) in keys]
@@ -128,6 +139,7 @@ def _make_missing_parts(splits: Splits, source: Source, reading: Reading) -> lis
 
 
 def _check_enough(splits: Splits, name: str, dropped: Counter[str]) -> None:
+    """Refuse a corpus in which a category has no training text or no validation text."""
     training, valid = splits["train"], splits["valid"]
     small = [category for category in training if not (training[category] and valid[category])]
     if not small:

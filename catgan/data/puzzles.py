@@ -32,7 +32,7 @@ def is_puzzle(address: object) -> bool:
 
 @settings
 class Puzzle:
-    """What scrambles one half of a text. Its defaults are the paper's sizes."""
+    """How one half of a corpus is scrambled. The defaults are the paper's sizes."""
 
     task: Literal["cipher", "shuffle"]
     rate: int = 100
@@ -40,7 +40,7 @@ class Puzzle:
     words: int = 10_000
     """Only sentences made of this many commonest words are used."""
     sentences: int = 200_000
-    """The most in each half."""
+    """The most sentences in each half."""
     seed: int = 0
     key: dict[str, str] = field(default_factory=dict)
     """The cipher's replacement for each word. `divide` draws it."""
@@ -73,7 +73,7 @@ class Puzzle:
 
     @property
     def style(self) -> str:
-        """The scrambled half's category. The other's is `PLAIN`."""
+        """The category of the scrambled half. That of the other half is `PLAIN`."""
         return "cipher" if self.task == "cipher" else "shuffled"
 
     def scramble(self, sentence: Sequence[str], rng: Random) -> list[str]:
@@ -111,7 +111,7 @@ class Puzzle:
         return keyed, parts
 
     def _key(self, words: list[str], taken: Iterable[str]) -> dict[str, str]:
-        """Each chosen word gets a new one, whose spelling says nothing of it.
+        """Draw an invented word for `rate` percent of the words.
 
         With one seed, a higher rate's key extends a lower one's.
         """

@@ -11,10 +11,10 @@ from catgan.data.reading import MAX_LENGTH, USUAL_LENGTH, Reading
 from catgan.data.text.reversible import ENDS_SENTENCE, JOINER, SPACE, signs
 from catgan.data.text.tokens import Tokenizer, is_unspaced
 
-DOCUMENT = 30
+_LONGEST_ROW = 30
 """A row of raw text with more tokens than this is split into sentences."""
-_ATTACHED = re.compile(r"[^\W\d_][.,!?](?:\s|$)")
-_APART = re.compile(r"\s[.,!?](?:\s|$)")
+_MARK_AFTER_LETTER = re.compile(r"[^\W\d_][.,!?](?:\s|$)")
+_MARK_AFTER_SPACE = re.compile(r"\s[.,!?](?:\s|$)")
 _RAW = re.compile(r"[^\x00-\x7f]|[@#]\w|://|&\w+;")
 _TRAILING = re.compile(r"[)\]”’»」』）']|</\w+>|<br/?>?|/>")
 _ENDS = frozenset(".!?。！？।؟")
@@ -35,12 +35,11 @@ def choose_tokenizer(
 
     kind, reversible = reading.tokens, known.reversible if known else True
     if kind == "auto":
-        # A script with no capitals, or a tweet, is not tidied text for being in lower case.
-        lower = share(lambda text: text != text.lower()) == 0
-        tidy = share(_APART.search) > 0.2 or (
-            lower and not (reversible and share(_RAW.search) > 0.1)
-        )
-        tokenised = tidy and share(_ATTACHED.search) < 0.2
+        # Lower case throughout is a sign of tokenised text, except in tweets and other scripts.
+        is_lower = share(lambda text: text != text.lower()) == 0
+        is_raw = reversible and share(_RAW.search) > 0.1
+        is_tidied = share(_MARK_AFTER_SPACE.search) > 0.2 or (is_lower and not is_raw)
+        tokenised = is_tidied and share(_MARK_AFTER_LETTER.search) < 0.2
         kind = "characters" if share(is_unspaced) > 0.5 else "spaces" if tokenised else "words"
     if kind == "spaces":
         return None
@@ -64,12 +63,9 @@ def length_limit(tokenizer: Tokenizer | None, asked: int | None) -> int:
     return asked or (MAX_LENGTH if by_character else USUAL_LENGTH)
 
 
-def segmenter(
-    tokenizer: Tokenizer | None, max_length: int | None
-) -> Callable[[str], list[Sentence]]:
+def segmenter(tokenizer: Tokenizer | None, limit: int) -> Callable[[str], list[Sentence]]:
     """A function from a row to its sentences. Equal tokens are one object, to save memory."""
-    limit = length_limit(tokenizer, max_length)
-    longest = min(DOCUMENT, limit) if tokenizer else limit
+    longest = min(_LONGEST_ROW, limit) if tokenizer else limit
 
     @cache
     def tokens_of(word: str) -> list[str]:
@@ -91,6 +87,7 @@ def segmenter(
 
 
 def _sentences(tokens: list[str], characters: bool) -> Iterator[Sentence]:
+    """Cut after each stop and any closing marks, but not after an initial or a single digit."""
     start, ended, quoted = 0, False, False
     for index, token in enumerate(tokens):
         closes = token in _CLOSERS or (token == '"' and quoted)
@@ -105,6 +102,7 @@ def _sentences(tokens: list[str], characters: bool) -> Iterator[Sentence]:
 
 
 def _reversible_sentences(tokens: list[str], characters: bool) -> Iterator[Sentence]:
+    """`_sentences` for tokens that record their spacing, with the stops of every script."""
     start, ended, quoted = 0, False, False
     for index, token in enumerate(tokens):
         ends, trails = _ends_and_trails(token)

@@ -17,6 +17,8 @@ Row = tuple[str, str]
 
 @dataclass(frozen=True)
 class FileAccount:
+    """What one file was used for, and how it was read."""
+
     name: str
     split: str
     form: str
@@ -26,21 +28,21 @@ class FileAccount:
     category: str | None
     """The category of all its rows, if they have no labels of their own."""
     rows: int
-    """Not counting empty ones, nor the header."""
+    """How many were read, not counting empty ones or the header."""
     first_rows: list[Row]
 
 
 @dataclass
 class Account:
-    """How each file was read, and where every row went: `read` is `used` and `dropped` together."""
+    """How each file was read, and where every row went: `read` = `used` + `dropped`."""
 
     files: list[FileAccount] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
     columns: list[str] = field(default_factory=list)
-    """Those of the training table. Plain lines have none."""
+    """The columns of the training table. Plain lines have none."""
     used: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
-    """Rows by reason."""
+    """How many rows were dropped, by reason."""
     masked: int = 0
     """Training rows from which an address or a long number was taken out."""
     notes: list[Message] = field(default_factory=list)
@@ -57,9 +59,11 @@ class Account:
 
 @dataclass
 class Source:
+    """A corpus's rows as they were typed, before they are tokenised or any are held out."""
+
     name: str
     address: str
-    """How to ask for it again, with no path of this machine."""
+    """The DATA that loads it again. It holds no path of this machine."""
     splits: dict[str, list[Row]] = field(default_factory=dict)
     account: Account = field(default_factory=Account)
     public: bool = False
@@ -75,11 +79,12 @@ class Source:
         is_like_first = table.is_numbered and table.columns == account.columns
         text = text_column(table, reading, account.files[0].text_column if is_like_first else None)
         # A competition's test file has no labels, although its training file does.
-        may_lack = split != "train" and not category and any(f.label_column for f in account.files)
-        if may_lack and not table.chosen(reading.label_column or ""):
+        has_labelled_file = any(file.label_column for file in account.files)
+        may_be_unlabelled = split != "train" and not category and has_labelled_file
+        if may_be_unlabelled and not table.chosen(reading.label_column or ""):
             reading = replace(reading, label_column=None)
-        label = label_column(table, text, reading, required=not (may_lack or category))
-        if label or may_lack:
+        label = label_column(table, text, reading, required=not (may_be_unlabelled or category))
+        if label or may_be_unlabelled:
             category = None
         elif reading.no_labels or not category:
             only_one = split != "train" and len(set(account.file_categories)) == 1
@@ -95,7 +100,7 @@ class Source:
         file = FileAccount(table.name, split, table.form, shown, label, category, count, first)
         account.files.append(file)
         account.dropped += dropped
-        for note in filter(None, [*table.notes, _doubt(table, file, rows, reading)]):
+        for note in filter(None, [*table.notes, _misreading_note(table, file, rows, reading)]):
             if str(note) not in map(str, account.notes):
                 account.notes.append(note)
 
@@ -134,8 +139,10 @@ def _shortened(cell: str) -> str:
     return words if len(words) <= _SHOWN_CHARACTERS else words[: _SHOWN_CHARACTERS - 1] + "…"
 
 
-def _doubt(table: FileRows, file: FileAccount, rows: list[Row], reading: Reading) -> Message | None:
-    """A sign that the file was meant to be read in another way, if there is one."""
+def _misreading_note(
+    table: FileRows, file: FileAccount, rows: list[Row], reading: Reading
+) -> Message | None:
+    """A note for the user, if the file seems meant to be read in another way."""
     name, labels = table.name, [label for _, label in rows]
     if file.label_column:
         if table.first_row > 1 and not reading.header_row and file.label_column in labels:

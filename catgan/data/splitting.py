@@ -40,7 +40,9 @@ def hold_out(splits: Splits) -> list[str]:
     part_of: dict[Key, str] = {}  # shared by the categories, since a text may have two labels
     for category in sorted(training, key=lambda category: bool(lacking[category])):
         for part in lacking[category]:
-            part_of |= dict.fromkeys(_draw(Counter(keys[category]), part, part_of, uses), part)
+            part_of |= dict.fromkeys(
+                _choose_held_out(Counter(keys[category]), part, part_of, uses), part
+            )
         part_of |= {key: "train" for key in keys[category] if key not in part_of}
     seen = {sentence for key, part in part_of.items() if part == "train" for sentence in key}
     overlapping = []
@@ -63,10 +65,10 @@ def _key(row: Document) -> Key:
     return tuple(hash(" ".join(sentence).casefold()) for sentence in row.masked)
 
 
-def _draw(
+def _choose_held_out(
     copies: Counter[Key], part: str, part_of: dict[Key, str], uses: Counter[int]
 ) -> list[Key]:
-    """More of a category's texts for `part`, each with a sentence that no other text has.
+    """Choose a category's texts to move to `part`. Each has a sentence that no other text has.
 
     `copies` counts the rows of each text, and `uses` the texts that have each sentence.
     """
@@ -83,13 +85,13 @@ def _draw(
 
 
 def _sentences_of(row: Document) -> list[Document]:
-    """Each sentence by itself. If masking changed where the row is cut, they are all masked."""
+    """A document for each sentence. If masking changed their number, only masked ones are kept."""
     typed = row.typed if len(row.typed) == len(row.masked) else row.masked
     return [Document([a], [b]) for a, b in zip(typed, row.masked, strict=True)]
 
 
 def hold_out_by_row(splits: Splits, category: str) -> None:
-    """The split of earlier releases, which takes no notice of equal rows."""
+    """Hold out random rows, even if equal rows stay in training, as earlier releases did."""
     for part in ("valid", "test"):
         rows = splits["train"][category]
         if not splits[part][category] and len(rows) > 1:

@@ -23,6 +23,7 @@ def category_rows(report: Mapping[str, Any]) -> list[list[str]]:
 
 
 def facts(report: Mapping[str, Any]) -> dict[str, str]:
+    """The corpus's tokens, lengths and repeats, each under a heading."""
     lengths, different = report["lengths"], report["different_tokens"]
     return {
         "Tokens": _TOKENS[report["tokens"]],
@@ -47,8 +48,11 @@ def role(file: Mapping[str, Any]) -> str:
 def first_rows(report: Mapping[str, Any]) -> list[list[str]]:
     """Rows to go under `ROW_HEADER`: a few of each file, or one of each if there are many."""
     files = report["files"][:SHOWN_FILES]
-    each = 3 if len(files) <= 2 else 1
-    return [[f["name"], label, text] for f in files for text, label in f["first_rows"][:each]]
+    return [[f["name"], label, text] for f in files for text, label in _shown_rows(f, report)]
+
+
+def _shown_rows(file: Mapping[str, Any], report: Mapping[str, Any]) -> list[Any]:
+    return file["first_rows"] if len(report["files"]) <= 2 else file["first_rows"][:1]
 
 
 def account(report: Mapping[str, Any]) -> dict[str, str]:
@@ -76,8 +80,8 @@ def account(report: Mapping[str, Any]) -> dict[str, str]:
 
 def account_text(report: Mapping[str, Any]) -> str:
     """Each file with its first rows, and then `account`, for a terminal."""
-    lines, each = [], 3 if len(report["files"]) <= 2 else 1
+    lines = []
     for file in report["files"]:
         lines.append(f"{file['name']}: {role(file)}")
-        lines += [f"    [{label}] {text}" for text, label in file["first_rows"][:each]]
+        lines += [f"    [{label}] {text}" for text, label in _shown_rows(file, report)]
     return "\n".join(lines + [f"{name}: {text}" for name, text in account(report).items()])

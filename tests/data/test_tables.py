@@ -141,3 +141,9 @@ def test_a_recipe_samples_a_nested_column_of_a_large_dataset(monkeypatch):
     loaded = load("recipe:wmt17-mixed", Reading(max_rows=20))
     assert (loaded.account.read, loaded.rows) == (50, {"wmt17-mixed": 20})
     assert {sentence[0] for sentence in loaded.corpus.train["wmt17-mixed"]} == {"line"}
+
+
+@pytest.mark.parametrize("ending", ["", "\n", "\nFine.,b\n"])
+def test_an_open_quote_is_refused_even_on_the_last_line(tmp_path, ending):
+    with pytest.raises(CatGANError, match=r"Row 42 of a\.csv opens a quote and does not close it"):
+        load(saved(tmp_path, "a.csv", f'{CSV}"Bad,a{ending}'), Reading())

@@ -107,7 +107,7 @@ def unpacked(path: Path) -> Iterator[Path]:
 
 def _unpack(path: Path, target: Path) -> None:
     name = path.name.lower()
-    if name.endswith("gz"):
+    if name.endswith("gz"):  # Seeking measures what gzip would unpack, and keeps none of it.
         with gzip.open(path) as file:
             _check_archive(path, 1, file.seek(min(MAX_FILE_BYTES, expansion_limit(path)) + 1))
     if name.endswith(".zip"):

@@ -4,10 +4,10 @@ import csv
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from statistics import mode
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,15 +21,19 @@ from catgan.errors import CatGANError, Message, Option
 
 _ONE_COLUMN = "\x1f"
 """A separator that no text holds."""
+_END_OF_FILE = ["\x04"]
+"""A line that is added after the last, so that a quote left open there spans lines too."""
 _FORMS = {_ONE_COLUMN: "one column"} | {mark: f"split at {n}s" for n, mark in SEPARATORS.items()}
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
-_BY_LINE = Message(" To read every line as a row, use ", Option("quoting", "none"), ".")
-_JOINING = Message(" If quotes do join lines there, use ", Option("quoting", "standard"), ".")
+_ADVISE_NO_QUOTING = Message(" To read every line as a row, use ", Option("quoting", "none"), ".")
+_ADVISE_QUOTING = Message(
+    " If quotes do join lines there, use ", Option("quoting", "standard"), "."
+)
 csv.field_size_limit(MAX_FILE_BYTES)
 
 
 class Dialect(NamedTuple):
-    """A separator and how well it fits. The first three fields rank it, in their order."""
+    """A separator and how well it fits. Dialects are compared by their first three fields."""
 
     matches: int
     """How many of the expected column names the header has."""
@@ -68,7 +72,7 @@ def read_delimited(path: Path, expected: Collection[str], reading: Reading) -> F
     """Read a table of text. One stray quote can swallow many rows, so quotes are checked."""
     dialect = find_dialect(path, expected, reading)
     separator, lines = dialect.separator, text_lines(path, reading.encoding, "")
-    joined: dict[int, Cells] = {}
+    multiline: dict[int, Cells] = {}
     # Many programs write TSV without quoting, and then a quote mark must not join two rows.
     by_line = reading.quoting == "auto" and _is_tsv_by_line(path, dialect, reading)
     if by_line:
@@ -76,22 +80,21 @@ def read_delimited(path: Path, expected: Collection[str], reading: Reading) -> F
     elif reading.quoting == "none":
         rows = _split(lines, separator, quoted=False)
     else:
-        rows = _quoted_rows(path.name, lines, separator, joined)
+        rows = _quoted_rows(path, reading.encoding, separator, multiline)
     table = read_grid(path.name, rows, expected, reading, separator)
     if by_line:
         table = _noting_open_quote(table)
-    elif joined and reading.quoting == "auto":
-        table = _checked_for_swallowed_rows(table, joined, separator)
+    elif multiline and reading.quoting == "auto":
+        table = _checked_for_swallowed_rows(table, multiline, separator)
     form = f"{_FORMS.get(separator, f'split at {separator!r}')}, {table.form}"
-    if joined:
-        form += f", {len(joined):,} rows of several lines"
+    if multiline:
+        form += f", {len(multiline):,} rows of several lines"
     table = replace(table, form=form)
     return table if reading.earlier_rules else _without_guards(table)
 
 
-def _split(
-    lines: Iterable[str], separator: str, quoted: bool, strict: bool = False
-) -> Iterator[list[str]]:
+def _split(lines: Iterable[str], separator: str, quoted: bool, strict: bool = False) -> Any:
+    """A `csv.reader` of the lines."""
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     return csv.reader(
         lines, delimiter=separator, quoting=quoting, skipinitialspace=True, strict=strict
@@ -112,62 +115,67 @@ def _unquoted(cell: str) -> str:
 
 
 def _noting_open_quote(table: FileRows) -> FileRows:
+    """The table, with a note on the first cell that starts a quotation and does not end it."""
     for column in table.columns:
         for number, cell in enumerate(table.cells(column), table.first_row):
             if cell.startswith('"') and cell.count('"') % 2:
                 fact = f"Row {number} of {table.name} opens a quote and does not close it."
-                return table.with_note(f"{fact} Each line was read as one row.", _JOINING)
+                return table.with_note(f"{fact} Each line was read as one row.", _ADVISE_QUOTING)
     return table
 
 
 def _quoted_rows(
-    name: str, lines: Iterable[str], separator: str, joined: dict[int, Cells]
+    path: Path, encoding: str, separator: str, multiline: dict[int, Cells]
 ) -> Iterator[Cells]:
-    """The rows of standard CSV. Those of several lines are also put in `joined`, by number."""
-    lines_of_row: list[str] = []
+    """The rows of standard CSV. Those that span lines are also put in `multiline`, by number.
 
-    def recorded_lines() -> Iterator[str]:
-        for line in lines:
-            lines_of_row.append(line)
-            yield line
-        lines_of_row.append("")  # A quote that is open at the end goes past its line.
-
-    for number, row in enumerate(_split(recorded_lines(), separator, quoted=True), 1):
-        if len(lines_of_row) > 1:
-            joined[number] = row
+    Such a row's lines are read a second time, and strictly, to check that its quotes are closed.
+    """
+    reader = _split(chain(text_lines(path, encoding, ""), _END_OF_FILE), separator, quoted=True)
+    lines_again, lines_reread, lines_before = text_lines(path, encoding, ""), 0, 0
+    for number, row in enumerate(reader, 1):
+        if reader.line_num > lines_before + 1:
+            multiline[number] = row
+            start, end = lines_before - lines_reread, reader.line_num - lines_reread
+            *lines, last_line = islice(lines_again, start, end)
+            lines_reread = reader.line_num
             try:
-                next(_split([*lines_of_row[:-1], lines_of_row[-1].rstrip()], separator, True, True))
+                next(_split([*lines, last_line.rstrip()], separator, quoted=True, strict=True))
             except csv.Error:
                 raise CatGANError(
-                    f"Row {number} of {name} opens a quote and does not close it, which would "
+                    f"Row {number} of {path.name} opens a quote and does not close it, which would "
                     "swallow the rows below. Close or remove that quote.",
-                    _BY_LINE,
+                    _ADVISE_NO_QUOTING,
                 ) from None
-        lines_of_row.clear()
-        yield row
+        lines_before = reader.line_num
+        if row != _END_OF_FILE:
+            yield row
 
 
 def _checked_for_swallowed_rows(
-    table: FileRows, joined: dict[int, Cells], separator: str
+    table: FileRows, multiline: dict[int, Cells], separator: str
 ) -> FileRows:
     """Refuse a cell whose lines are as wide as rows, and hold values of the other columns."""
     if len(table.columns) == 1:
-        fact = f"A quote in row {min(joined)} of {table.name} joins several lines into one row."
-        return table.with_note(fact, _BY_LINE)
-    known = [set(table.cells(column)) - {""} for column in table.columns]
-    for number, row in joined.items():
-        for index, cell in enumerate(row[: len(known)]):
+        fact = f"A quote in row {min(multiline)} of {table.name} joins several lines into one row."
+        return table.with_note(fact, _ADVISE_NO_QUOTING)
+    width, values = len(table.columns), [set(table.cells(c)) - {""} for c in table.columns]
+    for number, row in multiline.items():
+        for index, cell in enumerate(row[:width]):
+            # Lay the cell out as the lines that it would be, had no quote joined them.
             in_its_place = separator * index + cell + separator * (len(row) - index - 1)
             lines = [line.split(separator) for line in in_its_place.splitlines() if line.strip()]
-            whole = [cells for cells in lines if len(cells) >= len(known)]
-            if len(lines) < 2 or 3 * len(whole) <= 2 * len(lines):
+            full_lines = [cells for cells in lines if len(cells) >= width]
+            if len(lines) < 2 or 3 * len(full_lines) <= 2 * len(lines):
                 continue
-            others = [place for place in range(len(known)) if place != index]
-            familiar = sum(any(cells[i].strip() in known[i] for i in others) for cells in whole)
-            if separator == "\t" or 2 * familiar >= len(lines) - 1:
+            others = [place for place in range(width) if place != index]
+            like_rows = sum(
+                any(line[i].strip() in values[i] for i in others) for line in full_lines
+            )
+            if separator == "\t" or 2 * like_rows >= len(lines) - 1:
                 fact = f"A quote in row {number} of {table.name} joins {len(lines):,} lines that "
                 fact += "look like rows of their own. If it is a stray one, remove it."
-                raise CatGANError(fact, _BY_LINE, _JOINING)
+                raise CatGANError(fact, _ADVISE_NO_QUOTING, _ADVISE_QUOTING)
     return table
 
 

@@ -23,7 +23,8 @@ def filled_cells(row: Cells) -> int:
 def find_header(top: list[Cells], expected: Collection[str], reading: Reading) -> tuple[int, int]:
     """The index of the header, and how many of the `expected` column names it has.
 
-    It is the row with most of those names that is not itself data, or else the first full row.
+    The header is the row with most of those names, unless that row looks like data. If no row has
+    any, it is the first row with more than a title in it.
     """
     wanted = {key for key in map(column_key, expected) if key and not key.isdigit()}
     keys = [[column_key(cell[:100]) for cell in row] for row in top]
@@ -31,19 +32,21 @@ def find_header(top: list[Cells], expected: Collection[str], reading: Reading) -
         index = reading.header_row - 1
         return index, len(wanted.intersection(*keys[index : index + 1]))
     widths = list(map(filled_cells, top))
-    least = min(2, mode([width for width in widths if width] or [1]))
-    best, most = next((index for index, width in enumerate(widths) if width >= least), 0), 0
+    full_width = min(2, mode([width for width in widths if width] or [1]))
+    header = next((index for index, width in enumerate(widths) if width >= full_width), 0)
+    most_matches = 0
     for index, row in enumerate(keys[:_HEADER_WITHIN]):
         matches = wanted.intersection(row)
-        if len(matches) <= most:
+        if len(matches) <= most_matches:
             continue
         as_wide_above = sum(width >= widths[index] for width in widths[:index])
         # A single expected name that other rows have too, such as "question", may be a label.
         is_label = len(matches) == 1 and any(matches <= set(r) for r in keys if r != row)
+        # A header has at most one row as wide above it, or follows an empty row.
         set_apart = as_wide_above <= 1 or not widths[index - 1] or len(matches) > 2
         if set_apart and not (as_wide_above and is_label):
-            best, most = index, len(matches)
-    return best, most
+            header, most_matches = index, len(matches)
+    return header, most_matches
 
 
 def read_grid(
@@ -51,8 +54,8 @@ def read_grid(
 ) -> FileRows:
     """The rows below the header that is found or asked for.
 
-    Cells past the last column are text that spilled over, if the rows were split at a `separator`.
-    With none, as in a workbook, they are ignored.
+    If the rows were split at a `separator`, a cell past the last column means that a text held
+    that separator, which is an error. In a workbook, which has none, such a cell is ignored.
     """
     remaining = iter(rows)
     first_rows = list(islice(remaining, TOP_ROWS))
@@ -69,30 +72,30 @@ def read_grid(
             fact = f"Row {header + 1} of {name} is empty, or past the first {TOP_ROWS}."
             raise CatGANError(fact, " Choose another ", Option("header_row"), ".")
         form, columns = f"header in row {header + 1}", _trimmed(top[header])
-    check_width(name, len(columns))
-    dropped = Counter[str]()
+    width, dropped = len(columns), Counter[str]()
+    check_width(name, width)
 
-    def data() -> Iterator[Cells]:
+    def data_rows() -> Iterator[Cells]:
         for number, row in enumerate(chain(first_rows[header + 1 :], remaining), header + 2):
-            if len(row) <= len(columns):
+            if len(row) <= width:
                 yield row
-            elif not (separator and any(map(str.strip, row[len(columns) :]))):
-                yield row[: len(columns)]
+            elif not (separator and any(map(str.strip, row[width:]))):
+                yield row[:width]
             elif reading.skip_bad_rows:
                 dropped["rows with too many cells"] += 1
                 yield []
             else:
                 raise ColumnError(
-                    f"Row {number} of {name} has more cells than the table's {len(columns)} "
+                    f"Row {number} of {name} has more cells than the table's {width} "
                     f"columns. Put double quotes around any text that holds {separator!r}.",
                     Message(" To leave such rows out, use ", Option("skip_bad_rows"), "."),
                     columns=list(filter(None, columns)),
                 )
 
-    table = FileRows.of(name, data(), columns, form, reading)
+    table = FileRows.of(name, data_rows(), columns, form, reading)
     table = replace(table, first_row=header + 2, dropped=dropped)
     title_widths = map(filled_cells, top[: max(header, 0)])
-    if reading.header_row or max(title_widths, default=0) < len(columns):
+    if reading.header_row or max(title_widths, default=0) < width:
         return table
     return table.with_note(
         f"Row {header + 1} of {name} was taken as the header, and what is above it as a title.",

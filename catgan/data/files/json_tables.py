@@ -73,15 +73,15 @@ def _read_document(name: str, document: Any, wanted: set[str], reading: Reading)
     columns, data = document.get("columns", ()), document.get("data", ())
     if _is_list_of(columns, str | int) and _is_list_of(data, list):  # pandas' "split"
         return read((dict(zip(map(str, columns), r or (), strict=False)) for r in data), "rows")
-    lists, values, is_named = _lists_in(document), [*document.values()], _matches(document, wanted)
+    lists, values = _lists_in(document), [*document.values()]
+    is_named = _matches(document, wanted)  # Its keys include usual names of columns.
     if values and all(isinstance(value, dict) for value in values):  # as pandas writes a table
         if not is_named and (_matches(values[0], wanted) or next(iter(document)).isdigit()):
             return read(values, "records by key")
         if is_named or not lists:
             index = dict.fromkeys(chain.from_iterable(values))
-            return read(
-                ({c: cells.get(i) for c, cells in document.items()} for i in index), "columns"
-            )
+            by_index = ({key: cells.get(i) for key, cells in document.items()} for i in index)
+            return read(by_index, "columns")
     of_rows = _lists_of_rows(lists, wanted)
     if len(of_rows) == 1:
         ((keys, rows),) = of_rows.items()
@@ -109,6 +109,7 @@ def _noting_unread(table: FileRows, name: str, keys: list[str]) -> FileRows:
 
 
 def _matches(names: Iterable[str], wanted: set[str]) -> int:
+    """How many of the wanted column names are among `names`."""
     return len(wanted.intersection(map(column_key, names)))
 
 
@@ -146,9 +147,8 @@ def _by_distinguishing_key(name: str, lists: Lists) -> dict[str, list[Any]]:
     if len(set(map(len, lists))) == 1:
         varying = [keys for keys in zip(*lists, strict=True) if len(set(keys)) > 1]
         if len(varying) <= 1:
-            return dict(
-                zip(varying[0] if varying else min(lists)[-1:], lists.values(), strict=True)
-            )
+            names = varying[0] if varying else min(lists)[-1:]
+            return dict(zip(names, lists.values(), strict=True))
     raise CatGANError(
         f"{name} holds no list of rows, or several that do not belong together. Save it as a list "
         'of records, such as [{"text": "Fine.", "label": "good"}].'

@@ -34,13 +34,14 @@ _MAPPING = "mapping.txt"
 
 @dataclass(frozen=True)
 class Part:
-    """A file, or a category's folder of text files, whose name then ends in a slash."""
+    """One file of a corpus, or one category's folder of text files."""
 
     name: str
+    """Its path within the corpus. A folder's ends in a slash."""
     files: list[Path]
     split: str = "train"
     category: str | None = None
-    """For rows that have no label of their own."""
+    """The category of rows that have no label of their own."""
     label_files: tuple[Path, ...] = ()
     """The file that has the label of each line, and any that names those labels."""
     may_be_split: bool = False
@@ -107,6 +108,7 @@ def _has_training(parts: list[Part]) -> bool:
 
 
 def _split_in(name: str) -> str:
+    """The split that a word of the name stands for. With no such word, it is `train`."""
     word = _SPLIT_WORD.search(name)
     return SPLITS[word[1].lower()] if word else "train"
 
@@ -139,6 +141,7 @@ def _paired_parts(root: Path) -> Iterator[Part]:
 
 
 def _parts_by_name(root: Path, file_names: str) -> list[Part]:
+    """The parts, with each split taken from a folder such as `train/`, or else from file names."""
     folders = [] if file_names == "categories" else _split_folders(root)
     others = [entry for entry in _entries(root) if entry not in folders]
     if (
@@ -176,6 +179,7 @@ def _data_files(entries: list[Path]) -> list[Path]:
 
 
 def _category_folders(entries: list[Path]) -> dict[Path, list[Path]]:
+    """The folders among `entries` that hold data files, each with those files."""
     folders = (entry for entry in entries if entry.name.lower() not in _NOT_CATEGORIES)
     return {folder: files for folder in folders if (files := _data_files(_entries(folder)))}
 
@@ -200,6 +204,7 @@ def _categories(root: Path, entries: list[Path]) -> list[Part]:
 
 def _by_split_in_name(parts: list[Part], file_names: str) -> tuple[list[Part], list[Part]]:
     """The files whose names give their split, as `test.csv` and `cafe_test.0` do; and the rest."""
+    # The "rest" of a name is what remains without the split's word: `cafe`, in `cafe_test`.
     candidates, unnamed, splits_by_rest = [], [], defaultdict[str, set[str]](set)
     for part in parts:
         file = _without_gz(part.files[0])
@@ -221,9 +226,8 @@ def _by_split_in_name(parts: list[Part], file_names: str) -> tuple[list[Part], l
     other_texts, named = sum(is_text(_without_gz(part.files[0])) for part in unnamed), []
     for part, as_split, rest in candidates:
         among_categories = other_texts >= (1 if as_split.split == "train" else 2)
-        if all_are_splits or not (
-            rest or (among_categories and is_text(_without_gz(part.files[0])))
-        ):
+        could_be_category = rest or (among_categories and is_text(_without_gz(part.files[0])))
+        if all_are_splits or not could_be_category:
             named.append(as_split)
         else:
             unnamed.append(replace(part, may_be_split=True))

@@ -9,7 +9,14 @@ from catgan.data.files.archives import check_file, text_lines
 from catgan.data.files.delimited import find_dialect, read_delimited
 from catgan.data.files.layout import AS_CATEGORIES, Part
 from catgan.data.files.problems import explained
-from catgan.data.files.rows import FileRows, as_text, column_key, listed, look_like_labels, spread
+from catgan.data.files.rows import (
+    FileRows,
+    as_text,
+    column_key,
+    listed,
+    look_like_labels,
+    sample_of,
+)
 from catgan.data.reading import LINE_FORMS, SEPARATORS, Reading
 from catgan.errors import CatGANError, Message, Option
 
@@ -33,7 +40,7 @@ def read_plain(name: str, paths: Sequence[Path], reading: Reading) -> FileRows:
 
 
 def read_text(path: Path, expected: Collection[str], reading: Reading) -> FileRows:
-    """Plain lines, unless the options, a header, fastText's marks or tabs show labels."""
+    """A text on each line, unless the options, a header, fastText's marks or tabs show labels."""
     if reading.separator not in LINE_FORMS and (
         reading.separator or reading.header_row or find_dialect(path, expected, reading).matches > 1
     ):
@@ -48,12 +55,13 @@ def read_text(path: Path, expected: Collection[str], reading: Reading) -> FileRo
     if reading.separator == "last-space":
         rows, form = (line.rsplit(None, 1) for line in lines), "the last word is the label"
         return FileRows.of(path.name, rows, ["text", "label"], form, reading)
-    sample = list(filter(None, spread(lines)))
+    sample = list(filter(None, sample_of(lines)))
     if sum("__label__" in line for line in sample) > len(sample) / 2:
         rows = ([as_text(_FASTTEXT.findall(line)), _FASTTEXT.sub("", line)] for line in lines)
         return FileRows.of(path.name, rows, ["label", "text"], "fastText's labelled lines", reading)
     if reading.no_header or reading.text_column or reading.label_column:
         return read_delimited(path, expected, reading)
+    # Lines with one tab each are a table, if one side of the tab looks like labels.
     pairs = [cells for line in sample if len(cells := line.split("\t")) == 2]
     holds_labels = [look_like_labels(side) for side in zip(*pairs, strict=True)]
     if len(pairs) < 0.8 * len(sample) or sum(holds_labels) != 1:
@@ -94,7 +102,7 @@ def read_parallel(part: Part, reading: Reading) -> FileRows:
 
 def note_on_hidden_labels(name: str, texts: Sequence[str]) -> Message | None:
     """A warning, if nearly all the texts begin or end with what looks like a label."""
-    sample = [text if len(text) < 200 else text[:100] + text[-100:] for text in spread(texts, 300)]
+    sample = [t if len(t) < 200 else t[:100] + t[-100:] for t in sample_of(texts, 300)]
     for separator, verb, pattern in _LABELLED_LINES:
         labels = [match[1].strip() for text in sample if (match := re.search(pattern, text))]
         if len(labels) >= 0.9 * len(sample) and look_like_labels(labels):

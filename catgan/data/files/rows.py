@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
+from functools import reduce
 from itertools import islice, zip_longest
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from catgan.data.reading import MAX_CATEGORIES, MAX_CHARACTERS, MAX_COLUMNS, MAX_ROWS, Reading
 from catgan.errors import CatGANError, Message, Option
@@ -19,7 +21,7 @@ SEVERAL = "\0"
 MAX_MISSING_CELLS = 20_000_000
 """Cells that may be added to fill out short rows. They take memory, but no room in the file."""
 _BATCH = 500
-"""Rows converted at a time. So few are freed before the garbage collector has to look at them."""
+"""Rows converted at a time. A small batch is freed before the garbage collector scans it."""
 
 
 class ColumnError(CatGANError):
@@ -32,7 +34,7 @@ class ColumnError(CatGANError):
 
 @dataclass(frozen=True)
 class FileRows:
-    """What every reader returns."""
+    """A table as every reader returns it, with what the user should know of how it was read."""
 
     name: str
     rows: pa.Table
@@ -64,21 +66,18 @@ class FileRows:
         reading: Reading,
     ) -> "FileRows":
         """Collect rows of any lengths, and stop as soon as they pass a limit."""
-        parts, blank = [pa.table({})], set[int]()
-        remaining, count, width, cell_count = iter(rows), 0, len(columns), 0
-        while batch := [row or [""] for row in islice(remaining, _BATCH)]:
-            for index, row in enumerate(batch, count):
-                starts_empty = not row[0] or row[0].isspace()  # Few do, so this saves time.
-                if starts_empty and not any(map(str.strip, filter(None, row))):
-                    blank.add(index)
+        tables, remaining = [pa.table({})], iter(rows)
+        row_count, width, cell_count = 0, len(columns), 0
+        while batch := list(islice(remaining, _BATCH)):
+            batch[0] = batch[0] or [""]  # A table needs a column to have any rows.
             arrays = [pa.array(cells, pa.large_string()) for cells in zip_longest(*batch)]
-            parts.append(pa.table({str(number): array for number, array in enumerate(arrays)}))
-            count, width = count + len(batch), max(width, len(arrays))
+            tables.append(pa.table({str(number): array for number, array in enumerate(arrays)}))
+            row_count, width = row_count + len(batch), max(width, len(arrays))
             cell_count += sum(len(array) - array.null_count for array in arrays)
-            check_rows(name, count, reading)
-            check_width(name, width, count * width - cell_count)
-        table = pa.concat_tables(parts, promote_options="default")
-        return cls(name, table, list(columns), form, blank=frozenset(blank))
+            check_rows(name, row_count, reading)
+            check_width(name, width, missing_cells=row_count * width - cell_count)
+        table = pa.concat_tables(tables, promote_options="default")
+        return cls(name, table, list(columns), form, blank=_blank_rows(table))
 
     @property
     def named_columns(self) -> list[str]:
@@ -90,7 +89,7 @@ class FileRows:
         return self.first_row == 1 and self.columns[:1] == ["1"]
 
     def find(self, names: Sequence[str]) -> str | None:
-        """The column for the first of `names` that has one, in any letter case."""
+        """The first of `names` that is a column, in any letter case, as the file spells it."""
         for name in names:
             if self.columns.count(name) == 1:
                 return name
@@ -132,7 +131,8 @@ class FileRows:
             classes = (value if isinstance(value, list) else [value] for value in values)
             values = [[names[i] for i in ids if i is not None and i >= 0] for ids in classes]
         cells = list(map(as_text, values))
-        if not several and any(map(holds_several, cells)):
+        first_in_order = min(filter(None, cells), default="")  # `SEVERAL` sorts before any text.
+        if holds_several(first_in_order) and not several:
             raise self.refusal(f"has lists or objects in the column {column!r}.")
         if max(map(len, cells), default=0) > MAX_CHARACTERS:
             raise CatGANError(
@@ -170,6 +170,15 @@ class FileRows:
         return replace(self, notes=(*self.notes, Message(*parts)))
 
 
+def _blank_rows(table: pa.Table) -> frozenset[int]:
+    """The indices of the rows whose cells are all missing, empty or white space."""
+    if not table.num_rows:
+        return frozenset()
+    filled = (column.fill_null("") for column in table.columns)
+    blank = (pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)) for column in filled)
+    return frozenset(pc.indices_nonzero(reduce(pc.and_, blank)).to_pylist())
+
+
 def column_key(name: str) -> str:
     """A column's name without the letter case, spaces and marks that people vary."""
     return re.sub(r"[\W_]+", "", name.casefold())
@@ -182,7 +191,10 @@ def listed(names: Sequence[str], count: int = 5) -> str:
 
 
 def as_text(value: Any) -> str:
-    """Any value as a cell. A list of one value is that value, and an object has no text."""
+    """Any value as the text of a cell. A list of one value is that value.
+
+    A longer list, or an object, gives a text for which `holds_several` is true.
+    """
     if isinstance(value, str):
         return value.strip()
     if isinstance(value, list):
@@ -223,14 +235,14 @@ def check_width(name: str, columns: int, missing_cells: int = 0) -> None:
         )
 
 
-def spread(cells: Sequence[str], count: int = 2000) -> Sequence[str]:
-    """Up to `count` cells from all over, since a file may be sorted."""
+def sample_of(cells: Sequence[str], count: int = 2000) -> Sequence[str]:
+    """Up to `count` random cells. The first ones would not do, since a file may be sorted."""
     return cells if len(cells) <= count else random.Random(0).sample(cells, count)
 
 
 def look_like_labels(cells: Sequence[str]) -> bool:
     """Whether the cells hold a few short values, which repeat."""
-    sample = list(filter(None, spread(cells)))
+    sample = list(filter(None, sample_of(cells)))
     different = set(sample)
     few = 2 <= len(different) <= min(MAX_CATEGORIES, 0.75 * len(sample))
     return few and all(len(cell) <= 50 and cell.count(" ") < 3 for cell in different)

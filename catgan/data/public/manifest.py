@@ -68,7 +68,7 @@ class Manifest:
         return sum(source.size for source in self.sources.values())
 
     def line_numbers(self) -> dict[str, list[int]]:
-        """The source lines of each file. One that is not here takes them all, in order."""
+        """For each file, the numbers of its source lines. A file with no entry takes them all."""
         path = FOLDER / f"{self.name}.npz"
         if not path.exists():
             return {}

@@ -47,7 +47,7 @@ class Span(NamedTuple):
 
 @settings
 class Tokenizer:
-    """A corpus's conventions. They travel with every model trained on it."""
+    """How a corpus is split into tokens. Every model stores that of its training text."""
 
     lowercase: bool = True
     contractions: Literal["split", "spaced", "joined"] = "split"
@@ -61,11 +61,11 @@ class Tokenizer:
     characters: bool = False
     """Whether each character is a token."""
     reversible: bool = False
-    """Whether the rules are those of `reversible.py`, which a model from before them lacks."""
+    """Whether tokens record their spacing, by the rules of `reversible.py`."""
 
     @classmethod
     def infer(cls, counts: Counter[str]) -> "Tokenizer":
-        """Read the conventions off a corpus's token counts."""
+        """The tokeniser of a corpus that came already tokenised, judged by its token counts."""
         styles: dict[Literal["split", "spaced", "joined"], int] = {
             "joined": sum(n for word, n in counts.items() if _ENDS_IN_CLITIC.search(word)),
             "split": sum(counts[clitic] for clitic in CLITICS),
