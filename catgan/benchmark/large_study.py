@@ -48,7 +48,7 @@ def _records(study: Study, rounds: int) -> Iterator[Record]:
 
 
 def _mirror_files(records: list[Record]) -> dict[str, bytes]:
-    """The slowest to restore: merged files are as small as can be, and a merge is almost due."""
+    """The records as a mirror's files, in the layout that has most files to download."""
     large = packs.SMALL // len(json.dumps(records[-1]._asdict())) + 1
     merged = max(0, len(records) - mirror.SMALL_FILES)
     cuts = [*range(0, merged, large), *range(merged, len(records) + 1)]
@@ -58,7 +58,7 @@ def _mirror_files(records: list[Record]) -> dict[str, bytes]:
 
 @contextmanager
 def _slow_hub(files: dict[str, bytes]) -> Iterator[str]:
-    """Serves a listing and downloads on loopback."""
+    """Serve the files on loopback as the Hub would, with a delay, and give the address."""
     listing = [{"type": "file", "path": n, "size": len(c), "oid": ""} for n, c in files.items()]
 
     class Handler(BaseHTTPRequestHandler):
@@ -91,7 +91,7 @@ def _time_report(items: int, path: Path) -> float:
 
 
 def report(items: int = 20_000) -> Figures:
-    """Each item has five ratings on average."""
+    """Time a report, a restore and dealing rounds, with five ratings of each item on average."""
     study = _study(items)
     files = _mirror_files(list(_records(study, rounds=items // 4)))
     with tempfile.TemporaryDirectory() as folder, _slow_hub(files) as endpoint:

@@ -19,7 +19,7 @@ from catgan.errors import CatGANError
 Figures = dict[str, Any]
 
 _RSS_UNITS_PER_MEGABYTE = 1 << (20 if sys.platform == "darwin" else 10)
-# A child's peak memory starts at its parent's, so a small process stands between them.
+# A child's peak memory starts at its parent's, so the command is started from a small process.
 _LAUNCHER = """
 import resource, subprocess, sys
 status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)

@@ -81,7 +81,7 @@ class Server:
             self.generate("early", name, 0)
 
     def use_every_small_rewriter(self, corpus: str) -> None:
-        """The text is too long for a pretrained model, so only the small ones take it."""
+        """Load the small rewriters, with a text that is too long for a pretrained one."""
         list(self._send("early", self._events("rewrites")[0], [corpus, "bad " * 200, "", True]))
 
     def slide(self, visitor: str, model: str, temperature: float, seed: int) -> str:
@@ -102,7 +102,7 @@ class Server:
         return self._watch(visitor, "rewrites", [corpus, text, "", False], ending="<")
 
     def _adapters(self) -> list[str]:
-        """Those whose base is on this machine."""
+        """The names of the adapters whose base is on this machine."""
         return [name for name, base in self.catalogue.bases().items() if base.folder()]
 
     def _watch(

@@ -1,4 +1,4 @@
-"""Workloads that train. The shipped models write their text."""
+"""Workloads that train, on text that the shipped models write, so that no corpus is needed."""
 
 import statistics
 from collections.abc import Mapping

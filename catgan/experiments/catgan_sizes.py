@@ -9,6 +9,7 @@ Sizes = dict[str, Any]
 
 
 def _in(group: str, **values: Any) -> Sizes:
+    """The values under their dotted names in this group of settings."""
     return {f"{group}.{name}": value for name, value in values.items()}
 
 

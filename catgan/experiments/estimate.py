@@ -1,8 +1,6 @@
 """How long a run will take."""
 
 import time
-from collections.abc import Callable
-from functools import cache
 
 import torch
 
@@ -16,21 +14,18 @@ from catgan.methods.registry import METHODS
 from catgan.storage.judge import Judge
 
 
-@cache
-def _recorded() -> dict[str, float]:
+def recorded_seconds() -> dict[str, float]:
     """The seconds that each shipped recipe took with seed 0, which ran on one core of a CPU."""
     trials = (trial for results in shipped().values() for trial in results.trials)
     runs = (run for trial in trials if trial.seed == 0 for run in (trial.before, trial.after))
     return {run.recipe: run.seconds for run in runs if run}
 
 
-def seconds(run: Run, corpus: Callable[[], Corpus], device: str) -> float:
-    """What its recipe took in the shipped results, or else a guess from timing a step here."""
-    if run.recipe in _recorded() or not run.trains:
-        return _recorded().get(run.recipe, 0.0)
-    text, total = corpus(), 0.0
-    vocabulary = Vocabulary.build(text.counts, run.settings.vocabulary)
-    task = Task(text, vocabulary, Judge.fit(text), run.seed, choose_device(device))
+def timed_seconds(run: Run, corpus: Corpus, device: str) -> float:
+    """A guess at the run's training time, from timing a step of each phase on this machine."""
+    vocabulary = Vocabulary.build(corpus.counts, run.settings.vocabulary)
+    task = Task(corpus, vocabulary, Judge.fit(corpus), run.seed, choose_device(device))
+    total = 0.0
     with torch.random.fork_rng():
         for phase in METHODS[run.method].plan(task, run.settings).phases:
             if phase.steps and not (run.start and phase.pretraining):

@@ -60,10 +60,11 @@ class Run:
     changes: Changes
     seed: int
     start: "Run | None" = None
+    """The pre-training that it goes on from."""
     detected: bool = False
-    """It is also measured by the pretrained detector."""
+    """Whether the pretrained detector also measures the run."""
     remeasures: bool = False
-    """It only measures `start` again, with its own seed."""
+    """Whether the run trains nothing, and only measures `start` again with its own seed."""
 
     @cached_property
     def before(self) -> "Run | None":
@@ -106,7 +107,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Arm:
-    """One system in one case: a column of the paper's table."""
+    """One system in one case, such as a length or a cipher's rate: a column of a paper's table."""
 
     system: str
     data: str

@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 
 
 class Campaign:
-    """Some experiments, with their runs in `out/runs`. Every run that they share is made once.
+    """Experiments that are run together in `out/runs`. A run that several share is made once.
 
     `seeds` of None means as many as the shipped results have. Unless `retrain`, a run that a
     shipped model has already made is only measured.
@@ -135,11 +135,11 @@ class Campaign:
         """Two sentences on how many runs are left, and how long they will take."""
         left = [run for run in self.runs if not self.finished(run)]
         new = [run for run in left if not (run.remeasures or self.stand_in(run))]
-        seconds = {
-            recipe: estimate.seconds(run, partial(self.corpus_of, run), self.device)
-            for recipe, run in {run.recipe: run for run in new}.items()
-        }
-        total = sum(seconds[run.recipe] for run in new)
+        seconds = estimate.recorded_seconds()
+        for run in new:
+            if run.trains and run.recipe not in seconds:
+                seconds[run.recipe] = estimate.timed_seconds(run, self.corpus_of(run), self.device)
+        total = sum(seconds.get(run.recipe, 0.0) for run in new)
         return (
             f"Estimated time: {_duration(total / workers)} on {workers} worker(s), or "
             f"{_duration(total)} of one core. Of {len(self.runs)} runs, "

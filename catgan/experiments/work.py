@@ -18,7 +18,7 @@ from catgan.training.state import STATE
 FORMAT, MEASURED = "catgan-measured", "measured.json"
 """A run is finished once its folder has this file."""
 _ONE_AT_A_TIME = threading.Lock()
-"""Runs in one process would draw on one random state."""
+"""Two runs at once in one process would share its random state, and so not be repeatable."""
 
 Files = dict[str, bytes]
 
@@ -53,7 +53,7 @@ def pack(folder: Path, without: str = "") -> Files:
 
 
 def unpack(contents: Files, folder: Path) -> None:
-    """`MEASURED` is written last, as it marks the run as finished."""
+    """Write the files into `folder`. `MEASURED` comes last, as it marks the run as finished."""
     folder.mkdir(parents=True, exist_ok=True)
     for name in sorted(contents, key=lambda name: name == MEASURED):
         files.write_atomically(folder / Path(name).name, contents[name])
@@ -65,7 +65,7 @@ def measured(folder: Path) -> Measured | None:
 
 
 def _train(run: Run, corpus: Corpus, folder: Path, start: Path | None, device: str) -> None:
-    """A collapse is no failure: the last healthy model is left for measuring."""
+    """Train the run. A collapse raises nothing, as it leaves the last healthy model to measure."""
     start_model = Checkpoint.open(start) if start else None
     try:
         train(

@@ -33,7 +33,7 @@ _REMEMBERED = 10_000
 class Screen:
     def __init__(self) -> None:
         self._encoder: tuple[TextEncoder, Tensor, Tensor] | None = None
-        """With the embeddings of the harmful examples and of the harmless ones."""
+        """The encoder, and its embeddings of the harmful examples and of the harmless ones."""
         self._verdicts: dict[str, bool] = {}
         """The encoder's latest verdicts. A moving slider brings the same sentences again."""
 
@@ -58,7 +58,7 @@ class Screen:
         return [not harmful.isdisjoint(passages) for passages in passages_by_text]
 
     def abusive(self, texts: Sequence[str]) -> set[str]:
-        """The texts that fail the first test, which is quick enough for hundreds of words."""
+        """The texts that alt-profanity-check finds abusive. It is quick even on hundreds."""
         if not texts:
             return set()
         chances = importlib.import_module("profanity_check").predict_prob(texts)  # Slow to import.

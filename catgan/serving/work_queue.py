@@ -50,7 +50,7 @@ class SteppedJob(Job[Result]):
 
 
 class WorkQueue:
-    """It holds at most `limit` jobs, and refuses another with the message `busy`."""
+    """Gives jobs turns on one thread. Past `limit` jobs, it refuses with the message `busy`."""
 
     def __init__(self, limit: int, busy: str) -> None:
         self.limit, self._busy = limit, busy

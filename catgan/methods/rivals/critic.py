@@ -22,21 +22,21 @@ class CriticSettings:
     fakes: Count = 64
     epochs: Count = 1
     batch: Count = 64
-    """Fakes in a step, beside as many real sentences."""
+    """The generated sentences in a step. As many real ones go with them."""
     rate: Positive = 1e-3
     output_decay: Weight = 0.0
     """The weight of ½‖output layer‖² in the loss."""
     discriminator_warm_up: CountOrZero = 300
     """Rounds before the first iteration."""
     rounds: Count = 2
-    """In each iteration."""
+    """Rounds in each iteration."""
     warm_embedding: bool = True
     """Departure: the embedding starts from the generator's, as in our CatGAN."""
     bfloat16: bool = True
 
 
 class Critic(DiscriminatorTrainer):
-    """A method gives it a loss and a score. Every batch has its categories in equal shares."""
+    """A discriminator whose scores are rewards. Each batch has equally many of each category."""
 
     settings: CriticSettings
 
@@ -54,7 +54,7 @@ class Critic(DiscriminatorTrainer):
 
     @abstractmethod
     def score(self, ids: Tensor, categories: Tensor) -> Tensor:
-        """How real each sentence looks. If there are several columns, the first says that."""
+        """How real each sentence looks. Any further columns are a method's other scores."""
 
     def start(self) -> None:
         if self.settings.warm_embedding:
@@ -66,7 +66,7 @@ class Critic(DiscriminatorTrainer):
         self.network.eval()
 
     def per_category(self, count: int) -> int:
-        """Each category's part of `count` sentences."""
+        """How many of `count` sentences each category gets, rounded up."""
         return math.ceil(count / self.k)
 
     def train_on_samples(self) -> float:

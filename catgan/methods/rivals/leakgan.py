@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from catgan.data.batches import Encoded, trim
+from catgan.data.batches import Encoded
 from catgan.data.vocabulary import PAD
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.common.adversarial import descend
@@ -40,7 +40,7 @@ class LeakAdversarialSettings(ReinforceSettings):
     rollout_lag: Share = 0.0
     rollouts: Count = 4
     rate: Positive = 1e-4
-    """Its worker is rewarded at every token without noise, and so moves faster than SeqGAN."""
+    """Lower than SeqGAN's: the worker has an exact reward at every token, so it learns faster."""
     delta: Positive = 12.0
     """δ: the steepness with which a rank becomes a reward."""
     likelihood_every: CountOrZero = 0
@@ -114,7 +114,7 @@ class LeakGAN(Reinforce):
     settings: LeakAdversarialSettings
 
     def groups(self) -> list[list[nn.Parameter]]:
-        """Neither one's loss reaches the other, so one Adam over both is an Adam for each."""
+        """The worker's weights and the manager's. Neither's loss reaches the other's weights."""
         return [self.generator.worker_parameters(), list(self.generator.manager.parameters())]
 
     def losses(self, ids: Tensor, asked: Tensor) -> tuple[Tensor, Tensor]:
@@ -135,8 +135,7 @@ class LeakGAN(Reinforce):
         record, settings, text = super().step(step, progress), self.settings, self.task.train
         if settings.likelihood_every and step % settings.likelihood_every == 0:
             for rows in text.shuffled(settings.batch, int(torch.randint(2**31, ()))):
-                batch = Encoded(trim(text.ids[rows]), text.categories[rows])
-                nats, manager = supervised_losses(self.generator, batch)
+                nats, manager = supervised_losses(self.generator, text.batch(rows))
                 loss = nats / (settings.batch * self.task.mean_length) + manager
                 descend(self.optimiser, loss, settings.clip)
         return record

@@ -27,7 +27,10 @@ class RankGANSettings(seqgan.SeqGANSettings):
 
 
 def relevance(features: Tensor, references: Tensor, gamma: float) -> Tensor:
-    """a(s) = γ Σ_u cos(f(s), f(u)). In full precision, as sentences differ by little."""
+    """a(s) = γ Σ_u cos(f(s), f(u)): how like the references each sentence is.
+
+    Sentences differ by little, so this avoids a matrix product, which autocast would round.
+    """
     return gamma * (F.normalize(features) * F.normalize(references).sum(0)).sum(1)
 
 
@@ -60,7 +63,7 @@ class Ranker(Critic):
 
 class RankGAN(Reinforce):
     def rewards(self, scores: Tensor) -> Tensor:
-        """R among the batch's completions of one rollout and prefix length; then their mean."""
+        """R, a softmax over the batch for each rollout and prefix, averaged over rollouts."""
         return scores.softmax(1).mean(0)
 
 

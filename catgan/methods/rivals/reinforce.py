@@ -26,7 +26,8 @@ class ReinforceSettings(AdversarialSettings):
     rollouts: Count = 2
     """N: the completions of each prefix."""
     rollout_lag: Share = 0.8
-    """How much of itself the copy that writes completions keeps at each step."""
+    """A lagged copy of the generator writes the completions. At each step it keeps this share of
+    its weights, and takes the rest from the generator."""
     generator_steps: Count = 1
     optimiser: Literal["adam", "rmsprop"] = "adam"
     standardised: bool = True
@@ -42,7 +43,10 @@ def standardised(rewards: Tensor, chosen: Tensor) -> Tensor:
 
 
 class Reinforce(AdversarialPhase):
-    """The generator writes a batch, rollouts give each token a reward, and the critic trains."""
+    """The generator writes a batch, rollouts give each token a reward, and the critic trains.
+
+    `asked` is each sentence's category, as `GeneratorNetwork.with_noise` gives it.
+    """
 
     def __init__(self, likelihood: Phase, critic: Critic, settings: ReinforceSettings) -> None:
         super().__init__(likelihood, critic, settings.iterations, settings.checks)
@@ -89,6 +93,7 @@ class Reinforce(AdversarialPhase):
         return chosen
 
     def shaped(self, rewards: Tensor, chosen: Tensor) -> Tensor:
+        """The rewards of the chosen tokens, standardised if the settings say so."""
         return standardised(rewards, chosen) if self.settings.standardised else rewards * chosen
 
     def loss(self, ids: Tensor, asked: Tensor) -> Tensor:

@@ -10,18 +10,18 @@ from catgan.data.vocabulary import END, PAD, START
 from catgan.models.generators.base import GeneratorNetwork
 
 _ROWS = 256
-"""Rows whose logits, or whose discriminator features, exist at once."""
+"""How many rows of logits, or of discriminator features, are held at once."""
 _BLOCK = 64
 
 Score = Callable[[Tensor, Tensor], Tensor]
-"""(sentences, their categories) to one number, or one row of numbers, a sentence."""
+"""From sentences and their categories to a number, or a row of numbers, for each sentence."""
 
 
 def _pick(weights: Tensor) -> Tensor:
-    """A column of each row, with a chance in proportion to its weight."""
+    """Draw a column from each row, with a chance in proportion to its weight."""
     totals = weights.cumsum(1, dtype=torch.float32)
-    marks = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
-    return torch.searchsorted(totals, marks)
+    thresholds = (1 - torch.rand_like(totals[:, :1])) * totals[:, -1:]
+    return torch.searchsorted(totals, thresholds)
 
 
 def sample_words(probabilities: Tensor) -> Tensor:
@@ -50,23 +50,25 @@ def complete(
     The policy reads each sentence once. A completion branches off with a copy of that memory.
     """
     width = ids.shape[1]
-    finished = ids[rows].masked_fill(torch.arange(width, device=ids.device) >= kept[:, None], PAD)
+    completed = ids[rows].masked_fill(torch.arange(width, device=ids.device) >= kept[:, None], PAD)
     trunk = policy.step(policy.initial(len(ids)), torch.full_like(asked, START), asked)
-    going, memory = rows[:0], trunk[:0]
+    unfinished, memory = rows[:0], trunk[:0]
     for position in range(1, width - 1):
         trunk = policy.step(trunk, ids[:, position - 1], asked)
-        if len(going):
-            memory = policy.step(memory, finished[going, position - 1], asked[rows[going]])
+        if len(unfinished):
+            memory = policy.step(
+                memory, completed[unfinished, position - 1], asked[rows[unfinished]]
+            )
         (new,) = (kept == position).nonzero(as_tuple=True)
-        going, order = torch.cat([going, new]).sort()
+        unfinished, order = torch.cat([unfinished, new]).sort()
         memory = torch.cat([memory, trunk[rows[new]]])[order]
-        if len(going):
-            finished[going, position] = tokens = _next_tokens(policy, memory)
-            going, memory = going[tokens != END], memory[tokens != END]
+        if len(unfinished):
+            completed[unfinished, position] = tokens = _next_tokens(policy, memory)
+            unfinished, memory = unfinished[tokens != END], memory[tokens != END]
         elif position >= kept.max():
             break
-    finished[finished[:, -2] > END, -1] = END
-    return finished
+    completed[completed[:, -2] > END, -1] = END
+    return completed
 
 
 @torch.no_grad()
@@ -87,9 +89,9 @@ def rollout_scores(
 ) -> Tensor:
     """(rollouts, sentences, positions, ...): the score of a completion of each prefix.
 
-    Position t is for the first t + 1 tokens. A whole sentence needs no completion, so from its
-    last token on every entry is its own score. So are those of prefixes whose length `every` does
-    not divide.
+    Position t is for the first t + 1 tokens. From a sentence's last token on, each entry is the
+    score of the sentence itself. Only prefixes whose length is a multiple of `every` are completed,
+    and the others also get the sentence's score.
     """
     whole_scores = scored(score, ids, asked)
     scores = whole_scores[None, :, None].repeat(
@@ -97,8 +99,8 @@ def rollout_scores(
     )
     lengths = torch.arange(1, ids.shape[1] + 1, device=ids.device)
     open_ended = (ids > END) & (lengths % every == 0) & (lengths < ids.shape[1] - 1)
-    rows, places, turns = open_ended[..., None].expand(-1, -1, rollouts).nonzero(as_tuple=True)
+    rows, places, repeats = open_ended[..., None].expand(-1, -1, rollouts).nonzero(as_tuple=True)
     if len(rows):
-        finished = complete(policy, ids, asked, rows, places + 1)
-        scores[turns, rows, places] = scored(score, finished, asked[rows])
+        completed = complete(policy, ids, asked, rows, places + 1)
+        scores[repeats, rows, places] = scored(score, completed, asked[rows])
     return scores

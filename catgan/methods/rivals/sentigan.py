@@ -1,4 +1,4 @@
-"""SentiGAN (Wang and Wan 2018): a generator for each category, and a penalty for a reward."""
+"""SentiGAN (Wang and Wan 2018): a generator for each category, each minimising a penalty."""
 
 from dataclasses import replace
 
@@ -21,7 +21,7 @@ from catgan.settings import settings
 @settings
 class SeparateSettings(lstm_mle.LSTMLikelihoodSettings):
     generator: LSTMSettings = LSTMSettings(embedding=64, hidden=240)
-    """Of each generator. Two of them have about the weights of one of the other methods'."""
+    """The size of each generator. Two have about as many weights as another method's one."""
 
 
 @settings

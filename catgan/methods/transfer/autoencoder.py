@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from catgan.data.batches import Encoded, trim
+from catgan.data.batches import Encoded
 from catgan.data.vocabulary import END
 from catgan.methods.base import Check, Method, Task
 from catgan.methods.common.checks import check_transfer
@@ -55,9 +55,9 @@ class AlignmentSettings(ReconstructionSettings):
         checks=12,
     )
     fooling_weight: Weight = 4.0
-    """ρ."""
+    """ρ: the weight of the loss of fooling the discriminators."""
     fooling_gate: Positive = 1.2
-    """Fool only while every discriminator's loss is under this. Departure, for `aligned`."""
+    """That loss counts only while every discriminator's is under this. Departure, for `aligned`."""
 
 
 class Reconstruction(Supervised):
@@ -106,8 +106,8 @@ class Reconstruction(Supervised):
     def check(self) -> Check:
         network, valid = self.network.eval(), self.task.valid
         nats = 0.0
-        for rows in valid.by_length(256):
-            ids, styles = trim(valid.ids[rows]), valid.categories[rows]
+        for batch in map(valid.batch, valid.by_length(256)):
+            ids, styles = batch.ids, batch.categories
             first = network.first_state(network.encode(ids, styles), styles)
             states = network.teacher_forced(first, ids)[:, 1:]
             logits = F.linear(*network.output_layer(states, styles[:, None]))
@@ -122,7 +122,7 @@ class Reconstruction(Supervised):
         return Check({"reconstruction": loss, **figures}, self._samples(), loss)
 
     def _samples(self) -> dict[str, list[list[str]]]:
-        """Decode the mean z of two validation sentences, as one alone would put it in the log."""
+        """A sample of each style, from two sentences' mean z, so that the log quotes neither."""
         network, valid, task = self.network, self.task.valid, self.task
         samples = {}
         for target, name in enumerate(task.corpus.categories):
@@ -134,7 +134,11 @@ class Reconstruction(Supervised):
 
 
 class Alignment(Reconstruction):
-    """Reconstruction, plus ρ times the losses of fooling discriminators that train alongside."""
+    """Reconstruction, plus ρ times the losses of fooling discriminators that train alongside.
+
+    They read the autoencoder's own states and learn from its forward pass. They draw no samples, so
+    they need no `DiscriminatorTrainer`.
+    """
 
     pretraining = False
     time_share = 1.5
@@ -145,7 +149,7 @@ class Alignment(Reconstruction):
     ) -> None:
         super().__init__(network, task, settings, settings.alignment)
         self.critics = critics.to(task.device)
-        # A collapse is measured against the start, and an untrained network is no standard.
+        # A collapse is a fall from the first check, which means nothing without pre-training.
         self.keeps = "healthy" if settings.reconstruction.epochs else "last"
         self.critic_optimiser = self.adam(critics.parameters())
         self.parts = {**self.parts, "critics": critics, "critics optimiser": self.critic_optimiser}
@@ -166,6 +170,7 @@ class Alignment(Reconstruction):
         return reconstruction + self.settings.fooling_weight * fooling
 
     def step(self, step: int, progress: float) -> dict[str, float]:
+        """The critics step last, since the autoencoder's gradient passes through their weights."""
         self.critic_optimiser.zero_grad()
         record = super().step(step, progress)
         self.critic_optimiser.step()

@@ -16,7 +16,7 @@ Key = dict[str, str]
 _SIZE = 64
 
 
-def _one_sided(corpus: Corpus) -> tuple[list[str], list[str]]:
+def _unshared_words(corpus: Corpus) -> tuple[list[str], list[str]]:
     """The words that only the plain half has, and those that only the other has, commonest first.
 
     Ties go by spelling, which says nothing of a cipher's key.
@@ -31,13 +31,13 @@ def _one_sided(corpus: Corpus) -> tuple[list[str], list[str]]:
 
 def by_frequency(corpus: Corpus) -> Key:
     """The paper's unigram matching: pair scrambled and plain words by their frequency ranks."""
-    plain, scrambled = _one_sided(corpus)
+    plain, scrambled = _unshared_words(corpus)
     return dict(zip(scrambled, plain, strict=False))
 
 
 def by_neighbours(corpus: Corpus) -> Key:
     """Pair each scrambled word with the plain word whose vector of neighbours is nearest."""
-    plain, scrambled = _one_sided(corpus)
+    plain, scrambled = _unshared_words(corpus)
     if not (plain and scrambled):
         return {}
     vocabulary = Vocabulary.build(corpus.counts, len(corpus.counts))

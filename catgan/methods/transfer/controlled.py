@@ -42,7 +42,7 @@ class ControlSettings(VariationalSettings):
     generated_weight: Weight = 0.0
     """λ_u: the classifier also learns from generated text. At 0 it stays as it was pre-trained."""
     entropy_weight: Weight = 0.1
-    """β."""
+    """β: the weight of the entropy of the classifier's predictions on generated text."""
     tau_start: Positive = 0.5
     tau_target: Positive = 0.25
     from_prior: bool = False
@@ -53,25 +53,25 @@ class ControlSettings(VariationalSettings):
 
 
 class SoftSentences(NamedTuple):
-    """A softly written sentence for each z and style."""
+    """For each z and style, a sentence with a distribution over words at each position."""
 
     z: Tensor
     styles: Tensor
     ids: Tensor
-    """Its likeliest words, up to the end mark."""
+    """Each sentence's likeliest words, up to the end mark."""
     probabilities: Tensor
     words: Tensor
     """What the columns of `probabilities` stand for."""
 
     def embedded(self, table: nn.Embedding) -> Tensor:
-        """The end mark, which the width may have forced, and the padding are never soft."""
+        """The expected embedding at each position. The end mark and padding get their own."""
         soft = self.probabilities @ table.weight[self.words].detach()
         return torch.where((self.ids > END)[..., None], soft, table(self.ids).detach())
 
 
 @contextmanager
 def frozen(module: nn.Module) -> Iterator[None]:
-    """What is computed inside passes gradients through the module, and gives it none."""
+    """Within this context, gradients pass through the module but do not reach its weights."""
     module.requires_grad_(False)
     try:
         yield

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn import functional as F
 
-from catgan.data.batches import Encoded, pad, trim
+from catgan.data.batches import Encoded, pad
 from catgan.data.vocabulary import END, PAD, UNKNOWN
 from catgan.evaluation.measure import draw_samples
 from catgan.methods.base import Check, Method, Plan, Task
@@ -53,7 +53,10 @@ def fit_markers(markers: Markers, text: Encoded) -> None:
 
 
 def cut(ids: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
-    """Cut one span from each sentence, likelier where the style is: (gapped sentences, spans)."""
+    """Cut one span from each sentence, most often where its words' `shares` of the style are high.
+
+    Returns the sentences with a gap and with other stylistic words hidden, and the spans.
+    """
     count, device = len(ids), ids.device
     words = (ids != PAD) & (ids != END)
     lengths = words.sum(1)
@@ -100,7 +103,7 @@ class Filling(Supervised):
         task, valid = self.task, self.task.valid
         self.editor.eval()
         torch.manual_seed(task.seed)  # The same gaps at every check.
-        batches = [Encoded(trim(valid.ids[r]), valid.categories[r]) for r in valid.by_length(256)]
+        batches = map(valid.batch, valid.by_length(256))
         loss = sum(self.loss(batch).item() * len(batch) for batch in batches) / len(valid)
         search = EditSearch(self.editor, task.vocabulary, self.settings.search)
 

@@ -29,7 +29,7 @@ class Translation(Reconstruction):
         self.inverse = {code: word for word, code in puzzle.key.items()}
 
     def answers(self, batch: Encoded) -> list[list[str]]:
-        """The batch's sentences as plain text. A key can be undone, and a shuffle cannot."""
+        """The batch as plain text. Shuffled sentences are left out, as their order is lost."""
         if not self.inverse:
             batch = batch[batch.categories == 0]
         rows = map(self.task.vocabulary.decode, batch.ids.tolist())

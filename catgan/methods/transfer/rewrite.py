@@ -50,7 +50,7 @@ class RewriteSettings:
     also: str = ""
     """More text of the same two styles, in any form that DATA takes."""
     vocabulary: Count = LIMIT
-    """The corpus's words that are listed with the model. It writes others too."""
+    """How many of the corpus's words are stored with the model. It can write others too."""
     check_samples: Count = 16
     max_steps: Count = 400
     example_share: Share = 0.35
@@ -120,8 +120,8 @@ class Learning(Descent):
         batches = []
         for start in range(0, total, _POOL * size):
             pool = sorted(examples[start : start + _POOL * size], key=_length)
-            cut = [pool[first : first + size] for first in range(0, len(pool), size)]
-            batches += rng.sample(cut, len(cut))
+            of_pool = [pool[first : first + size] for first in range(0, len(pool), size)]
+            batches += rng.sample(of_pool, len(of_pool))
         return batches
 
     def _loss(self, examples: list[Example]) -> Tensor:
@@ -164,7 +164,7 @@ def _drawn(pairs: list[Pair], count: int, rng: Random) -> list[Example]:
 
 
 def _varied(example: Example, others: list[Example], rng: Random) -> Example:
-    """As people also type: with a second clause, in lower case, or with no full stop."""
+    """The example, at times with a second clause, in lower case or with no stop, as people type."""
     texts, other = [example.source, example.rewrite], rng.choice(others)
     fits = other.target == example.target and _length(example) + _length(other) < _JOINED_LENGTH
     if fits and rng.random() < _JOINED_SHARE:

@@ -14,7 +14,7 @@ from catgan.models.pretrained.subwords import as_written
 
 SENTIMENTS = ("negative", "positive")
 LONGEST = 30
-"""Words in a sentence that is learned from."""
+"""The most words in a sentence that the teacher is given."""
 Pair = tuple[str, str]
 """One sentence in the first style and in the second."""
 

@@ -21,7 +21,8 @@ from catgan.seeds import derive
 from catgan.settings import Count, Positive, Share, Weight, settings
 
 _TRIAL_PAIRS, _SENTIMENT_ABOVE = 40, 0.85
-"""Styles are sentiments if the probe orders more than this share of so many of our pairs alike."""
+"""The styles count as sentiments if the probe, tried on `_TRIAL_PAIRS` of our pairs, puts more
+than `_SENTIMENT_ABOVE` of them in the same order."""
 
 
 @settings
@@ -29,11 +30,11 @@ class TeachingSettings:
     teacher: str = base.INSTRUCTED
     steps: Count = 32
     batch: Count = 96
-    """The sentences that the teacher flips in a step."""
+    """How many sentences the teacher flips in a step."""
     shots: Count = 8
-    """The example pairs that it is shown, which are drawn anew in each step."""
+    """How many example pairs the teacher is shown. They are drawn anew in each step."""
     invented_share: Share = 0.3
-    """Of the steps, in which it first invents sentences like the examples."""
+    """The share of the steps in which the teacher invents the sentences that it flips."""
     probe_sentences: Count = 200
     """The probe learns from this many sentences of each style in each text."""
     probe_c: Positive = 0.005
@@ -42,7 +43,7 @@ class TeachingSettings:
 
 @settings
 class FilterSettings:
-    """What a flip must be, for the student to learn from it."""
+    """The tests that a flip must pass for the student to learn from it."""
 
     margin: Weight = 1.0
     """The probe's least logit for the old style in the source, and the new style in the flip."""
@@ -52,6 +53,8 @@ class FilterSettings:
 
 
 class Flip(NamedTuple):
+    """The teacher's rewrite of a sentence into the other style, with what the filter needs."""
+
     source: str
     text: str
     target: int
@@ -169,10 +172,10 @@ class Teaching(Phase):
         names = self.student.styles if self.lessons.examples else SENTIMENTS
         answers = self.teacher.flip(sources, target, self.student.styles, shots, names)
         pairs = [(s, text) for s, text in zip(sources, answers, strict=True) if text and text != s]
-        read = self.student.read([text for pair in pairs for text in pair], fluency=True)
-        logits = self.student.probed(read.features).view(len(pairs), 2) * (2 * target - 1)
+        readings = self.student.read([text for pair in pairs for text in pair], fluency=True)
+        logits = self.student.probed(readings.features).view(len(pairs), 2) * (2 * target - 1)
         margins = torch.minimum(-logits[:, 0], logits[:, 1]).tolist()
-        extra_nats = read.nats.view(len(pairs), 2).diff()[:, 0].tolist()
+        extra_nats = readings.nats.view(len(pairs), 2).diff()[:, 0].tolist()
         measured = zip(pairs, margins, extra_nats, strict=True)
         flips = [Flip(*pair, target, margin, extra) for pair, margin, extra in measured]
         self.lessons.flips += flips

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from catgan.data.batches import Encoded, trim
+from catgan.data.batches import Encoded
 from catgan.methods.base import Check, Method, Task
 from catgan.methods.common.supervised import Schedule, only_phase
 from catgan.methods.transfer import autoencoder
@@ -40,7 +40,7 @@ class Variational(Reconstruction):
     ) -> None:
         super().__init__(network, task, settings, schedule)
         self.kl_weight = settings.kl_weight
-        # The loss changes as the weight rises, so an earlier check's is no guide.
+        # The KL weight rises during training, so the losses of two checks cannot be compared.
         self.keeps = "last"
 
     def bound(self, batch: Encoded) -> tuple[Tensor, Tensor]:
@@ -62,10 +62,8 @@ class Variational(Reconstruction):
     @torch.no_grad()
     def check(self) -> Check:
         check, valid = super().check(), self.task.valid
-        posteriors = (
-            self.network.posterior(trim(valid.ids[rows]), valid.categories[rows])
-            for rows in valid.by_length(256)
-        )
+        batches = map(valid.batch, valid.by_length(256))
+        posteriors = (self.network.posterior(batch.ids, batch.categories) for batch in batches)
         kl = torch.cat(list(map(divergence, posteriors))).mean().item()
         return Check(check.figures | {"kl": kl}, check.samples, check.loss)
 

@@ -13,7 +13,7 @@ from catgan.models.generators.output_loss import without_marks
 from catgan.settings import Count, Share, settings
 
 _BARRED_PENALTY = 30
-"""What a barred word's logit loses."""
+"""This is taken off the logit of a word that `own_words` bars."""
 
 
 @settings
@@ -49,7 +49,7 @@ class Autoencoder(nn.Module):
         for table in (self.encoder_styles, self.decoder_styles):
             nn.init.normal_(table.weight, std=0.5)
         for gru in (self.encoder, self.decoder):
-            # Update gates start mostly shut, so that z and early words last a whole sentence.
+            # The update gates start by keeping the state, so that z lasts a whole sentence.
             nn.init.uniform_(gru.get_parameter("bias_hh_l0")[self.size : 2 * self.size], 0, 3)
 
     def _drop(self, values: Tensor) -> Tensor:
@@ -81,7 +81,7 @@ class Autoencoder(nn.Module):
     def output_layer(
         self, states: Tensor, styles: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Its input, weight and bias. `styles` are those that the states are writing in."""
+        """The arguments of `F.linear` that give logits. `styles` are those being written in."""
         weight = self.words.weight if self.settings.tied_output else self.readout.weight
         if styles is not None and self.settings.own_words:
             weight = torch.cat([weight, self.foreign], 1)
@@ -119,7 +119,7 @@ class Autoencoder(nn.Module):
         styles: Tensor | None,
         hard: bool = False,
     ) -> Iterator[Tensor]:
-        """`free_running` without end: each state, and then its soft output.
+        """Run the decoder on its own output for ever. Each step yields a state, then its output.
 
         If `hard`, an output is one-hot, with the softmax's gradient.
         """

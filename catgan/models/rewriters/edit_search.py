@@ -22,7 +22,7 @@ from catgan.models.rewriters.editor import GAP, Editor
 from catgan.settings import Count, Share, Weight, settings
 
 _SPANS = ((0, 1), (-1, 1), (0, 2), (-2, 1), (-1, 2), (0, 0), (-1, -1))
-"""Relative to a marker. The empty ones make room for a word such as "not"."""
+"""The spans to cut, as offsets from a marker. The empty ones make room for a word such as "not"."""
 _IMPOSSIBLE = -1e3
 """A fill with a lower log-probability than this only pads the beam."""
 
@@ -39,7 +39,7 @@ class SearchSettings:
     markers: Count = 2
     beam: Count = 5
     shortlist: Count = 6
-    """Edits of a sentence that the generator reads in one round."""
+    """How many edits of a sentence the generator scores in one round."""
     leaning: Share = 0.4
     """How far a word's share goes by its counts alone. The regression spreads a word's weight
     over its neighbours, and so overlooks the second of "friendly and helpful"."""
@@ -49,37 +49,37 @@ class SearchSettings:
     margin: Weight = 3.75
     """Looking more like the target style earns little beyond this logit."""
     leftover: Weight = 6.5
-    """For each marker still in the sentence, by the root of its share beyond `marker_share`."""
+    """The cost of each marker that is left, times the root of its share beyond `marker_share`."""
     rarity: Weight = 0.6
-    """For keeping a word, by the log of its rank, since the generator prefers any stock phrase."""
+    """The reward for keeping a word, times the log of its rank. It offsets stock phrases' lead."""
     content: Weight = 4.5
-    """For removing a word that carries no style."""
+    """The cost of removing a word that carries no style."""
     length: Weight = 3.0
-    """Given back for each word, since the generator prefers any shorter sentence."""
+    """The reward for each word, since the generator prefers any shorter sentence."""
     addition: Weight = 2.5
     likeness: Weight = 10.0
-    """For new words that are used like the old ones, as opposites are."""
+    """The reward for new words whose embeddings are like the old ones', as opposites' are."""
     unpaired: Weight = 4.0
-    """For only adding words, or only removing them, unless they are negations."""
+    """The cost of only adding words, or only removing them, unless they are negations."""
 
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """A hypothesis of the search: a source sentence with the edits so far."""
+    """A source sentence with the edits so far."""
 
     ids: tuple[int, ...]
     origins: tuple[int | None, ...]
     """Each token's position in the source; None for a new one."""
     target: int
     cost: float = 0.0
-    """Of the edits so far."""
+    """The cost of the edits so far, in nats."""
 
     @classmethod
     def of(cls, ids: Sequence[int], target: int) -> "Hypothesis":
         return cls(tuple(ids), tuple(range(len(ids))), target)
 
     def spliced(self, start: int, end: int, fill: Sequence[int]) -> "Hypothesis":
-        """The same with new tokens in place of a span."""
+        """This hypothesis with `fill` in place of the tokens from `start` to `end`."""
         ids = (*self.ids[:start], *fill, *self.ids[end:])
         origins = (*self.origins[:start], *[None] * len(fill), *self.origins[end:])
         return replace(self, ids=ids, origins=origins)
@@ -100,11 +100,11 @@ class EditSearch:
         """Tokens that are never removed or added."""
         self.negations = set(vocabulary.encode(NEGATIONS)) - {UNKNOWN}
         self.verbs = set(vocabulary.encode(FORMS_OF_BE)) - {UNKNOWN}
-        """Complaints tend to be in the past tense, but a rewrite keeps its tense."""
+        """These never count as markers: complaints favour the past tense, which a rewrite keeps."""
         self.embeddings = F.normalize(editor.generator.words.weight.detach(), dim=1).cpu().numpy()
 
     def _batch(self, hypotheses: Sequence[Hypothesis]) -> tuple[Tensor, Tensor]:
-        """Their padded ids, and their target styles."""
+        """The hypotheses' padded ids, and their target styles."""
         ids = pad([hypothesis.ids for hypothesis in hypotheses]).to(self.device)
         return ids, ids.new_tensor([hypothesis.target for hypothesis in hypotheses])
 
@@ -118,7 +118,7 @@ class EditSearch:
 
     @torch.no_grad()
     def margins(self, hypotheses: Sequence[Hypothesis], linear_only: bool = False) -> Tensor:
-        """By the regression and the network together, or by the faster regression alone."""
+        """Each one's logit of its target style: by the regression and the filler together."""
         ids, targets = self._batch(hypotheses)
         logits = self.editor.markers(ids).sum(1)
         if not linear_only:
@@ -126,7 +126,7 @@ class EditSearch:
         return logits * (2 * targets - 1)
 
     def _style_scores(self, hypotheses: Sequence[Hypothesis], margins: Tensor) -> Tensor:
-        """Less for a small margin, for the markers that are left, and for the edits' cost."""
+        """Each one's score for style, which a small margin, markers left and costly edits lower."""
         settings = self.settings
         costs = margins.new_tensor([hypothesis.cost for hypothesis in hypotheses])
         leftover = (self._attributions(hypotheses) - settings.marker_share).relu().sqrt().sum(1)
@@ -148,7 +148,7 @@ class EditSearch:
 
     @torch.no_grad()
     def rewrite(self, sources: Sequence[Hypothesis]) -> list[Hypothesis]:
-        """Every source is edited at least once, if any word of it can be."""
+        """The best edit of each source. Every source is edited, if any of its words can be."""
         settings, best = self.settings, list(sources)
         best_scores, active = [-math.inf] * len(best), list(range(len(best)))
         for _ in range(settings.rounds):

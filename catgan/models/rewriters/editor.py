@@ -11,9 +11,11 @@ from catgan.models.generators.relational_memory import GeneratorSettings, Relati
 from catgan.settings import Count, Share, settings
 
 GAP = START
-"""Stands where a span has been cut out. The start mark has no other use in the filler's input."""
+"""The id that marks where a span was cut out. The filler's input has no other use for START."""
 MAX_FILL = 3
+"""The most words that fill a gap."""
 ORDERS = 3
+"""The longest n-gram that `Markers` reads."""
 
 
 @settings
@@ -82,7 +84,7 @@ class Filler(nn.Module):
         return torch.cat([self.forwards(embedded)[0], backwards], 2)
 
     def style_logit(self, ids: Tensor) -> Tensor:
-        """Positive for the second style."""
+        """Each sentence's logit of the second style."""
         pooled = self.read(ids).masked_fill((ids == PAD)[..., None], -1).amax(1)
         return self.verdict(F.dropout(pooled, self.settings.dropout, self.training))[:, 0].float()
 
@@ -99,7 +101,7 @@ class Filler(nn.Module):
         return logits.float().log_softmax(1), torch.cat([context, hidden], 1)
 
     def fill_nll(self, ids: Tensor, styles: Tensor, fills: Tensor) -> Tensor:
-        """Mean nats a fill. A word too rare to be proposed is not scored."""
+        """The mean -log p of the true fills. A word too rare to be proposed is not scored."""
         states, tokens = self.first_state(ids, styles), torch.full_like(styles, START)
         total = states.new_zeros(())
         for column in fills.T:

@@ -32,7 +32,7 @@ _WORD_OR_MARK = re.compile(r"[\w'’]+|\S")
 
 
 class Readings(NamedTuple):
-    """What the untuned base makes of some texts, with a row for each."""
+    """The untuned base's features and fluency for some texts, with a row for each."""
 
     features: Tensor
     nats: Tensor
@@ -121,7 +121,7 @@ class Student(LineModel, ABC):
 
     @torch.no_grad()
     def read(self, texts: Sequence[str], fluency: bool = False) -> Readings:
-        """A text's features are its mean state, and the state from which its style is named."""
+        """A text's features are its mean state, and the state after a cue to name its style."""
         question = self.ids(f"{self.styles[0]} or {self.styles[1]}?\n".capitalize(), opens=True)
         cue, start = self.ids("\nThis is"), len(question)
         rows = [[*question, *self.ids(text), *cue] for text in texts]
@@ -173,7 +173,7 @@ class TrainableStudent(Student):
         model.set_attn_implementation("eager")  # On short lines its backward pass is far faster.
         super().__init__(model, tokenizer, OutputLayer.of(model), styles)
         self.adapter = inject(model, shape)
-        """All that a checkpoint stores."""
+        """The trained weights and the probe, which are all that a checkpoint stores."""
         self.probe = torch.zeros(2 * model.config.hidden_size + 1)
         self.adapter.register_buffer(PROBE, self.probe)
         self._layers = [layer for layer in model.modules() if hasattr(layer, "lora_A")]

@@ -11,7 +11,8 @@ VARIATIONAL = "variational-autoencoder"
 class VariationalAutoencoder(Autoencoder):
     def __init__(self, settings: AutoencoderSettings, vocabulary: int) -> None:
         super().__init__(settings, vocabulary)
-        self.mean, self.log_variance = (nn.Linear(settings.content, settings.content) for _ in "μs")
+        self.mean = nn.Linear(settings.content, settings.content)
+        self.log_variance = nn.Linear(settings.content, settings.content)
         # It starts as the plain autoencoder: μ is the state, with little noise on it.
         nn.init.eye_(self.mean.weight)
         nn.init.constant_(self.log_variance.bias, -4)

@@ -10,7 +10,7 @@ from catgan.data.vocabulary import END, PAD, START, UNKNOWN
 _OFFSETS = (-2, -1, 1, 2)
 _CONTEXTS = 500
 _LEAST_SHARED = 0.05
-"""Under this share of the running words, those that two categories share describe too little."""
+"""If the words that two categories share are under this share of the text, pairs are guessed."""
 _ROUNDS = 6
 
 
