@@ -161,8 +161,7 @@ def _build_results(catalogue: Catalogue) -> None:
         "Here is CatGAN beside real text and its control, the same generator with no discriminator."
     )
     address = Address("compare", None, partial(_describe, catalogue), catalogue)
-    with gr.Row(elem_classes="toolbar"):
-        address.show("corpus", container=False)
+    address.show("corpus", container=False, elem_classes="narrow")
     summary = controls.html(elem_id="verdict")
     with gr.Accordion("Curves of any model, over temperature", open=False) as fold:
         address.show("models")

@@ -110,7 +110,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     service = Service(catalogue)
     controls.lead(_LEAD)
     address = Address("generate", tab, partial(_describe, catalogue), catalogue)
-    with gr.Row(equal_height=True, elem_classes="toolbar"):
+    with gr.Row(equal_height=True):
         address.show("corpus", container=False, min_width=150)
         address.show("prefix", container=False, min_width=150, scale=2)
         button = gr.Button("Write new sentences", variant="primary", size="md", min_width=200)

@@ -72,7 +72,7 @@ def accuracy_against_content(evaluations: Evaluations) -> go.Figure:
     ours = {name: _figures(evaluation) for name, evaluation in group.items()}
     key = "judge_accuracy" if next(iter(ours.values()))["accuracy"] is None else "accuracy"
     others = {name: row for name, row in _other_systems(group).items() if key in row}
-    figure = plots.figure("Words kept (%)", "Accuracy (%)", 420)
+    figure = plots.figure("Words kept (%)", "Accuracy (%)", 540)
     if missing := [model_label(name) for name in ours if ours[name][key] is None]:
         names = plots.wrapped(f"Accuracy is missing for {', '.join(missing)}.")
         figure.add_annotation(

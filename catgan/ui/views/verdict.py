@@ -17,18 +17,20 @@ from catgan.ui.views.tables import HTML
 def summary(catalogue: Catalogue, corpus: str) -> str:
     """The verdict on the corpus's best CatGAN, and then on the small one among its rivals."""
     steps = steps_of(catalogue, corpus)
-    html = _where_the_gain_is(steps) if steps else ""
     small = _of_methods(catalogue, corpus, ["catgan", "mle"])
+    html = _where_the_gain_is(steps) if steps else ""
     if len(small) < 2:
         return html or markup.note("A verdict needs a CatGAN and its control, both evaluated.")
     catgan, control = small.values()
     rivals = _of_methods(catalogue, corpus, registry.names_in("rival"))
-    opponents = {"its control": control, **rivals} if steps else rivals
+    against_control, *against_rivals = (
+        plain_verdict("CatGAN", label, leads(catgan, opponent))
+        for label, opponent in {"its control": control, **rivals}.items()
+    )
     if not steps:
-        html = markup.finding(plain_verdict("CatGAN", "its control", leads(catgan, control)))
-        html += _table(small)
-    verdicts = [plain_verdict("CatGAN", label, leads(catgan, e)) for label, e in opponents.items()]
-    return html + str(HTML.rivals(verdicts, Markup(_table(small | rivals)))) if verdicts else html
+        html = markup.finding(against_control) + _table(dict(reversed(small.items())))
+    verdicts = [against_control, *against_rivals] if steps else against_rivals
+    return html + str(HTML.rivals(verdicts, Markup(_table(small | rivals))) if verdicts else "")
 
 
 def _of_methods(catalogue: Catalogue, corpus: str, methods: list[str]) -> dict[str, Evaluation]:
@@ -52,9 +54,8 @@ def _where_the_gain_is(steps: Mapping[str, Evaluation]) -> str:
 
 def _table(evaluations: Mapping[str, Evaluation]) -> str:
     """A row for each system, by its label, and one for real text."""
-    results = {label: evaluation.nearest(1.0) for label, evaluation in evaluations.items()}
-    keys = [key for key in PLAIN_MEASURES if any(r.estimate(key) for r in results.values())]
-    reference = for_real_text(evaluations)
-    results["Real text"] = reference.real
-    measures = {key: PLAIN_MEASURES[key] for key in keys}
-    return str(HTML.standings(measures, results, reference.conditions.samples))
+    first, reference = next(iter(evaluations.values())), for_real_text(evaluations)
+    rows = [(label, each.nearest(1.0), leads(each, first)) for label, each in evaluations.items()]
+    measures = {key: aim for key, aim in PLAIN_MEASURES.items() if reference.real.estimate(key)}
+    rows.append(("Real text", reference.real, {}))
+    return str(HTML.standings(measures, rows, reference.conditions.samples))
