@@ -95,16 +95,12 @@ def test_a_part_gives_its_figures(name, toy_home, request, monkeypatch):
     assert json.loads(json.dumps(figures)) == figures
 
 
-@pytest.mark.parametrize("hidden", [(), ("vnni", "avx2", "amx")], ids=["as it is", "without VNNI"])
+@pytest.mark.parametrize("hidden", [False, True], ids=["as it is", "without AVX2"])
 def test_rounding_compares_the_precisions_that_the_processor_has(toy_home, monkeypatch, hidden):
-    capabilities = {
-        name: value
-        for name, value in torch.cpu.get_capabilities().items()
-        if not any(word in name for word in hidden)
-    }
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
+    if hidden:
+        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
     figures = PARTS["rounding"].workload(**TOY["rounding"][0])
-    if capabilities.get("avx512_vnni"):
+    if torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512"):
         assert figures["nll_int8"] != figures["nll_float32"]
         assert figures["nll_int8"] == pytest.approx(figures["nll_float32"], rel=0.05)
     elif hidden:

@@ -249,9 +249,9 @@ begun.wait()
 
 def test_without_the_private_operators_plain_products_are_used(monkeypatch):
     monkeypatch.delenv("CATGAN_PRECISION", raising=False)
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True, "avx512_vnni": True})
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX2")
     monkeypatch.setattr(linear, "_works", linear._works.__wrapped__)
-    for library in ("mkldnn", "onednn"):
+    for library in ("mkldnn", "quantized"):
         monkeypatch.setattr(torch.ops, library, object())
     weight, x = torch.randn(4, 6), torch.randn(3, 6)
     torch.testing.assert_close(linear.fastest(torch.device("cpu"))(weight, None)(x), x @ weight.T)

@@ -10,8 +10,6 @@ from catgan.benchmark.reference import Reference
 from catgan.data.corpus import Corpus
 from catgan.data.text.numbers import with_numbers
 from catgan.data.text.tokens import Tokenizer
-from catgan.errors import CatGANError
-from catgan.models.pretrained.linear import FloatProduct, Int8Product, fastest
 from catgan.models.pretrained.subwords import by_word
 from catgan.models.text_generator import SamplingOptions
 from catgan.training.run import train
@@ -150,25 +148,3 @@ def test_numbers_are_written_out(corpus, changes, tmp_path):
 def test_a_placeholder_becomes_a_number_that_suits_it():
     stars = {with_numbers([str(i), "_num_", "stars"])[1] for i in range(100)}
     assert stars == set("12345")
-
-
-@pytest.mark.skipif(fastest(torch.device("cpu")) is not Int8Product, reason="needs VNNI")
-def test_int8_products_are_close_and_the_same_in_any_batch():
-    weight, bias, x = torch.randn(48, 64), torch.randn(48), torch.randn(100, 64)
-    x[:, 0] *= 300
-    weight[:, 0] = 0  # So the outlier adds nothing, but would swamp an input of one byte.
-    a, b = torch.randn(4, 64) * weight.abs().amax(0).sign(), torch.randn(48, 4) / 4
-    exact = x @ (weight + b @ a).T + bias
-    assert torch.allclose(FloatProduct(weight, bias).adapted(a, b)(x), exact, atol=1e-3)
-    product = Int8Product(weight, bias).adapted(a, b)
-    assert (product(x) - exact).std() < 0.015 * exact.std()
-    assert all(torch.equal(product(x[:rows]), product(x)[:rows]) for rows in (1, 7, 40))
-
-
-def test_int8_is_refused_where_its_sums_would_overflow(monkeypatch):
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
-    monkeypatch.delenv("CATGAN_PRECISION", raising=False)
-    assert fastest(torch.device("cpu")) is FloatProduct
-    monkeypatch.setenv("CATGAN_PRECISION", "int8")
-    with pytest.raises(CatGANError, match="needs a processor"):
-        fastest(torch.device("cpu"))

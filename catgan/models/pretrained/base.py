@@ -154,10 +154,10 @@ def base_of(checkpoint: Checkpoint) -> Base | None:
         return parse(Base, recorded) if recorded else None
 
 
-def load(base: Base, kind: Kind = CAUSAL) -> tuple[Any, Tokenizer, Base]:
+def load(base: Base, kind: Kind = CAUSAL, float32: bool = False) -> tuple[Any, Tokenizer, Base]:
     """The frozen model, its tokenizer, and exactly which base they are.
 
-    The model is in bfloat16 if it was stored so, and otherwise in float32.
+    The model is in bfloat16 if it was stored so, unless `float32`. Otherwise it is in float32.
     """
     folder = base.ensure_present()
     with files.reading(folder / CONFIG):
@@ -171,7 +171,7 @@ def load(base: Base, kind: Kind = CAUSAL) -> tuple[Any, Tokenizer, Base]:
         model, tokenizer = _from_pretrained(folder, base.name, kind)
         if kind is CAUSAL:
             check_logits(model, base.name)
-        if (config.get("dtype") or config.get("torch_dtype")) == "bfloat16":
+        if not float32 and (config.get("dtype") or config.get("torch_dtype")) == "bfloat16":
             for parameter in model.parameters():  # Buffers stay: rotary angles need float32.
                 parameter.data = parameter.data.bfloat16()
             model.config.dtype = torch.bfloat16

@@ -3,8 +3,9 @@
 A few sentences at a time spend most of their time reading the weights, so smaller ones are faster.
 """
 
+import math
 import os
-import threading
+import warnings
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
@@ -15,12 +16,10 @@ from torch.nn import functional as F
 
 from catgan.errors import CatGANError, one_of
 
-_LARGEST = 127 * 256
-"""The largest input, once it is scaled to fit two signed bytes."""
-_MIDDLE = 128 * 256
-"""Added to make a scaled input positive, as oneDNN is fast only on unsigned inputs."""
-_ROWS = 4
-"""Rows come in multiples of this, because oneDNN compiles a kernel for every shape."""
+_LARGEST = 127
+_ROTATED_TOGETHER = 32
+_ROWS_IN_CACHE = 64
+"""Weights are rounded this many rows at a time, which stay in the processor's cache."""
 
 
 def linear_layers(model: nn.Module) -> Iterator[tuple[str, Any]]:
@@ -34,10 +33,8 @@ def matrix(layer: Any) -> Tensor:
     return layer.weight if isinstance(layer, nn.Linear) else layer.weight.T
 
 
-def _has_instructions(device: torch.device, instructions: str) -> bool:
-    usable = device.type == "cpu" and torch.backends.mkldnn.is_available()
-    usable = usable and hasattr(torch.cpu, "get_capabilities")  # A Space's torch may be older.
-    return usable and bool(torch.cpu.get_capabilities().get(instructions))
+def _has_avx2(device: torch.device) -> bool:
+    return device.type == "cpu" and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
 
 
 class FloatProduct:
@@ -47,7 +44,7 @@ class FloatProduct:
 
     def __init__(self, weight: Tensor, bias: Tensor | None, packed: bool | None = None) -> None:
         if packed is None:
-            packed = _has_instructions(weight.device, "avx2") and _works(_packed_float)
+            packed = _has_avx2(weight.device) and _works(_packed_float)
         self.packed = packed
         self.weight, self.bias = weight.float().contiguous(), bias if bias is None else bias.float()
         if self.packed:
@@ -64,54 +61,77 @@ class FloatProduct:
 
 
 class Int8Product:
-    """Weights in one byte, with a scale for each output. Inputs in two, with one for each row.
+    """Weights and inputs in one byte each, with a scale for each output and for each input row.
 
-    One byte would not do for inputs, a few of which are a thousand times the rest. Sums of integers
-    are exact, so a row's result never depends on the rest of its batch, as it would in bfloat16.
+    A few inputs are far larger than the rest, and would leave those too few levels. So inputs and
+    weights are first turned by the same rotation, which spreads each over many inputs and does
+    not change the product (QuaRot, Ashkboos et al. 2024).
+
+    Rounding to a byte can turn an error in the last bit into a whole level. So that a row's result
+    is the same in any batch, each sum is in integers, in float64, or taken for that row alone.
     """
 
     precision = "int8"
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        self.original, self.bias = weight, bias if bias is None else bias.float()
-        scale = weight.abs().amax(1).float().clamp_(min=1e-20) / 127
-        quantized = (weight / scale[:, None]).round_().to(torch.int8).contiguous()
-        packed = torch.ops.onednn.qlinear_prepack(quantized, None)
-        # Both bytes' sums get this, so the joined sum gets it 257 times, which undoes `_MIDDLE`.
-        shift = quantized.sum(1) * scale * (-_MIDDLE / 257)
-        zeros = torch.zeros(len(scale), dtype=torch.long)
-        unscaled, output, no_further_step = (1.0, 0), (1.0, 0, torch.float32), ("none", (), "")
-        self._operands = (*unscaled, packed, scale, zeros, shift, *output, *no_further_step)
+        self.bias = bias if bias is None else bias.float()
+        self.rotation = _hadamard(math.gcd(weight.shape[1], _ROTATED_TOGETHER))
+        self.packed = self._packed(weight)
 
-    def __call__(self, x: Tensor) -> Tensor:
-        digits, scale = _as_two_bytes(x)
-        sums, rows = torch.ops.onednn.qlinear_pointwise.default(digits, *self._operands), len(scale)
-        y = torch.add(sums[rows : 2 * rows], sums[:rows], alpha=256).mul_(scale)
-        return (y if self.bias is None else y.add_(self.bias)).view(*x.shape[:-1], -1)
+    def __call__(self, x: Tensor, low_rank: tuple[object, Tensor] | None = None) -> Tensor:
+        rotated = self._rotated(x)
+        scales = rotated.abs().amax(-1, keepdim=True).clamp_(min=1e-30)
+        y = _byte_product(rotated.div_(scales), self.packed)
+        if low_rank:
+            packed_a, b_transposed = low_rank
+            y += (_byte_product(rotated, packed_a).double() @ b_transposed).float()
+        y *= scales
+        return y if self.bias is None else y.add_(self.bias)
 
     def adapted(self, a: Tensor, b: Tensor) -> Callable[[Tensor], Tensor]:
-        merged = Int8Product(self.original + b @ a, self.bias)
-        del merged.original
-        return merged
+        """The product with W + b a. Every adapter shares the one copy of W."""
+        return partial(self, low_rank=(self._packed(a), b.T.double().contiguous()))
+
+    def _rotated(self, x: Tensor) -> Tensor:
+        size = self.rotation.shape[0]
+        rows = x.reshape(-1, size, x.shape[-1] // size)
+        return torch.bmm(self.rotation.expand(rows.shape[0], -1, -1), rows).view(x.shape)
+
+    def _packed(self, weight: Tensor) -> object:
+        """The weight, rotated, rounded and laid out for FBGEMM, the library that multiplies it."""
+        parts = [_quantized(self._rotated(rows.float())) for rows in weight.split(_ROWS_IN_CACHE)]
+        integers, scales = (torch.cat(tensors) for tensors in zip(*parts, strict=True))
+        scales /= len(self.rotation)  # It lengthens both inputs and weights by the root of this.
+        zeros = torch.zeros(len(scales), dtype=torch.long)
+        with warnings.catch_warnings(action="ignore"):  # torch has deprecated tensors of this type.
+            tensor = torch._make_per_channel_quantized_tensor(integers, scales.double(), zeros, 0)
+        return torch.ops.quantized.linear_prepack(tensor, None)
 
 
-_latest = threading.local()
+def _hadamard(size: int) -> Tensor:
+    """A matrix of ±1 with orthogonal rows. `size` is a power of two."""
+    if size == 1:
+        return torch.ones(1, 1)
+    return torch.kron(torch.tensor([[1, 1], [1, -1]]), _hadamard(size // 2))
 
 
-def _as_two_bytes(x: Tensor) -> tuple[Tensor, Tensor]:
-    """The rows' high bytes above their low bytes, and each row's scale.
+def _quantized(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The weights as signed bytes, and each row's scale. It overwrites `weight`.
 
-    Queries, keys and values are made from one input, so the last answer is kept.
+    Without VNNI, each two neighbouring products are added in 16 bits. An input is at most 255,
+    so that cannot overflow if the two weights add up to at most 128, once they are rounded.
     """
-    if getattr(_latest, "x", None) is not x:
-        flat = x.reshape(-1, x.shape[-1])
-        rows, scale = len(flat), flat.abs().amax(1, keepdim=True).div_(_LARGEST).add_(1e-30)
-        integers = (flat / scale).add_(_MIDDLE + 0.5).to(torch.int32)
-        digits = integers.new_empty(-(-2 * rows // _ROWS) * _ROWS, flat.shape[1], dtype=torch.uint8)
-        digits[rows : 2 * rows] = integers
-        digits[:rows] = integers.bitwise_right_shift_(8)
-        _latest.x, _latest.answer = x, (digits, scale)
-    return _latest.answer
+    pairs = weight[:, :-1:2] + weight[:, 1::2]
+    largest = torch.maximum(weight.abs().amax(1), pairs.abs_().amax(1))
+    scales = largest.clamp_(min=1e-20) / _LARGEST
+    return weight.div_(scales[:, None]).round_().to(torch.int8), scales
+
+
+def _byte_product(x: Tensor, packed: object) -> Tensor:
+    """The product with inputs between -1 and 1, which are rounded to the bytes 1 to 255."""
+    product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+    # `_op` skips a search of the arguments in Python, which takes as long as a small product.
+    return product._op(x, 1 / _LARGEST, _LARGEST + 1, packed)
 
 
 Product = type[FloatProduct] | type[Int8Product]
@@ -122,8 +142,7 @@ _packed_float = partial(FloatProduct, packed=True)
 def _works(product: Callable[[Tensor, Tensor], Callable[[Tensor], Tensor]]) -> bool:
     """Whether this torch computes a small product rightly.
 
-    oneDNN's operators are private, so any release of torch may drop or change them. If it is
-    told to avoid the VNNI instructions, its sums of bytes overflow.
+    The fast operators are private, so any release of torch may drop or change them.
     """
     weight, bias, x = torch.linspace(-1, 1, 64).view(8, 8), torch.ones(8), torch.ones(8, 8).tril()
     try:
@@ -139,10 +158,10 @@ def fastest(device: torch.device) -> Product:
     precision = one_of("CATGAN_PRECISION", os.getenv("CATGAN_PRECISION") or "auto", precisions)
     if precision == "float32":
         return FloatProduct
-    if not _has_instructions(device, "avx512_vnni"):  # Without it, oneDNN's sums of bytes overflow.
-        obstacle = "int8 needs a processor with AVX-512 VNNI, and this is not one."
+    if not _has_avx2(device):
+        obstacle = "int8 needs a processor with AVX2, and this is not one."
     elif not _works(Int8Product):
-        obstacle = f"int8 needs operators of oneDNN that torch {torch.__version__} lacks here."
+        obstacle = f"int8 needs operators that torch {torch.__version__} lacks here."
     else:
         return Int8Product
     if precision == "int8":

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from catgan.data.text.tokens import Tokenizer
 from catgan.models.generators.pretrained import PretrainedGenerator
-from catgan.models.pretrained import base
+from catgan.models.pretrained import base, llama
 from catgan.models.pretrained.adapter import BEGINS_TEXT, WRITABLE, AdapterSettings, LoraSettings
 from catgan.models.pretrained.linear import Product, fastest, linear_layers, matrix
 from catgan.models.pretrained.output_layer import OutputLayer, capped
@@ -25,15 +25,22 @@ _LOADED: dict[tuple[type, str, torch.device, Product], Any] = {}
 
 
 class _SharedLinear(nn.Module):
-    """A layer of the base, as changed by whichever adapter this thread is running."""
+    """Layers of the base that have one input, as changed by the adapter that this thread runs.
+
+    Their outputs come side by side.
+    """
 
     weight = None
     """T5 looks at it, to learn what precision the layer wants."""
 
-    def __init__(self, name: str, layer: Any, product: Product) -> None:
+    def __init__(self, layers: Mapping[str, Any], product: Product) -> None:
         super().__init__()
-        self.name, self.shape = name, tuple(matrix(layer).shape)
-        self.product = product(matrix(layer).data, layer.bias)
+        self.name = "+".join(layers)
+        self.shapes = {name: tuple(matrix(layer).shape) for name, layer in layers.items()}
+        weights = [matrix(layer) for layer in layers.values()]
+        biases = [layer.bias for layer in layers.values() if layer.bias is not None]
+        weight = torch.cat(weights) if len(weights) > 1 else weights[0].data
+        self.product = product(weight, torch.cat(biases) if biases else None)
 
     def forward(self, x: Tensor) -> Tensor:
         return _ADAPTER.get().get(self.name, self.product)(x)
@@ -45,11 +52,21 @@ class SharedModel:
     kind = base.CAUSAL
 
     def __init__(self, wanted: base.Base, device: torch.device, product: Product) -> None:
-        model, self.tokenizer, self.identity = base.load(wanted, self.kind)
+        model, self.tokenizer, self.identity = base.load(wanted, self.kind, float32=True)
         self.model, self.product, body = model.to(device), product, model.base_model
-        self.layers = {name: _SharedLinear(name, old, product) for name, old in linear_layers(body)}
-        for name, layer in self.layers.items():
-            body.set_submodule(name, layer)
+        self.layers: dict[str, _SharedLinear] = {}
+        names = {layer: name for name, layer in linear_layers(body)}
+
+        def shared(*layers: nn.Module) -> nn.Module:
+            joined = _SharedLinear({names.pop(layer): layer for layer in layers}, product)
+            self.layers[joined.name] = joined
+            return joined
+
+        if llama.fits(model.config):
+            for index, block in enumerate(body.layers):
+                body.layers[index] = llama.Block(block, shared)
+        for layer, name in list(names.items()):
+            body.set_submodule(name, shared(layer))
 
     def adapted(self, weights: Mapping[str, Tensor], shape: LoraSettings) -> Layers:
         """The products of the layers that an adapter's weights change.
@@ -57,12 +74,23 @@ class SharedModel:
         Weights that are not an adapter for this base raise `KeyError` or `ValueError`.
         """
         products, device = {}, self.model.device
-        for name in {key.rsplit(".", 2)[0] for key in weights if "." in key}:
-            a, b = (weights[f"{name}.lora_{part}.weight"].to(device).float() for part in "AB")
-            outputs, inputs = self.layers[name].shape
+        changed = {key.rsplit(".", 2)[0] for key in weights if "." in key}
+        if unknown := changed.difference(*(layer.shapes for layer in self.layers.values())):
+            raise KeyError(min(unknown))
+
+        def factors(name: str, outputs: int, inputs: int) -> tuple[Tensor, Tensor]:
+            if name not in changed:
+                return torch.empty(0, inputs), torch.empty(outputs, 0)
+            a, b = (weights[f"{name}.lora_{part}.weight"].cpu().float() for part in "AB")
             if (a.shape, b.shape) != ((shape.rank, inputs), (outputs, shape.rank)):
                 raise ValueError(f"{name} has the wrong shape")
-            products[name] = self.layers[name].product.adapted(a, b * (shape.alpha / shape.rank))
+            return a, b * (shape.alpha / shape.rank)
+
+        for layer in self.layers.values():
+            if changed.intersection(layer.shapes):
+                a, b = zip(*(factors(n, *size) for n, size in layer.shapes.items()), strict=True)
+                joined = torch.cat(a).to(device), torch.block_diag(*b).to(device)
+                products[layer.name] = layer.product.adapted(*joined)
         return products
 
 
@@ -74,7 +102,6 @@ class SharedBase(SharedModel):
         self.subwords, output = Subwords(self.tokenizer), OutputLayer.of(self.model)
         self.head, self.cap = product(output.weight, output.bias), output.cap
         """The logits of the whole vocabulary are `capped(head(states), cap)`."""
-        self.model.float()
 
 
 def load_once(kind: type[Shared], wanted: base.Base, device: torch.device) -> Shared:
