@@ -45,7 +45,7 @@ _LOG_FIELDS = (
 )
 _EVALUATION_TEXTS = (
     *("format", "weights", "split", "references_digest", "sources_digest"),
-    *("real_text", "convention"),
+    *("real_text", "convention", "chooser"),
 )
 """The fields of `evaluation.json` whose text is our own. Any other text is withheld."""
 _NUMERIC_SETTING = re.compile(r"[\w.]+=(-?\d[\d.,e-]*|true|false)", re.IGNORECASE)

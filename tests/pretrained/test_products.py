@@ -27,7 +27,7 @@ def test_int8_products_are_close_and_the_same_in_any_batch():
     product = Int8Product(weight, bias).adapted(a, b)
     assert (product(x) - exact).std() < 0.025 * exact.std()
     assert all(torch.equal(product(x[:rows]), product(x)[:rows]) for rows in (1, 7, 40))
-    assert torch.equal(product(torch.zeros(640)), bias)
+    assert torch.equal(product(torch.zeros(1, 640))[0], bias)
 
 
 @needs_int8

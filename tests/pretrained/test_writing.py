@@ -63,7 +63,9 @@ def test_a_seed_fixes_each_sentence_whatever_else_is_asked(model):
     assert 0.8 < sum(a["text"] == b["text"] for a, b in zip(many, warmer, strict=True)) / 600 < 1
 
 
-def test_a_words_chance_is_that_of_its_subwords(model):
+def test_a_words_chance_is_that_of_its_subwords(adapter, monkeypatch):
+    monkeypatch.setenv("CATGAN_PRECISION", "float32")
+    model = catgan.load(adapter.folder, "cpu")
     reference = Reference(model)
     (written,) = model.write([1], 12, SamplingOptions(0.5, 0, alternatives=3))
     subwords, split = model.network.subwords, 0
@@ -71,7 +73,7 @@ def test_a_words_chance_is_that_of_its_subwords(model):
         (ids,) = subwords.encode([one.text(model.manifest.tokenizer)])
         logits, chosen = plain_logprobs(reference, 1, ids)
         expected = (logits / 0.5).log_softmax(1)[range(len(ids)), chosen].sum()
-        assert sum(one.logprobs) == pytest.approx(float(expected), abs=0.5)
+        assert sum(one.logprobs) == pytest.approx(float(expected), abs=0.01)
         assert len(one.tokens) == len(one.logprobs) == len(one.alternatives) == one.scored - 1
         assert {name for name, _ in one.alternatives[0][:2]} == {"The", "Our"}
         split += len(ids) > len(one.tokens)
