@@ -16,6 +16,8 @@ from catgan.storage.checkpoint import EVALUATION, Checkpoint
 FORMAT, VERSION = "catgan-evaluation", 3
 """Version 2 lacks only `drafts` and `chooser`, and version 1 `truncation` and `read` too. Both
 read as they are."""
+Chooser = Literal["discriminator", "classifier"]
+"""What kept the best of several drafts. A classifier is lent to a control by another model."""
 
 
 @settings
@@ -92,8 +94,7 @@ class Conditions:
     convention: str
     truncation: Truncation = NONE
     drafts: int = 1
-    chooser: Literal["discriminator", "classifier"] | None = None
-    """What kept the best of several drafts. A classifier is lent to a control by another model."""
+    chooser: Chooser | None = None
 
     def describe_references(self) -> str:
         return f"{sum(self.references.values()):,} {self.split} sentences"
@@ -161,7 +162,7 @@ def write_stored(checkpoint: Checkpoint, name: str, version: int, evaluations: l
 def widest(checkpoint: Checkpoint) -> Evaluation | None:
     """The stored evaluation that the page shows.
 
-    It is with the model's discriminator if any is, then of most temperatures, then of test text.
+    It has the most temperatures. Ties go to test text, and then to the most drafts.
     """
     return _widest(checkpoint, truncated=False)
 
@@ -172,9 +173,9 @@ def widest_truncated(checkpoint: Checkpoint) -> Evaluation | None:
 
 
 def _widest(checkpoint: Checkpoint, truncated: bool) -> Evaluation | None:
-    def preference(evaluation: Evaluation) -> tuple[bool, int, bool]:
+    def preference(evaluation: Evaluation) -> tuple[int, bool, int]:
         conditions = evaluation.conditions
-        return conditions.drafts > 1, len(evaluation.sweep), conditions.split == "test"
+        return len(evaluation.sweep), conditions.split == "test", conditions.drafts
 
     candidates = (
         evaluation

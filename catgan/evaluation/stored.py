@@ -8,7 +8,7 @@ import pandas as pd
 
 from catgan.errors import CatGANError
 from catgan.evaluation.outside import saved
-from catgan.evaluation.results import Evaluation, stored, widest, widest_truncated
+from catgan.evaluation.results import Chooser, Evaluation, stored, widest, widest_truncated
 from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import Catalogue
 from catgan.storage.checkpoint import Checkpoint
@@ -51,21 +51,19 @@ def steps_of(catalogue: Catalogue, corpus: str) -> dict[str, Evaluation]:
     if not {control, ours} <= set(catalogue.checkpoints):
         return {}
     shown = evaluations_of(catalogue, [control, ours])
-    if list(shown) != [control, ours] or not shown[ours].conditions.chooser:
+    if len(shown) < 2 or (drafts := catalogue.drafts(ours)) == 1:
         return {}
-    last = shown[ours]
 
-    def step(name: str, drafts: int, chooser: str | None) -> Evaluation | None:
-        wanted = replace(last.conditions, drafts=drafts, chooser=chooser)  # type: ignore[arg-type]
+    def step(name: str, drafts: int = 1, chooser: Chooser | None = None) -> Evaluation | None:
+        wanted = replace(shown[ours].conditions, drafts=drafts, chooser=chooser)
         evaluations = catalogue.derived(name, stored)
         return next((each for each in evaluations if each.conditions == wanted), None)
 
-    drafts = last.conditions.drafts
     steps = {
-        "The control": step(control, 1, None),
+        "The control": step(control),
         f"The control, best of {drafts} by a classifier": step(control, drafts, "classifier"),
-        "CatGAN's first draft": step(ours, 1, None),
-        f"CatGAN, best of {drafts} by its discriminator": last,
+        "CatGAN's first draft": step(ours),
+        f"CatGAN, best of {drafts} by its discriminator": step(ours, drafts, "discriminator"),
     }
     found = {label: evaluation for label, evaluation in steps.items() if evaluation}
     return found if len(found) == len(steps) else {}

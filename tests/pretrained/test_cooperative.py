@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from unittest.mock import patch
 
 import pytest
@@ -11,8 +12,10 @@ import catgan
 from catgan.data.batches import Encoded
 from catgan.errors import CatGANError
 from catgan.evaluation.history import History
+from catgan.evaluation.stored import steps_of
 from catgan.methods.catgan.cooperative import CooperativeCatGAN
 from catgan.methods.mle_lm import AdapterLikelihood
+from catgan.models.catalogue import Catalogue
 from catgan.models.discriminators.reading import Verdict
 from catgan.models.text_generator import SamplingOptions
 from catgan.serving.sampling import SamplingJob
@@ -151,12 +154,23 @@ def test_drafts_need_a_discriminator(model, evolved):
         evolved.sample(drafts=17)
 
 
-def test_an_evaluation_records_what_chose_its_samples(corpus, model, evolved):
-    def conditions(subject, **options):
-        measured = catgan.evaluate(subject, corpus, samples=10, **options).conditions
-        return measured.drafts, measured.chooser
-
-    assert conditions(evolved) == (4, "discriminator")
-    assert conditions(evolved, drafts=1) == (1, None)
-    assert conditions(model, classifier_of=evolved) == (4, "classifier")
-    assert model.discriminator is None
+def test_four_evaluations_are_the_steps_from_the_control_to_catgan(
+    corpus, model, evolved, tmp_path
+):
+    control, ours = tmp_path / "toy/mle-lm", tmp_path / "toy/catgan-lm"
+    model.checkpoint.copy(control)
+    evolved.checkpoint.copy(ours)
+    measure = partial(catgan.evaluate, data=corpus, samples=10, save=True)
+    measure(control, temperatures=[0.5, 1])
+    measure(ours, temperatures=[0.5, 1], drafts=1)
+    measure(ours)
+    assert not steps_of(Catalogue(root=tmp_path), "toy")
+    measure(control, classifier_of=evolved)
+    steps = steps_of(Catalogue(root=tmp_path), "toy").values()
+    assert [(step.conditions.drafts, step.conditions.chooser) for step in steps] == [
+        (1, None),
+        (4, "classifier"),
+        (1, None),
+        (4, "discriminator"),
+    ]
+    assert [step.weights == evolved.checkpoint.weights_digest for step in steps] == [0, 0, 1, 1]

@@ -53,7 +53,7 @@ class CooperativeEvolutionSettings:
     drafts: Annotated[DraftCount, Field(ge=2)] = 4
     """The drafts from which a pair is taken."""
     min_p: Share = 0.01
-    """DraftCount are truncated so, since nonsense that sampling would cut anyway teaches little."""
+    """Drafts are truncated so, since nonsense that sampling would cut anyway teaches little."""
     generator_rate: Positive = 2e-4
     clip: Positive = 1.0
     anchor_weight: Positive = 0.5

@@ -101,7 +101,7 @@ class TrainableGenerator(PretrainedGenerator):
         for module in model.base_model.modules():  # Only products are rounded, as in serving.
             for parameter in module.parameters(recurse=False):
                 parameter.data = parameter.to(dtype if module in layers.values() else torch.float32)
-        self.adapter = inject(model, shape)
+        self.adapter: nn.Module = inject(model, shape)
         """All that a checkpoint stores."""
         self.adapter.register_buffer(WRITABLE, (self.columns >= 0).float())
         if subwords.beginning:
