@@ -101,12 +101,12 @@ class TrainableGenerator(PretrainedGenerator):
         for module in model.base_model.modules():  # Only products are rounded, as in serving.
             for parameter in module.parameters(recurse=False):
                 parameter.data = parameter.to(dtype if module in layers.values() else torch.float32)
-        self.adapter: nn.Module = inject(model, shape)
+        self.adapter = inject(model, shape)
         """All that a checkpoint stores."""
         self.adapter.register_buffer(WRITABLE, (self.columns >= 0).float())
         if subwords.beginning:
             self.adapter.register_buffer(BEGINS_TEXT, torch.ones(1))
-            self.adapter.register_load_state_dict_pre_hook(self._keep_stored_prompts)
+            self.adapter.register_load_state_dict_pre_hook(self._keep_stored_prompts)  # type: ignore[no-untyped-call]
 
     def _keep_stored_prompts(
         self, _adapter: nn.Module, weights: dict[str, Tensor], prefix: str, *_: object
