@@ -48,7 +48,7 @@ Small, really trained models that write by category and transfer sentiment, afte
 _CPU_TORCH = """--extra-index-url https://download.pytorch.org/whl/cpu
 torch=={pin}+cpu; sys_platform == "linux"
 torch=={pin}; sys_platform != "linux\""""
-_ASSETS = ("**/*.css", "**/*.js", "**/*.svg", "**/*.json", "*.tsv", "corpora/*.npz")
+_ASSETS = ("**/*.css", "**/*.js", "**/*.svg", "**/*.json", "*.png", "*.tsv", "corpora/*.npz")
 OURS = ("catgan/*", "assets/*", "checkpoints/*")
 """The files that a deployment deletes from the Space when it has no such file itself."""
 MARKER = "catgan/ui/page.py"
