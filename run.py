@@ -36,6 +36,8 @@ def check_platform() -> None:
         sys.exit(f"This needs Python 3.11 to 3.14, and {sys.executable} is {version}.")
     if sys.platform == "darwin" and platform.machine() != "arm64":
         sys.exit("PyTorch has no build for Intel Macs. On Apple silicon, use an arm64 Python.")
+    if sys.platform == "darwin" and int(platform.mac_ver()[0].split(".")[0]) < 14:
+        sys.exit("PyTorch needs macOS 14 or later.")
     if sys.platform == "win32" and sysconfig.get_platform() != "win-amd64":
         sys.exit("On Windows this needs the x86-64 build of Python, even on an Arm computer.")
 

@@ -83,6 +83,11 @@ def test_it_installs_again_only_after_a_failure_a_change_or_for_the_tests(comput
     [
         ({"sys.version_info": (3, 15, 0)}, "needs Python 3.11 to 3.14"),
         ({"sys.platform": "darwin", "platform.machine": lambda: "x86_64"}, "Intel Macs"),
+        (
+            {"sys.platform": "darwin", "platform.machine": lambda: "arm64"}
+            | {"platform.mac_ver": lambda: ("13.6.1",)},
+            "macOS 14",
+        ),
         ({"sys.platform": "win32", "sysconfig.get_platform": lambda: "win-arm64"}, "x86-64"),
     ],
 )
