@@ -126,7 +126,7 @@ def create_study(
     from catgan.models.decoding.truncation import Truncation
     from catgan.models.text_generator import SamplingOptions
     from catgan.storage.overwriting import OutputFile
-    from catgan.study import materials, sheets
+    from catgan.study import materials
     from catgan.study.create import check_count, create
     from catgan.study.owner import payment
 
@@ -145,7 +145,7 @@ def create_study(
     asked = materials.questions(questions, pairwise, reading.encoding) if questions else ()
     consent_text = materials.consent(consent or "", reading.encoding)
     category_wording = materials.wording(wording or [])
-    outside_items = sheets.read_sentences(outside, reading.encoding) if outside else ()
+    outside_items = materials.outside(outside, reading.encoding) if outside else ()
     owner, opened = _owner(mirror), materials.open_models(models or [])
     study = create(
         name,
@@ -385,7 +385,8 @@ def _print_state(about: dict[str, Any]) -> None:
     if about["state"] == "closed":
         print(f"To open it again, run: catgan study close {about['id']} --undo")
     else:
-        print(f"Raters open the page's address followed by {about['link']}&participant=THEIR_ID")
+        who = " (the platform adds their id)" if about["on_platform"] else "&participant=THEIR_ID"
+        print(f"Raters open the page's address followed by {about['link']}{who}")
         if rounds := about["paid_rounds"]:
             minutes = rounds * about["minutes_a_round"]
             print(f"A participant's link gives about {minutes} minutes of work.")
@@ -397,7 +398,8 @@ def _print_reach(owner: "Owner", study: "Study") -> None:
     if owner.is_published(study):
         print("A Space that is awake follows within a minute.")
     elif owner.mirror:
-        print(f"{owner.mirror.repo} does not have this study. Send it with: catgan study publish")
+        command = f"catgan study publish {study.id} --mirror {owner.mirror.repo}"
+        print(f"{owner.mirror.repo} does not have this study. Send it with: {command}")
     else:
         for repo in owner.store.mirrors(study.id):
             print(f"This study is also in {repo}. To reach it, run this again with --mirror {repo}")

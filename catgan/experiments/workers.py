@@ -6,6 +6,7 @@ folder or raises what it failed with. `close` abandons whatever is still running
 
 import multiprocessing
 import os
+import sys
 import threading
 from concurrent.futures import Future, ProcessPoolExecutor
 from functools import partial
@@ -67,7 +68,7 @@ class Cluster:
             from distributed import Client  # noqa: PLC0415 - an optional extra
         except ImportError:
             raise CatGANError(
-                "A scheduler needs Dask: pip install 'catgan-explorer[cluster]'"
+                f"A scheduler needs Dask. Run: {sys.executable} -m pip install distributed"
             ) from None
         try:
             self._client: Any = Client(address, timeout=10, set_as_default=False)

@@ -162,6 +162,7 @@ class Owner:
             "state": "closed" if state.closed else openness,
             "link": f"/rate?study={study.id}",
             "results_link": f"/?tab=scores&rating={study.id}",
+            "on_platform": state.on_platform,
             "paid_rounds": state.rounds or (1 if state.on_platform else None),
             **_effort(study),
         }

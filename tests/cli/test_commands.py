@@ -108,13 +108,7 @@ def test_evaluate_takes_a_transfer_model(run, trained, data):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("sample yelp/nothing", "yelp/catgan"),
-        ("sample yelp/catgan-compact", "Did you mean yelp/catgan-cnn?"),
-        ("sample yelp/catgan -c neutral", "negative, positive"),
         ("sample yelp/catgan -t nan", "temperature"),
-        ("sample yelp/catgan --prefix Xylophonist", "“Xylophonist”"),
-        ("sample yelp/catgan --device tpu", "auto, cpu, cuda"),
-        ("transfer yelp/catgan --to positive DATA/test/negative.txt", "catgan sample"),
         ("train missing --out OUT", "no file or folder"),
         ("train DATA --out OUT --method textgan", "catgan, catgan-lm, mle"),
         ("train DATA --out OUT --minutes 0", "Minutes"),

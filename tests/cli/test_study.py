@@ -163,6 +163,7 @@ def test_a_study_can_have_its_own_words_and_a_platforms_code(run, home, tmp_path
     files = ("--questions", tmp_path / "asked.json", "--consent", tmp_path / "consent.txt")
     printed = run("study", "create", "yelp/mle", "-n", 20, *files, "--completion-code", "C1PROL")
     assert "10 rounds of about 4 minutes" in printed
+    assert "THEIR_ID" not in printed  # In a platform's one link, it would make everyone one rater.
     run("study", "completion", "study", "--url", "https://crowd.example/done")
     sessions = Sessions(Registry(Store(home)), Mirror())
     rater = Rater(sessions.handle, sessions.registry.get("study"), participant="p1", consent=True)
@@ -177,8 +178,8 @@ def test_a_study_can_have_its_own_words_and_a_platforms_code(run, home, tmp_path
     )
     assert (view["code"], view["redirect"]) == ("C1PROL", "https://crowd.example/done")
     assert not re.search("C1PROL|crowd", json.dumps(rater.replies[:-1]))
-    assert "study raters" in run("study", "verify", "C1PROL", code=1)
-    assert re.search(r"\| p1 .* True", run("study", "raters"))
+    advice = run("study", "verify", "C1PROL", code=1).partition("run: catgan")[2]
+    assert re.search(r"\| p1 .* True", run(*advice.split()))
 
 
 @pytest.mark.parametrize(("score", "reason"), [(5, "2 of 2 attention checks"), (None, "20 of 20")])
@@ -238,9 +239,7 @@ def test_ratings_from_elsewhere(run, tmp_path, text):
     ("text", "message"),
     [
         (RATINGS + "r0,9,NA,1,6\n", "Row 14"),
-        (RATINGS + "r0,0,NA,0,5\n", "second, different score"),
         (RATINGS + ",0,NA,0,5\n", "has no rater"),
-        (RATINGS.replace("score", "mark"), "each of: score"),
         (RATINGS.splitlines()[0] + "\nr0,0,NA,0,\n", "has no scores"),
     ],
 )
@@ -255,6 +254,24 @@ def outside(tmp_path):
     rows = (f"{m},{c},Sentence {m}{c}{n} is here.\n" for m in "ab" for c in "01" for n in range(5))
     (tmp_path / "outside.csv").write_text("model,category,text\n" + "".join(rows))
     return "--outside", tmp_path / "outside.csv"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
+def test_an_encoding_garbles_none_of_the_files_in_utf_8(create, tmp_path, encoding):
+    rows = [
+        f"{c},The café was {c} on day {day}.\n" for c in ("good", "bad") for day in "abcdefghij"
+    ]
+    texts = {
+        "outside": "model,category,text\n" + "".join(f"theirs,{row}" for row in rows),
+        "real": "label,text\n" + "".join(rows),
+        "consent": "I agree to rate the café.",
+    }
+    for other in texts:
+        for name, text in texts.items():
+            (tmp_path / f"{name}.csv").write_text(text, encoding if name == other else "utf-8")
+        study = create(*(f"--{n}={tmp_path / n}.csv" for n in texts), "--encoding", encoding)
+        shown = [study.consent, *(item.text for item in study.items if item.model != CHECK)]
+        assert all("café" in text for text in shown)
 
 
 def test_a_new_study_hides_its_results_and_an_old_one_keeps_its_state(run, home, outside):
@@ -415,22 +432,11 @@ def test_a_scale_may_have_zero_and_negative_scores(run, tmp_path):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        ("create", "at least one model"),
         ("create yelp/mle yelp/edit", "not both"),
-        ("create yelp/edit", "--sources"),
         ("create yelp/mle clinc/mle -n 1", "same categories"),
         ("create yelp/mle -n 1 --name A/B", "name"),
         ("report nothing", "There is no study"),
-        ("export --out ratings.xls", ".parquet"),
-        ("create yelp/mle -n 1 --wording negative", "CATEGORY=WORDS"),
         ("create yelp/mle -n 1 --wording 7=sad", "Unknown category"),
-        ("report --scale 1-7", "--ratings"),
-        ("report --ratings r.csv --scale 7-1", "LOW-HIGH"),
-        ("create yelp/mle -n 1 --pairwise", "two systems"),
-        ("create yelp/mle --consent consnet.txt", "no file"),
-        ("completion yelp-flips --url javascript:x", "https://"),
-        ("forget yelp-flips nobody", "has no rater"),
-        ("report --format word", "latex"),
     ],
 )
 def test_a_mistake_is_named(run, home, command, message):

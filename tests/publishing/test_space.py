@@ -134,9 +134,14 @@ def test_a_public_dataset_or_space_is_refused_before_anything_changes(run, hub, 
     hub.repos[DATASET] = Repo(private=False)
     assert "me/cats-ratings is public" in run("deploy", "me/cats", code=1)
     assert hub.repos == {DATASET: Repo(private=False)}
+    run("deploy", "me/cats", "--dataset", "me/other")
+    assert hub.repos[SPACE].variables == {"CATGAN_MIRROR": "me/other"}
     hub.repos = {SPACE: Repo(private=False)}
     assert "me/cats is public" in run("deploy", "me/cats", "--private", code=1)
     assert hub.repos == {SPACE: Repo(private=False)}
+    hub.repos[SPACE].private = True
+    run("deploy", "me/cats", "--private")
+    assert "app.py" in hub.repos[SPACE].files
 
 
 @pytest.mark.parametrize(

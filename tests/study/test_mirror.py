@@ -238,9 +238,10 @@ def test_only_publishing_sends_a_study_and_nothing_on_local_raters_goes(run, hub
     local.registry.add(private := raters.study(name="private"))
     Rater(local.handle, private, participant="my-colleague").round()
     for command in ("hide private", "exclude private my-colleague --reason dozing"):
-        assert "does not have this study" in run("study", *command.split(), "--mirror", REPO)
+        printed = run("study", *command.split(), "--mirror", REPO)
     assert private.id not in uploaded(hub)
-    run("study", "publish", "private", "--mirror", REPO)
+    assert "--mirror USER/DATASET" in run("study", "publish", "private", code=1)
+    run(*printed.partition("does not have this study. Send it with: catgan")[2].split())
     assert private.id in uploaded(hub)
     assert not re.search("my-colleague|dozing", uploaded(hub))
 

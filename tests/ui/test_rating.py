@@ -7,7 +7,9 @@ from starlette.requests import Request
 
 from catgan.study import ratings
 from catgan.study.design import CHECK
+from catgan.study.report import of_study
 from catgan.ui import visitor
+from catgan.ui.tabs.scores import bars
 from tests import raters
 from tests.ui.browsing import choose, open_tab
 
@@ -268,6 +270,19 @@ def test_the_owner_can_choose_her_own_study_and_sees_that_it_is_unrated(page, st
 )
 def test_the_route_refuses_what_is_no_request(address, body, status):
     assert httpx2.post(f"{address}rate/answer", content=body).status_code == status
+
+
+@pytest.mark.parametrize("path", ["/rate", "rate/"])
+def test_a_link_with_an_extra_slash_reaches_the_form(address, path):
+    reply = httpx2.get(f"{address}{path}?study=trial", follow_redirects=True)
+    assert (reply.status_code, str(reply.url)) == (200, f"{address}rate?study=trial")
+
+
+def test_a_model_with_the_lowest_score_still_has_a_bar(served, study):
+    raters.Rater(served.sessions.handle, study).round(raters.SCORES | {"weak-system": 1})
+    figure = bars(of_study(study, served.sessions.store))
+    bar, bottom = figure.data[0], figure.layout.yaxis.range[0]
+    assert bar.base <= bottom < bar.base + min(bar.y) == 1
 
 
 def test_the_store_is_not_served(address, served):
