@@ -10,6 +10,7 @@ import catgan
 from catgan.cli.options import (
     Data,
     Device,
+    Drafts,
     Epsilon,
     Force,
     Format,
@@ -34,12 +35,20 @@ Pretrained = Annotated[
     bool,
     Option(
         "--pretrained",
-        help="Also measure with pretrained models (the 'measure' extra): detector AUC, MAUVE and "
-        "perplexity, or for rewrites, sentiment and perplexity.",
+        help="Also measure with pretrained models. Samples: detector AUC, MAUVE and perplexity "
+        "(the 'measure' extra). Rewrites: sentiment, meaning, fluency and the joint score.",
+    ),
+]
+Classifier = Annotated[
+    str | None,
+    Option(
+        metavar="ID",
+        help="Your own judge of style or category: USER/NAME or USER/NAME@REVISION on the Hub, or "
+        "a folder. Implies --pretrained.",
     ),
 ]
 Systems = Annotated[
-    bool, Option("--systems", help="Rewrites: also score the other systems' outputs in DATA.")
+    bool, Option("--systems", help="Rewrites: also score our models, and the systems in DATA.")
 ]
 BestRule = Annotated[
     bool, Option("--best-rule", help="Truncate by the rule that does best on the validation text.")
@@ -56,6 +65,12 @@ def _prepare(form: str | None, json: bool, threads: int | None) -> None:
     tune_process(threads)
 
 
+def _is_typeset(form: str | None) -> bool:
+    from catgan.evaluation.formats import check_format
+
+    return form is not None and check_format(form) != "csv"
+
+
 def _show(
     evaluation: "Evaluation | TransferEvaluation", name: str, form: str | None, json: bool
 ) -> None:
@@ -68,7 +83,7 @@ def _show(
     elif isinstance(evaluation, Evaluation) and not form:
         print(f"{name}\n{report.text(evaluation)}")
     else:
-        print(formats.render(report.tables(evaluation, name), form))
+        print(formats.render(report.tables(evaluation, name, _is_typeset(form)), form))
 
 
 @reads_data
@@ -96,6 +111,14 @@ def evaluate(
     top_p: TopP = 1.0,
     epsilon: Epsilon = 0.0,
     best_rule: BestRule = False,
+    drafts: Drafts = None,
+    classifier_of: Annotated[
+        str | None,
+        Option(
+            metavar="MODEL",
+            help="For a control: choose among drafts with this catgan-lm's plain classifier.",
+        ),
+    ] = None,
     form: Format = None,
 ) -> None:
     """Measure a generator's quality and diversity, or a transfer model's accuracy and BLEU."""
@@ -116,6 +139,8 @@ def evaluate(
         top_p=top_p,
         epsilon=epsilon,
         best_rule=best_rule,
+        drafts=drafts,
+        classifier_of=classifier_of,
         device=device,
         progress=True,
         **asdict(reading),
@@ -143,7 +168,11 @@ def score(
     seed: int = 0,
     split: Split = "test",
     pretrained: Pretrained = False,
+    classifier: Classifier = None,
     systems: Systems = False,
+    per_sentence: Annotated[
+        Path | None, Option(metavar="FILE", help="Write every sentence with its figures, as CSV.")
+    ] = None,
     form: Format = None,
     json: Json = False,
     threads: Threads = None,
@@ -161,7 +190,9 @@ def score(
         seed=seed,
         split=split,
         pretrained=pretrained,
+        classifier=classifier,
         systems=systems,
+        per_sentence=per_sentence,
         save=save,
         force=force,
     )
@@ -182,6 +213,7 @@ def compare(
     seed: int = 0,
     split: Split = "test",
     pretrained: Pretrained = False,
+    classifier: Classifier = None,
     json: Json = False,
     device: Device = "auto",
     threads: Threads = None,
@@ -209,6 +241,7 @@ def compare(
         seed=seed,
         split=split,
         pretrained=pretrained,
+        classifier=classifier,
         truncation=Truncation(top_p, min_p, epsilon),
         best_rule=best_rule,
         device=device,
@@ -216,4 +249,4 @@ def compare(
     if json:
         print_json(comparison.as_json(), indent=1)
     else:
-        print(formats.render(report.comparison_tables(comparison), form))
+        print(formats.render(report.comparison_tables(comparison, _is_typeset(form)), form))

@@ -126,7 +126,7 @@ def create_study(
     from catgan.models.decoding.truncation import Truncation
     from catgan.models.text_generator import SamplingOptions
     from catgan.storage.overwriting import OutputFile
-    from catgan.study import materials
+    from catgan.study import materials, power
     from catgan.study.create import check_count, create
     from catgan.study.owner import payment
 
@@ -165,13 +165,16 @@ def create_study(
     owner.add(study, file, **state)
     about = owner.describe(study)
     if json:
-        print_json(about)
+        detectable = power.detectable_differences(study, about["rounds"])
+        print_json(about | {"detectable_difference": detectable})
         return
     print(f"{study.id}: {about['items']:,} items from {', '.join(about['models'])}")
     print(
         f"For {raters} raters an item it needs {about['rounds']:,} rounds of about "
         f"{about['minutes_a_round']} minutes: {about['hours']:g} hours of rating in all."
     )
+    if len(study.models) > 1:
+        print(power.describe(study, about["rounds"]))
     _print_state(about)
 
 
@@ -210,6 +213,10 @@ def report(
         str | None,
         Option(metavar="LOW-HIGH", help="With --ratings: as in 1-7 or 0-100. Allows fractions."),
     ] = None,
+    per_sentence: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="From catgan score: how well each measure agrees with raters."),
+    ] = None,
 ) -> None:
     """Print the protocol's scores, with intervals, differences and agreement."""
     from catgan.evaluation.formats import check_format, render
@@ -221,6 +228,8 @@ def report(
         raise CatGANError("Give a study or --ratings, not both.")
     if (column or rater_columns or scale) and not ratings:
         raise CatGANError("--column, --rater-columns and --scale describe the file of --ratings.")
+    if per_sentence and ratings:
+        raise CatGANError("--per-sentence needs a study's sentences, so it cannot take --ratings.")
     if json and table_format:
         raise CatGANError("Give --json or --format, not both.")
     if table_format:
@@ -231,7 +240,13 @@ def report(
         result = analyse(table, raters=raters, scale=ends or FIVE_POINTS)
     else:
         owner = _owner(mirror)
-        result = of_study(owner.choose(study), owner.store)
+        chosen = owner.choose(study)
+        result = of_study(chosen, owner.store)
+        if per_sentence and result["ratings"]:
+            from catgan.study import agreement
+
+            measures = agreement.read_measures(per_sentence.expanduser(), encoding)
+            result["automatic_measures"] = agreement.with_measures(chosen, owner.store, measures)
     if json:
         print_json(result, indent=1)
     elif report_text.is_empty(result):

@@ -1,6 +1,7 @@
 """The work of `catgan compare`: models, files of outputs and saved systems against controls."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from catgan.evaluation.outside import saved
 from catgan.evaluation.outside.outputs import Rewrites
 from catgan.evaluation.outside.system_file import SystemFile
 from catgan.evaluation.pretrained import Measures
+from catgan.evaluation.report import describe_measures
 from catgan.evaluation.scoring_data import ScoringData
 from catgan.evaluation.transfer import scoring
 from catgan.models.decoding.truncation import Truncation
@@ -39,6 +41,7 @@ def compare(
     seed: int,
     split: str,
     pretrained: bool,
+    classifier: str | None,
     truncation: Truncation,
     best_rule: bool,
     device: str,
@@ -48,7 +51,7 @@ def compare(
     `truncation` and `best_rule` each add a row for every control that is a generator. If there
     are files of outputs, the encoding of `reading` is theirs alone.
     """
-    measures = Measures() if pretrained else None
+    measures = Measures.requested(pretrained, classifier)
     # The controls lead, so that one more model changes neither the judge nor the tokens.
     systems = {name: _open(name, reading.encoding, device) for name in (*controls, *models)}
     first_model = next((system for system in systems.values() if isinstance(system, _Model)), None)
@@ -58,7 +61,7 @@ def compare(
     digests += [
         digest for system in systems.values() if isinstance(system, dict) for digest in system
     ]
-    scored_on = ScoringData(data, reading, split, tokenizer, digests, has_files)
+    scored_on = ScoringData(data, reading, split, tokenizer, digests, has_files, bool(classifier))
 
     def sides(digest: str, read: Callable[[SystemFile], object]) -> list[dict[str, Any]]:
         """The models and then the controls, with outputs in place of files and saved systems."""
@@ -84,8 +87,15 @@ def compare(
             for rule in (truncation, *best):
                 if rule.rules:
                     theirs[f"{name}, {rule}"], truncations[f"{name}, {rule}"] = control, rule
-    return equal_diversity.compare(
+    comparison = equal_diversity.compare(
         ours, theirs, corpus, draws, samples, seed, split, truncations, measures, progress=True
+    )
+    if not measures:
+        return comparison
+    return replace(
+        comparison,
+        conditions=comparison.conditions | {"classifier": measures.own_classifier},
+        description=f"{comparison.description} {describe_measures(measures.own_classifier)}",
     )
 
 

@@ -24,6 +24,8 @@ class Comparison:
     """By model and control: the model's figures minus the control's."""
     provenance: dict[str, dict[str, Any]] = field(default_factory=dict)
     """How each system was trained and sampled."""
+    best: dict[str, str] = field(default_factory=dict)
+    """For rewrites: the system that is clearly ahead of all the others, by figure."""
 
     def as_json(self) -> dict[str, Any]:
         return {

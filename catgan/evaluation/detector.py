@@ -1,18 +1,24 @@
-"""The figures that need a pretrained reader: detector AUC, MAUVE and perplexity."""
+"""The figures that need a pretrained reader: detector AUC, MAUVE and perplexity.
+
+If the user has named a classifier, its accuracy is measured here too.
+"""
 
 import math
 import random
+from collections.abc import Sequence
+from importlib.util import find_spec
 
 import numpy as np
 
-from catgan.data.corpus import Split
+from catgan.data.corpus import Sentence, Split
 from catgan.data.text.detokenize import render
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
 from catgan.evaluation.measure import Groups
 from catgan.evaluation.pretrained import Measures
 from catgan.metrics.detection import auc, detector_scores, mauve, plain_words
-from catgan.metrics.intervals import Estimate, Estimates, Floats, estimate
+from catgan.metrics.diversity import blanks
+from catgan.metrics.intervals import Estimate, Estimates, Floats, Ratio, estimate
 from catgan.metrics.likelihood import Scored, nll
 
 MAX_SIDE, MIN_SIDE = 1000, 50
@@ -26,6 +32,8 @@ class Detector:
     def __init__(
         self, measures: Measures, held_out: Split, tokenizer: Tokenizer, count: int, seed: int
     ) -> None:
+        if not find_spec("mauve"):
+            raise CatGANError("The pretrained measures need an extra: pip install '.[measure]'")
         self.measures, self.tokenizer, self.seed = measures, tokenizer, seed
         self.categories, fewest = len(held_out), min(map(len, held_out.values()))
         self.per_category = min(count, fewest, math.ceil(MAX_SIDE / self.categories))
@@ -36,7 +44,33 @@ class Detector:
             )
         rng = random.Random(seed)
         real = [rng.sample(rows, self.per_category) for rows in held_out.values()]
-        self.real = self._features(real)
+        self.real, self.names = self._features(real), list(held_out)
+        self._categories_by_label: dict[str, str] = {}
+        if measures.own_classifier:
+            texts = dict(zip(held_out, map(self._rendered, real), strict=True))
+            self._categories_by_label = measures.categories_by_label(texts)
+
+    def _rendered(self, rows: Sequence[Sentence]) -> list[str]:
+        return [render(row, self.tokenizer) for row in rows]
+
+    def _accuracy_terms(self, groups: Groups) -> list[Ratio]:
+        """For each category, which of its sentences the user's classifier assigns to it."""
+        terms = []
+        for name, rows in zip(self.names, groups, strict=True):
+            verdicts = self.measures.verdicts(self._rendered(rows))
+            right = [self._categories_by_label.get(label) == name for label in verdicts]
+            terms.append(Ratio.of(np.array(right) & ~blanks(rows)))
+        return terms
+
+    def per_sentence(self, groups: Groups) -> dict[str, Floats]:
+        """The figures that a single sentence has, for all the categories in order."""
+        scored = self.measures.nats([text for rows in groups for text in self._rendered(rows)])
+        tokens = np.where(scored.tokens, scored.tokens, np.nan)
+        figures = {"perplexity": np.exp(scored.nats / tokens)}
+        if self._categories_by_label:
+            terms = self._accuracy_terms(groups)
+            figures["classifier_accuracy"] = np.concatenate([ratio.above for ratio in terms])
+        return figures
 
     def _texts(self, groups: Groups, count: int) -> list[str]:
         """The first `count` sentences of each category as text, with the categories interleaved."""
@@ -63,4 +97,10 @@ class Detector:
 
         together = figures_of(slice(None)) | {"mauve": mauve(self.real, features, self.seed)}
         categories = (slice(index, None, self.categories) for index in range(self.categories))
-        return together, list(map(figures_of, categories))
+        by_category = list(map(figures_of, categories))
+        if self._categories_by_label:
+            terms = self._accuracy_terms(groups)
+            together["classifier_accuracy"] = estimate(terms, seed=self.seed)
+            for figures, ratio in zip(by_category, terms, strict=True):
+                figures["classifier_accuracy"] = estimate([ratio], seed=self.seed)
+        return together, by_category

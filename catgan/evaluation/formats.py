@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -13,6 +13,32 @@ from catgan.metrics.intervals import Estimate
 
 Cell = str | int | float | Estimate | None
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX_DOCUMENT = r"""% Compile this alone, or \input it in a paper with booktabs and graphicx.
+\ifdefined\section\else\documentclass{article}\usepackage{booktabs,graphicx}
+\def\closetables{\end{document}}\begin{document}\fi
+
+TABLES
+
+\csname closetables\endcsname"""
+_LATEX_TABLE = r"""\begin{table}
+\centering\small\setlength{\tabcolsep}{4pt}\providecommand{\resizebox}[3]{#3}
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%
+\begin{tabular}{%(columns)s}
+\toprule
+%(rows)s
+\bottomrule
+\end{tabular}}
+\caption{%(caption)s}
+\end{table}"""
+"""A table shrinks only if it is wider than the text. Without graphicx it keeps its size."""
+_LATEX_SIGNS = {
+    r"{\textuparrow}": r"\ensuremath{\uparrow}",
+    r"{\textdownarrow}": r"\ensuremath{\downarrow}",
+    r"{\texttimes}": r"\ensuremath{\times}",
+    "|": r"\textbar{}",
+    "/": r"\slash{}",
+}
+"""Signs that the default fonts lack, and a slash that lets a model's long name break."""
 
 
 class Table(NamedTuple):
@@ -25,6 +51,10 @@ class Table(NamedTuple):
     """The conditions under which the figures were measured."""
     digits: int | None = None
     """The digits after the point. By default three, or one in a large figure."""
+    bold: Collection[tuple[int, int]] = ()
+    """The row and the column of each cell that is clearly the best. For Markdown and LaTeX."""
+    rules: Collection[int] = ()
+    """The rows that start a new group. LaTeX draws a line above each."""
 
 
 def shown(cell: Cell, digits: int | None = None) -> str:
@@ -33,17 +63,21 @@ def shown(cell: Cell, digits: int | None = None) -> str:
         return "–" if cell is None else str(cell)
     value, margin = (cell.value, cell.margin) if isinstance(cell, Estimate) else (cell, 0.0)
     digits = digits or (1 if abs(value) + margin > 15 else 3)
-    text = f"{value:.{digits}f}"
+    text = f"{value:z.{digits}f}"
     return f"{text} ± {margin:.{digits}f}" if isinstance(cell, Estimate) else text
 
 
-def _escaped(table: Table, escape: Callable[[str], str]) -> tuple[str, list[list[str]], str]:
+def _escaped(
+    table: Table, escape: Callable[[str], str], bold: str = "%s"
+) -> tuple[str, list[list[str]], str]:
     """The title, the cells with the header first, and the note, each as one escaped line."""
 
     def line(cell: Cell) -> str:
         return escape(" ".join(shown(cell, table.digits).split()))
 
     cells = [list(map(line, row)) for row in (table.header, *table.rows)]
+    for row, column in table.bold:
+        cells[row + 1][column] = bold % cells[row + 1][column]
     return line(table.title), cells, line(table.note)
 
 
@@ -55,24 +89,35 @@ def _aligned(cells: Sequence[Sequence[str]]) -> str:
 
 
 def _markdown(table: Table) -> str:
-    title, cells, note = _escaped(table, lambda text: _MARKDOWN.sub(r"\\\g<0>", text))
+    title, cells, note = _escaped(table, lambda text: _MARKDOWN.sub(r"\\\g<0>", text), "**%s**")
     return "\n\n".join(filter(None, [title and f"**{title}**", _aligned(cells), note]))
 
 
 def _latex(table: Table) -> str:
-    """A table that needs no package. Other scripts need XeLaTeX or LuaLaTeX, and a font."""
+    """A table in the style of booktabs. Other scripts need XeLaTeX or LuaLaTeX, and a font."""
     from pylatexenc.latexencode import UnicodeToLatexEncoder  # noqa: PLC0415 - slow to import
 
     encode = UnicodeToLatexEncoder(unknown_char_warning=False).unicode_to_latex
-    title, cells, note = _escaped(table, lambda text: encode(text).replace("|", r"\textbar{}"))
-    # The empty group stops a row's `[` or `*` from being read as part of the line break before it.
-    lines = (" & ".join(row) + r" \\" for row in cells)
-    head, *body = ("{}" + line if line.startswith(("[", "*")) else line for line in lines)
-    caption = " ".join(filter(None, [title and f"{title}.", note]))
-    columns = "l" + "r" * (len(cells[0]) - 1)
-    tabular = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline"]
-    opening = [r"\begin{table}", r"\centering\footnotesize", rf"\caption{{{caption}}}"]
-    return "\n".join([*opening, *tabular, r"\end{tabular}", r"\end{table}"])
+
+    def escape(text: str) -> str:
+        text = encode(re.sub(r"(?<![^\s(])-(?=\d)", "−", text))
+        for sign, replacement in _LATEX_SIGNS.items():
+            text = text.replace(sign, replacement)
+        return text
+
+    title, cells, note = _escaped(table, escape, r"\textbf{%s}")
+    lines = []
+    for index, row in enumerate(cells, -1):
+        if index == 0 or index in table.rules:
+            lines.append(r"\midrule")
+        # The empty group stops a `[` or `*` from being read as part of the command before it.
+        guard = "{}" if row[0].startswith(("[", "*")) else ""
+        lines.append(guard + " & ".join(row) + r" \\")
+    return _LATEX_TABLE % {
+        "columns": "l" + "r" * (len(cells[0]) - 1),
+        "rows": "\n".join(lines),
+        "caption": " ".join(filter(None, [title and f"{title}.", note])),
+    }
 
 
 def _csv(tables: Sequence[Table]) -> str:
@@ -104,4 +149,6 @@ def render(tables: Sequence[Table], name: object = None) -> str:
         return "\n\n".join(map(_text, tables))
     if (name := check_format(name)) == "csv":
         return _csv(tables)
-    return "\n\n".join(map(_latex if name == "latex" else _markdown, tables))
+    if name == "latex":
+        return _LATEX_DOCUMENT.replace("TABLES", "\n\n".join(map(_latex, tables)))
+    return "\n\n".join(map(_markdown, tables))

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+import pandas as pd
+
 from catgan.data.corpus import Corpus, Split, digest_of
 from catgan.data.text.detokenize import render
 from catgan.errors import one_of, whole_number
@@ -68,10 +71,29 @@ class References:
         count = min(map(len, self._real.values()))
         return Detector(self.measures, self.held_out, self.corpus.tokenizer, count, self.seed)
 
+    def _terms(self, groups: Groups) -> Terms:
+        terms = text_terms(groups, list(self.held_out.values())) | judge_terms(self.judge, groups)
+        return terms | blank_terms(groups)
+
+    def per_sentence(self, groups: Groups) -> pd.DataFrame:
+        """A row for each sentence, with those figures that a single sentence has."""
+        texts = [
+            {"category": name, "text": render(row, self.corpus.tokenizer)}
+            for name, rows in zip(self.corpus.categories, groups, strict=True)
+            for row in rows
+        ]
+        figures = {
+            key: np.concatenate([ratio.above / ratio.below for ratio in ratios])
+            for key, ratios in self._terms(groups).items()
+            if key not in ("distinct4", "unique")
+        }
+        if self.detector:
+            figures |= self.detector.per_sentence(groups)
+        return pd.DataFrame(texts).assign(**figures).round(4)
+
     def result(self, groups: Groups, temperature: float | None, extra_terms: Terms) -> Result:
         """Every figure that the sentences alone give, and those of `extra_terms`."""
-        terms = text_terms(groups, list(self.held_out.values())) | judge_terms(self.judge, groups)
-        terms |= blank_terms(groups) | extra_terms
+        terms = self._terms(groups) | extra_terms
         together = overall(terms, groups, RESAMPLES, self.seed)
         by_category = [
             of_category(terms, index, RESAMPLES, self.seed) for index in range(len(groups))

@@ -1,19 +1,32 @@
 """Evaluations and comparisons as tables."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from catgan.evaluation.comparison import REWRITES, Comparison
 from catgan.evaluation.formats import Cell, Table, render
-from catgan.evaluation.pretrained import READER
+from catgan.evaluation.outside.saved import distinct_name
+from catgan.evaluation.pretrained import LANGUAGE, READER, cited
 from catgan.evaluation.results import Conditions, Evaluation, Figures
-from catgan.evaluation.transfer.results import COLUMNS, TransferEvaluation
+from catgan.evaluation.transfer.results import COPY, EVALUATED, HUMAN, TransferEvaluation
 from catgan.metrics.curves import quality_at
-from catgan.metrics.glossary import METRICS, PRETRAINED
-from catgan.metrics.intervals import Estimate
+from catgan.metrics.glossary import METRICS, PRETRAINED, TRANSFER, Metric
+from catgan.metrics.intervals import Estimate, clearly_best, difference
 
-_SWEEP = (*PRETRAINED, "bleu4", "distinct4", "self_bleu4", "nll_div", "accuracy", "copied", "blank")
+_SWEEP = (
+    *PRETRAINED,
+    "bleu4",
+    "distinct4",
+    "self_bleu4",
+    "nll_div",
+    "accuracy",
+    "classifier_accuracy",
+    "copied",
+    "blank",
+)
 _MARGINS = "± is half of a 95% interval."
 _PAIRED_MARGINS = "± is half of a 95% bootstrap interval; a difference's is over paired sentences."
+_BOLD = "Bold is ahead of every other system over the whole 95% interval of their difference."
 
 Rows = Mapping[str, Mapping[str, Cell]]
 """By a row's name, and then by figure."""
@@ -24,6 +37,8 @@ def describe(conditions: Conditions) -> str:
     sampling = f"with seed {conditions.seed}"
     if conditions.truncation.rules:
         sampling += f" and {conditions.truncation}"
+    if conditions.chooser:
+        sampling += f", each the best of {conditions.drafts} drafts by a {conditions.chooser}"
     references = f"{conditions.describe_references()} of {conditions.corpus}"
     if conditions.unknown_share:
         references += f", {conditions.unknown_share:.1%} of whose tokens the model does not know"
@@ -33,10 +48,16 @@ def describe(conditions: Conditions) -> str:
     )
 
 
+def describe_measures(classifier: str = "") -> str:
+    """The pretrained models that measure samples. `classifier` is the user's own, if any."""
+    ours = f"The detector and MAUVE read with {cited(READER)}. Perplexity is by {cited(LANGUAGE)}."
+    return f"{ours} Classifier accuracy is by {classifier}." if classifier else ours
+
+
 def describe_reader(evaluation: Evaluation) -> str:
     """How the pretrained figures were measured. Empty if they were not."""
     count = max(result.read for result in evaluation.sweep)
-    return f"The detector and MAUVE read {count:,} sentences a side with {READER}." if count else ""
+    return f"{describe_measures()} The detector has {count:,} sentences a side." if count else ""
 
 
 def worth_showing(key: str, cells: list[Cell]) -> bool:
@@ -45,12 +66,17 @@ def worth_showing(key: str, cells: list[Cell]) -> bool:
     return any(values) if key == "blank" else any(value is not None for value in values)
 
 
-def tables(evaluation: Evaluation | TransferEvaluation, name: str) -> list[Table]:
-    """For a paper: every figure at one temperature, or the main ones over a sweep."""
+def tables(
+    evaluation: Evaluation | TransferEvaluation, name: str, typeset: bool = False
+) -> list[Table]:
+    """Every figure at one temperature, or the main ones over a sweep, or those of rewrites.
+
+    Tables that will be `typeset` get a paper's headings. Others keep those that scripts rely on.
+    """
     if isinstance(evaluation, TransferEvaluation):
-        return [_transfer_table(evaluation, name)]
+        return _transfer_tables(evaluation, name, typeset)
     build = _sweep_table if len(evaluation.sweep) > 1 else _figures_table
-    table = build(evaluation, {key: metric.label for key, metric in METRICS.items()})
+    table = build(evaluation, {k: m.heading if typeset else m.label for k, m in METRICS.items()})
     note = f"{describe(evaluation.conditions)} {describe_reader(evaluation)}"
     return [table._replace(title=name, note=note)]
 
@@ -74,17 +100,77 @@ def transfer_text(evaluation: TransferEvaluation) -> str:
     return render(tables(evaluation, "this model"))
 
 
-def comparison_tables(comparison: Comparison) -> list[Table]:
-    """A table for each level of diversity, with rows for the systems and then for the gaps."""
+def comparison_tables(comparison: Comparison, typeset: bool = False) -> list[Table]:
+    """At each level of diversity, the systems and the gaps between them."""
     gaps = {f"{model} − {control}": gap for (model, control), gap in comparison.gaps.items()}
-    of_rewrites = comparison.format == REWRITES
-    note = f"{comparison.description} {_PAIRED_MARGINS if of_rewrites else _MARGINS}"
-    level_tables = []
+    result = []
     for level in next(iter(gaps.values())):
-        rows = {name: levels[level] for name, levels in (comparison.systems | gaps).items()}
-        title, digits = ("", 1) if of_rewrites else (f"Distinct-4 of {level}", None)
-        level_tables.append(_systems_table(rows)._replace(title=title, note=note, digits=digits))
-    return level_tables
+        system_rows, gap_rows = (
+            {name: levels[level] for name, levels in part.items()}
+            for part in (comparison.systems, gaps)
+        )
+        if comparison.format == REWRITES:
+            note, best = comparison.description, comparison.best
+            return _rewrites_tables(system_rows, gap_rows, note, best, typeset)
+        like = Table(f"Distinct-4 of {level}", [], [], f"{comparison.description} {_MARGINS}")
+        best = _best_samples(comparison, level)
+        result += _with_gaps(like, system_rows, gap_rows, METRICS if typeset else None, best)
+    return result
+
+
+def _best_samples(comparison: Comparison, level: float | None) -> dict[str, str]:
+    """The clear leader on each figure. Only a model and a control have a gap over paired draws."""
+    systems = {name: levels[level] for name, levels in comparison.systems.items()}
+
+    def gap(key: str, first: str, second: str) -> Estimate:
+        if (first, second) in comparison.gaps:
+            return comparison.gaps[first, second][level][key]
+        if (second, first) in comparison.gaps:
+            value, low, high = comparison.gaps[second, first][level][key]
+            return Estimate(-value, -high, -low)
+        return difference(systems[first][key], systems[second][key])
+
+    best = {
+        key: clearly_best(list(systems), partial(gap, key), metric.better)
+        for key, metric in METRICS.items()
+        if all(key in figures for figures in systems.values())
+    }
+    return {key: name for key, name in best.items() if name}
+
+
+def _with_gaps(
+    like: Table,
+    systems: Rows,
+    gaps: Rows,
+    glossary: Mapping[str, Metric] | None,
+    best: Mapping[str, str],
+) -> list[Table]:
+    """The systems and their gaps, with the title, note and digits of `like`.
+
+    With a `glossary` they are two tables for a paper, in which the `best` of a figure is bold.
+    """
+
+    def table_of(rows: Rows) -> Table:
+        table = _systems_table(rows)
+        return like._replace(header=table.header, rows=table.rows)
+
+    def with_headings(table: Table, glossary: Mapping[str, Metric]) -> Table:
+        header = [glossary[k].heading if k in glossary else k.capitalize() for k in table.header]
+        return table._replace(header=header)
+
+    if glossary is None:
+        return [table_of({**systems, **gaps})]
+    main, names = table_of(systems), list(systems)
+    bold = [(names.index(best[k]), column) for column, k in enumerate(main.header) if k in best]
+    main = main._replace(
+        note=f"{like.note} {_BOLD}" if bold else like.note,
+        bold=bold,
+        rules=[row for row, name in enumerate(names) if name == COPY],
+    )
+    differences = table_of(gaps)._replace(
+        title=f"{like.title}: differences", note=f"Measured as in the table before. {_MARGINS}"
+    )
+    return [with_headings(table, glossary) for table in (main, differences) if table.rows]
 
 
 def _systems_table(rows: Rows, corner: str = "system") -> Table:
@@ -114,13 +200,34 @@ def _sweep_table(evaluation: Evaluation, labels: Mapping[str, str]) -> Table:
     return table._replace(header=[labels.get(key, key) for key in table.header])
 
 
-def _transfer_table(evaluation: TransferEvaluation, name: str) -> Table:
-    rows: dict[str, Mapping[str, Cell]] = {name: evaluation.cells()}
-    rows |= {other: evaluation.cells(other) for other in evaluation.systems}
-    for other, gaps in evaluation.gaps.items():
-        rows[f"{name} − {other}"] = {key: Estimate(*gap) for key, gap in gaps.items()}
-    note = f"{evaluation.conditions.describe(evaluation.figures)} {_PAIRED_MARGINS}"
+def _transfer_tables(evaluation: TransferEvaluation, name: str, typeset: bool) -> list[Table]:
+    name = distinct_name(name, evaluation.systems)
+    others = sorted(evaluation.systems, key=lambda other: other in (COPY, HUMAN))
+    systems = {name: evaluation.cells(), **{other: evaluation.cells(other) for other in others}}
+    gaps = {
+        f"{name} − {other}": {key: Estimate(*gap) for key, gap in evaluation.gaps[other].items()}
+        for other in others
+        if other in evaluation.gaps
+    }
+    note = evaluation.conditions.describe(evaluation.figures)
     if evaluation.latent:
         note += f" A probe guesses the style from z {evaluation.latent.probe:.1f}% of the time."
-    ordered = {label: {key: row.get(key) for key in COLUMNS} for label, row in rows.items()}
-    return _systems_table(ordered)._replace(note=note, digits=1)
+    best = {key: name if best == EVALUATED else best for key, best in evaluation.best.items()}
+    return _rewrites_tables(systems, gaps, note, best, typeset)
+
+
+def _rewrites_tables(
+    systems: Rows, gaps: Rows, note: str, best: Mapping[str, str], typeset: bool
+) -> list[Table]:
+    """A paper has no room for a simple measure beside the pretrained one of the same thing."""
+    first, keys = next(iter(systems.values())), list(TRANSFER)
+    if typeset and first.get("accuracy") is not None:
+        keys.remove("judge_accuracy")
+    if typeset and first.get("meaning") is not None:
+        keys = [key for key in keys if key not in ("source_bleu", "words_kept")]
+    systems, gaps = (
+        {name: {key: row.get(key) for key in keys} for name, row in rows.items()}
+        for rows in (systems, gaps)
+    )
+    like = Table("Style transfer" if typeset else "", [], [], f"{note} {_PAIRED_MARGINS}", 1)
+    return _with_gaps(like, systems, gaps, TRANSFER if typeset else None, best)

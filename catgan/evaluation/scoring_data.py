@@ -27,6 +27,8 @@ class ScoringData:
     """The text digests of the stored systems to be scored, so that it is split as for them."""
     beside_outputs: bool = False
     """Whether a file of outputs is read too. The encoding of `reading` is then that file's."""
+    keeps_capitals: bool = False
+    """Whether a test that has no training text keeps its capitals, for the user's classifier."""
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -39,8 +41,11 @@ class ScoringData:
     def test(self) -> TransferTest:
         if isinstance(self.data, Corpus):
             return TransferTest.of(self.corpus, one_of("split", self.split, ("test", "valid")))
+        tokenizer = self.tokenizer
+        if self.keeps_capitals and not tokenizer and not self.has_training_text:
+            tokenizer = Tokenizer(lowercase=False)
         with self._reading() as reading:
-            return load_transfer_test(self.data, self.split, reading, self.tokenizer, self.digests)
+            return load_transfer_test(self.data, self.split, reading, tokenizer, self.digests)
 
     @cached_property
     def has_training_text(self) -> bool:

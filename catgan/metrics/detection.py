@@ -29,6 +29,11 @@ def plain_words(text: str) -> str:
     return "".join(mark or f" {word}" for word, mark in pieces).strip()
 
 
+def sentence_key(text: str) -> str:
+    """Equal for two spellings of one sentence, such as raw and tokenised."""
+    return "".join(filter(str.isalnum, plain_words(text.replace("<unk>", ""))))
+
+
 def detector_scores(real: Floats, fake: Floats, seed: int) -> tuple[Floats, Floats]:
     """Each sentence's logit of being a sample, from a probe that did not learn from it."""
     probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=1000))

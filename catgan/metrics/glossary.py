@@ -6,11 +6,18 @@ from typing import Literal, NamedTuple
 class Metric(NamedTuple):
     label: str
     meaning: str
-    better: Literal["higher", "lower", "near 1", "near real text"]
+    better: Literal["higher", "lower", "near 1", "near real text", "neither"]
 
     @property
     def explanation(self) -> str:
+        if self.better == "neither":
+            return self.meaning
         return f"{self.meaning} {self.better.capitalize()} is better."
+
+    @property
+    def heading(self) -> str:
+        """The label, with an arrow that points to the better values."""
+        return self.label + {"higher": " ↑", "lower": " ↓"}.get(self.better, "")
 
 
 PRETRAINED = {
@@ -46,6 +53,11 @@ METRICS = {
     "accuracy": Metric(
         "Category accuracy",
         "The share of samples that an independent judge assigns to the category asked for.",
+        "higher",
+    ),
+    "classifier_accuracy": Metric(
+        "Classifier accuracy",
+        "The share of samples that your own classifier assigns to the category asked for.",
         "higher",
     ),
     "distinct4": Metric(
@@ -104,3 +116,39 @@ RECOVERY = {
 }
 """A puzzle's figures. `METRICS` are a generator's."""
 GLOSSARY = METRICS | RECOVERY
+TRANSFER = {
+    "accuracy": Metric(
+        "Accuracy", "The share of rewrites, in %, that are read as the target style.", "higher"
+    ),
+    "meaning": Metric(
+        "Meaning",
+        "How close a rewrite is to its source by sentence embeddings: 100 for a copy, and 0 if it "
+        "is no closer than to the test's other sentences.",
+        "higher",
+    ),
+    "fluency": Metric(
+        "Fluency",
+        "The share of rewrites, in %, with at most twice the perplexity of their source.",
+        "higher",
+    ),
+    "joint": Metric(
+        "Joint",
+        "Meaning, with 0 for each rewrite that is not fluent or lacks the target style.",
+        "higher",
+    ),
+    "bleu": Metric(
+        "BLEU", "Overlap with human rewrites of the same sentences, from 0 to 100.", "higher"
+    ),
+    "perplexity": Metric("Perplexity", "How odd DistilGPT2 finds the rewrites.", "lower"),
+    "judge_accuracy": Metric(
+        "Judge's accuracy",
+        "The share of rewrites, in %, that a judge of words and word pairs gives the target style.",
+        "higher",
+    ),
+    "source_bleu": Metric("Source BLEU", "Overlap with the input, from 0 to 100.", "neither"),
+    "words_kept": Metric(
+        "Words kept", "The share of the input's words, in %, still in the rewrite.", "neither"
+    ),
+    "blank": Metric("Blank", "The share of rewrites, in %, that are empty. They fail.", "lower"),
+}
+"""The figures of rewrites, in the order of a table's columns."""

@@ -1,7 +1,7 @@
 """Estimates with 95% intervals, the ways to get one, and the rule for a clear lead."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -55,6 +55,20 @@ def verdict(difference: Estimate) -> Verdict:
     if difference.high < 0:
         return "behind"
     return "unclear"
+
+
+def clearly_best(
+    names: Sequence[str], gap: Callable[[str, str], Estimate], better: str = "higher"
+) -> str | None:
+    """The system that is clearly better than each of the others, if there are others.
+
+    `gap(a, b)` is a's figure minus b's. None is best unless `better` is "higher" or "lower".
+    """
+    wanted = {"higher": "ahead", "lower": "behind"}.get(better)
+    for name in names:
+        if {verdict(gap(name, other)) for other in names if other != name} == {wanted}:
+            return name
+    return None
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from catgan.evaluation.formats import Cell, Table, check_format, render
+from catgan.metrics.glossary import GLOSSARY, TRANSFER
 from catgan.metrics.intervals import Estimate
 from catgan.study.design import Scale
 from catgan.study.report import SCORE, SUCCESS, SUCCESS_FROM, WIN_RATE, Report
@@ -65,6 +66,8 @@ def tables(report: Report, names: Names | None = None, cell: ToCell = as_text) -
             if table.rows:
                 title = f"{table.title}: {question}" if question else table.title
                 result.append(table._replace(title=title))
+    if "automatic_measures" in report:
+        result.append(_correlations(report["automatic_measures"], cell))
     return result
 
 
@@ -74,7 +77,10 @@ def rendered(report: Report, format_name: str) -> str:
         return render(tables(report, cell=as_number), format_name)
     sentences = [f"Study {report['study']}."] if report["study"] else []
     first, *others = tables(report) or [Table("Scores", ["Model"], [])]
-    note = " ".join([*sentences, *facts(report).values()])
+    sentences += facts(report).values()
+    if first.bold:
+        sentences.append("Bold is clearly ahead of every other model.")
+    note = " ".join(sentences)
     return render([first._replace(note=note), *others], format_name)
 
 
@@ -97,7 +103,26 @@ def _scores(report: Report, part: Report, labels: Names, cell: ToCell) -> Table:
         ]
         for model in dict.fromkeys([*models, *labels])
     ]
-    return Table("Scores", ["Model", *columns, "Ratings"], rows)
+    first = next(iter(models), None)
+    clear_leads = sum(gap["clear"] for gap in part["differences"] if gap["first"] == first)
+    bold = [(0, 1)] if 0 < clear_leads == len(models) - 1 else []
+    return Table("Scores", ["Model", *columns, "Ratings"], rows, bold=bold)
+
+
+def _correlations(agreement: Report, cell: ToCell) -> Table:
+    labels = {key: metric.label for key, metric in (GLOSSARY | TRANSFER).items()}
+    by_measure = agreement["correlations"]
+    rows = [
+        [labels.get(measure, measure), *(cell(record, False) for record in records.values())]
+        for measure, records in by_measure.items()
+    ]
+    header = ["Measure", *map(str.capitalize, next(iter(by_measure.values())))]
+    note = (
+        f"Spearman's ρ with the raters' mean answer, over {agreement['items']:,} of the "
+        f"{agreement['rated_items']:,} rated items. Brackets hold 95% bootstrap intervals. "
+        "A measure on which lower is better should be negative."
+    )
+    return Table("Automatic measures against the raters", header, rows, note)
 
 
 def _by_category(part: Report, labels: Names, is_share: bool, cell: ToCell) -> Table:

@@ -22,7 +22,7 @@ Codes = NDArray[np.intp]
 ITEM = ["model", "category", "item"]
 """The columns that together identify an item."""
 ERROR_RATE = 0.05
-_CAUTION = 0.8
+CAUTION = 0.8
 """Raters' means are bounded and skewed, which makes Student's t a little short for a few."""
 
 
@@ -140,7 +140,7 @@ class Cells:
             return math.nan
         raters, items = (clusters.effective(gradient) for clusters in (self._raters, self._items))
         freedom = max(raters - self._raters_per_score, 1)
-        t_raters = stdtrit(freedom, 1 - _CAUTION * error_rate / 2)
+        t_raters = stdtrit(freedom, 1 - CAUTION * error_rate / 2)
         t_items = stdtrit(max(items - 1, 1), 1 - error_rate / 2)
         of_raters = self._raters.variance(gradient) * max(raters - 1, 1) / freedom
         of_items = self._items.variance(gradient)

@@ -56,6 +56,31 @@ def test_a_models_own_samples_score_as_the_model_does(score, samples, trained, c
         assert result["real"] == json.loads(json.dumps(expected["real"]))
 
 
+def test_each_sample_is_written_with_its_figures(score, samples, tmp_path):
+    sheet = tmp_path / "each.csv"
+    result = score(samples[["category", "text", "temperature"]], "--per-sentence", sheet)
+    means = pd.read_csv(sheet).groupby(["temperature", "category"]).mean(numeric_only=True)
+    for point in result["sweep"]:
+        for category, expected in point["categories"].items():
+            row = means.loc[point["temperature"], category]
+            assert {"bleu4", "accuracy", "copied"} <= set(row.index)
+            assert dict(row) == pytest.approx(
+                {k: expected["figures"][k] for k in row.index}, abs=1e-3
+            )
+
+
+def test_the_file_of_sentences_replaces_only_its_own_earlier_result(score, rewrites, tmp_path):
+    sheet = tmp_path / "each.csv"
+    for _ in range(2):
+        score(rewrites, "--per-sentence", sheet)
+    sheet.write_text("My notes")
+    assert "--force" in score(rewrites, "--per-sentence", sheet, code=1)
+    assert sheet.read_text() == "My notes"
+    scored = tmp_path / "mine.csv"
+    assert "is being scored" in score(rewrites, "--per-sentence", scored, "--force", code=1)
+    assert ".csv" in score(rewrites, "--per-sentence", tmp_path / "each.xlsx", code=1)
+
+
 def test_what_sample_prints_can_be_scored(run, score, samples, trained, data, tmp_path):
     expected = score(samples[samples["temperature"] == 1][["category", "text"]])
     for name, flags in (("lines.txt", []), ("records.jsonl", ["--json"])):
@@ -82,7 +107,10 @@ def test_a_bad_table_of_samples_is_refused_by_its_cause(score, samples, change, 
     assert message in score(change(samples[["category", "text", "temperature"]]), code=1)
 
 
-def test_rewrites_score_as_their_model_does_in_any_order(score, rewrites, trained, corpus):
+def test_rewrites_score_as_their_model_does_in_any_order(
+    score, rewrites, trained, corpus, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("catgan.paths.CHECKPOINTS", tmp_path / "none shipped")
     expected = catgan.evaluate(trained("edit").folder, corpus, systems=True).as_json()
     typed = rewrites.assign(source=rewrites["source"].str.replace(" .", ".").str.capitalize())
     result = score(typed[::-1], "--systems")
@@ -195,7 +223,7 @@ def test_blank_rewrites_are_counted_and_fail(run, transfer_test, tmp_path, caplo
     figures = json.loads(run("score", tmp_path / "mine.csv", transfer_test(), "--json"))["figures"]
     assert (figures["accuracy"], figures["blank"]) == (12.5, 87.5)
     assert "14 of the 16 rewrites are blank" in caplog.text
-    assert "blank" in run("score", tmp_path / "mine.csv", transfer_test(), "--format", "latex")
+    assert "Blank" in run("score", tmp_path / "mine.csv", transfer_test(), "--format", "latex")
 
 
 def test_rewrites_without_sources_are_matched_by_their_order(run, transfer_test, tmp_path):

@@ -2,6 +2,8 @@ import csv
 import html
 import io
 import re
+import shutil
+import subprocess
 
 import pytest
 from markdown_it import MarkdownIt
@@ -31,11 +33,28 @@ def test_csv_has_numbers_and_no_formula():
 
 def test_latex_escapes_every_special_character():
     lines = render([TABLE], "latex").splitlines()
-    assert lines[8] == (
+    assert (
         r"{}[50\%] \& \$x{\textasciicircum}2\_\{\#\} {\textbackslash}end {\textasciitilde} "
-        r"\ensuremath{\lambda} & -0.250 \ensuremath{\pm} 0.100 \\"
-    )
+        r"\ensuremath{\lambda} & \ensuremath{-}0.250 \ensuremath{\pm} 0.100 \\"
+    ) in lines
     assert r"\caption{Mine. T = 1.}" in lines
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="It needs pdflatex.")
+@pytest.mark.parametrize("file", ["tables", "paper"])
+def test_latex_compiles_alone_and_in_a_paper_and_fits_the_page(tmp_path, file):
+    header = ["[a]", *["Accuracy ↑", "Perplexity ↓"] * 6]
+    rows = [["*b", *[Estimate(1, 0, 2)] * 12]] * 2
+    wide = Table("ρ × α", header, rows, bold=[(0, 1)], rules=[1])
+    (tmp_path / "tables.tex").write_text(render([TABLE, wide], "latex"))
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
+        r"\input{tables}\typeout{The paper goes on.}\end{document}"
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", file]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert "Overfull" not in log
+    assert ("The paper goes on." in log) == (file == "paper")
 
 
 def test_an_unknown_format_is_refused():

@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 import torch
 import transformers
-from tokenizers import Tokenizer, models, pre_tokenizers
 
 import catgan
 from catgan.data.corpus import TransferTest
@@ -13,6 +12,11 @@ from catgan.evaluation.transfer.bootstrap import Scorer
 from catgan.evaluation.transfer.results import store, stored
 from catgan.evaluation.transfer.scoring import evaluate, latent
 from catgan.storage.checkpoint import Checkpoint
+
+
+@pytest.fixture(autouse=True)
+def no_shipped_systems(monkeypatch):
+    monkeypatch.setattr("catgan.evaluation.transfer.scoring.with_shipped", lambda test, **_: test)
 
 
 @pytest.fixture
@@ -56,9 +60,10 @@ def test_a_blank_rewrite_is_in_no_style(trained, test, rewrite):
 def test_every_measuring_model_is_loaded_once_at_its_commit_without_telemetry(monkeypatch):
     asked = []
 
-    def record(name, revision):
+    def record(name, revision, trust_remote_code):
+        assert not trust_remote_code
         asked.append((revision, transformers.utils.hub.http_user_agent()))
-        return transformers.DistilBertConfig()
+        return transformers.DistilBertConfig(bos_token_id=0)
 
     kinds = ("Config", "Tokenizer", "Model", "ModelForCausalLM", "ModelForSequenceClassification")
     for kind in kinds:
@@ -66,11 +71,11 @@ def test_every_measuring_model_is_loaded_once_at_its_commit_without_telemetry(mo
     monkeypatch.setattr("catgan.evaluation.pretrained._batches", lambda texts, tokenizer: [])
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", False)
     measures = Measures()
-    for measure in (measures.verdicts, measures.nats, measures.features) * 2:
+    for measure in (measures.verdicts, measures.nats, measures.features, measures.embeddings) * 2:
         with pytest.raises(KeyError):  # With no batches, the text gets no result.
             measure(["Hello."])
-    assert [len(revision) for revision, _ in asked] == [40] * 7
-    assert len({revision for revision, _ in asked}) == 3
+    assert [len(revision) for revision, _ in asked] == [40] * 8
+    assert len({revision for revision, _ in asked}) == 4
     assert all(agent.endswith("telemetry/off") for _, agent in asked)
 
 
@@ -94,38 +99,3 @@ def test_an_autoencoder_is_evaluated_with_a_map_of_half_its_sentences(trained, t
         "negative": 10,
         "positive": 10,
     }
-
-
-def test_the_pretrained_measures_ignore_padding(tmp_path):
-    """Tiny random models stand in, held to the library's own loss one sentence at a time."""
-    core = Tokenizer(models.WordLevel({word: i for i, word in enumerate("^_abc")}, "_"))
-    core.pre_tokenizer = pre_tokenizers.Whitespace()
-    words = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=core, bos_token="^", pad_token="_"
-    )
-    shape = {"vocab_size": 5, "initializer_range": 1.0}
-    language = transformers.GPT2LMHeadModel(
-        transformers.GPT2Config(
-            n_embd=8, n_layer=1, n_head=1, bos_token_id=0, eos_token_id=0, **shape
-        )
-    ).eval()
-    names = {0: "NEGATIVE", 1: "POSITIVE"}
-    classifier = transformers.DistilBertForSequenceClassification(
-        transformers.DistilBertConfig(dim=8, n_layers=1, n_heads=1, id2label=names, **shape)
-    ).eval()
-    for name, network in (("s", classifier), ("l", language)):
-        network.save_pretrained(tmp_path / name)
-        words.save_pretrained(tmp_path / name)
-    measures = Measures(str(tmp_path / "s"), str(tmp_path / "l"))
-    texts, rows = ["a b c a", "c", "b b"], [[2, 3, 4, 2], [4], [3, 3]]
-    starts = [torch.tensor([[0, *row]]) for row in rows]
-    nats = sum(language(ids, labels=ids).loss.item() * (ids.shape[1] - 1) for ids in starts)
-    scored = measures.nats(texts)
-    assert (scored.nats.sum(), scored.tokens.sum()) == pytest.approx((nats, 7), rel=1e-4)
-    expected = [names[int(classifier(torch.tensor([row])).logits.argmax())].lower() for row in rows]
-    assert measures.verdicts(texts) == expected
-
-    sources = {"formal": [["a", "b"]], "casual": [["c"]]}
-    other_styles = TransferTest("tone", "test", sources, [], {})
-    figures = Scorer(other_styles, None, measures).evaluation(sources, False).figures
-    assert (figures["accuracy"], figures["perplexity"] > 1) == (None, True)

@@ -7,16 +7,18 @@ items in quality. The truth is what endless raters would make of endless items.
 import random
 import sys
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from scipy.special import ndtr
 
-from catgan.study import create, pairwise, report
+from catgan.study import create, pairwise, power, report
 from catgan.study.dealing import deal
-from catgan.study.design import BOTH, CHECK, FIVE_POINTS, A, B, Item, Scale
+from catgan.study.design import BOTH, CHECK, FIVE_POINTS, QUESTIONS, A, B, Item, Scale
 
 CUTS = np.array([-1.5, -0.5, 0.5, 1.5])
 """Where an impression passes from one score to the next."""
@@ -64,14 +66,32 @@ DESIGNS = {
 }
 
 
-@cache
-def dealt(design):
-    """Who rates what. It is the same in every trial, since the items' qualities are drawn anew."""
+PLANS = {
+    "a small crowd study": Design((1,) * 15, models=2),
+    "the default, with a crowd": Design((1,) * 100, models=2, each=100),
+    "four systems": Design((1,) * 50),
+    "one rater an item": Design((1,) * 10),
+    "five people rate everything": Design((10,) * 5, models=2, each=50),
+    "three people rate everything": Design((10,) * 3, models=2, each=50),
+    "success": Design((1,) * 30, models=2, each=50, level=0.8, measure="success"),
+    "A/B": Design((1,) * 15, models=2, each=50, measure="pairs"),
+    "A/B, four systems": Design((1,) * 45, measure="pairs"),
+}
+"""Designs in which every item gets equally many raters, as `study create` plans them."""
+
+
+def study_of(design):
     items = [
         Item(id="", model=str(m), category=str(c), text=f"Sentence {m} {c} {n}.")
         for m, c, n in np.ndindex(design.models, design.categories, design.each)
     ]
-    study = create.create("sim", {}, outside=items, pairwise=design.measure == "pairs")
+    return create.create("sim", {}, outside=items, pairwise=design.measure == "pairs")
+
+
+@cache
+def dealt(design):
+    """Who rates what. It is the same in every trial, since the items' qualities are drawn anew."""
+    study = study_of(design)
     counts, rows, rng = Counter(), [], random.Random(0)
     for rater, rounds in enumerate(design.rounds):
         seen = set()
@@ -168,8 +188,30 @@ def simulate(design, trials, gap=0.0):
     return tally
 
 
+def power_at_promised_difference(design, trials):
+    """The difference that `study create` promises to detect, and how often a report does so."""
+    study = study_of(design)
+    items = sum(item.model != CHECK for item in study.items)
+    study = replace(study, raters=sum(design.rounds) * study.round_items // items)
+    if design.measure == "success":
+        study = replace(study, questions=QUESTIONS["transfer"])
+    promised = power.detectable_difference(study, len(design.rounds))
+
+    def levels(gap):
+        return design.level + gap * np.array([0.5, -0.5, *[0] * (design.models - 2)])
+
+    gap = brentq(lambda gap: np.subtract(*truth(design, levels(gap))[0][:2]) - promised, 0, 4)
+    rng = np.random.default_rng(0)
+    rows = (row for _ in range(trials) for row in trial(design, levels(gap), rng)["differences"])
+    detected = sum(row["clear"] for row in rows if (row["first"], row["second"]) == ("0", "1"))
+    return promised, detected / trials
+
+
 if __name__ == "__main__":
     trials = int(sys.argv[1])
+    for name, design in PLANS.items():
+        promised, detected = power_at_promised_difference(design, trials)
+        print(f"{name}: {promised:.2f} is detected {detected:.0%} of the time", flush=True)
     for name, design in DESIGNS.items():
         for gap in (0, 0.4):
             tally = simulate(design, trials, gap)

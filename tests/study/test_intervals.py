@@ -1,6 +1,6 @@
 import pytest
 
-from tests.study.simulation import DESIGNS, simulate
+from tests.study.simulation import DESIGNS, PLANS, power_at_promised_difference, simulate
 
 TRIALS = 100
 
@@ -21,6 +21,12 @@ def test_intervals_cover_the_truth_and_noise_is_seldom_called_clear(name):
     assert tally["intervals"] >= 4 * TRIALS
     assert tally["covered"] >= 0.93 * tally["intervals"]
     assert tally["some clear"] <= 0.07 * TRIALS
+
+
+@pytest.mark.parametrize("name", ["a small crowd study", "five people rate everything", "A/B"])
+def test_the_promised_difference_is_detected_about_four_times_in_five(name):
+    _, detected = power_at_promised_difference(PLANS[name], TRIALS)
+    assert 0.72 <= detected <= 0.94
 
 
 @pytest.mark.parametrize("name", ["one round", "A/B, one round"])

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Container
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from catgan.evaluation.transfer.results import TransferEvaluation
 from catgan.settings import settings
 from catgan.storage import files
 
-FORMAT, VERSION = "catgan-scored", 1
+FORMAT, VERSION = "catgan-scored", 2
+"""Version 1 holds an earlier version of the evaluation, and reads as it is."""
 YOURS = " (yours)"
 
 logger = logging.getLogger(__name__)
@@ -39,6 +41,11 @@ class System:
         path.parent.mkdir(parents=True, exist_ok=True)
         files.write_record(path, FORMAT, VERSION, self, indent=None)
         return path
+
+
+def distinct_name(name: str, others: Container[str]) -> str:
+    """The name of the user's system in a table where another may have the same."""
+    return name + YOURS if name in others else name
 
 
 def check_free(name: str, text: str, outputs: Outputs | Rewrites, force: bool) -> None:

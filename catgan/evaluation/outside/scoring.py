@@ -3,9 +3,13 @@
 import logging
 from pathlib import Path
 
+import pandas as pd
+
 from catgan.data.corpus import digest_of, sentences
 from catgan.data.locating import corpus_name
 from catgan.data.reading import Reading
+from catgan.data.spreadsheet import safe_csv
+from catgan.errors import CatGANError, Option
 from catgan.evaluation.outside import saved
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
 from catgan.evaluation.outside.system_file import SystemFile
@@ -15,7 +19,9 @@ from catgan.evaluation.results import Evaluation
 from catgan.evaluation.scoring_data import ScoringData
 from catgan.evaluation.transfer.bootstrap import Scorer
 from catgan.evaluation.transfer.results import TransferEvaluation, fullest
+from catgan.evaluation.transfer.shipped import with_shipped
 from catgan.models.catalogue import Catalogue
+from catgan.storage.overwriting import OutputFile
 
 logger = logging.getLogger(__name__)
 
@@ -30,19 +36,28 @@ def score(
     seed: int,
     split: str,
     pretrained: bool,
+    classifier: str | None,
     systems: bool,
+    per_sentence: Path | None,
     save: bool,
     force: bool,
 ) -> saved.System:
-    """Score the outputs in `path` on `data`.
+    """Score the outputs in `path` on `data`, and write each one's figures to `per_sentence`.
 
     The encoding of `reading` is that of `path`, and its other options are for `data`.
     """
     name = (name or path.stem).strip()
     file = SystemFile(path.expanduser(), reading.encoding)
-    measures = Measures() if pretrained else None
-    digests = _digests_of_models(data)
-    scored_on = ScoringData(data, reading, split, digests=digests, beside_outputs=True)
+    sheet = _checked_sheet(per_sentence, path, data, force) if per_sentence else None
+    measures = Measures.requested(pretrained, classifier)
+    scored_on = ScoringData(
+        data,
+        reading,
+        split,
+        digests=_digests_of_models(data),
+        beside_outputs=True,
+        keeps_capitals=bool(classifier),
+    )
     outputs: Outputs | Rewrites
     evaluation: Evaluation | TransferEvaluation
     if _holds_rewrites(file, scored_on):
@@ -53,14 +68,32 @@ def score(
     if save:
         saved.check_free(name, text, outputs, force)
     if isinstance(outputs, Rewrites):
-        evaluation = _score_rewrites(outputs, scored_on, seed, measures, systems)
+        evaluation = _score_rewrites(name, outputs, scored_on, seed, measures, systems, sheet)
     else:
         warnings = _count_warnings(outputs, offered.count, samples)
-        evaluation = _score_samples(outputs, scored_on, seed, measures, warnings)
+        evaluation = _score_samples(name, outputs, scored_on, seed, measures, warnings, sheet)
     system = saved.System(name=name, text=text, outputs=outputs, evaluation=evaluation)
     if save:
         logger.info("Saved as %s.\n%s", system.save(force), _where_shown(system))
     return system
+
+
+def _checked_sheet(path: Path, outputs: Path, data: str | Path, force: bool) -> OutputFile:
+    """The file for each sentence's figures. Not even `force` lets it replace what is scored."""
+    path, outputs = path.expanduser(), outputs.expanduser().resolve()
+    if path.suffix.lower() != ".csv":
+        raise CatGANError(Option("per_sentence"), " writes CSV, so give a name that ends in .csv.")
+    if path.resolve() in (outputs, Path(data).expanduser().resolve()):
+        raise CatGANError(f"{path} is being scored. Give another name to ", Option("per_sentence"))
+    sheet = OutputFile(path, f"score {outputs} {data}", force)
+    sheet.check()
+    return sheet
+
+
+def _write(sheet: OutputFile, tables: list[pd.DataFrame]) -> None:
+    table = pd.concat(tables)
+    sheet.write(safe_csv(table).encode())
+    logger.info("Wrote %s rows to %s", f"{len(table):,}", sheet.path)
 
 
 def _digests_of_models(data: str | Path) -> set[str]:
@@ -91,7 +124,13 @@ def _count_warnings(outputs: Outputs, offered: int, usual: int) -> list[str]:
 
 
 def _score_samples(
-    outputs: Outputs, data: ScoringData, seed: int, measures: Measures | None, warnings: list[str]
+    name: str,
+    outputs: Outputs,
+    data: ScoringData,
+    seed: int,
+    measures: Measures | None,
+    warnings: list[str],
+    sheet: OutputFile | None,
 ) -> Evaluation:
     per_category = outputs.count // len(data.corpus.categories)
     references = References(data.corpus, data.split, per_category, seed, None, measures)
@@ -100,11 +139,23 @@ def _score_samples(
         references.result(groups, temperature, {})
         for groups, temperature in zip(drawn, outputs.temperatures, strict=True)
     ]
+    if sheet:
+        tables = [
+            references.per_sentence(groups).assign(model=name, temperature=temperature)
+            for groups, temperature in zip(drawn, outputs.temperatures, strict=True)
+        ]
+        _write(sheet, tables)
     return references.evaluation(sweep, drawn, warnings, data.corpus.max_length)
 
 
 def _score_rewrites(
-    rewrites: Rewrites, data: ScoringData, seed: int, measures: Measures | None, systems: bool
+    name: str,
+    rewrites: Rewrites,
+    data: ScoringData,
+    seed: int,
+    measures: Measures | None,
+    systems: bool,
+    sheet: OutputFile | None,
 ) -> TransferEvaluation:
     """Score on as many of the test's sentences as were rewritten."""
     part = data.test.only(rewrites.places)
@@ -113,8 +164,13 @@ def _score_rewrites(
         logger.warning(
             "The file rewrites %d of the %d sentences, and is scored on those.", count, total
         )
-    scorer = Scorer(part, data.judge(), measures, seed)
-    return scorer.evaluation(rewrites.at(rewrites.places), systems)
+    scorer = Scorer(with_shipped(part) if systems else part, data.judge(), measures, seed)
+    ours, others = rewrites.at(rewrites.places), scorer.other_systems() if systems else {}
+    evaluation = scorer.evaluation(ours, systems)
+    if sheet:
+        outputs = {saved.distinct_name(name, others): ours, **others}
+        _write(sheet, [scorer.per_sentence(*system) for system in outputs.items()])
+    return evaluation
 
 
 def _where_shown(system: saved.System) -> str:

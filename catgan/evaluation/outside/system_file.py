@@ -17,7 +17,7 @@ from catgan.data.tables import header_matches, read_lines, read_table
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
-from catgan.metrics.detection import plain_words
+from catgan.metrics.detection import plain_words, sentence_key
 from catgan.metrics.transfer import words_kept
 
 MIN_ROWS, MAX_TEMPERATURES, MAX_CHARACTERS = 10, 30, 2000
@@ -120,8 +120,11 @@ class SystemFile:
         places = defaultdict(list)
         for style, rows in test.sources.items():
             for index, row in enumerate(rows):
-                places[_key(" ".join(row))].append((style, index))
-        keys, where = self.rows["source"].map(_key), f"the {test.split} sentences of {test.name}"
+                places[sentence_key(" ".join(row))].append((style, index))
+        keys, where = (
+            self.rows["source"].map(sentence_key),
+            f"the {test.split} sentences of {test.name}",
+        )
         unknown = ~keys.isin(places)
         self._refuse(unknown, f"has the source {{}}, which is not among {where}", "source")
         repeated = keys.groupby(keys).cumcount() >= keys.map(lambda key: len(places[key]))
@@ -255,11 +258,6 @@ def _check_order_of_styles(texts: list[str], name: str, test: TransferTest) -> N
 
 def _words(text: str) -> list[str]:
     return plain_words(text).split()
-
-
-def _key(text: str) -> str:
-    """Equal for two spellings of one sentence, such as raw and tokenised."""
-    return "".join(filter(str.isalnum, plain_words(text)))
 
 
 def _splitter(texts: list[str], tokenizer: Tokenizer, known: set[str]) -> Callable[[str], Sentence]:

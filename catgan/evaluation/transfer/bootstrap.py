@@ -1,18 +1,20 @@
 """Scoring rewrites, with a bootstrap in which every system meets the same resamples."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
+from tqdm import tqdm
 
 from catgan.data.corpus import Sentence, Split, TransferTest, digest_of, labels, sentences
-from catgan.errors import CatGANError, one_of, whole_number
+from catgan.errors import CatGANError, Message, Option, one_of, whole_number
 from catgan.evaluation.measure import warn_of_blanks
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.transfer.results import (
-    COLUMNS,
     COPY,
+    EVALUATED,
     HUMAN,
     Intervals,
     Scores,
@@ -20,8 +22,9 @@ from catgan.evaluation.transfer.results import (
     TransferEvaluation,
 )
 from catgan.metrics.diversity import blanks
-from catgan.metrics.intervals import Estimate, Estimates, Floats, percentile_interval
-from catgan.metrics.transfer import bleu_counts, bleu_of, words_kept
+from catgan.metrics.glossary import TRANSFER
+from catgan.metrics.intervals import Estimate, Estimates, Floats, clearly_best, percentile_interval
+from catgan.metrics.transfer import bleu_counts, bleu_of, fluent, meaning_kept, words_kept
 from catgan.seeds import MAX_SEED
 from catgan.storage.judge import Judge
 
@@ -44,9 +47,23 @@ def gaps(ours: Replicates, theirs: Replicates) -> Estimates:
     return estimates({key: ours[key] - theirs[key] for key in ours if key in theirs})
 
 
+def leaders(systems: Mapping[str, Replicates]) -> dict[str, str]:
+    """For each figure that has one, the system that is clearly ahead of all the others."""
+
+    def gap(key: str, first: str, second: str) -> Estimate:
+        return percentile_interval(systems[first][key] - systems[second][key])
+
+    names = [name for name in systems if name not in (COPY, HUMAN)]
+    best = {
+        key: clearly_best(names, partial(gap, key), TRANSFER[key].better)
+        for key in systems[names[0]]
+    }
+    return {key: name for key, name in best.items() if name is not None}
+
+
 def _scores(replicates: Replicates) -> Scores:
     values = {key: figure.value for key, figure in estimates(replicates).items()}
-    return dict.fromkeys(COLUMNS) | values
+    return dict.fromkeys(TRANSFER) | values
 
 
 def _intervals(replicates: Replicates) -> Intervals:
@@ -55,14 +72,28 @@ def _intervals(replicates: Replicates) -> Intervals:
 
 def _perplexity(sums: Floats) -> float:
     nats, tokens = sums
-    return float(np.exp(nats / max(tokens, 1)))
+    return float(np.exp(nats / tokens)) if tokens else np.nan
+
+
+def _figure(key: str, count: int) -> Callable[[Floats], float]:
+    """How the figure called `key` is computed from the sum of `count` sentences' terms."""
+    if key == "perplexity":
+        return _perplexity
+    if key in ("bleu", "source_bleu"):
+        return partial(bleu_of, one_sentence=count == 1)
+    return lambda total: float(100 * total / count)
+
+
+def _lower_case(rows: Sequence[Sentence]) -> list[str]:
+    return [" ".join(row).lower() for row in rows]
 
 
 class Scorer:
     """Scores rewrites of a test's sentences, each of which should be in the other style.
 
     `judge_accuracy` needs a judge. `accuracy` is the same, unless there are pretrained `measures`:
-    it is then their classifier's, if that knows the styles. The other figures need neither.
+    it is then their classifier's, if that knows the styles. `meaning`, `fluency`, `joint` and
+    `perplexity` need those measures.
     """
 
     def __init__(
@@ -73,70 +104,95 @@ class Scorer:
             raise CatGANError(f"Rewrites need two styles, and {test.name} has {len(styles)}.")
         self.test, self.judge, self.measures = test, judge, measures
         self.seed = whole_number("The seed", seed, 0, MAX_SEED)
-        opposite = [
-            styles[1 - styles.index(one_of("style", name, styles))] for name in test.sources
-        ]
+        self.sources = sentences(test.sources)
+        present = {one_of("style", name, styles): rows for name, rows in test.sources.items()}
+        opposite = [styles[1 - styles.index(style)] for style in present]
         self.targets = [opposite[label] for label in labels(test.sources)]
-        self.classifier_fits = measures is not None and set(measures.labels) == set(styles)
-        if measures and not self.classifier_fits:
-            logger.warning(
-                "The pretrained classifier knows only %s, so it gives no accuracy.",
-                " and ".join(measures.labels),
+        self._styles_by_label: dict[str, str] = {}
+        if measures:
+            real = {style: self._for_classifier(present.get(style, [])) for style in styles}
+            self._styles_by_label = measures.categories_by_label(real)
+        if not (judge or self._styles_by_label):
+            advice = (
+                f"There is no judge of {styles[0]} and {styles[1]}, so accuracy is missing. Name "
+                "yours with ",
+                Option("classifier"),
+                f", or add training text to DATA, as train/{styles[0]}.txt and "
+                f"train/{styles[1]}.txt.",
             )
-        if not (judge or self.classifier_fits):
-            logger.warning(
-                "There is no judge of %s and %s, so accuracy is missing. catgan score fits one "
-                "if DATA also has training text, as train/%s.txt and train/%s.txt.",
-                *styles,
-                *styles,
-            )
+            logger.warning(Message(*advice))
 
-    def _resampled(self, terms: Floats, figure: Callable[[Floats], float]) -> Floats:
-        """`figure` of the sum of `terms`, which has a row for each sentence."""
-        rng, count = np.random.default_rng(self.seed), len(terms)
-        sums = (terms[rng.integers(count, size=count)].sum(0) for _ in range(RESAMPLES))
-        return np.array([figure(terms.sum(0)), *map(figure, sums)])
+    def _for_classifier(self, rows: Sequence[Sentence]) -> list[str]:
+        """Capitals may mark a style, so the user's classifier gets any that the tokens have."""
+        is_own = self.measures and self.measures.own_classifier
+        return list(map(" ".join, rows)) if is_own else _lower_case(rows)
 
-    def _percent(self, terms: ArrayLike) -> Floats:
-        values = np.asarray(terms, float)
-        return self._resampled(values, lambda total: float(100 * total / len(values)))
-
-    def _accuracy(self, rewrites: list[Sentence], styles: Sequence[str]) -> Floats:
+    def _in_target_style(self, rewrites: list[Sentence], styles: Sequence[str]) -> Floats:
         """`styles` has the style that each rewrite was judged to be in. A blank always fails."""
-        return self._percent(np.equal(styles, self.targets) & ~blanks(rewrites))
+        return np.equal(styles, self.targets) & ~blanks(rewrites)
+
+    def _terms(self, rewrites: Split, references: bool) -> dict[str, Floats]:
+        """For every figure that can be measured, each sentence's contribution to it."""
+        rows = sentences(rewrites)
+        terms: dict[str, Floats] = {
+            "source_bleu": bleu_counts(rows, [self.sources]),
+            "words_kept": np.array(list(map(words_kept, self.sources, rows))),
+            "blank": blanks(rows).astype(float),
+        }
+        if references and self.test.references:
+            terms["bleu"] = bleu_counts(rows, list(map(sentences, self.test.references)))
+        if self.judge:
+            styles = [style.casefold() for style in self.judge.verdicts(rows)]
+            terms["judge_accuracy"] = self._in_target_style(rows, styles)
+        if self.measures:
+            terms |= self._pretrained_terms(rows, self.measures)
+            if (style := terms.get("accuracy", terms.get("judge_accuracy"))) is not None:
+                terms["joint"] = style * terms["meaning"] * terms["fluency"]
+        elif self.judge:
+            terms["accuracy"] = terms["judge_accuracy"]
+        return {key: terms[key].astype(float) for key in TRANSFER if key in terms}
+
+    def _pretrained_terms(self, rows: list[Sentence], measures: Measures) -> dict[str, Floats]:
+        texts, sources, written = _lower_case(rows), _lower_case(self.sources), ~blanks(rows)
+        scored, source_styles = measures.nats(texts), labels(self.test.sources)
+        terms = {
+            "meaning": meaning_kept(*map(measures.embeddings, (sources, texts))) * written,
+            "fluency": fluent(measures.nats(sources), scored, source_styles) * written,
+            "perplexity": np.stack(scored, 1),
+        }
+        if self._styles_by_label:
+            verdicts = measures.verdicts(self._for_classifier(rows))
+            styles = [self._styles_by_label.get(label, "") for label in verdicts]
+            terms["accuracy"] = self._in_target_style(rows, styles)
+        return terms
 
     def replicates(self, rewrites: Split, references: bool = True) -> Replicates:
         """Every figure that can be measured. Without `references`, `bleu` is left out."""
-        rows, sources = sentences(rewrites), sentences(self.test.sources)
-        figures = {
-            "source_bleu": self._resampled(bleu_counts(rows, [sources]), bleu_of),
-            "words_kept": self._percent(list(map(words_kept, sources, rows))),
-            "blank": self._percent(blanks(rows)),
-        }
-        if references and self.test.references:
-            counts = bleu_counts(rows, list(map(sentences, self.test.references)))
-            figures["bleu"] = self._resampled(counts, bleu_of)
-        if self.judge:
-            styles = [style.casefold() for style in self.judge.verdicts(rows)]
-            figures["judge_accuracy"] = self._accuracy(rows, styles)
-        if self.measures:
-            texts = [" ".join(row).lower() for row in rows]
-            if self.classifier_fits:
-                figures["accuracy"] = self._accuracy(rows, self.measures.verdicts(texts))
-            nats = np.stack(self.measures.nats(texts), 1)
-            figures["perplexity"] = self._resampled(nats, _perplexity)
-        elif self.judge:
-            figures["accuracy"] = figures["judge_accuracy"]
-        return {key: figures[key] for key in COLUMNS if key in figures}
+        count, replicates = len(self.sources), {}
+        for key, terms in self._terms(rewrites, references).items():
+            rng, figure = np.random.default_rng(self.seed), _figure(key, count)
+            sums = (terms[rng.integers(count, size=count)].sum(0) for _ in range(RESAMPLES))
+            replicates[key] = np.array([figure(terms.sum(0)), *map(figure, sums)])
+        return {key: values for key, values in replicates.items() if np.isfinite(values[0])}
 
-    def other_systems(self) -> dict[str, Replicates]:
-        """The input, the published systems, and a human rewrite, which is itself a reference."""
-        test = self.test
-        outputs = {COPY: test.sources, **test.systems}
-        systems = {name: self.replicates(rewrites) for name, rewrites in outputs.items()}
-        if test.references and len(test.sources) > 1:
-            systems[HUMAN] = self.replicates(test.references[0], references=False)
+    def other_systems(self) -> dict[str, Split]:
+        """The input, the test's systems, and a human rewrite, which is itself a reference."""
+        systems = {COPY: self.test.sources, **self.test.systems}
+        if self.test.references and len(self.test.sources) > 1:
+            systems[HUMAN] = self.test.references[0]
         return systems
+
+    def per_sentence(self, name: str, rewrites: Split) -> pd.DataFrame:
+        """A row for each rewrite, with its own figures. Its `category` is the target style."""
+        columns = {
+            "model": name,
+            "category": self.targets,
+            "source": list(map(" ".join, self.sources)),
+            "text": list(map(" ".join, sentences(rewrites))),
+        }
+        terms = self._terms(rewrites, references=name != HUMAN)
+        figures = {key: list(map(_figure(key, 1), rows)) for key, rows in terms.items()}
+        return pd.DataFrame(columns | figures).round(2)
 
     @property
     def conditions(self) -> TransferConditions:
@@ -147,12 +203,17 @@ class Scorer:
             sources_digest=digest_of(self.test.sources),
             references=len(self.test.references),
             pretrained=bool(self.measures),
+            classifier=self.measures.own_classifier if self.measures else "",
         )
 
     def evaluation(self, rewrites: Split, systems: bool) -> TransferEvaluation:
         """With `systems`, the test's other systems are scored too, and the gap to each."""
         warn_of_blanks(sentences(rewrites), "rewrites")
-        ours, others = self.replicates(rewrites), self.other_systems() if systems else {}
+        ours, outputs = self.replicates(rewrites), self.other_systems() if systems else {}
+        others = {
+            name: self.replicates(outputs[name], references=name != HUMAN)
+            for name in tqdm(outputs, "systems", disable=not (outputs and self.measures))
+        }
         return TransferEvaluation(
             weights="",
             conditions=self.conditions,
@@ -162,4 +223,5 @@ class Scorer:
             intervals=_intervals(ours),
             system_intervals={name: _intervals(theirs) for name, theirs in others.items()},
             gaps={name: {**gaps(ours, theirs)} for name, theirs in others.items()},
+            best=leaders({EVALUATED: ours} | others),
         )

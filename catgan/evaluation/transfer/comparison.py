@@ -19,12 +19,23 @@ def by_test(
     """
     tests: dict[TransferConditions, dict[str, TransferEvaluation]] = {}
     for name, evaluations in stored.items():
-        for evaluation in sorted(evaluations, key=lambda e: e.conditions.pretrained):
+        for evaluation in sorted(evaluations, key=lambda e: e.conditions.is_standard):
             conditions = evaluation.conditions
             test = next((known for known in tests if known.same_test(conditions)), conditions)
-            tests.setdefault(test, {})[name] = evaluation
+            tests.setdefault(test, {})[name] = _comparable(evaluation)
     order = sorted(tests, key=lambda test: (-test.references, -test.sentences))
     return {test: tests[test] for test in order}
+
+
+def _comparable(evaluation: TransferEvaluation) -> TransferEvaluation:
+    """Leave out what cannot stand beside other evaluations.
+
+    That is the figures by the user's own classifier, and the shipped models among the other
+    systems, since those have their own evaluations. Only their names have a slash.
+    """
+    hidden = dict.fromkeys(("accuracy", "joint") if evaluation.conditions.classifier else ())
+    systems = {name: row | hidden for name, row in evaluation.systems.items() if "/" not in name}
+    return replace(evaluation, figures=evaluation.figures | hidden, systems=systems)
 
 
 def comparable_groups(evaluations: Evaluations) -> list[dict[str, TransferEvaluation]]:

@@ -8,17 +8,16 @@ import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
-from tqdm import tqdm
 
 from catgan.data.corpus import Split, TransferTest, sentences
-from catgan.data.text.detokenize import as_input
 from catgan.errors import CatGANError
 from catgan.evaluation.comparison import REWRITES, Comparison
 from catgan.evaluation.measure import warn_of_blanks
 from catgan.evaluation.outside.outputs import Rewrites
 from catgan.evaluation.pretrained import Measures
-from catgan.evaluation.transfer.bootstrap import Scorer, estimates, gaps
+from catgan.evaluation.transfer.bootstrap import Scorer, estimates, gaps, leaders
 from catgan.evaluation.transfer.results import Latent, TransferEvaluation
+from catgan.evaluation.transfer.shipped import kept, rewritten, with_shipped
 from catgan.models.transfer_model import AutoencoderModel, TransferModel
 from catgan.storage.judge import Judge
 
@@ -34,12 +33,16 @@ def evaluate(
     seed: int = 0,
     progress: bool = False,
     judge: Judge | None = None,
+    classifier: str | None = None,
 ) -> TransferEvaluation:
     """Rewrite the test's sentences and score them, with `judge` or else the model's."""
     _check_styles(model, test)
-    scorer = Scorer(test, judge or model.checkpoint.judge, Measures() if pretrained else None, seed)
+    measures = Measures.requested(pretrained, classifier)
+    if systems:
+        test = with_shipped(test, except_weights=model.checkpoint.weights_digest)
+    scorer = Scorer(test, judge or model.checkpoint.judge, measures, seed)
     return replace(
-        scorer.evaluation(_rewritten(model, test, progress), systems),
+        scorer.evaluation(rewritten(model, test.sources, progress), systems),
         weights=model.checkpoint.weights_digest,
         latent=latent(model, test.sources, seed) if isinstance(model, AutoencoderModel) else None,
     )
@@ -73,7 +76,9 @@ def compare(
         if isinstance(system, Rewrites):
             rewrites = system.at(places)
         else:
-            rewrites = _rewritten(system, part, progress=True)
+            rewrites = kept(system.checkpoint, part.sources) or rewritten(
+                system, part.sources, progress=True
+            )
         warn_of_blanks(sentences(rewrites), f"rewrites of {name}")
         replicates[name] = scorer.replicates(rewrites)
     return Comparison(
@@ -86,6 +91,7 @@ def compare(
             for model in models
             for control in controls
         },
+        best=leaders(replicates),
     )
 
 
@@ -98,17 +104,6 @@ def _check_styles(model: TransferModel, test: TransferTest) -> None:
             f"The data must have sentences of the model's styles ({', '.join(model.categories)}), "
             f"and has: {', '.join(name for name, rows in test.sources.items() if rows)}."
         )
-
-
-def _rewritten(model: TransferModel, test: TransferTest, progress: bool) -> Split:
-    """Rewrite every sentence into the other style, just as `catgan transfer` would."""
-    rewrites = {}
-    for style, rows in test.sources.items():
-        lines = (as_input(row, model.manifest.tokenizer) for row in rows)
-        target = model.categories[1 - model.style(style)]
-        records = tqdm(model.stream(lines, target), style, len(rows), disable=not progress)
-        rewrites[style] = [record["tokens"] for record in records]
-    return rewrites
 
 
 def latent(model: AutoencoderModel, sources: Split, seed: int) -> Latent | None:
