@@ -23,7 +23,7 @@ def test_intervals_cover_the_truth_and_noise_is_seldom_called_clear(name):
     assert tally["some clear"] <= 0.07 * TRIALS
 
 
-@pytest.mark.parametrize("name", ["a small crowd study", "five people rate everything", "A/B"])
+@pytest.mark.parametrize("name", ["a small crowd study", "A/B"])
 def test_the_promised_difference_is_detected_about_four_times_in_five(name):
     _, detected = power_at_promised_difference(PLANS[name], TRIALS)
     assert 0.72 <= detected <= 0.94

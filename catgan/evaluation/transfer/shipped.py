@@ -117,8 +117,14 @@ def _edited(source: Sentence, edits: list[Edit]) -> Sentence:
 
 
 def _keep_test(model_name: str, data: str) -> None:
-    model, sources = open_transfer(find(model_name)), load_transfer_test(data).sources
-    keep(model.checkpoint, sources, rewritten(model, sources, progress=True))
+    """Rewrite those of the test's sentences that are not kept yet."""
+    model = open_transfer(find(model_name))
+    edits = _kept_edits(model.checkpoint)
+    missing = {
+        style: [row for row in rows if _key(style, row) not in edits]
+        for style, rows in load_transfer_test(data).sources.items()
+    }
+    keep(model.checkpoint, missing, rewritten(model, missing, progress=True))
 
 
 if __name__ == "__main__":
