@@ -105,6 +105,7 @@ def evaluate(
     split: str = "test",
     save: bool | None = False,
     pretrained: bool = False,
+    classifier: str | None = None,
     systems: bool = False,
     min_p: float = 0.0,
     top_p: float = 1.0,
@@ -127,9 +128,10 @@ def evaluate(
     model = model if isinstance(model, Model) else catgan.load(model, device)
     save, manifest = _should_store(model.checkpoint, save), model.manifest
     scored_on = ScoringData(data, options, split, manifest.tokenizer, [manifest.corpus_digest])
+    measures = Measures.requested(pretrained, classifier)
     evaluation: Evaluation | TransferEvaluation
     if isinstance(model, TextGenerator):
-        truncation, measures = Truncation(top_p, min_p, epsilon), Measures() if pretrained else None
+        truncation = Truncation(top_p, min_p, epsilon)
         if best_rule and truncation.rules:
             raise CatGANError("Give a truncation rule or ask for the best one, not both.")
         corpus = scored_on.corpus
@@ -153,10 +155,12 @@ def evaluate(
             drafts,
             classifier_of,
         )
+    elif classifier_of or drafts not in (None, 1):
+        raise CatGANError("A transfer model writes no drafts to choose among.")
     else:
         test = scored_on.test.at_most(samples, seed)
         judge = model.checkpoint.judge or scored_on.judge()  # A published model has none.
-        evaluation = scoring.evaluate(model, test, pretrained, systems, seed, progress, judge)
+        evaluation = scoring.evaluate(model, test, measures, systems, seed, progress, judge)
     if save:
         _store(model.checkpoint, evaluation)
     return evaluation

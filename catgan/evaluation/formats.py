@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+import unicodedata
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
@@ -13,11 +14,11 @@ from catgan.metrics.intervals import Estimate
 
 Cell = str | int | float | Estimate | None
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
-_LATEX_DOCUMENT = r"""% Compile this alone, or \input it in a paper with booktabs and graphicx.
+_LATEX_DOCUMENT = r"""%% Compile this alone, or \input it in a paper with booktabs and graphicx.
 \ifdefined\section\else\documentclass{article}\usepackage{booktabs,graphicx}
-\def\closetables{\end{document}}\begin{document}\fi
+%(stand_ins)s\def\closetables{\end{document}}\begin{document}\fi
 
-TABLES
+%(tables)s
 
 \csname closetables\endcsname"""
 _LATEX_TABLE = r"""\begin{table}
@@ -31,6 +32,10 @@ _LATEX_TABLE = r"""\begin{table}
 \caption{%(caption)s}
 \end{table}"""
 """A table shrinks only if it is wider than the text. Without graphicx it keeps its size."""
+_LATEX_STAND_IN = r"\ifdefined\Umathcode\else\DeclareUnicodeCharacter{%04X}{[U+%04X]}\fi"
+"""pdfLaTeX would stop at a character that its fonts lack, so it prints the number in its place."""
+_IN_LATEX_FONTS = re.compile("[ -ňŊ-ſΑ-ω‒-…‹›€™←-↔−∞≈≠≤≥]+")
+_ONLY_IN_T1 = re.compile(r"\\k\{\w\}|\\(dh|DH|th|TH|dj|DJ|ng|NG|guil\w+|quote\w+base)\b")
 _LATEX_SIGNS = {
     r"{\textuparrow}": r"\ensuremath{\uparrow}",
     r"{\textdownarrow}": r"\ensuremath{\downarrow}",
@@ -100,7 +105,9 @@ def _latex(table: Table) -> str:
     encode = UnicodeToLatexEncoder(unknown_char_warning=False).unicode_to_latex
 
     def escape(text: str) -> str:
-        text = encode(re.sub(r"(?<![^\s(])-(?=\d)", "−", text))
+        text = re.sub(r"(?<![^\s(])-(?=\d)", "−", unicodedata.normalize("NFC", text))
+        text = _IN_LATEX_FONTS.sub(lambda run: encode(run[0]), text)
+        text = _ONLY_IN_T1.sub(r"{\\fontencoding{T1}\\selectfont\g<0>}", text)
         for sign, replacement in _LATEX_SIGNS.items():
             text = text.replace(sign, replacement)
         return text
@@ -118,6 +125,13 @@ def _latex(table: Table) -> str:
         "rows": "\n".join(lines),
         "caption": " ".join(filter(None, [title and f"{title}.", note])),
     }
+
+
+def _latex_document(tables: Sequence[Table]) -> str:
+    body = "\n\n".join(map(_latex, tables))
+    codes = sorted({ord(character) for character in body if not character.isascii()})
+    stand_ins = "".join(_LATEX_STAND_IN % (code, code) + "\n" for code in codes)
+    return _LATEX_DOCUMENT % {"stand_ins": stand_ins, "tables": body}
 
 
 def _csv(tables: Sequence[Table]) -> str:
@@ -150,5 +164,5 @@ def render(tables: Sequence[Table], name: object = None) -> str:
     if (name := check_format(name)) == "csv":
         return _csv(tables)
     if name == "latex":
-        return _LATEX_DOCUMENT.replace("TABLES", "\n\n".join(map(_latex, tables)))
+        return _latex_document(tables)
     return "\n\n".join(map(_markdown, tables))

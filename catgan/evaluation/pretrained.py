@@ -161,6 +161,11 @@ class Measures:
             return by_name
         if not self.own_classifier:
             return {}
+        if absent := [name for name in real if not real[name]]:
+            raise CatGANError(
+                f"The classifier has no label called {absent[0]!r}, and no sentence of that name "
+                "is being scored to show which label it gets. Score rewrites in both directions."
+            )
         counts = {name: Counter(self.verdicts(real[name][:_MATCHING_TEXTS])) for name in real}
         categories = {
             label: max(real, key=lambda name: counts[name][label] / counts[name].total())

@@ -152,4 +152,5 @@ class References:
             real_text=f"{sum(map(len, self._real.values())):,} {kind} sentences; "
             f"copied and accuracy on the {self.split} text",
             convention=CONVENTION,
+            classifier=self.measures.own_classifier if self.measures else "",
         )

@@ -57,7 +57,8 @@ def describe_measures(classifier: str = "") -> str:
 def describe_reader(evaluation: Evaluation) -> str:
     """How the pretrained figures were measured. Empty if they were not."""
     count = max(result.read for result in evaluation.sweep)
-    return f"{describe_measures()} The detector has {count:,} sentences a side." if count else ""
+    measures = describe_measures(evaluation.conditions.classifier)
+    return f"{measures} The detector has {count:,} sentences a side." if count else ""
 
 
 def worth_showing(key: str, cells: list[Cell]) -> bool:

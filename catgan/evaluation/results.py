@@ -14,8 +14,8 @@ from catgan.storage import files
 from catgan.storage.checkpoint import EVALUATION, Checkpoint
 
 FORMAT, VERSION = "catgan-evaluation", 3
-"""Version 2 lacks only `drafts` and `chooser`, and version 1 `truncation` and `read` too. Both
-read as they are."""
+"""Version 2 lacks only `drafts`, `chooser` and `classifier`, and version 1 `truncation` and `read`
+too. Both read as they are."""
 Chooser = Literal["discriminator", "classifier"]
 """What kept the best of several drafts. A classifier is lent to a control by another model."""
 
@@ -95,6 +95,8 @@ class Conditions:
     truncation: Truncation = NONE
     drafts: int = 1
     chooser: Chooser | None = None
+    classifier: str = ""
+    """The user's own judge, with its revision, if one measured `classifier_accuracy`."""
 
     def describe_references(self) -> str:
         return f"{sum(self.references.values()):,} {self.split} sentences"

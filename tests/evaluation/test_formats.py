@@ -46,7 +46,9 @@ def test_latex_compiles_alone_and_in_a_paper_and_fits_the_page(tmp_path, file):
     header = ["[a]", *["Accuracy ↑", "Perplexity ↓"] * 6]
     rows = [["*b", *[Estimate(1, 0, 2)] * 12]] * 2
     wide = Table("ρ × α", header, rows, bold=[(0, 1)], rules=[1])
-    (tmp_path / "tables.tex").write_text(render([TABLE, wide], "latex"))
+    names = ["Wałęsa «Þór» „ą“", *["Жук 中文 🙂"] * (file == "tables")]
+    foreign = Table(names[-1], ["Name"], [[name] for name in names])
+    (tmp_path / "tables.tex").write_text(render([TABLE, wide, foreign], "latex"))
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
         r"\input{tables}\typeout{The paper goes on.}\end{document}"

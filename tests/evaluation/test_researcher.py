@@ -23,7 +23,6 @@ from catgan.metrics.likelihood import Scored
 from catgan.metrics.transfer import fluent, meaning_kept
 from catgan.models.catalogue import Catalogue
 from catgan.models.pretrained import base
-from catgan.storage.checkpoint import Checkpoint
 
 pytestmark = pytest.mark.usefixtures("home")
 WORDS = ["^", "_", "hey", "Greetings", *"abcdef"]
@@ -145,6 +144,7 @@ def test_a_classifier_judges_samples_too(run, tiny, measures, tmp_path, monkeypa
     table.assign(text=[*texts[:108], *texts[:36]]).to_csv(mine := tmp_path / "m.csv", index=False)
     flags = ("--classifier", tiny[0] / "tone", "--json")
     assert json.loads(run("score", mine, data, *flags))["figures"]["classifier_accuracy"] == 0.75
+    assert measures.own_classifier in run("score", mine, data, *flags[:2], "--format", "markdown")
 
 
 def test_what_cannot_judge_is_refused_by_its_cause(tiny, measures, tmp_path):
@@ -158,6 +158,16 @@ def test_what_cannot_judge_is_refused_by_its_cause(tiny, measures, tmp_path):
             Measures(str(address))
     with pytest.raises(CatGANError, match="is called 'sad'"):
         measures.categories_by_label({"happy": CASUAL, "sad": CASUAL})
+    with pytest.raises(CatGANError, match="both directions"):
+        measures.categories_by_label({"happy": CASUAL, "sad": []})
+
+
+def test_capitals_kept_for_the_classifier_change_no_count_of_words(measures):
+    sources = {"casual": [["hey", "A", "b", "c"]], "formal": [["Greetings", "A", "b", "c"]]}
+    lower = {style: [[word.lower() for word in rows[0]]] for style, rows in sources.items()}
+    scorer = Scorer(TransferTest("tone", "test", sources, [sources], {}), None, measures)
+    figures = scorer.evaluation(lower, systems=False).figures
+    assert figures["bleu"] == figures["source_bleu"] == figures["words_kept"] == 100
 
 
 def test_the_page_never_shows_the_users_classifier_as_ours(measures):
@@ -211,19 +221,31 @@ def test_only_a_clear_lead_is_bold_and_a_baseline_is_no_rival(trained, corpus):
     assert bold_cells(corpus.test, flipped) == [("rival", h) for h in ("Accuracy ↑", "BLEU ↑")]
 
 
-def test_shipped_models_join_the_systems_and_kept_rewrites_need_no_model(
-    trained, corpus, tmp_path, monkeypatch
+def test_shipped_models_join_the_systems_and_a_slow_one_only_if_asked(
+    trained, corpus, tmp_path, monkeypatch, caplog
 ):
     folder = shutil.copytree(trained("edit").folder, tmp_path / "shipped" / "toy" / "edit")
     monkeypatch.setattr("catgan.paths.CHECKPOINTS", tmp_path / "shipped")
-    test, checkpoint = TransferTest.of(corpus), Checkpoint.open(folder)
-    expected = shipped.rewritten(catgan.load(folder), test.sources, progress=False)
-    assert shipped.with_shipped(test).systems == {"toy/edit": expected}
-    assert not shipped.with_shipped(test, except_weights=checkpoint.weights_digest).systems
+    test, model = TransferTest.of(corpus), catgan.load(folder)
+    expected = {"toy/edit": shipped.rewritten(model, test.sources, progress=False)}
+    assert shipped.with_shipped(test, False).systems == expected
+    assert not shipped.with_shipped(test, False, model.checkpoint.weights_digest).systems
 
-    shipped.keep(checkpoint, test.sources, expected)
-    monkeypatch.setattr(shipped, "open_transfer", None)
-    part = test.only({"negative": [3], "positive": [1, 2]})
-    assert shipped.with_shipped(part).systems["toy/edit"]["positive"] == expected["positive"][1:3]
-    assert '"the"' not in (folder / shipped.FILE).read_text()
-    assert shipped.kept(checkpoint, {"negative": [["new"]]}) is None
+    monkeypatch.setattr(Catalogue, "bases", lambda *_: {"toy/edit": None})
+    assert shipped.with_shipped(test, True).systems == expected
+    assert not shipped.with_shipped(test, False).systems
+    assert "toy/edit is left out without --pretrained" in caplog.text
+
+
+def test_evaluate_takes_a_classifier_and_warns_of_a_models_own_base(
+    run, trained, data, tiny, measures, monkeypatch, caplog
+):
+    monkeypatch.setattr(Measures, "labels", ["negative", "positive"])
+    own_base = base.Base(name=measures.language)
+    monkeypatch.setattr("catgan.evaluation.transfer.scoring.base_of", lambda _: own_base)
+    flags = ("--classifier", tiny[0] / "tone", "--no-save", "--json")
+    result = json.loads(run("evaluate", trained("edit").folder, data, *flags))
+    assert result["conditions"]["classifier"] == measures.own_classifier
+    assert result["figures"]["accuracy"] == 50  # It gives every toy sentence its first label.
+    assert "also measures fluency" in caplog.text
+    assert "no drafts" in run("evaluate", trained("edit").folder, data, "--drafts", 2, code=1)

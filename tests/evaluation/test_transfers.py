@@ -16,7 +16,7 @@ from catgan.storage.checkpoint import Checkpoint
 
 @pytest.fixture(autouse=True)
 def no_shipped_systems(monkeypatch):
-    monkeypatch.setattr("catgan.evaluation.transfer.scoring.with_shipped", lambda test, **_: test)
+    monkeypatch.setattr("catgan.evaluation.transfer.scoring.with_shipped", lambda test, *_: test)
 
 
 @pytest.fixture

@@ -174,3 +174,9 @@ def test_four_evaluations_are_the_steps_from_the_control_to_catgan(
         (4, "discriminator"),
     ]
     assert [step.weights == evolved.checkpoint.weights_digest for step in steps] == [0, 0, 1, 1]
+
+
+def test_the_command_takes_drafts_and_a_lent_classifier(run, data, model, evolved):
+    flags = ("-n", 10, "--no-save", "--drafts", 2, "--classifier-of", evolved.checkpoint.folder)
+    printed = " ".join(run("evaluate", model.checkpoint.folder, data, *flags).split())
+    assert "the best of 2 drafts by a classifier" in printed

@@ -164,7 +164,9 @@ def _score_rewrites(
         logger.warning(
             "The file rewrites %d of the %d sentences, and is scored on those.", count, total
         )
-    scorer = Scorer(with_shipped(part) if systems else part, data.judge(), measures, seed)
+    if systems:
+        part = with_shipped(part, bool(measures))
+    scorer = Scorer(part, data.judge(), measures, seed)
     ours, others = rewrites.at(rewrites.places), scorer.other_systems() if systems else {}
     evaluation = scorer.evaluation(ours, systems)
     if sheet:

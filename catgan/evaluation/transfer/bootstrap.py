@@ -103,6 +103,7 @@ class Scorer:
         if len(styles) != 2:
             raise CatGANError(f"Rewrites need two styles, and {test.name} has {len(styles)}.")
         self.test, self.judge, self.measures = test, judge, measures
+        self.own_classifier = measures.own_classifier if measures else ""
         self.seed = whole_number("The seed", seed, 0, MAX_SEED)
         self.sources = sentences(test.sources)
         present = {one_of("style", name, styles): rows for name, rows in test.sources.items()}
@@ -124,8 +125,12 @@ class Scorer:
 
     def _for_classifier(self, rows: Sequence[Sentence]) -> list[str]:
         """Capitals may mark a style, so the user's classifier gets any that the tokens have."""
-        is_own = self.measures and self.measures.own_classifier
-        return list(map(" ".join, rows)) if is_own else _lower_case(rows)
+        return list(map(" ".join, rows)) if self.own_classifier else _lower_case(rows)
+
+    def _words(self, split: Split) -> list[Sentence]:
+        """Capitals that were kept for the user's classifier must not change a count of words."""
+        rows = sentences(split)
+        return [list(map(str.lower, row)) for row in rows] if self.own_classifier else rows
 
     def _in_target_style(self, rewrites: list[Sentence], styles: Sequence[str]) -> Floats:
         """`styles` has the style that each rewrite was judged to be in. A blank always fails."""
@@ -133,14 +138,14 @@ class Scorer:
 
     def _terms(self, rewrites: Split, references: bool) -> dict[str, Floats]:
         """For every figure that can be measured, each sentence's contribution to it."""
-        rows = sentences(rewrites)
+        rows, words, sources = sentences(rewrites), *map(self._words, (rewrites, self.test.sources))
         terms: dict[str, Floats] = {
-            "source_bleu": bleu_counts(rows, [self.sources]),
-            "words_kept": np.array(list(map(words_kept, self.sources, rows))),
+            "source_bleu": bleu_counts(words, [sources]),
+            "words_kept": np.array(list(map(words_kept, sources, words))),
             "blank": blanks(rows).astype(float),
         }
         if references and self.test.references:
-            terms["bleu"] = bleu_counts(rows, list(map(sentences, self.test.references)))
+            terms["bleu"] = bleu_counts(words, list(map(self._words, self.test.references)))
         if self.judge:
             styles = [style.casefold() for style in self.judge.verdicts(rows)]
             terms["judge_accuracy"] = self._in_target_style(rows, styles)
@@ -203,7 +208,7 @@ class Scorer:
             sources_digest=digest_of(self.test.sources),
             references=len(self.test.references),
             pretrained=bool(self.measures),
-            classifier=self.measures.own_classifier if self.measures else "",
+            classifier=self.own_classifier,
         )
 
     def evaluation(self, rewrites: Split, systems: bool) -> TransferEvaluation:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import asdict, replace
+from pathlib import Path
 
 import numpy as np
 from sklearn.decomposition import PCA
@@ -17,7 +18,8 @@ from catgan.evaluation.outside.outputs import Rewrites
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.transfer.bootstrap import Scorer, estimates, gaps, leaders
 from catgan.evaluation.transfer.results import Latent, TransferEvaluation
-from catgan.evaluation.transfer.shipped import kept, rewritten, with_shipped
+from catgan.evaluation.transfer.shipped import rewritten, with_shipped
+from catgan.models.pretrained.base import base_of
 from catgan.models.transfer_model import AutoencoderModel, TransferModel
 from catgan.storage.judge import Judge
 
@@ -28,18 +30,17 @@ logger = logging.getLogger(__name__)
 def evaluate(
     model: TransferModel,
     test: TransferTest,
-    pretrained: bool = False,
+    measures: Measures | None = None,
     systems: bool = False,
     seed: int = 0,
     progress: bool = False,
     judge: Judge | None = None,
-    classifier: str | None = None,
 ) -> TransferEvaluation:
     """Rewrite the test's sentences and score them, with `judge` or else the model's."""
     _check_styles(model, test)
-    measures = Measures.requested(pretrained, classifier)
+    _warn_of_own_base(model, measures)
     if systems:
-        test = with_shipped(test, except_weights=model.checkpoint.weights_digest)
+        test = with_shipped(test, bool(measures), model.checkpoint.weights_digest)
     scorer = Scorer(test, judge or model.checkpoint.judge, measures, seed)
     return replace(
         scorer.evaluation(rewritten(model, test.sources, progress), systems),
@@ -65,6 +66,7 @@ def compare(
                 places[style] = [index for index in indices if index in system.by_style[style]]
         else:
             _check_styles(system, test)
+            _warn_of_own_base(system, measures)
     shared, total = sum(map(len, places.values())), len(sentences(test.sources))
     if not shared:
         raise CatGANError("These systems rewrote no sentence in common.")
@@ -76,9 +78,7 @@ def compare(
         if isinstance(system, Rewrites):
             rewrites = system.at(places)
         else:
-            rewrites = kept(system.checkpoint, part.sources) or rewritten(
-                system, part.sources, progress=True
-            )
+            rewrites = rewritten(system, part.sources, True, name)
         warn_of_blanks(sentences(rewrites), f"rewrites of {name}")
         replicates[name] = scorer.replicates(rewrites)
     return Comparison(
@@ -103,6 +103,17 @@ def _check_styles(model: TransferModel, test: TransferTest) -> None:
         raise CatGANError(
             f"The data must have sentences of the model's styles ({', '.join(model.categories)}), "
             f"and has: {', '.join(name for name, rows in test.sources.items() if rows)}."
+        )
+
+
+def _warn_of_own_base(model: TransferModel, measures: Measures | None) -> None:
+    """A language model finds the text of an adapter on itself more fluent than others'."""
+    base = base_of(model.checkpoint)
+    if measures and base and Path(base.name).name == Path(measures.language).name:
+        logger.warning(
+            "This model was trained from %s, which also measures fluency and perplexity. "
+            "Those and the joint score flatter it, so do not report them.",
+            base.name,
         )
 
 
