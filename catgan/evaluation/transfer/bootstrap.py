@@ -134,7 +134,7 @@ class Scorer:
 
     def _in_target_style(self, rewrites: list[Sentence], styles: Sequence[str]) -> Floats:
         """`styles` has the style that each rewrite was judged to be in. A blank always fails."""
-        return np.equal(styles, self.targets) & ~blanks(rewrites)
+        return (np.equal(styles, self.targets) & ~blanks(rewrites)).astype(float)
 
     def _terms(self, rewrites: Split, references: bool) -> dict[str, Floats]:
         """For every figure that can be measured, each sentence's contribution to it."""
