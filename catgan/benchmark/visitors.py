@@ -67,7 +67,7 @@ def watching(
 ) -> Figures:
     """One visitor of an adapter, and then several at once while another uses a small model."""
     server.use_every_adapter()
-    alone = [server.generate("alone", name, seed) for seed in range(singles)]
+    alone = [server.generate("alone", name, seed) for seed in range(1, singles + 1)]
     first, last = zip(*alone, strict=True)
     small_alone = [_time_move(server, move) for move in range(2 * singles)]
     crowd, small_beside = list[float](), list[float]()

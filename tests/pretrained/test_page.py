@@ -106,9 +106,11 @@ def test_it_opens_on_catgan_and_unfolds_the_drafts_that_lost(browser, with_catga
         expect(tab.locator(".drafts[open] .draft")).to_have_text([draft.text for draft in lost])
         expect(tab.locator(".drafts[open]")).to_contain_text(f"{lost[0].verdict.real:.0%} real")
 
+        held.going.clear()  # Nothing can be written, and yet the opening view comes again.
+        tab.reload()
+        expect(tab.locator("#samples .drafts")).to_have_count(10)
         unfold_options(tab)
         expect(tab.get_by_label("Drafts")).to_have_value(str(model.drafts))
-        held.going.clear()
         tab.get_by_label("Drafts").fill("2")
         expect(tab.locator("#samples .badge", has_text="first draft")).to_have_count(10)
         held.going.set()

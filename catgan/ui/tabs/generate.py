@@ -1,6 +1,7 @@
 """The Generate tab: the categories side by side."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -106,8 +107,31 @@ def _first_view(catalogue: Catalogue, name: str, *values: Any) -> str:
     return _cards(service, name, *values).result()
 
 
+class _OpeningCards:
+    """Keeps each model's sentences at its defaults, so that only the first visitor waits."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._latest = service, dict[str, sentences.Cards]()
+
+    def cards(self, name: str, *values: Any) -> sentences.Cards:
+        """The cards for the values of `_INPUTS`, which are written anew unless they were kept."""
+        catalogue, link = self._service.catalogue, Link({"model": str(name)})
+        model = catalogue.generator(name)
+        _describe(catalogue, link)
+        if [name, *values] != [link.updates[key]["value"] for key in _INPUTS]:
+            return _cards(self._service, name, *values)
+        cards = self._latest.get(name)
+        if not (cards and cards.job.model is model and _succeeded(cards.job)):
+            cards = self._latest[name] = _cards(self._service, name, *values)
+        return cards
+
+
+def _succeeded(job: Future[Any]) -> bool:
+    return job.done() and not job.cancelled() and job.exception() is None
+
+
 def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
-    service = Service(catalogue)
+    opening = _OpeningCards(Service(catalogue))
     controls.lead(_LEAD)
     address = Address("generate", tab, partial(_describe, catalogue), catalogue)
     with gr.Row(equal_height=True):
@@ -127,7 +151,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     output, banner = controls.html(first, "samples"), controls.html(elem_id="base")
 
     def redraw(*values: Any) -> list[Any]:
-        return [_cards(service, *values).now_or_live()]
+        return [opening.cards(*values).now_or_live()]
 
     live.follow(address, redraw, _INPUTS, [output], banner.change)
     resets = {"corpus": ["model", "t", "cut", "prefix", "drafts"], "model": ["drafts"]}

@@ -19,11 +19,7 @@ from catgan.ui.views.markup import parts
 
 Evaluations = Mapping[str, Evaluation]
 HTML = markup.macros("compare")
-_SAMPLES, _OPEN = 6, 2
-
-
-def _title(name: str, evaluation: Evaluation, temperature: float) -> str:
-    return f"{model_label(name)}, {evaluation.nearest(temperature).label}"
+_SAMPLES = 6
 
 
 def _heading(name: str, evaluation: Evaluation, temperature: float) -> str:
@@ -42,16 +38,13 @@ def samples(evaluations: Evaluations, temperature: float, category: str | None) 
             for label in categories
             for text in examples[label][: max(1, _SAMPLES // len(categories))]
         ]
-        colour = model_look(method_of(name)).colour
-        columns.append(parts.card(_title(name, evaluation, temperature), colour, rows))
+        title = f"{model_label(name)}, {evaluation.nearest(temperature).label}"
+        columns.append(parts.card(title, model_look(method_of(name)).colour, rows))
     note = markup.note(
         "The first samples of each evaluation. The models met the same noise, so a pair of "
         "sentences parts only where the models disagree."
     )
-    if len(columns) <= _OPEN + 1:
-        return str(parts.cards(columns)) + note
-    rest = parts.folded(f"{len(columns) - _OPEN} more models", parts.cards(columns[_OPEN:]))
-    return str(parts.cards(columns[:_OPEN]) + rest) + note
+    return str(parts.cards(columns)) + note
 
 
 def figures(evaluations: Evaluations, temperature: float, category: str | None) -> str:
