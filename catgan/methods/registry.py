@@ -74,7 +74,7 @@ _ENTRIES = (
         adapter=Entry(
             "catgan-lm", "CatGAN (pretrained)", "catgan",
             "catgan.methods.catgan.cooperative:METHOD",
-            "#a21caf", "solid", "star-diamond", ("pretrained",), in_menu=False,
+            "#d946ef", "solid", "star-diamond", ("pretrained",), in_menu=False,
         ),
     ),
     Entry(

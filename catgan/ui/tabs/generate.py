@@ -29,8 +29,8 @@ DRAFTS = controls.Number(
 MAX_SENTENCES = 200
 """The most that the page shows, over all categories."""
 _LEAD = (
-    "CatGAN is two networks that train against each other: a generator writes sentences of each "
-    "category, like these, and a discriminator learns to tell them from real ones."
+    "CatGAN is a contest of two networks: a generator writes sentences by category, like these, "
+    "and a discriminator tells them from real ones."
 )
 _INPUTS = ("model", "n", "t", "seed", "prefix", "cut", "drafts")
 

@@ -16,7 +16,7 @@ from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import Catalogue
 from catgan.models.decoding.truncation import Truncation
 from catgan.storage.finding import corpus_of, method_of
-from catgan.ui.views import colours, plots
+from catgan.ui.views import colours, markup, plots
 from catgan.ui.views.labels import model_label
 from catgan.ui.views.tables import HTML
 
@@ -169,4 +169,5 @@ def _hover(result: Result, keys: Sequence[str], category: str | None) -> str:
     figures = result.of_category(category).figures
     values = ", ".join(f"{METRICS[key].label} {shown(figures[key])}" for key in keys)
     example = result.examples[category or list(result.examples)[-1]][0]
+    example = markup.legible(example).striptags()
     return f"({result.label})<br>{values}<br><i>{plots.wrapped(example)}</i>"

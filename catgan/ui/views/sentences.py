@@ -21,6 +21,7 @@ from catgan.models.text_generator import (
     TextGenerator,
 )
 from catgan.serving.service import WITHHELD, Service
+from catgan.storage.judge import Judge
 from catgan.ui.views import markup
 from catgan.ui.views.colours import category_colour
 
@@ -29,6 +30,7 @@ _TINTS = ((0.3, "30% or more"), (0.03, "3–30%"), (0.003, "0.3–3%"), (0.0, "u
 
 HTML = markup.macros("sentences")
 LEGEND = str(HTML.legend(_TINTS))
+_JUDGED = markup.note("✓ and ✗ are the opinion of a separate, simple classifier, which can err.")
 
 Badge = tuple[str, str, str]
 """A badge's CSS class, label and explanation."""
@@ -61,7 +63,7 @@ class Cards:
 
     def now_or_live(self) -> "str | Cards":
         """The finished HTML, unless the model is slow enough to be worth watching."""
-        return self if self._model.slow else self.result()
+        return self if self._model.slow and not self.job.done() else self.result()
 
     def so_far(self) -> str:
         sentences = self.job.so_far()
@@ -100,7 +102,8 @@ class Cards:
             markup.parts.card(markup.readable(name), category_colour(index), rows[name])
             for index, name in enumerate(rows)
         )
-        notes = LEGEND + truncation_note(self.job.options.truncation)
+        notes = LEGEND + (_JUDGED if _judge_of(model) else "")
+        notes += truncation_note(self.job.options.truncation)
         return str(markup.parts.cards(cards)) + notes + self._footer(shown if finished else [])
 
 
@@ -171,14 +174,19 @@ def _why_turned_down(draft: Draft, kept: Draft, category: str) -> str:
     return "Less like real text"
 
 
+def _judge_of(model: TextGenerator) -> Judge | None:
+    """The model's judge, if it has categories to tell apart."""
+    judge = model.checkpoint.judge
+    return judge if judge and len(judge.categories) > 1 else None
+
+
 def _badges(model: TextGenerator, samples: Sequence[Sample]) -> list[list[Badge]]:
     badges: list[list[Badge]] = [[_COPIED] if sample["copied"] else [] for sample in samples]
     for its_badges, sample in zip(badges, samples, strict=True):
         tokens = sample["tokens"]
         if len(tokens) >= model.manifest.max_length and tokens[-1][-1:] not in _ENDINGS:
             its_badges.append(_CUT)
-    judge = model.checkpoint.judge
-    if judge and len(judge.categories) > 1:
+    if judge := _judge_of(model):
         chances = judge.probabilities([sample["tokens"] for sample in samples]).tolist()
         for its_badges, sample, row in zip(badges, samples, chances, strict=True):
             if sample["category"] in judge.categories:

@@ -44,7 +44,7 @@ def _where_the_gain_is(steps: Mapping[str, Evaluation]) -> str:
     control, choosing_control, _, catgan = steps.values()
     plain, fair = leads(catgan, control), leads(catgan, choosing_control)
     sentences = [
-        plain_verdict("CatGAN", "its control", plain),
+        plain_verdict("The pretrained CatGAN", "its control", plain),
         plain_verdict("It", "a control whose drafts a plain classifier picks", fair),
     ]
     if "ahead" in plain.values() and "ahead" not in fair.values():
