@@ -30,6 +30,7 @@ def test_it_opens_on_the_models_own_samples(page):
     expected = texts("yelp/catgan", n=5, temperature=0.7, seed=0)
     expect(page.locator("#samples .sentence")).to_have_text(expected)
     expect(page.locator("#samples .badge.agrees, #samples .badge.disagrees")).to_have_count(10)
+    expect(page.locator("#samples")).to_contain_text("✓ and ✗ are the opinion of a separate")
     page.locator("#samples .word").nth(1).hover()
     expect(page.locator("#tip")).to_contain_text(re.compile(r"▸ .*%"))
     assert downloaded(page)["text"].tolist() == expected
@@ -140,6 +141,20 @@ def test_transfer_opens_on_an_example_and_follows_typing(page):
     expect(page.locator("#rewrites")).to_contain_text("You asked for negative")
     page.get_by_label("Your text").fill("bad " * 300)
     expect(page.locator("#rewrites")).to_contain_text("The limit here is 1,000 characters")
+
+
+def test_a_rewrite_dims_while_that_of_a_newer_text_is_awaited(page):
+    open_tab(page, "Transfer")
+    expect(page.locator("#rewrites .rewrite").first).to_be_visible()
+    page.locator("#content-plot .js-plotly-plot").wait_for()
+    held, shown = [], page.locator("#rewrites .html-container")
+    page.route("**/queue/join*", lambda route: held.append(route), times=1)
+    page.get_by_label("Your text").fill("The soup was bad.")
+    expect(shown).to_have_css("filter", "opacity(0.4)")
+    expect(page.locator("#rewrites .progress-text")).to_be_hidden()
+    held[0].continue_()
+    expect(shown).to_contain_text("The soup was")
+    expect(shown).to_have_css("filter", "none")
 
 
 def test_a_small_classifier_says_how_a_rewrite_reads_and_gives_no_tick(page):

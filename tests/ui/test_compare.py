@@ -87,7 +87,7 @@ def test_the_verdict_says_where_the_gain_comes_from(monkeypatch, with_classifier
     steps = {label: evaluation(at=[1.0], accuracy=value) for label, value in accuracies.items()}
     monkeypatch.setattr(verdict, "steps_of", lambda *_: steps)
     html = verdict.summary(Catalogue(), "mr")
-    assert "CatGAN beats its control at keeping to the category. It " in html
+    assert "pretrained CatGAN beats its control at keeping to the category. It " in html
     assert ending in html
     assert re.findall('scope="row">([^<]*)', html)[:5] == [*accuracies, "Real text"]
     assert re.search("CSGAN [^.]*loses at passing as real text", html)

@@ -44,6 +44,8 @@ _MAPS = {
     ),
 }
 _MAP = Choice("map", "Map", choices=[(title, key) for key, (title, _) in _MAPS.items()], radio=True)
+_STARTING = controls.REWRITING | {"show_progress": "minimal"}
+"""The former text's rewrites and ticks dim while the new text is read."""
 _WATCHING: dict[str, Any] = {"concurrency_id": "rewrites", "concurrency_limit": MAX_REWRITING_JOBS}
 
 
@@ -167,7 +169,7 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
     def show(*values: Any) -> list[Rewriting | str]:
         return [begin(catalogue, *values)]
 
-    queues = {"starting": controls.REWRITING, "watching": _WATCHING}
+    queues = {"starting": _STARTING, "watching": _WATCHING}
     live.follow(address, show, ["corpus", "text", "to", "all"], [output], **queues)
     address.follow(partial(_results, catalogue), ["corpus"], [table, scores, example])
     address.follow(partial(_map, catalogue), ["corpus", "map"], [caption, maps])
