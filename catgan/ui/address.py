@@ -162,7 +162,7 @@ class Navigator:
 
     def steer(self, tabs: gr.Tabs, switches: Mapping[gr.Tab, gr.Radio]) -> None:
         """Each tab is a place, by its id. In a tab with a switch, each of its choices is one."""
-        places = {}
+        places: dict[Any, Any] = {}
         for tab in tabs.children:
             if isinstance(tab, gr.Tab) and tab.visible:
                 choices = switches[tab].choices if tab in switches else [(tab.label, tab.id)]
