@@ -115,6 +115,7 @@ def _correlations(agreement: Report, cell: ToCell) -> Table:
     rows = [
         [labels.get(measure, measure), *(cell(record, False) for record in records.values())]
         for measure, records in by_measure.items()
+        if any(record["score"] is not None for record in records.values())
     ]
     header = ["Measure", *map(str.capitalize, next(iter(by_measure.values())))]
     note = (
@@ -213,7 +214,9 @@ def _agreement(report: Report) -> str:
 
 def _exclusions(report: Report) -> str:
     rows, raters = plural(report["excluded_rows"], "row"), plural(len(report["excluded"]), "rater")
-    text = f"The scores leave out {rows} of {raters}." if report["excluded"] else "Nobody."
+    text = "No rater is excluded."
+    if report["excluded"]:
+        text = f"The scores leave out {rows} of {raters}."
     if any((decisions := report["decisions"]).values()):
         text += (
             f" The owner excluded {plural(decisions['excluded'], 'rater')}, and put "

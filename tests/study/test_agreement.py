@@ -44,6 +44,7 @@ def test_each_measure_is_set_against_each_question(run, home, sheet):
     assert correlations["blank"]["style"]["score"] is None
     table = run("study", "report", "--per-sentence", sheet, "--format", "markdown")
     assert "over 12 of the 12 rated items" in table
+    assert "Blank" not in table
 
     ROWS[:5].to_csv(sheet, index=False)
     assert "figures for 5 of the 12" in run("study", "report", "--per-sentence", sheet, code=1)
