@@ -13,7 +13,7 @@ import catgan
 import catgan.device
 from catgan import paths
 from catgan.augmenting import command as augmenting
-from catgan.augmenting.result import Augmented
+from catgan.augmenting.result import Augmented, Inputs
 from catgan.data import loading
 from catgan.data.corpus import Corpus
 from catgan.data.reading import Reading
@@ -169,8 +169,12 @@ def evaluate(
 def augment(
     data: str | Path,
     out: str | Path | None = None,
-    n: int = 100,
+    n: int | None = None,
     *,
+    candidates: str | Path | None = None,
+    test: str | Path | None = None,
+    top_up: int | None = None,
+    details: str | Path | None = None,
     model: TextGenerator | str | Path | None = None,
     base: str | Path | None = None,
     reader: str | Path | None = None,
@@ -181,17 +185,23 @@ def augment(
     progress: bool = True,
     **reading: Any,
 ) -> Augmented:
-    """Write `n` new sentences for each category of `data`, and say whether they are of use.
+    """Filter new sentences for the categories of `data`, and say whether they are of use.
 
-    `base` writes them from examples, unless a trained `model` is given. `reader` checks the labels.
-    Without `force`, `out` must be new, or an unchanged earlier result for the same data.
+    They come from the file `candidates`, from a trained `model`, or else from `base`, which is
+    shown examples. At most `n` are kept for each category: by default 100 that are written, or all
+    of a file's that pass. With `top_up`, a category gets only what it lacks of that many rows.
+    `reader` checks the labels, and the classifiers are compared on the file `test` if it is given.
+    The kept rows go to `out`, and every candidate's figures to `details`. Without `force`, each
+    must be new, or an unchanged earlier result for the same data.
     """
     _use_threads(threads)
     return augmenting.augment(
-        data,
+        Inputs(data, candidates, test),
         _reading(data, reading),
         out,
         n,
+        top_up=top_up,
+        details=details,
         model=model,
         base=base,
         reader=reader,

@@ -1,47 +1,51 @@
-"""Writing candidate sentences, keeping the good ones, and testing whether they help."""
+"""Getting candidate sentences, keeping the good ones, and testing whether they help."""
 
 import logging
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
 
-import numpy as np
 from tqdm import tqdm
 
+from catgan.augmenting.comparing import Usefulness
 from catgan.augmenting.examples import MIN_ROWS, Candidate, Examples, words_of
-from catgan.augmenting.filters import LabelCheck, NoveltyFilter, Vectors
-from catgan.augmenting.result import Augmented, destination
-from catgan.augmenting.usefulness import MIN_TESTED, HeldOut, Usefulness, measure
-from catgan.augmenting.writers import BATCH, FewShotWriter, ModelWriter, Writer
+from catgan.augmenting.inputs import read_beside
+from catgan.augmenting.pool import MIN_TESTED, CandidatePool
+from catgan.augmenting.result import Augmented, Inputs
+from catgan.augmenting.usefulness import measure
+from catgan.augmenting.writers import BASE, BATCH, FewShotWriter, ModelWriter, Writer
+from catgan.data.files.rows import listed
 from catgan.data.loading import load_rows
 from catgan.data.reading import Reading
 from catgan.data.sources import Row
 from catgan.device import choose_device
-from catgan.errors import CatGANError, whole_number
+from catgan.errors import CatGANError, Option, whole_number
 from catgan.models.opening import open_generator
-from catgan.models.pretrained.base import DEFAULT, READER
+from catgan.models.pretrained.base import READER
 from catgan.models.pretrained.reader import TextEncoder
 from catgan.models.text_generator import TextGenerator
 from catgan.seeds import MAX_SEED
 from catgan.storage.finding import find
 
-MAX_EACH, MAX_NEW = 2000, 20_000
+USUAL_EACH, MAX_EACH, MAX_NEW = 100, 2000, 20_000
 _ATTEMPTS = 12
 """A category is given up after this many candidates for each sentence that is asked for."""
-_MOST_TESTED = 3000
+_MOST_TESTED = 5000
 _UNRELIABLE = 70
-"""Under this accuracy in %, the label check earns a warning."""
+"""Under this accuracy in % of the classifier on embeddings, the label check earns a warning."""
 logger = logging.getLogger(__name__)
 
 
 def augment(
-    data: str | Path,
+    inputs: Inputs,
     reading: Reading,
     out: str | Path | None,
-    n: int,
+    n: int | None,
     *,
+    top_up: int | None,
+    details: str | Path | None,
     model: TextGenerator | str | Path | None,
     base: str | Path | None,
     reader: str | Path | None,
@@ -51,130 +55,163 @@ def augment(
     progress: bool,
 ) -> Augmented:
     """The work of `catgan.augment`, which describes the arguments."""
-    n = whole_number("The number of new sentences", n, 1, MAX_EACH)
     seed = whole_number("The seed", seed, 0, MAX_SEED)
-    if model and base:
-        raise CatGANError("Give a model or a base, not both.")
-    splits, notes = load_rows(data, reading)
-    examples = Examples.of(splits["train"], seed)
-    if n * len(examples.categories) > MAX_NEW:
-        raise CatGANError(f"The limit is {MAX_NEW:,} new sentences in all. Ask for fewer.")
-    if out:
-        destination(out, data, force)
+    if sum(map(bool, (inputs.candidates, model, base))) > 1:
+        raise CatGANError("Give only one of a file of candidates, a model and a base.")
+    splits, notes = load_rows(inputs.data, reading)
     for note in notes:
         logger.warning("Note: %s", note)
-    writer: Writer
-    if model:
-        if not isinstance(model, TextGenerator):
-            model = open_generator(find(model), device)
-        writer = ModelWriter(examples, model, seed)
-    else:
-        writer = FewShotWriter(examples, str(base or DEFAULT), seed, device)
-    pool = _CandidatePool(examples, TextEncoder(str(reader or READER), choose_device(device)))
-    _write(pool, writer, n, progress)
+    examples = Examples.of(splits["train"], seed)
+    wanted = _wanted(examples, n, top_up, writing=not inputs.candidates)
+    test_rows, offered = splits.get("test") or splits.get("valid") or [], list[Row]()
+    warnings = list[str]()
+    if inputs.test:
+        test_rows, notes = read_beside(inputs.test, "test", reading, examples.categories)
+        warnings += notes
+    if inputs.candidates:
+        offered, notes = read_beside(inputs.candidates, "train", reading, examples.categories)
+        warnings += notes
+    _check_outputs(inputs, out, details, force)
 
-    kept, dropped = pool.label_check.select(pool.candidates, pool.vectors, n)
-    rows = [(candidate.text, examples.categories[candidate.category]) for candidate in kept]
-    counts = dict.fromkeys(examples.categories, 0) | Counter(label for _, label in rows)
-    tests = [_held_out(pool, writer, splits.get("test") or splits.get("valid") or [])]
-    if len(tests[0].texts) < MIN_TESTED:
-        tests = _folds(pool, writer)
-    usefulness = measure(examples, pool.example_vectors, pool.candidates, pool.vectors, n, tests)
-    result = Augmented(
-        rows=rows,
-        counts=counts,
-        dropped=dict(pool.novelty.dropped + dropped),
-        usefulness=usefulness,
-        warnings=list(_warnings(examples, counts, n, usefulness)),
-        data=data,
-    )
+    writer = None if inputs.candidates else _writer(examples, model, base, seed, device)
+    usable = _usable_for_testing(test_rows, examples, writer)
+    if inputs.test and len(usable) < MIN_TESTED:
+        raise CatGANError(
+            f"{Path(inputs.test).name} has {len(usable)} rows to test on, and needs {MIN_TESTED}. "
+            "A row counts if it has one of your categories, and nothing was trained on it."
+        )
+    encoder = TextEncoder(str(reader or READER), choose_device(device))
+    tested = Random(0).sample(usable, min(len(usable), _MOST_TESTED))
+    pool = CandidatePool(examples, tested, lambda texts: encoder.meanings(texts).cpu().numpy())
+    pool.novelty.forbid(text for text, _ in test_rows)
+    if writer:
+        _write(pool, writer, wanted, progress)
+    else:
+        pool.add([Candidate(text, label) for text, label in offered])
+        pool.guess_sources()
+
+    seen_by_writer = writer.has_seen(examples.texts) if writer else []
+    usefulness = measure(pool, wanted, seen_by_writer, progress)
+    result = Augmented(pool.details(wanted), examples.sizes, usefulness, warnings, inputs)
+    warnings += _warnings_on_rows(examples, offered, len(test_rows), len(usable))
+    warnings += _warnings_on_yield(result.counts, wanted) if writer else ()
+    warnings += _warnings_on_testing(examples, usefulness)
     if out:
         result.save(out, force)
+    if details:
+        result.save(details, force, details=True)
     return result
 
 
-class _CandidatePool:
-    """The candidates that are new, whoever wrote them, with their sentence embeddings."""
-
-    def __init__(self, examples: Examples, reader: TextEncoder) -> None:
-        self.examples, self.reader = examples, reader
-        self.example_vectors = self.embed(examples.texts)
-        every_row = np.ones(len(examples.texts), bool)
-        self.label_check = LabelCheck(examples, self.example_vectors, every_row)
-        self.novelty = NoveltyFilter(examples.texts)
-        self.candidates, self.vectors = list[Candidate](), self.example_vectors[:0]
-
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        return self.reader.meanings(texts).cpu().numpy()
-
-    def add(self, candidates: Sequence[Candidate], wanted: int) -> int:
-        """Take in the new ones. Returns how many of them, up to `wanted`, pass the label check."""
-        novel = list(filter(self.novelty.admits, candidates))
-        vectors = self.embed([candidate.text for candidate in novel])
-        self.candidates += novel
-        self.vectors = np.concatenate([self.vectors, vectors])
-        return len(self.label_check.select(novel, vectors, wanted)[0])
+def _wanted(examples: Examples, n: int | None, top_up: int | None, writing: bool) -> dict[str, int]:
+    """The most new sentences to keep in each category."""
+    if n is not None:
+        n = whole_number("The number of new sentences", n, 1, MAX_EACH)
+    if top_up is None:
+        wanted = dict.fromkeys(examples.categories, n or (USUAL_EACH if writing else MAX_NEW))
+    else:
+        top_up = whole_number("The size to top up to", top_up, 1, MAX_EACH)
+        lacking = {name: max(top_up - size, 0) for name, size in examples.sizes.items()}
+        wanted = {name: min(count, n or count) for name, count in lacking.items()}
+        if not any(wanted.values()):
+            raise CatGANError(
+                f"No category has fewer than {top_up:,} rows, so there is none to top up. The "
+                f"smallest has {min(examples.sizes.values()):,}."
+            )
+    if writing and sum(wanted.values()) > MAX_NEW:
+        raise CatGANError(f"The limit is {MAX_NEW:,} new sentences in all. Ask for fewer.")
+    return wanted
 
 
-def _write(pool: _CandidatePool, writer: Writer, n: int, progress: bool) -> None:
-    """Fill the pool until `n` of each category pass the checks, or the attempts run out."""
-    categories = len(pool.examples.categories)
-    with tqdm(desc="Writing", total=n * categories, unit=" kept", disable=not progress) as bar:
-        for category in range(categories):
-            wanted = n
-            for turn in range(math.ceil(_ATTEMPTS * n / BATCH) + 1):
-                passed = pool.add(writer.write(category, turn), wanted)
-                bar.update(passed)
-                wanted -= passed
-                if not wanted:
-                    break
+def _check_outputs(
+    inputs: Inputs, out: str | Path | None, details: str | Path | None, force: bool
+) -> None:
+    rows_path = out and inputs.destination(out, force).path.resolve()
+    details_path = details and inputs.destination(details, force, details=True).path.resolve()
+    if out and str(rows_path).casefold() == str(details_path).casefold():
+        raise CatGANError("Give ", Option("out"), " and ", Option("details"), " different files.")
 
 
-def _held_out(pool: _CandidatePool, writer: Writer, rows: Sequence[Row]) -> HeldOut:
-    """The user's test rows, without those that are training rows or that the writer has seen."""
-    names, training = pool.examples.categories, set(pool.novelty.given)
-    rows = [
-        (text, label) for text, label in rows if label in names and words_of(text) not in training
-    ]
-    rows = Random(0).sample(rows, min(len(rows), _MOST_TESTED))
+def _writer(
+    examples: Examples,
+    model: TextGenerator | str | Path | None,
+    base: str | Path | None,
+    seed: int,
+    device: str,
+) -> Writer:
+    if not model:
+        return FewShotWriter(examples, str(base or BASE), seed, device)
+    if not isinstance(model, TextGenerator):
+        model = open_generator(find(model), device)
+    return ModelWriter(examples, model, seed)
+
+
+def _usable_for_testing(rows: list[Row], examples: Examples, writer: Writer | None) -> list[Row]:
+    """The rows of known categories that are not training rows, and that the writer never saw."""
+    training = set(map(words_of, examples.texts))
+    rows = [row for row in rows if row[1] in examples.categories]
+    rows = [row for row in rows if words_of(row[0]) not in training]
+    if not writer:
+        return rows
     seen = writer.has_seen([text for text, _ in rows])
-    rows = [row for row, was_seen in zip(rows, seen, strict=True) if not was_seen]
-    texts, labels = [text for text, _ in rows], [names.index(label) for _, label in rows]
-    return HeldOut(texts, np.array(labels), pool.embed(texts), fold=None)
+    return [row for row, was_seen in zip(rows, seen, strict=True) if not was_seen]
 
 
-def _folds(pool: _CandidatePool, writer: Writer) -> list[HeldOut]:
-    """Each fold of the examples, without the rows that the writer was trained on."""
-    examples = pool.examples
-    unseen = ~np.array(writer.has_seen(examples.texts))
-    texts = np.array(examples.texts, object)
-    masks = {fold: unseen & (examples.folds == fold) for fold in set(examples.folds.tolist())}
-    return [
-        HeldOut(texts[mask].tolist(), examples.labels[mask], pool.example_vectors[mask], fold)
-        for fold, mask in masks.items()
-    ]
+def _write(pool: CandidatePool, writer: Writer, wanted: Mapping[str, int], progress: bool) -> None:
+    """Fill the pool until enough of each category pass the checks, or the attempts run out."""
+    with tqdm(
+        desc="Writing", total=sum(wanted.values()), unit=" kept", disable=not progress
+    ) as bar:
+        for category, label in enumerate(pool.examples.categories):
+            lacking = wanted[label]
+            for turn in range(math.ceil(_ATTEMPTS * lacking / BATCH) + 1):
+                if not lacking:
+                    break
+                judged = pool.label_check.select(
+                    *pool.add(writer.write(category, turn)), {label: lacking}
+                )
+                passed = sum(not candidate.flaw for candidate in judged)
+                bar.update(passed)
+                lacking -= passed
 
 
-def _warnings(
-    examples: Examples, counts: dict[str, int], n: int, usefulness: Usefulness | None
+def _warnings_on_rows(
+    examples: Examples, offered: Sequence[Row], test_rows: int, usable: int
 ) -> Iterator[str]:
     for name, count in examples.too_small.items():
         yield f"“{name}” was left out: it needs {MIN_ROWS} different rows, and has {count}."
+    if unknown := Counter(label for _, label in offered if label not in examples.categories):
+        labels = listed([label for label, _ in unknown.most_common()])
+        yield f"Some candidates have labels that are none of your categories: {labels}."
+    if usable < test_rows:
+        yield (
+            f"{test_rows - usable:,} of the {test_rows:,} test rows were left out, as they have "
+            "none of your categories or were trained on."
+        )
+
+
+def _warnings_on_yield(counts: Mapping[str, int], wanted: Mapping[str, int]) -> Iterator[str]:
     for name, count in counts.items():
-        if count < n:
+        if count < wanted[name]:
             yield (
-                f"“{name}” yielded only {count:,} of {n:,}. Give it more rows, which are "
-                "unlike each other and unlike the other categories'."
+                f"“{name}” yielded only {count:,} of {wanted[name]:,}. Give it more rows, which "
+                "are unlike each other and unlike the other categories'."
             )
-    if len(counts) == 1:
+
+
+def _warnings_on_testing(examples: Examples, usefulness: Usefulness | None) -> Iterator[str]:
+    if len(examples.categories) == 1:
         yield "With one category, no label was checked and no classifier was tried."
     elif usefulness is None:
         yield (
             f"No classifier was tried, as that needs {MIN_TESTED} rows that the writer was "
             "not trained on."
         )
-    elif (accuracy := usefulness.accuracy["embeddings"]) < _UNRELIABLE:
-        yield (
-            f"The label check is itself right on only {accuracy:.0f}% of real rows, so read the "
-            "new sentences before you use them."
-        )
+    else:
+        if untested := [name for name in examples.categories if name not in usefulness.tested]:
+            yield f"No test row is of {listed(untested)}, so the figures leave that out."
+        if (accuracy := usefulness.accuracy["embeddings"]) < _UNRELIABLE:
+            yield (
+                f"The embeddings that check the labels classify only {accuracy:.0f}% of real rows "
+                "rightly, so read the new sentences before you use them."
+            )

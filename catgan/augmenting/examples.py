@@ -14,8 +14,14 @@ from catgan.data.sources import Row
 from catgan.errors import CatGANError, Option
 
 MIN_ROWS, MAX_ROWS, MAX_CATEGORIES = 5, 20_000, 100
-_FOLDS = 10
+FOLDS = 10
+TEST_FOLD = FOLDS
+"""Separate test rows count as one more fold."""
 _WORD = re.compile(r"\w+")
+
+Labels = NDArray[np.str_]
+Vectors = NDArray[np.float32]
+"""Sentence embeddings of length one, a row for each text."""
 
 
 def words_of(text: str) -> tuple[str, ...]:
@@ -25,17 +31,18 @@ def words_of(text: str) -> tuple[str, ...]:
 
 class Candidate(NamedTuple):
     text: str
-    category: int
+    label: str
     seen: frozenset[int] = frozenset()
-    """The folds of the rows that its writer was shown."""
-    finished: bool = True
+    """The folds of the rows that it may have been written from. It is not tested on those."""
+    flaw: str = ""
+    """The reason to drop it, if there is one."""
 
 
 @dataclass(frozen=True)
 class Examples:
     categories: list[str]
     texts: list[str]
-    labels: NDArray[np.int64]
+    labels: Labels
     folds: NDArray[np.int64]
     too_small: dict[str, int]
     """The categories that were left out, with their numbers of different rows."""
@@ -65,6 +72,10 @@ class Examples:
         kept = sorted(row for row in different.values() if counts[row[1]] >= MIN_ROWS)
         Random(seed).shuffle(kept)
         kept.sort(key=lambda row: names.index(row[1]))
-        labels = np.array([names.index(label) for _, label in kept])
+        labels = np.array([label for _, label in kept])
         small = {name: count for name, count in counts.items() if count < MIN_ROWS}
-        return cls(names, [text for text, _ in kept], labels, np.arange(len(kept)) % _FOLDS, small)
+        return cls(names, [text for text, _ in kept], labels, np.arange(len(kept)) % FOLDS, small)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return dict(Counter(self.labels.tolist()))

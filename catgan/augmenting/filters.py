@@ -1,92 +1,157 @@
 """Which candidates are kept: finished, new, and plainly of their category."""
 
-from collections import Counter
-from collections.abc import Sequence
+import re
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
 
-from catgan.augmenting.examples import Candidate, Examples, words_of
+from catgan.augmenting.examples import Candidate, Examples, Labels, Vectors, words_of
+from catgan.metrics.intervals import Floats
 
-NEAR = 0.8
+UNFINISHED = "unfinished or too short"
+_NEAR = 0.8
 """Two sentences are near copies if this share of their words is common to both, in order."""
-_DOUBTFUL = 58
-"""A candidate must be clearer than this percentage of the real rows that are labelled rightly."""
-
-Vectors = NDArray[np.float32]
+_NEAR_NEGATED = 0.7
+"""The same for a sentence and its negation, once the words that negate are taken out."""
+_ODDS = 2.5
+"""A candidate's label must be this many times as likely as any other."""
+_NEGATION = re.compile(
+    r"not?|nt|never|cannot|nothing|nobody|none|neither|nor|hardly|"
+    r"(do|does|did|is|are|was|were|has|have|had|ca|wo|ai|could|would|should|must|need)nt"
+)
+_FUNCTION_WORD = re.compile(
+    r"an?|the|do|does|did|is|s|am|are|was|were|has|have|had|can?|will|wo|could|would|should|"
+    r"at|all|any|anymore|longer|ever|really|very|it|its|that|true|i|im"
+)
 
 
 class NoveltyFilter:
-    """Admits finished sentences that repeat neither the user's rows nor one admitted before."""
+    """Finds the candidates that repeat or negate a real row, or repeat an earlier candidate."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        self.given, self.kept = list(map(words_of, texts)), list[tuple[str, ...]]()
-        self.shortest = min(3, int(np.median(list(map(len, self.given)))))
-        self.dropped = Counter[str]()
+    def __init__(self, examples: Examples) -> None:
+        given = list(map(words_of, examples.texts))
+        self.categories = examples.categories
+        self.shortest = min(3, int(np.median(list(map(len, given)))))
+        self.given = list(map(_spelled, given))
+        self.test_rows, self.admitted = list[str](), list[str]()
+        self.gists = defaultdict[tuple[str, bool], list[str]](list)
+        for words, label in zip(given, examples.labels, strict=True):
+            self.gists[label, _is_negated(words)].append(_gist(words))
 
-    def admits(self, candidate: Candidate) -> bool:
+    def forbid(self, test_texts: Iterable[str]) -> None:
+        self.test_rows += (_spelled(words_of(text)) for text in test_texts)
+
+    def screen(self, candidate: Candidate) -> Candidate:
+        """The candidate with its flaw, if it has one."""
+        return candidate._replace(flaw=candidate.flaw or self._flaw(candidate))
+
+    def _flaw(self, candidate: Candidate) -> str:
         words = words_of(candidate.text)
-        if not candidate.finished or len(words) < self.shortest or "\ufffd" in candidate.text:
-            self.dropped["unfinished or too short"] += 1
-        elif _near(words, self.given):
-            self.dropped["copies or near copies of your rows"] += 1
-        elif _near(words, self.kept):
-            self.dropped["duplicates or near duplicates"] += 1
-        else:
-            self.kept.append(words)
-            return True
-        return False
+        spelled, opposites = _spelled(words), self.gists[candidate.label, not _is_negated(words)]
+        if candidate.label not in self.categories:
+            return "with a label that is none of your categories"
+        if len(words) < self.shortest or "\ufffd" in candidate.text:
+            return UNFINISHED
+        if spelled not in self.given and _near(_gist(words), opposites, _NEAR_NEGATED):
+            return "negations of your rows"
+        if _near(spelled, self.given):
+            return "copies or near copies of your rows"
+        if _near(spelled, self.test_rows):
+            return "copies or near copies of test rows"
+        if _near(spelled, self.admitted):
+            return "duplicates or near duplicates"
+        self.admitted.append(spelled)
+        return ""
 
 
-def _near(words: tuple[str, ...], others: Sequence[tuple[str, ...]]) -> bool:
+def _is_negated(words: Iterable[str]) -> bool:
+    return sum(bool(_NEGATION.fullmatch(word)) for word in words) % 2 == 1
+
+
+def _gist(words: Iterable[str]) -> str:
+    """What negating a sentence leaves as it is: the stems of its other words."""
+    return _spelled(
+        re.sub(r"(ing|ed|es|s|e)$", "", word)
+        for word in words
+        if not (_NEGATION.fullmatch(word) or _FUNCTION_WORD.fullmatch(word))
+    )
+
+
+def _spelled(words: Iterable[str]) -> str:
+    """A character for each word, since rapidfuzz compares strings far faster than lists."""
+    return "".join(chr(zlib.crc32(word.encode(errors="replace")) % 0x110000) for word in words)
+
+
+def _near(spelled: str, others: Sequence[str], share: float = _NEAR) -> bool:
     scorer = Indel.normalized_similarity
-    return process.extractOne(words, others, scorer=scorer, score_cutoff=NEAR) is not None
-
-
-def _classifier(vectors: Vectors, labels: NDArray[np.int64]) -> LogisticRegression:
-    return LogisticRegression(C=10, max_iter=500, class_weight="balanced").fit(vectors, labels)
-
-
-def _margins(model: LogisticRegression, vectors: Vectors, labels: NDArray[np.int64]) -> Vectors:
-    """How far each row's own label is ahead of the best other one."""
-    scores, rows = model.predict_log_proba(vectors), np.arange(len(labels))
-    labelled = scores[rows, labels]
-    scores[rows, labels] = -np.inf
-    return labelled - scores.max(1)
+    return bool(spelled and process.extractOne(spelled, others, scorer=scorer, score_cutoff=share))
 
 
 class LabelCheck:
-    """Checks candidates' labels with a classifier on the embeddings of the examples in `used`."""
+    """Judges a label by how near the text is to each category's mean embedding.
 
-    def __init__(self, examples: Examples, vectors: Vectors, used: NDArray[np.bool]) -> None:
-        vectors, labels = vectors[used], examples.labels[used]
-        self.model, self.least_margin = None, 0.0
-        if len(examples.categories) > 1:
-            self.model, margins = _classifier(vectors, labels), np.zeros(len(labels))
-            for part in (np.arange(len(labels)) % 4 == index for index in range(4)):
-                others = _classifier(vectors[~part], labels[~part])
-                margins[part] = _margins(others, vectors[part], labels[part])
-            self.least_margin = float(np.percentile([0, *margins[margins > 0]], _DOUBTFUL))
+    Nearness becomes a probability at the temperature that best fits the real rows, each judged
+    without itself. Every category counts alike, so a rare one is at no disadvantage.
+    """
+
+    def __init__(self, vectors: Vectors, labels: Labels) -> None:
+        names, indices, self.sizes = np.unique(labels, return_inverse=True, return_counts=True)
+        self.columns = {name: column for column, name in enumerate(names)}
+        members = indices[:, None] == np.arange(len(names))
+        self.sums = members.T.astype(float) @ vectors
+        scores = self._scores(vectors)
+        others, other_sizes = self.sums[indices] - vectors, self.sizes[indices] - 1
+        scores[members] = (vectors * _direction(others, other_sizes)).sum(1)
+        # As in Platt scaling, soft targets keep the temperature finite where no row is misjudged.
+        targets = (members * len(labels) + 1 / len(names)) / self.sizes[indices, None]
+        fit = minimize_scalar(
+            lambda log_scale: -(targets * log_softmax(scores * np.exp(log_scale), 1)).sum(),
+            bounds=(-3, 12),
+        )
+        self.scale = float(np.exp(fit.x))
+
+    def _scores(self, vectors: Vectors) -> Floats:
+        return vectors @ _direction(self.sums, self.sizes).T
+
+    def odds(self, candidates: Sequence[Candidate], vectors: Vectors) -> tuple[Floats, Floats]:
+        """The probability of each candidate's label (NaN if unknown), and of its best rival."""
+        probabilities = softmax(self._scores(vectors) * self.scale, 1)
+        columns = np.array([self.columns.get(row.label, -1) for row in candidates], int)
+        labelled = columns[:, None] == np.arange(len(self.columns))
+        confidence = np.where(columns < 0, np.nan, (probabilities * labelled).sum(1))
+        return confidence, (probabilities * ~labelled).max(1)
 
     def select(
-        self, candidates: Sequence[Candidate], vectors: Vectors, per_category: int
-    ) -> tuple[list[Candidate], Counter[str]]:
-        """Keep the first `per_category` of each category that pass. Count the rest by reason."""
-        labels = np.array([candidate.category for candidate in candidates], dtype=np.int64)
-        checked = self.model is not None and len(labels)
-        margins = _margins(self.model, vectors, labels) if checked else np.ones(len(labels))
-        kept, counts, dropped = [], Counter[int](), Counter[str]()
-        for candidate, margin in zip(candidates, margins, strict=True):
-            if margin <= 0:
-                dropped["of another category"] += 1
-            elif margin < self.least_margin:
-                dropped["of no clear category"] += 1
-            elif counts[candidate.category] >= per_category:
-                dropped["more than were asked for"] += 1
+        self, candidates: Sequence[Candidate], vectors: Vectors, wanted: Mapping[str, int]
+    ) -> list[Candidate]:
+        """The candidates, each with a flaw but the first `wanted` of each category that pass."""
+        judged, counts = [], Counter[str]()
+        for row, confidence, rival in zip(candidates, *self.odds(candidates, vectors), strict=True):
+            if row.flaw:
+                judged.append(row)
+            elif confidence < rival:
+                judged.append(row._replace(flaw="of another category"))
+            elif confidence < _ODDS * rival:
+                judged.append(row._replace(flaw="of no clear category"))
+            elif counts[row.label] >= wanted[row.label]:
+                judged.append(row._replace(flaw="more than were asked for"))
             else:
-                counts[candidate.category] += 1
-                kept.append(candidate)
-        return kept, dropped
+                counts[row.label] += 1
+                judged.append(row)
+        return judged
+
+
+def _direction(sums: Floats, sizes: NDArray[np.intp]) -> Floats:
+    """The means of groups of unit vectors, each divided by an unbiased estimate of its length.
+
+    The mean of a few rows is lengthened by their noise. The dot products of different rows are not.
+    """
+    squared_lengths = ((sums**2).sum(1) - sizes) / (sizes * (sizes - 1))
+    return sums / (sizes * np.sqrt(np.maximum(squared_lengths, 1e-3)))[:, None]

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,19 +12,34 @@ from catgan.training.process import THREADS, Job, free_path, safe_name
 
 
 class AugmentJob(Job):
-    def __init__(self, upload: Path, flags: Sequence[str]) -> None:
-        """The new rows go to a new file in `augmented`, in the user's data folder."""
-        stem, suffix = safe_name(upload)
-        self.upload, self.out = upload, free_path(paths.home() / "augmented", f"{stem}-new", ".csv")
+    def __init__(
+        self, upload: Path, flags: Sequence[str], files: Mapping[str, Path] | None = None
+    ) -> None:
+        """The new rows and their details go to new files in `augmented`, in the data folder.
+
+        `files` has the uploads for the options `candidates` and `test`.
+        """
+        self.upload, self.files = upload, files or {}
+        folder = paths.home() / "augmented"
+        self.out = free_path(folder, f"{safe_name(upload)[0]}-new", ".csv")
+        self.details = free_path(folder, f"{self.out.stem}-details", ".csv")
         self._scratch = tempfile.TemporaryDirectory()
-        copy = Path(self._scratch.name, stem + suffix)
+        arguments = ["augment", self._copy(upload, "data"), "--out", self.out, THREADS, *flags]
+        arguments += ["--details", self.details]
+        for option, file in self.files.items():
+            arguments += [f"--{option}", self._copy(file, option)]
+        log = Path(self._scratch.name, "log")
+        # In place of a bar, tqdm writes each task's name and counts, separated by tabs.
+        super().__init__(arguments, log, TQDM_BAR_FORMAT="{desc}\t{n}\t{total}")
+
+    def _copy(self, upload: Path, role: str) -> Path:
+        """An upload is deleted when its page is left, so the command reads a copy."""
+        copy = Path(self._scratch.name, role, "".join(safe_name(upload)))
         try:
-            shutil.copyfile(upload, copy)
+            copy.parent.mkdir()
+            return shutil.copyfile(upload, copy)
         except OSError as error:
             raise CatGANError(f"Could not write {copy}: {error.strerror}.") from None
-        arguments = ["augment", copy, "--out", self.out, THREADS, *flags]
-        # In place of a bar, tqdm writes each task's name and counts, separated by tabs.
-        super().__init__(arguments, copy.with_name(".log"), TQDM_BAR_FORMAT="{desc}\t{n}\t{total}")
 
     def run(self) -> None:
         super().run()

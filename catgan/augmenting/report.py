@@ -1,15 +1,38 @@
 """The record of `catgan augment` in words, for the command line and the page."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from catgan.evaluation.formats import Table
 
-CLASSIFIERS = {
-    "original": "TF-IDF on your rows",
-    "augmented": "TF-IDF with the new sentences",
-    "word_swaps": "TF-IDF with as many word swaps",
-    "embeddings": "embeddings, with no new text",
+
+class Setup(NamedTuple):
+    """A classifier, and what it is trained with besides the user's rows."""
+
+    classifier: str
+    extras: str
+
+    @property
+    def in_words(self) -> str:
+        return f"{self.classifier} with {self.extras}" if self.extras else self.classifier
+
+
+SETUPS = {
+    "unweighted": Setup("TF-IDF", ""),
+    "original": Setup("TF-IDF", "class weights"),
+    "word_swaps": Setup("TF-IDF", "class weights and word swaps"),
+    "augmented": Setup("TF-IDF", "class weights and the new rows"),
+    "embeddings_unweighted": Setup("embeddings", ""),
+    "embeddings": Setup("embeddings", "class weights"),
+    "embeddings_augmented": Setup("embeddings", "class weights and the new rows"),
 }
+BASELINE = "original"
+WITH_NEW_ROWS = {"augmented": "original", "embeddings_augmented": "embeddings"}
+"""Each setup that has the new rows, and the same one without them."""
+
+
+def interval(gain: Sequence[float]) -> str:
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(*gain)
 
 
 def headline(record: dict[str, Any]) -> str:
@@ -20,15 +43,34 @@ def headline(record: dict[str, Any]) -> str:
     return f"{summary} Dropped: {reasons}." if dropped else summary
 
 
-def accuracy_table(usefulness: dict[str, Any]) -> Table:
-    """Each classifier's accuracy, and its gain over TF-IDF on the user's rows."""
-    gains = {
-        name: "{:+.1f} ({:+.1f} to {:+.1f})".format(*gain)
-        for name, gain in usefulness["gain"].items()
-    }
-    rows = [
-        [label, f"{usefulness['accuracy'][name]:.1f}%", gains.get(name, "")]
-        for name, label in CLASSIFIERS.items()
-    ]
-    note = f"On {usefulness['rows']:,} rows, {usefulness['method']}."
-    return Table("", ["Classifier", "Accuracy", "Gain (95% interval)"], rows, note)
+def tables(record: dict[str, Any]) -> list[Table]:
+    """Each setup's overall figures, and then each category's recall."""
+    usefulness = record["usefulness"]
+    gains = {name: interval(gain) for name, gain in usefulness["new_rows_gain"].items()}
+    overall = Table(
+        "",
+        ["Classifier", "Accuracy", "Macro-F1", "The new rows' gain in macro-F1"],
+        [
+            [
+                setup.in_words,
+                usefulness["accuracy"][name],
+                usefulness["macro_f1"][name],
+                gains.get(name, ""),
+            ]
+            for name, setup in SETUPS.items()
+        ],
+        f"In %, with 98% intervals, on {usefulness['rows']:,} rows, {usefulness['method']}.",
+        digits=1,
+    )
+    recalls = [recall for name, recall in usefulness["recall"].items() if name != "word_swaps"]
+    steps = ["+ weights", "+ new rows"]
+    by_category = Table(
+        "Recall of each category, in %",
+        ["Category", "Rows", "New", "Tested", "TF-IDF", *steps, "Embeddings", *steps],
+        [
+            [label, record["given"][label], record["counts"][label], tested]
+            + [round(recall[label]) for recall in recalls]
+            for label, tested in usefulness["tested"].items()
+        ],
+    )
+    return [overall, by_category]

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from catgan.augmenting.examples import Candidate, Examples
+from catgan.augmenting.filters import UNFINISHED
 from catgan.data.names import name_key
 from catgan.data.text.tokens import Tokenizer
 from catgan.device import choose_device
@@ -26,6 +27,8 @@ from catgan.models.pretrained.serving import ServedGenerator, shared_base
 from catgan.models.text_generator import SamplingOptions, TextGenerator
 from catgan.seeds import derive
 
+BASE = "HuggingFaceTB/SmolLM2-135M"
+"""The smallest base, since a run writes thousands of sentences and the filter drops the poor."""
 BATCH = 48
 """How many sentences are written at a time."""
 TEMPERATURE, TRUNCATION = 1.0, Truncation(min_p=0.03)
@@ -58,8 +61,8 @@ class FewShotWriter:
 
     def _prompt(self, category: int, rng: Random) -> tuple[list[int], frozenset[int]]:
         """A prompt, and the few folds that its rows are from. The other folds can then test."""
-        examples = self.examples
-        places = np.flatnonzero(examples.labels == category).tolist()
+        examples, label = self.examples, self.examples.categories[category]
+        places = np.flatnonzero(examples.labels == label).tolist()
         order = rng.sample(range(examples.folds.max() + 1), examples.folds.max() + 1)
         rng.shuffle(places)
         places.sort(key=lambda place: order[examples.folds[place]])
@@ -67,7 +70,7 @@ class FewShotWriter:
         while len(chosen) > 2 and sum(len(self.rows[p]) for p in chosen) > _PROMPT_TOKENS:
             chosen.pop()
         rng.shuffle(chosen)
-        name, end = examples.categories[category].replace("_", " ")[:60], self.subwords.end
+        name, end = label.replace("_", " ")[:60], self.subwords.end
         title, bullet = self.subwords.encode([f'Examples of "{name}":', "-"])
         lines = chain.from_iterable([end, *bullet, *self.rows[place]] for place in chosen)
         return [end, *title, *lines, end, *bullet], frozenset(examples.folds[chosen].tolist())
@@ -87,9 +90,9 @@ class FewShotWriter:
         return [
             Candidate(
                 "".join(self.subwords.spell(generator.writable[line].tolist())).strip(),
-                category,
+                self.examples.categories[category],
                 seen[prompt],
-                finished=line[-1] == generator.end,
+                flaw="" if line[-1] == generator.end else UNFINISHED,
             )
             for line, (_, prompt, _) in zip(batch.columns(), keys, strict=True)
         ]
@@ -107,7 +110,7 @@ class ModelWriter:
             raise CatGANError(
                 f"The model has no category {lacking[0]!r}. It has: {', '.join(model.categories)}."
             )
-        self.model, self.seed = model, seed
+        self.model, self.seed, self.labels = model, seed, examples.categories
         self.names = [spellings[name_key(name)] for name in examples.categories]
 
     def write(self, category: int, turn: int) -> list[Candidate]:
@@ -115,7 +118,7 @@ class ModelWriter:
             TEMPERATURE, derive(self.seed, turn) % 2**31, truncation=TRUNCATION
         )
         drawn = self.model.generate(self.names[category], BATCH, sampling)
-        return [Candidate(sentence.sample["text"], category) for sentence in drawn]
+        return [Candidate(sentence.sample["text"], self.labels[category]) for sentence in drawn]
 
     def has_seen(self, texts: Sequence[str]) -> list[bool]:
         """A row counts as seen if any of its sentences was, or if there is no judge to ask."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
-Z_95, Z_99 = 1.96, 2.576
+Z_95 = 1.96
 """Half the width of a 95% interval, in standard errors."""
 
 
@@ -88,10 +88,7 @@ def mean_interval(values: Sequence[float]) -> Estimate:
 
 
 def accuracy_gain(
-    correct: NDArray[np.bool],
-    baseline_correct: NDArray[np.bool],
-    cross_validated: bool,
-    z: float = Z_95,
+    correct: NDArray[np.bool], baseline_correct: NDArray[np.bool], cross_validated: bool
 ) -> Estimate:
     """How many percentage points one classifier gains over another on the same rows.
 
@@ -104,7 +101,7 @@ def accuracy_gain(
     losses = int((~correct & baseline_correct).sum())
     centre, disagreement = (wins - losses) / (rows + 2), (wins + losses + 2) / (rows + 2)
     variance = (disagreement - centre**2) / (rows + 2) * (2 if cross_validated else 1)
-    margin = z * math.sqrt(variance)
+    margin = Z_95 * math.sqrt(variance)
     low, high = max(centre - margin, -1), min(centre + margin, 1)
     return Estimate(100 * (wins - losses) / rows, 100 * low, 100 * high)
 

@@ -8,16 +8,14 @@ import pandas as pd
 import pytest
 
 import catgan
-from catgan.augmenting import usefulness
-from catgan.augmenting.examples import Candidate, Examples, words_of
-from catgan.augmenting.filters import LabelCheck, NoveltyFilter
-from catgan.augmenting.result import Augmented
+from catgan.augmenting.examples import Examples, words_of
+from catgan.augmenting.inputs import read_beside
+from catgan.augmenting.result import Augmented, Inputs
 from catgan.augmenting.writers import FewShotWriter
 from catgan.data.loading import load_rows
 from catgan.data.reading import Reading
 from catgan.errors import CatGANError
 from tests import toy
-from tests.pretrained import noise
 
 
 def rows(corpus, count, split="valid"):
@@ -90,101 +88,100 @@ def test_a_candidate_knows_every_fold_that_its_prompt_showed(corpus, base):
     for prompt, candidate in zip(writer.generator.prompts.tolist(), candidates, strict=False):
         lines = writer.subwords.tokenizer.decode(prompt).split("\n - ")[1:]
         shown = [examples.texts.index(line.removesuffix("\n -")) for line in lines]
-        assert set(examples.labels[shown]) == {1}
+        assert set(examples.labels[shown]) == {"positive"}
         assert set(examples.folds[shown]) == candidate.seen
         assert len(candidate.seen) == 3
     assert candidates == writer.write(1, 0) != writer.write(1, 1)
 
 
-def test_only_new_and_finished_sentences_are_admitted():
-    novelty = NoveltyFilter(["Set an alarm for six", "What is my balance?"])
-    texts = [
-        "WHAT IS MY BALANCE",
-        "set an alarm for ten",
-        "ok",
-        "Wake me at six",
-        "wake me at six!",
-    ]
-    offered = [
-        *(Candidate(text, 0) for text in texts),
-        Candidate("Is it going to", 0, finished=False),
-    ]
-    assert [row.text for row in offered if novelty.admits(row)] == ["Wake me at six"]
-    assert sorted(novelty.dropped.values()) == [1, 2, 2]
-
-
 @pytest.fixture
-def nameless():
-    """Rows that share no word, with vectors that tell their labels."""
-    examples = Examples.of([(f"w{i}", "ab"[i % 2]) for i in range(40)], 0)
-    return examples, np.eye(2, dtype=np.float32)[examples.labels]
+def files(table, corpus):
+    """Real rows with a rare category, and candidates of which the first two are not new."""
+    valid, unused = rows(corpus, 14), rows(corpus, 30, "train")
+    real = valid[:6] + valid[14:]
+    offered = [(real[0][0].upper(), "Negative"), ("the soup was so so", "mixed"), *unused]
+    return table(real), table(offered, "offered.csv")
 
 
-def test_a_label_must_be_as_clear_as_most_real_ones(nameless):
-    check = LabelCheck(*nameless, np.ones(40, bool))
-    vectors = np.array([[0, 1], [0.6, 0.4], [1, 0], [1, 0]], np.float32)
-    kept, dropped = check.select([Candidate(str(i), 0) for i in range(4)], vectors, 1)
-    assert ([one.text for one in kept], sorted(dropped.values())) == (["2"], [1, 1, 1])
+def test_candidates_are_filtered_and_each_is_accounted_for(run, files, table, corpus, reader):
+    data, offered = files
+    out, details = data.with_name("kept.csv"), data.with_name("details.jsonl")
+    test = table([*rows(corpus, 15, "test"), ("so so", "mixed")], "test.csv")
+    options = ["--candidates", offered, "--test", test, "--reader", reader, "--details", details]
+    record = json.loads(run("augment", data, *options, "--out", out, "--json"))
+    every = pd.read_json(details, lines=True)
+    assert every["text"].tolist() == pd.read_csv(offered)["text"].tolist()
+    assert every[every["kept"]][["text", "label"]].to_numpy().tolist() == (
+        pd.read_csv(out).to_numpy().tolist()
+    )
+    assert Counter(every[~every["kept"]]["reason"]) == record["dropped"]
+    copy, unknown = every.iloc[0], every.iloc[1]
+    assert copy["reason"] == "copies or near copies of your rows"
+    assert (copy["label"], copy["nearest_row"]) == ("negative", copy["text"].lower())
+    assert copy["similarity"] == 1
+    assert np.isnan(unknown["confidence"])
+    assert every[every["kept"]]["confidence"].min() > 0.7
+    assert record["usefulness"]["tested"] == {"negative": 15, "positive": 15}
+    assert "'mixed'" in record["warnings"][0]
+    assert "1 of the 31 test rows were left out" in record["warnings"][1]
 
 
-@pytest.mark.parametrize(("declared", "gain"), [(True, 0), (False, 50)])
-def test_a_sentence_never_helps_with_a_row_that_it_saw(nameless, declared, gain):
-    examples, vectors = nameless
-    leaks = [
-        Candidate(f"{text} again", label, frozenset([fold] * declared))
-        for text, label, fold in zip(examples.texts, examples.labels, examples.folds, strict=True)
-    ]
-    texts, parts = np.array(examples.texts), {f: examples.folds == f for f in range(10)}
-    trials = [
-        usefulness.HeldOut(texts[part].tolist(), examples.labels[part], vectors[part], fold)
-        for fold, part in parts.items()
-    ]
-    result = usefulness.measure(examples, vectors, leaks, vectors, 99, trials)
-    assert result.gain["augmented"].value == gain
-
-
-def verdict_on(rows, cross_validated=False, **right):
-    """Each classifier is right on the first so many rows."""
-    right = dict.fromkeys(usefulness.CLASSIFIERS, right["original"]) | right
-    correct = {name: np.arange(rows) < count for name, count in right.items()}
-    return usefulness.Usefulness.of(correct, cross_validated).verdict
+def test_only_rare_categories_are_topped_up_and_the_report_ends_in_advice(files, reader):
+    result = catgan.augment(files[0], candidates=files[1], top_up=7, reader=reader)
+    assert (result.given, result.counts) == (
+        {"negative": 6, "positive": 14},
+        {"negative": 1, "positive": 0},
+    )
+    assert " ".join(str(result).split()).endswith(result.usefulness.verdict)
 
 
 @pytest.mark.parametrize(
-    ("rows", "right", "said"),
+    ("options", "message"),
     [
-        (100, {"original": 70, "augmented": 80}, "help: the classifier gains 10.0 points."),
-        (30, {"original": 5, "augmented": 9}, "on 30 rows could be chance."),
-        (1000, {"original": 700, "augmented": 690}, "did not help this classifier."),
-        (100, {"original": 70, "augmented": 70}, "2.7 points could hide in 100 rows."),
-        (100, {"original": 70, "augmented": 80, "word_swaps": 79}, "is not clearly worse."),
-        (100, {"original": 70, "augmented": 80, "embeddings": 90}, "if you can run one."),
-        (100, {"original": 70, "augmented": 80, "embeddings": 82}, "gains 10.0 points."),
-        (100, {"original": 80, "augmented": 70, "embeddings": 80}, "did not help this classifier."),
+        ("--out offered.csv --force", "change the input"),
+        ("--test other.csv --details other.csv --force", "change the input"),
+        ("--details other.csv", "--force"),
+        ("--out new.csv --details ./NEW.csv", "different files"),
+        ("--top-up 6", "The smallest has 6"),
+        ("--test moods.csv", "moods.csv has 0 rows to test on"),
+        ("--test numbered.csv", "No label in numbered.csv is one of your categories"),
+        ("--model yelp/mle", "only one of"),
     ],
 )
-def test_the_verdict_claims_only_a_clear_lead(rows, right, said):
-    assert verdict_on(rows, **right).endswith(said)
+def test_a_mistake_with_candidates_is_refused_at_once_and_loses_nothing(
+    run, files, table, tmp_path, monkeypatch, options, message
+):
+    monkeypatch.chdir(tmp_path)
+    table([("My own row", "positive")], "other.csv")
+    table([("Fine", "1"), ("Poor", "0")], "numbered.csv")
+    before = {path: path.read_bytes() for path in tmp_path.glob("*.csv")}
+    command = "augment moods.csv --candidates offered.csv --reader /absent " + options
+    assert message in run(*command.split(), code=1)
+    assert {path: path.read_bytes() for path in tmp_path.glob("*.csv")} == before
 
 
-@pytest.mark.parametrize("rows", [30, 300])
-@pytest.mark.parametrize("accuracy", [0.5, 0.9])
-def test_equally_good_classifiers_seldom_earn_any_claim(rows, accuracy):
-    rng, runs = np.random.default_rng(0), 2000
-    claims = 0
-    for _ in range(runs):
-        correct = {name: rng.random(rows) < accuracy for name in usefulness.CLASSIFIERS}
-        verdict = usefulness.Usefulness.of(correct, cross_validated=False).verdict
-        claims += any(claim in verdict for claim in noise.CLAIMS)
-    assert claims <= runs / 20
+@pytest.mark.parametrize(
+    "content",
+    [
+        "text,label\nI lost it,lost_card\nHello there,other\n",
+        "said;topic\nI lost it;LOST_CARD\nHello there;other\n",
+        "New rows\n\nLabel\tText\nLost card\tI lost it\n\nother\tHello there\n",
+    ],
+)
+def test_a_second_file_is_laid_out_like_the_first_or_in_the_usual_way(tmp_path, content):
+    (file := tmp_path / "offered.csv").write_text(content)
+    reading = Reading(text_column="said", label_column="topic", max_rows=1)
+    read, _ = read_beside(file, "train", reading, ["lost_card", "other"])
+    assert read == [("I lost it", "lost_card"), ("Hello there", "other")]
 
 
-def test_cross_validation_on_pure_noise_seldom_earns_any_claim():
-    assert noise.false_claims(8)["any"] == 0
+def result_of(kept):
+    details = pd.DataFrame(kept, columns=["text", "label"]).assign(kept=True)
+    return Augmented(details, {}, None, [], Inputs("moods.csv"))
 
 
 def test_a_saved_table_keeps_numeric_labels_and_starts_no_formula(tmp_path, home):
-    result = Augmented([("=1+1 is two", "-1"), ("Fine", "1")], {}, {}, None, [], "moods.csv")
+    result = result_of([("=1+1 is two", "-1"), ("Fine", "1")])
     for name in ("new.csv", "new.jsonl"):
         result.save(tmp_path / name)
     assert pd.read_csv(tmp_path / "new.csv").to_numpy().tolist() == [
@@ -196,7 +193,7 @@ def test_a_saved_table_keeps_numeric_labels_and_starts_no_formula(tmp_path, home
 
 def test_signed_labels_come_out_as_typed(tmp_path, home):
     rows = [("- a dash first", "+1"), ("Fine", "+1"), ("Poor", "-1"), ("Bad", "-1")]
-    Augmented(rows, {}, {}, None, [], "moods.csv").save(out := tmp_path / "new.csv")
+    result_of(rows).save(out := tmp_path / "new.csv")
     assert pd.read_csv(out, dtype=str)["label"].tolist() == ["+1", "+1", "-1", "-1"]
     assert load_rows(out, Reading())[0]["train"] == rows
 

@@ -41,7 +41,10 @@ def test_augmenting_keeps_its_fields_and_its_rows_are_read(release, run):
     then = read("augmented.json")
     now = json.loads(run(*release["augmentation"].split(), "--out", "again.csv", "--json"))
     assert then.keys() <= now.keys()
+    assert (then["format"], then["version"]) == (now["format"], now["version"])
     assert then["usefulness"].keys() <= now["usefulness"].keys()
+    for figures in ("accuracy", "gain"):
+        assert then["usefulness"][figures].keys() <= now["usefulness"][figures].keys()
     corpus = catgan.load_corpus("augmented.csv", min_rows=1, no_hold_out=True)
     assert {name: len(rows) for name, rows in corpus.train.items()} == then["counts"]
 

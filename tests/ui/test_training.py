@@ -260,6 +260,45 @@ def test_more_rows_are_written_from_an_upload_and_outlast_a_reload(
     assert download.value.path().read_text(encoding="utf-8-sig") == saved
 
 
+def test_rows_from_elsewhere_are_filtered_and_tested_on_the_users_file(
+    page, home, gate, corpus, tmp_path, monkeypatch
+):
+    small, given = ["--reader", tiny_base.write_reader(tmp_path / "r")], []
+    monkeypatch.setattr(
+        process, "command_line", lambda *words: given.extend(words) or command_line(*words, *small)
+    )
+
+    def table(name, split, count, *more):
+        rows = [f"{' '.join(row)},{label}" for label in split for row in split[label][:count]]
+        (tmp_path / name).write_text("\n".join(["text,label", *rows, *more]))
+        return tmp_path / name
+
+    files = [
+        table("offered.csv", corpus.train, 30, "=1+1 is fine,<b>other"),
+        table("held.csv", corpus.test, 15),
+    ]
+    open_tab(page, "Your text")
+    page.locator("input[type=file]").first.set_input_files(table("moods.csv", corpus.valid, 7))
+    expect(page.locator("#inspection")).to_contain_text("moods.csv")
+    unfold(page, "Bring synthetic rows or a test file")
+    for option, file in zip(("candidates", "test"), files, strict=True):
+        page.locator(f"#augment-{option} input[type=file]").set_input_files(file)
+        expect(page.locator(f"#augment-{option}")).to_contain_text(file.stem)
+    page.get_by_label("New sentences a category").fill("14")
+    page.get_by_label("Only top up").check()
+    page.get_by_role("button", name="Filter and test them").click()
+    result = page.locator("#augmented")
+    expect(result).to_contain_text("of 61 sentences", timeout=120_000)
+    assert "--top-up=14" in given
+    for text in ("From moods.csv, offered.csv, held.csv", "on 30 rows", "Macro-F1", "'<b>other'"):
+        expect(result).to_contain_text(text)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download every row").click()
+    lines = download.value.path().read_text(encoding="utf-8-sig").splitlines()
+    assert len(lines) == 62
+    assert lines[-1].replace('"', "").startswith("'=1+1 is fine,<b>other,False,with a label")
+
+
 def test_a_new_upload_clears_the_result_and_messages_of_the_last(
     page, home, gate, tmp_path, monkeypatch
 ):

@@ -4,9 +4,10 @@ import pandas as pd
 from markupsafe import Markup
 
 from catgan.augmenting.job import AugmentJob
-from catgan.augmenting.report import accuracy_table, headline
+from catgan.augmenting.report import headline, tables
 from catgan.data.spreadsheet import unguarded
 from catgan.errors import Message
+from catgan.evaluation.formats import Table, shown
 from catgan.ui.views import markup, training
 from catgan.ui.views.markup import parts
 
@@ -16,24 +17,35 @@ _SHOWN, _CATEGORIES = 2, 10
 
 def status(job: AugmentJob) -> str:
     if (record := job.record) is None:
+        if "candidates" in job.files:
+            return markup.note("Filtering and testing…")
         return str(_HTML.writing(*job.progress()))
     if "error" in record:
         return training.notice(Message.from_json(record["error_parts"]))
-    shown = [parts.notice(warning) for warning in record["warnings"]]
+    blocks = [parts.notice(warning) for warning in record["warnings"]]
     if usefulness := record["usefulness"]:
-        accuracies = accuracy_table(usefulness)
-        shown += [
+        overall, by_category = tables(record)
+        blocks += [
             parts.finding(usefulness["verdict"]),
-            parts.table(accuracies.header, accuracies.rows),
-            parts.note(accuracies.note),
+            _table(overall),
+            parts.note(overall.note),
+            parts.folded(by_category.title, _table(by_category)),
         ]
-    shown.append(parts.note(headline(record)))
-    if job.out.is_file():
-        table = pd.read_csv(job.out, dtype=str, keep_default_na=False).map(unguarded)
-        first = table.groupby("label").head(_SHOWN).head(_SHOWN * _CATEGORIES)
-        shown += [
-            parts.actions([_HTML.download(job.out.read_text(encoding="utf-8"), job.out.name)]),
+    blocks.append(parts.note(headline(record)))
+    if job.out.is_file() and job.details.is_file():
+        details = pd.read_csv(job.details, dtype=str, keep_default_na=False).map(unguarded)
+        links = [parts.csv_link(details, job.details.name, "Download every row with its reason")]
+        if (kept := details[details["reason"] == ""]).empty:
+            return str(Markup().join([*blocks, parts.actions(links)]))
+        first = kept.groupby("label").head(_SHOWN).head(_SHOWN * _CATEGORIES)
+        links.insert(0, _HTML.download(job.out.read_text(encoding="utf-8"), job.out.name))
+        blocks += [
+            parts.actions(links),
             parts.note(f"They are also saved as {job.out}. These are the first of each category."),
             _HTML.rows(["Category", "New sentence"], first[["label", "text"]].to_numpy().tolist()),
         ]
-    return str(Markup().join(shown))
+    return str(Markup().join(blocks))
+
+
+def _table(table: Table) -> Markup:
+    return parts.table(table.header, [[shown(c, table.digits) for c in row] for row in table.rows])
