@@ -61,7 +61,8 @@ def test_the_measures_see_sense_and_repetition_and_not_formatting(pretrained, mo
 def test_the_figures_are_stored_and_outlast_a_plain_evaluation(
     pretrained, trained, corpus, run, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("catgan.api.Measures", lambda: pretrained(measures))
+    loaded = pretrained(measures)
+    monkeypatch.setattr(Measures, "requested", lambda wanted, _: loaded if wanted else None)
     monkeypatch.setattr("catgan.evaluation.detector.MIN_SIDE", 40)
     trained("mle").copy(model := tmp_path / "model")
     words = ("evaluate", model, toy.write(corpus, tmp_path / "toy"), "-n", 40)
