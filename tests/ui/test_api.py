@@ -100,7 +100,7 @@ def test_a_download_holds_no_formula():
 def test_a_users_model_leads_the_page(trained):
     catalogue = Catalogue([trained("catgan"), trained("edit")])
     assert catalogue.corpora()[0] == "toy"
-    first = generate.view(catalogue, "toy/catgan", 5, 0.7, 0, "")
+    first = generate.view(catalogue.for_visitors(), "toy/catgan", 5, 0.7, 0, "")
     assert first in [
         block["props"].get("value") for block in build(catalogue).blocks.config["components"]
     ]
