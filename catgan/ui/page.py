@@ -3,7 +3,7 @@
 import os
 import signal
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import gradio as gr
@@ -17,6 +17,7 @@ from catgan.device import tune_process
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
 from catgan.serving.game import Game
+from catgan.serving.live_runs import LiveRuns
 from catgan.study import mirror
 from catgan.study.registry import Registry
 from catgan.study.sessions import Sessions
@@ -26,7 +27,7 @@ from catgan.ui import api, controls, preview
 from catgan.ui.access import KEY_FILE, REFUSAL, Access, OwnerKey, on_a_space
 from catgan.ui.address import IN_BROWSER, Navigator
 from catgan.ui.gate import OWNERS_PATH, Gate, OwnersSide
-from catgan.ui.tabs import compare, generate, how_it_works, rate, temperature, train, transfer
+from catgan.ui.tabs import compare, generate, how_it_works, live_run, rate, temperature, train, transfer
 from catgan.ui.views import markup
 from catgan.ui.views.labels import model_label
 
@@ -46,6 +47,7 @@ class Page:
     access: Access
     catalogue: Catalogue
     game: Game
+    live_runs: LiveRuns = field(default_factory=LiveRuns)
     owners_blocks: gr.Blocks | None = None
     owners_key: OwnerKey | None = None
     """These two exist once a local page has started."""
@@ -59,6 +61,7 @@ class Page:
             self.owners_key.close()
         self.blocks.close(verbose=False)
         self.jobs.stop()
+        self.live_runs.close()
         self.sessions.mirror.close()  # For an answer that was being stored meanwhile.
 
 
@@ -119,11 +122,11 @@ def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs) -> gr.Blocks:
 
 def _server_options() -> dict[str, Any]:
     """What the visitors' app and the owner's have in common."""
-    names = ("address.js", "page.js", "rate.js", "game.js")
+    names = ("address.js", "page.js", "rate.js", "game.js", "live.js")
     scripts = ((paths.ASSETS / name).read_text(encoding="utf-8") for name in names)
     return {
         "theme": gr.themes.Default(primary_hue="violet", font=["system-ui", "sans-serif"]),
-        "css_paths": [paths.ASSETS / name for name in ("page.css", "rate.css", "game.css")],
+        "css_paths": [paths.ASSETS / name for name in ("page.css", "rate.css", "game.css", "live.css")],
         "head": str(_HTML.scripts(scripts)),
         "favicon_path": paths.ASSETS / "icon.svg",
         "footer_links": ["api", "settings"],
@@ -147,7 +150,7 @@ def start(page: Page, host: str | None = None, port: int | None = None, share: b
     share = page.access.settle(host, share)
     page.sessions.start()
     preview.replace_gradios()
-    routes = [*rate.routes(page.sessions, page.game), preview.PICTURE]
+    routes = [*rate.routes(page.sessions, page.game), live_run.route(page.live_runs), preview.PICTURE]
     app_options: dict[str, Any] = {"routes": routes}
     owners = None
     if page.access.local:

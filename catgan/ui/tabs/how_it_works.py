@@ -1,23 +1,20 @@
-"""The How it works tab: a diagram for each paper, and a run of evolution to play."""
-
-import json
+"""The Learn tab: CatGAN training live, one word through it, and cross-alignment."""
 
 import gradio as gr
 
-from catgan.evaluation.history import History
 from catgan.models.catalogue import Catalogue
 from catgan.models.traces.catgan import REFERENCE_SAMPLES, CatGANTrace
 from catgan.models.traces.cross_alignment import CrossAlignmentTrace
 from catgan.serving.service import Service
 from catgan.storage.finding import corpus_of
 from catgan.ui import controls
-from catgan.ui.address import IN_BROWSER, Address
+from catgan.ui.address import Address, switched_parts
 from catgan.ui.link import Link
-from catgan.ui.tabs import common, evolution
+from catgan.ui.tabs import common, live_run
 from catgan.ui.tabs.common import PREFIX, SEED, SENTENCE, TAU
 from catgan.ui.views import lessons, markup
 
-_PARTS = {"catgan": "CatGAN", "evolution": "Evolution", "cross-alignment": "Cross-alignment"}
+_PARTS = {"evolution": "Live run", "catgan": "One word", "cross-alignment": "Cross-alignment"}
 
 
 def _lesson(catalogue: Catalogue, method: str) -> str | None:
@@ -29,7 +26,7 @@ def _lesson(catalogue: Catalogue, method: str) -> str | None:
 
 
 def _reliability(catalogue: Catalogue, name: str) -> str:
-    kept = [check for check in catalogue.derived(name, History.of).checks if check["kept"]]
+    kept = [entry for entry in catalogue.checkpoints[name].log() if entry.get("kept")]
     accuracy = kept[-1]["figures"]["discriminator"]
     return (
         f"Above 50% means more real than the average of {REFERENCE_SAMPLES} generated sentences. "
@@ -106,21 +103,14 @@ def _cross_alignment(catalogue: Catalogue, name: str) -> None:
 
 def build(catalogue: Catalogue) -> gr.Radio:
     """Returns the control that chooses the part. Its values are places in the address."""
-    choices = [(title, place) for place, title in _PARTS.items()]
-    part = gr.Radio(choices, value="catgan", label="Topic", container=False, elem_id="topic")
-    columns = []
-    for place in _PARTS:
-        with gr.Column(visible=place == part.value) as column:
-            if place == "evolution":
-                evolution.build(catalogue)
-            elif place == "catgan" and (name := _lesson(catalogue, "catgan")):
-                _catgan(catalogue, name)
-            elif place == "cross-alignment" and (name := _lesson(catalogue, "cross-aligned")):
-                _cross_alignment(catalogue, name)
+    switch, (live, word, alignment) = switched_parts(_PARTS, "topic")
+    with live:
+        live_run.build()
+    diagrams = ((word, "catgan", _catgan), (alignment, "cross-aligned", _cross_alignment))
+    for column, method, build_diagram in diagrams:
+        with column:
+            if name := _lesson(catalogue, method):
+                build_diagram(catalogue, name)
             else:
                 controls.html(markup.notice("No model here was stored with its discriminator."))
-        columns.append(column)
-    update = "({ __type__: 'update', visible: place === chosen })"
-    script = f"(chosen) => {json.dumps(list(_PARTS))}.map((place) => {update})"
-    part.change(None, part, columns, js=script, **IN_BROWSER)
-    return part
+    return switch

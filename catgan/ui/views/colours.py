@@ -12,7 +12,6 @@ _CATEGORIES = (
 )  # fmt: skip
 REAL = "#2a9d6f"
 NEUTRAL = "#8a8f98"
-OBJECTIVES = {"CatRa": "#17a2ad", "CatRS": "#c75b9b"}
 
 
 class Look(NamedTuple):

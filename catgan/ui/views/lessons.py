@@ -15,6 +15,8 @@ from catgan.ui.views.colours import category_colour
 
 HTML = markup.macros("lessons")
 _WORDS, _GENERATED = 5, 4
+_SEEMS_OTHER_STYLE = 0.3
+"""The judge's probability of the chosen style, below which the visitor is warned."""
 _POSITIVE, _NEGATIVE = "130 87 230", "217 138 0"
 
 
@@ -105,6 +107,11 @@ def cross_alignment(service: Service, trace: CrossAlignmentTrace, text: str, sty
     scores = [[kind, *map(HTML.score, passage.scores[index])] for index, kind in kinds.items()]
     header = ["Decoding", *(f"Real {name}" for name in styles)]
     size, content = len(passage.content), strip(passage.content)
-    return str(
-        HTML.cross_alignment(styles[source], words, size, content, decodings, header, scores)
+    diagram = HTML.cross_alignment(styles[source], words, size, content, decodings, header, scores)
+    if trace.model.chances(passage.tokens)[source] >= _SEEMS_OTHER_STYLE:
+        return str(diagram)
+    warning = (
+        f"This sentence seems to be {styles[1 - source]}, so there may be nothing to change. "
+        f"Choose {markup.readable(styles[1 - source])} as its style to turn it round."
     )
+    return markup.notice(warning) + str(diagram)
