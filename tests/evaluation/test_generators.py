@@ -12,7 +12,6 @@ from catgan.data.vocabulary import END, START
 from catgan.errors import CatGANError
 from catgan.evaluation.generators import evaluate
 from catgan.evaluation.headline import finding
-from catgan.evaluation.history import History
 from catgan.evaluation.results import store, stored, widest
 from catgan.evaluation.stored import tidy
 from catgan.storage.checkpoint import Checkpoint
@@ -121,12 +120,3 @@ def test_a_saved_system_does_not_change_the_real_text_row(model, corpus, sweep):
     assert real_rows({"toy/Mine (yours)": yours, "toy/mle": sweep}).equals(
         real_rows({"toy/mle": sweep})
     )
-
-
-def test_ties_between_objectives_are_not_wins():
-    def iteration(ra, rs):
-        brood = [{"objective": "CatRa", "f_obj": ra}, {"objective": "CatRS", "f_obj": rs}]
-        return {"children": brood, "first_stage": [0, 1], "survivors": [int(rs > ra)]}
-
-    history = History([], [], [iteration(2, 1), iteration(1, 2), iteration(1, 3), iteration(1, 1)])
-    assert history.wins() == {"CatRa": 1, "CatRS": 2, "tie": 1}

@@ -5,7 +5,6 @@ import torch
 from torch.nn import functional as F
 
 import catgan
-from catgan.evaluation.history import History
 from catgan.methods.catgan import gradients
 from catgan.methods.catgan.gumbel import perturbed_given
 from catgan.methods.catgan.losses import cat_ra
@@ -76,13 +75,11 @@ def test_gumbel_gradients_raise_a_young_generators_accuracy(corpus, reader, tmp_
     assert after >= before + 0.2
 
 
-def test_the_log_has_each_childs_sentence_and_a_second_judgement(corpus, trained, reader, tmp_path):
+def test_the_log_has_a_second_judgement(corpus, trained, reader, tmp_path):
     model = run(corpus, tmp_path, "reader", trained("mle"), evolving(reader))
     steps = [entry for entry in model.log() if entry["event"] == "step"]
     assert ["wins_again" in entry for entry in steps] == [False, True] * 2
-    assert len(steps[1]["sentences"]["tokens"]) == 6
     assert len({child["f_temp"] for child in steps[1]["children"]}) == 6
-    assert len(History.of(model).iterations) == 4
     assert model.has_discriminator
     assert catgan.load(tmp_path).sample(n=1)
 

@@ -13,14 +13,13 @@ import catgan
 from catgan import paths
 from catgan.data.corpus import sentences
 from catgan.evaluation import results
-from catgan.evaluation.history import History
 from catgan.evaluation.transfer import results as transfer_results
 from catgan.models.catalogue import Catalogue
 from catgan.publishing import public_copy
 from catgan.serving.screening import ENCODER
 from catgan.storage.checkpoint import Checkpoint
 from catgan.training.run import train
-from catgan.ui.tabs import compare, evolution, generate
+from catgan.ui.tabs import compare, generate
 from tests import tiny_base, toy
 from tests.stand_in_hub import Repo
 
@@ -150,10 +149,6 @@ def test_a_deployed_model_holds_none_either_and_shows_on_the_page(
     assert 'class="sentence' in generate.view(catalogue, name, 2, 1.0, 0, "")
     assert compare.plots_view(catalogue, [name], "", "bleu4", "distinct4")[-1].data
     assert "[withheld]" in compare.tables_view(catalogue, [name], "", 1.0)
-    deployed = catalogue.checkpoints[name]
-    history = History.of(deployed)
-    assert history.survivors() == History.of(private["catgan"]).survivors()
-    assert "[withheld]" in evolution.samples_view(history, deployed.manifest).lower()
 
 
 def test_what_is_not_listed_stays_at_home(solver, tmp_path):

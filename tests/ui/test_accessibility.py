@@ -10,7 +10,7 @@ READY = {
     "generate": "#samples .card",
     "temperature": "#tempered .card",
     "catgan": "#discriminated table",
-    "evolution": "#moments table",
+    "evolution": "#live [data-mark]",
     "cross-alignment": "#alignment-diagram table",
     "compare&quality=bleu4": "#trade-off-plot .js-plotly-plot",
     "transfer": "#rewrites .card",

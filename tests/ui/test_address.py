@@ -85,8 +85,8 @@ def test_back_and_forward_retrace_changes_and_tabs(page):
     ("opener", "name", "label", "value"),
     [
         (open_tab, "Temperature", "After the words", "We ate"),
-        (open_lesson, "CatGAN", "Your sentence", "Tea & 100% cake?"),
-        (open_lesson, "Evolution", "number input for Iteration", "12"),
+        (open_lesson, "One word", "Your sentence", "Tea & 100% cake?"),
+        (open_lesson, "Live run", "Seed", "12"),
         (open_lesson, "Cross-alignment", "A short sentence", "Bad soup."),
         (open_tab, "Transfer", "Your text", "One.\nTwo #2."),
         (open_claims, "Claims and puzzles", "A sentence to scramble", "Good soup."),

@@ -1,7 +1,6 @@
 """The relational memory as CatGAN evolves it: its weights as one vector, and its samples."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -121,14 +120,3 @@ class MemoryGenerator:
 
     def texts(self, sentences: Sentences) -> list[str]:
         return list(map("".join, self.spelled(sentences)))
-
-    def first_difference(self, samples: Sequence[Sentences], categories: Tensor) -> dict[str, Any]:
-        """For the log: of each child's `samples` on the same noise, the first that differ."""
-        differing = [len(set(map(tuple, row))) > 1 for row in zip(*samples, strict=True)]
-        row = differing.index(max(differing))
-        return {
-            "category": self.task.categories[int(categories[row])],
-            "tokens": [self.task.vocabulary.decode(sentences[row]) for sentences in samples],
-            "differing": sum(differing),
-            "of": len(differing),
-        }

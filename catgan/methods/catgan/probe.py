@@ -23,8 +23,6 @@ from catgan.models.pretrained.reader import TextEncoder
 
 _STEP_SENTENCES = 256
 """Real sentences in a step of the probe, and as many fakes. Their features are already known."""
-_LOGGED_SENTENCES = 8
-"""Sentences that each child writes for the log."""
 
 
 class ReplayBuffer(nn.Module):
@@ -189,19 +187,11 @@ class ProbeDiscriminator(RelativisticDiscriminator):
         return fitnesses
 
     def review(self, step: int, offspring: Offspring, finalists: list[int]) -> dict[str, Any]:
-        """Now and then: a sentence by each child, and the finalists' fitness on fresh samples."""
-        every, generator = self.settings.review_every, self.generator
-        if not every or step % every:
+        """Now and then: the finalists' fitness on fresh samples."""
+        every = self.settings.review_every
+        if not every or step % every or len(finalists) < 2:
             return {}
-        categories = torch.full((_LOGGED_SENTENCES,), step // every % self.k)
-        seed, samples = new_seed(), []
-        for child in offspring.children:
-            generator.load(child.weights)
-            samples.append(generator.sample(categories, seed))
-        record: dict[str, Any] = {"sentences": generator.first_difference(samples, categories)}
-        if len(finalists) > 1:
-            generator.load(offspring.parent.weights)
-            fresh = self.sample(self.fitness_batch)
-            children = [offspring.children[index] for index in finalists]
-            record["judged_again"] = self._weighted_fitnesses(children, *fresh)
-        return record
+        self.generator.load(offspring.parent.weights)
+        fresh = self.sample(self.fitness_batch)
+        children = [offspring.children[index] for index in finalists]
+        return {"judged_again": self._weighted_fitnesses(children, *fresh)}

@@ -86,7 +86,7 @@ class ProbeEvolutionSettings(EvolutionSettings):
     ridge: Weight = 0.1
     """The weight of the probe's squared norm in its loss."""
     review_every: CountOrZero = 5
-    """This often, each child writes for the log, and the finalists are judged again."""
+    """This often, the finalists are judged again on fresh noise, for the log."""
     random_survivor: bool = False
     """A control: fitness is ignored."""
     iterations: Count = 60
