@@ -4,7 +4,6 @@ Run as a program, this is the worker process of `serving/live_runs.py`.
 """
 
 import json
-import os
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -39,7 +38,7 @@ from catgan.seeds import derive
 from catgan.storage.judge import Judge
 
 _GENERATOR = LSTMSettings(
-    embedding=16,
+    embedding=48,
     hidden=64,
     category_embedding=8,
     tied_output=False,
@@ -49,7 +48,7 @@ _GENERATOR = LSTMSettings(
 )
 # Filters as wide as a sentence and its end mark: narrower ones cannot tell where a word stands.
 _DISCRIMINATOR = DiscriminatorSettings(
-    representation_size=16, widths=(6,), filters=128, hidden=32, dropout=0
+    representation_size=32, widths=(6,), filters=128, hidden=32, dropout=0
 )
 _LIKELIHOOD = LikelihoodSettings(
     likelihood=Schedule(
@@ -58,10 +57,10 @@ _LIKELIHOOD = LikelihoodSettings(
 )
 _EVOLUTION = CNNEvolutionSettings(
     iterations=200,
-    batch=48,
-    generator_rate=1.5e-2,
+    batch=64,
+    generator_rate=1.1e-2,
     one_cycle=True,
-    discriminator_rate=3e-3,
+    discriminator_rate=1e-3,
     discriminator_warm_up=0,
     bfloat16=False,
     mismatch_weight=0,
@@ -210,8 +209,6 @@ def _run(request: str) -> Iterator[dict[str, Any]]:
 
 def serve() -> None:
     """Answer each line of input with the next frame of the run that it names, until input ends."""
-    if hasattr(os, "nice"):
-        os.nice(10)  # The page's own work comes first.
     tune_process(threads=1)
     for request in sys.stdin:
         print(json.dumps(next(_run(request)), separators=(",", ":")), flush=True)
