@@ -65,10 +65,10 @@ window.catganLive ??= (() => {
     if (run.problem) return run.problem;
     if (!run.frames.length) return "Starting the networks…";
     if (!playing && !run.reached) return run.switches.start === "random" ? "The weights are random, so the generator writes gibberish." : "The generator has imitated real sentences for 40 steps.";
-    const { watching, others } = run.frames[run.at].source;
-    if (!watching && run.at) return "Already trained on this server with the same seed and switches, so you are shown that run.";
     if (!playing) return run.at === lastIteration() ? "Finished. Drag the slider back, or change something below." : "Paused.";
     if (run.at < run.reached) return "Replaying what you have seen.";
+    const { watching, others } = run.frames[run.at].source;
+    if (!watching && run.at) return "Replaying: this server has already trained with the same seed and switches. Another seed trains afresh.";
     const shared = watching > 1 ? `, shared with ${plural(watching - 1, "visitor")} with the same seed and switches` : "";
     return `Training now${shared}${others ? `, taking turns with ${plural(others, "other run")}` : ""}.`;
   }
@@ -77,7 +77,7 @@ window.catganLive ??= (() => {
     if (!find(".loop")) return;
     const frame = run.frames[run.at], before = previous?.frames[previous.reached];
     find(".play").textContent = playing ? "Pause" : run.at === lastIteration() ? "Replay" : "Play";
-    find(".loop").parentElement.classList.toggle("stale", !frame);
+    document.getElementById("live").classList.toggle("stale", !frame);
     say("status", status());
     say("iteration", String(run.at));
     drawContest(frame ?? {});
@@ -102,7 +102,15 @@ window.catganLive ??= (() => {
     asking.problem = frames ? "" : `${error}${isRefused ? "" : " Trying again…"}`;
     asking.frames.push(...(frames ?? []).map((frame) => ({ ...frame, source })));
     if (asking === run) draw();
-    if (!isRefused) setTimeout(() => (asking.busy = false), frames ? 0 : RETRY_MS);
+    if (isRefused) return;
+    if (!frames) await new Promise((wake) => setTimeout(wake, RETRY_MS));
+    asking.busy = false;
+    fetchAhead();
+  }
+
+  function fetchAhead() {
+    const needed = Math.min(run.wanted + (playing ? FRAMES_AHEAD : 0), lastIteration());
+    if (isVisible() && !run.busy && run.frames.length <= needed) fetchFrames(run);
   }
 
   function show(iteration) {
@@ -114,16 +122,12 @@ window.catganLive ??= (() => {
 
   function tick() {
     if (!isVisible()) {
-      if (playing) {
-        playing = false;
-        draw();
-      }
+      if (playing) goTo(run.at, false);
       return;
     }
     if (playing) run.wanted = run.at + 1;
     if (run.wanted !== run.at && run.frames[run.at + 1]) show(run.wanted);
-    const needed = Math.min(run.wanted + (playing ? FRAMES_AHEAD : 0), lastIteration());
-    if (!run.busy && run.frames.length <= needed) fetchFrames(run);
+    fetchAhead();
   }
 
   // An iteration that has not been trained yet is shown as soon as it has been.
@@ -151,7 +155,7 @@ window.catganLive ??= (() => {
       if (!run) setInterval(tick, FRAME_MS);
       if (JSON.stringify(switches) !== JSON.stringify(run?.switches)) {
         // A run that was left within a second was only a stop on the way to this one.
-        if (run?.reached > 1000 / FRAME_MS) previous = run;
+        if (run?.reached >= 1000 / FRAME_MS) previous = run;
         playing ||= run?.reached > 0;
         run = { switches, frames: [], at: 0, wanted: 0, reached: 0 };
       }

@@ -23,7 +23,7 @@ from catgan.errors import CatGANError
 MAX_TRAINING = 40
 """Different runs that may wait for a turn."""
 _RUNS_KEPT = 64
-_FRAMES_A_TURN, _FRAMES_A_REPLY = 5, 25
+_FRAMES_A_TURN, _FRAMES_A_REPLY = 2, 25
 
 
 class Unavailable(CatGANError):
@@ -108,7 +108,8 @@ class LiveRuns:
             text=True,
             start_new_session=True,  # Ctrl-C is for the page. The worker ends with its input.
         )
-        assert worker.stdin and worker.stdout
+        assert worker.stdin
+        assert worker.stdout
         with suppress(OSError):
             print(request, file=worker.stdin, flush=True)
             if (line := worker.stdout.readline()).endswith("\n"):

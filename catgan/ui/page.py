@@ -27,7 +27,16 @@ from catgan.ui import api, controls, preview
 from catgan.ui.access import KEY_FILE, REFUSAL, Access, OwnerKey, on_a_space
 from catgan.ui.address import IN_BROWSER, Navigator
 from catgan.ui.gate import OWNERS_PATH, Gate, OwnersSide
-from catgan.ui.tabs import compare, generate, how_it_works, live_run, rate, temperature, train, transfer
+from catgan.ui.tabs import (
+    compare,
+    generate,
+    how_it_works,
+    live_run,
+    rate,
+    temperature,
+    train,
+    transfer,
+)
 from catgan.ui.views import markup
 from catgan.ui.views.labels import model_label
 
@@ -126,7 +135,9 @@ def _server_options() -> dict[str, Any]:
     scripts = ((paths.ASSETS / name).read_text(encoding="utf-8") for name in names)
     return {
         "theme": gr.themes.Default(primary_hue="violet", font=["system-ui", "sans-serif"]),
-        "css_paths": [paths.ASSETS / name for name in ("page.css", "rate.css", "game.css", "live.css")],
+        "css_paths": [
+            paths.ASSETS / name for name in ("page.css", "rate.css", "game.css", "live.css")
+        ],
         "head": str(_HTML.scripts(scripts)),
         "favicon_path": paths.ASSETS / "icon.svg",
         "footer_links": ["api", "settings"],
@@ -150,7 +161,11 @@ def start(page: Page, host: str | None = None, port: int | None = None, share: b
     share = page.access.settle(host, share)
     page.sessions.start()
     preview.replace_gradios()
-    routes = [*rate.routes(page.sessions, page.game), live_run.route(page.live_runs), preview.PICTURE]
+    routes = [
+        *rate.routes(page.sessions, page.game),
+        live_run.route(page.live_runs),
+        preview.PICTURE,
+    ]
     app_options: dict[str, Any] = {"routes": routes}
     owners = None
     if page.access.local:

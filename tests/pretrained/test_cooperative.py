@@ -11,7 +11,6 @@ import torch
 import catgan
 from catgan.data.batches import Encoded
 from catgan.errors import CatGANError
-from catgan.evaluation.history import History
 from catgan.evaluation.stored import steps_of
 from catgan.methods.catgan.cooperative import CooperativeCatGAN
 from catgan.methods.mle_lm import AdapterLikelihood
@@ -72,8 +71,9 @@ def test_one_draft_keeps_to_its_category_better_after_the_contest(corpus, change
 
 
 def test_six_children_differ_and_both_stages_select(evolved):
-    assert len(History.of(evolved.checkpoint).iterations) == 2
-    for entry in (entry for entry in evolved.checkpoint.log() if entry["event"] == "step"):
+    steps = [entry for entry in evolved.checkpoint.log() if entry["event"] == "step"]
+    assert len(steps) == 2
+    for entry in steps:
         children = entry["children"]
         assert [child["tau"] for child in children] == [0.5, 1, 2] * 2
         assert len({child["nll_div"] for child in children}) == 6

@@ -67,7 +67,9 @@ def _describe(link: Link) -> None:
 def build() -> None:
     palette = [colours.category_colour(index) for index in range(len(grammar.SENTENCES))]
     controls.html(_HTML.picture(grammar.SENTENCES, grammar.SUBJECTS, palette))
-    controls.heading("Change something", "The run starts again, and the last one stays as a faint line.")
+    controls.heading(
+        "Change something", "The run starts again, and the last one stays as a faint line."
+    )
     address = Address("evolution", None, _describe)
     with gr.Row(elem_id="live-switches"):
         inputs = [address.show(key, info=hint, min_width=300) for key, hint in _HINTS.items()]
