@@ -42,12 +42,12 @@ window.catganLive ??= (() => {
     const unborn = count === "one" ? [{ objective: "Child" }] : objectives.flatMap((name) => Array(3).fill({ objective: name }));
     const brood = children ?? unborn;
     const chip = (title, fitness, won) =>
-      element(won ? "chip wins" : "chip", element("", `${won ? "✓ " : ""}${title}`), element("fitness", fitness?.toPrecision(3) ?? "–"));
+      element(won ? "chip wins" : "chip", element("", title), element("fitness", fitness?.toPrecision(3) ?? "–"));
     const families = [...new Set(brood.map((child) => child.objective))].map((name) => {
       const members = [...brood.entries()].filter(([, child]) => child.objective === name);
       const chips = members.map(([index, child]) => chip(`τ ${child.tau ?? ""}`, child.f_temp, finalists.includes(index)));
       const [index, finalist] = members.find(([index]) => finalists.includes(index)) ?? [];
-      const title = survivors.includes(index) ? `${name} survives` : name;
+      const title = survivors.includes(index) ? `✓ ${name} survives` : name;
       return element("family", element("objective", name), element("chips", ...chips), chip(title, finalist?.f_obj, survivors.includes(index)));
     });
     const stages = element("family stages", element("objective", "\u00a0"), element("", "Stage 1: looks most real"), element("", "Stage 2: plus diversity"));
@@ -157,6 +157,7 @@ window.catganLive ??= (() => {
         // A run that was left within a second was only a stop on the way to this one.
         if (run?.reached >= 1000 / FRAME_MS) previous = run;
         playing ||= run?.reached > 0;
+        if (playing && switches.seed === run.switches.seed) find(".curves").scrollIntoView({ block: "nearest" });
         run = { switches, frames: [], at: 0, wanted: 0, reached: 0 };
       }
       draw();

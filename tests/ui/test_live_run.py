@@ -38,7 +38,8 @@ def test_a_run_steps_plays_scrubs_and_stays_as_a_faint_line(page):
     page.locator("#live").get_by_label("Iteration", exact=True).fill("3")
     expect_frame(page, trained[3])
     survivor = trained[3]["children"][trained[3]["survivors"][0]]
-    expect(shown(page, "contest")).to_contain_text(f"✓ τ {survivor['tau']:g}")
+    finalist = page.locator("#live .family", has_text="survives").locator(".chips .wins div")
+    expect(finalist.first).to_have_text(f"τ {survivor['tau']:g}")
     expect(shown(page, "contest")).to_contain_text(f"{survivor['objective']} survives")
 
     page.get_by_role("radio", name="One", exact=True).check()
