@@ -29,7 +29,7 @@ def _switch(key: str, label: str, choices: dict[str, str], default: str = "") ->
 
 SWITCHES = (
     _switch("tau", "Sharpness τ", {"0.1": "0.1", "0.5": "0.5", "4": "4"}, "0.5"),
-    _switch("start", "Start from", {"Random weights": "random", "Likelihood": "likelihood"}),
+    _switch("start", "Start from", {"Scratch": "random", "Likelihood": "likelihood"}),
     _switch("children", "Children", {"Six": "six", "One": "one"}),
     _switch("objective", "Objective", {"Both": "both", "CatRa": "CatRa", "CatRS": "CatRS"}),
     _switch("diversity", "Weight of diversity, λ", {"0.001": "0.001", "1": "1"}),
@@ -37,7 +37,7 @@ SWITCHES = (
 _HINTS = {
     "tau": "At 4, watch the map thin out: that is mode collapse. At 0.1, learning is slower.",
     "start": "Likelihood is 40 steps of imitating real sentences. Watch where the curves begin.",
-    "children": "With one child there is no contest. See whether the curves need one.",
+    "children": "With one child there is no contest. On this grammar, it does about as well.",
     "objective": "One objective has only three children, and stage 2 has nothing to decide.",
     "diversity": "At 1, stage 2 favours the child that writes less predictably. Watch Variety.",
     "seed": "Other starting weights and other noise. The same seed repeats a run exactly.",
