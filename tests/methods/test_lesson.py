@@ -10,7 +10,7 @@ from catgan.methods.catgan import lesson
 
 DEFAULTS = {
     **{"seed": 0, "children": "six", "objective": "both"},
-    **{"diversity": "0.001", "tau": "0.5", "start": "random"},
+    **{"diversity": "0.001", "tau": "1", "start": "random"},
 }
 
 

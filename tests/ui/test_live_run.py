@@ -74,4 +74,4 @@ def test_a_link_to_the_recorded_playback_opens_the_live_run(page, address):
 def test_the_route_names_a_choice_that_it_does_not_offer(address):
     reply = httpx2.get(f"{address}learn/frames", params=DEFAULTS | {"first": 0, "tau": "nan"})
     assert reply.status_code == 400
-    assert "0.5" in reply.json()["error"]
+    assert "0.1" in reply.json()["error"]

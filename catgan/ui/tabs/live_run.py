@@ -28,7 +28,7 @@ def _switch(key: str, label: str, choices: dict[str, str], default: str = "") ->
 
 
 SWITCHES = (
-    _switch("tau", "Sharpness τ", {"0.1": "0.1", "0.5": "0.5", "4": "4"}, "0.5"),
+    _switch("tau", "Sharpness τ", {"0.1": "0.1", "1": "1", "4": "4"}, "1"),
     _switch("start", "Start from", {"Scratch": "random", "Likelihood": "likelihood"}),
     _switch("children", "Children", {"Six": "six", "One": "one"}),
     _switch("objective", "Objective", {"Both": "both", "CatRa": "CatRa", "CatRS": "CatRS"}),
