@@ -24,7 +24,7 @@ from catgan.models.opening import open_generator, open_transfer
 from catgan.models.pretrained_model import PretrainedModel
 from catgan.storage.finding import corpus_of, find
 
-ADAPTER, REWRITER = "yelp/mle-lm", "yelp/rewrite"
+ADAPTER, CATGAN, REWRITER = "yelp/mle-lm", "yelp/catgan-lm", "yelp/rewrite"
 SENTENCE_WORDS = (14, 15)
 """The lengths of the sentences that are rewritten one at a time."""
 

@@ -6,7 +6,7 @@ from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
 
 from catgan.benchmark.measuring import Figures, percentiles, seconds
-from catgan.benchmark.models import ADAPTER, REWRITER, SENTENCE_WORDS, of_length, texts_to_rewrite
+from catgan.benchmark.models import CATGAN, REWRITER, SENTENCE_WORDS, of_length, texts_to_rewrite
 from catgan.benchmark.server import SMALL_MODEL, Server
 from catgan.models.catalogue import Catalogue
 from catgan.storage.finding import corpus_of
@@ -63,7 +63,7 @@ def load(server: Server, visitors: int = 30, moves: int = 68) -> Figures:
 
 
 def watching(
-    server: Server, name: str = ADAPTER, visitors: int = 10, turns: int = 3, singles: int = 8
+    server: Server, name: str = CATGAN, visitors: int = 10, turns: int = 3, singles: int = 8
 ) -> Figures:
     """One visitor of an adapter, and then several at once while another uses a small model."""
     server.use_every_adapter()

@@ -5,6 +5,7 @@ If the user has named a classifier, its accuracy is measured here too.
 
 import math
 import random
+import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 
@@ -33,7 +34,9 @@ class Detector:
         self, measures: Measures, held_out: Split, tokenizer: Tokenizer, count: int, seed: int
     ) -> None:
         if not find_spec("mauve"):
-            raise CatGANError("The pretrained measures need an extra: pip install '.[measure]'")
+            raise CatGANError(
+                f"These measures need MAUVE. Run: {sys.executable} -m pip install mauve-text"
+            )
         self.measures, self.tokenizer, self.seed = measures, tokenizer, seed
         self.categories, fewest = len(held_out), min(map(len, held_out.values()))
         self.per_category = min(count, fewest, math.ceil(MAX_SIDE / self.categories))

@@ -17,7 +17,7 @@ from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
 from catgan.models.pretrained import linear
 from catgan.models.pretrained.adapter import BEGINS_TEXT, AdapterSettings, TrainableGenerator
-from catgan.models.pretrained.base import DEFAULT, Base, load
+from catgan.models.pretrained.base import MEDIUM, SMALL, Base, load
 from catgan.models.pretrained.serving import ServedGenerator, shared_base
 from catgan.models.pretrained.subwords import Subwords
 from catgan.publishing import bundle
@@ -326,14 +326,14 @@ def test_a_space_preloads_each_base_once(shipped, published, tmp_path):
         {"config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"},
         published.sha,
     )
-    assert loaded[DEFAULT][1] == Base.named(DEFAULT).revision
+    assert loaded[SMALL][1] == Base.named(SMALL).revision
     assert loaded[ENCODER.name][1] == ENCODER.revision
 
 
 def test_fetching_everything_includes_the_screens_encoder(run, monkeypatch):
     monkeypatch.setattr(Base, "fetch", lambda base: base.name)
-    assert {DEFAULT, ENCODER.name} <= set(run("fetch").split())
-    assert run("fetch", "yelp/mle-lm", "mr/mle-lm", "yelp/mle").split() == [DEFAULT]
+    assert {SMALL, MEDIUM, ENCODER.name} <= set(run("fetch").split())
+    assert run("fetch", "clinc/mle-lm", "mr/mle-lm", "yelp/mle").split() == [SMALL]
 
 
 def test_a_reader_that_would_ignore_begins_text_refuses_a_new_adapter(adapter):

@@ -6,7 +6,7 @@ import catgan
 from catgan.benchmark.reference import Reference
 from catgan.evaluation.results import widest
 
-NAMES = ["yelp/mle-lm", "mr/mle-lm"]
+NAMES = ["clinc/catgan-lm", "mr/mle-lm"]
 
 
 def test_the_stored_examples_are_the_adapters_samples_on_one_base(pretrained):
@@ -17,7 +17,7 @@ def test_the_stored_examples_are_the_adapters_samples_on_one_base(pretrained):
     assert len({id(model.network.model) for model in models}) == 1
     for model in models:
         category, examples = next(iter(widest(model.checkpoint).nearest(1.0).examples.items()))
-        samples = model.sample(category, len(examples), 1.0, 0)
+        samples = model.sample(category, len(examples), 1.0, 0, drafts=1)
         same += [one["text"][:12] == text[:12] for one, text in zip(samples, examples, strict=True)]
     assert sum(same) >= 0.7 * len(same)  # Another precision tips some words.
 

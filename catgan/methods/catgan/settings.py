@@ -72,7 +72,7 @@ class CatGANSettings(mle.MLESettings):
 class ProbeEvolutionSettings(EvolutionSettings):
     """Departure: the discriminator is a probe on a frozen pretrained encoder."""
 
-    reader: str = base.DEFAULT
+    reader: str = base.SMALL
     """A text encoder or language model on the Hub, or a folder. Only training needs it."""
     reader_blocks: CountOrZero = 16
     """Only this many of its first blocks are used. 0: all."""

@@ -21,19 +21,19 @@ from catgan.storage import files
 from catgan.storage.adapter import ADAPTER_CONFIG
 from catgan.storage.checkpoint import MANIFEST, Checkpoint
 
-DEFAULT = "HuggingFaceTB/SmolLM2-135M"
+SMALL = "HuggingFaceTB/SmolLM2-135M"
 T5 = "google/flan-t5-base"
 READER = "sentence-transformers/all-MiniLM-L6-v2"
 MEDIUM = "HuggingFaceTB/SmolLM2-360M"
 INSTRUCTED = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _PINNED = {
-    DEFAULT: "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
+    SMALL: "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
     MEDIUM: "f8027fd0eaeea54caa13c31d31b9fdc459c38b49",
     INSTRUCTED: "31b70e2e869a7173562077fd711b654946d38674",
     T5: "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
     READER: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
-MEGABYTES = {DEFAULT: 270, MEDIUM: 720, INSTRUCTED: 3400, T5: 990, READER: 90}
+MEGABYTES = {SMALL: 270, MEDIUM: 720, INSTRUCTED: 3400, T5: 990, READER: 90}
 _UNSAFE_SETTINGS = {"transformers_weights", "attn_implementation", "quantization_config"}
 """Settings by which a model could have transformers read a pickle, or fetch kernels to run."""
 

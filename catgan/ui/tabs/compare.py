@@ -24,6 +24,7 @@ from catgan.ui.views import curves, markup, plots, tables, verdict
 from catgan.ui.views.labels import model_label
 
 _UNLIKE = "These were measured with different numbers of samples, and diversity depends on that."
+_FIRST_DRAFTS = "{}: these are its first drafts, before its discriminator has chosen."
 _MOVED = "A model that was not measured at T = {:g} stands at its own nearest temperature."
 _UNFOLD_FOR_A_LINK = """() => ({
     __type__: "update", ...(new URLSearchParams(location.search).has("models") && { open: true })
@@ -113,6 +114,9 @@ def plots_view(
     for reason in filter(None, dict.fromkeys(reasons.values())):
         labels = (model_label(name) for name in reasons if reasons[name] == reason)
         html += markup.notice(f"{', '.join(labels)}: {reason}")
+    for name, evaluation in evaluations.items():
+        if name in catalogue.checkpoints and evaluation.conditions.drafts < catalogue.drafts(name):
+            html += markup.note(_FIRST_DRAFTS.format(model_label(name)))
     if len({evaluation.conditions.samples for evaluation in evaluations.values()}) > 1:
         html += markup.notice(_UNLIKE)
     return (

@@ -11,26 +11,14 @@ from catgan.evaluation.pretrained import LANGUAGE, SENTIMENT
 from catgan.evaluation.report import worth_showing
 from catgan.evaluation.transfer.comparison import Evaluations, comparable_groups
 from catgan.evaluation.transfer.results import COPY, HUMAN, TransferEvaluation
+from catgan.metrics.glossary import TRANSFER
 from catgan.metrics.intervals import Estimate
 from catgan.storage.finding import method_of
 from catgan.ui.views import colours, markup, plots
 from catgan.ui.views.labels import model_label
 
 UNMEASURED = "No stored evaluation. Make one with: catgan evaluate MODEL DATA"
-_COLUMNS = {
-    "accuracy": (
-        "Accuracy ↑",
-        "The share of rewrites, in %, that a pretrained classifier reads as the target style.",
-    ),
-    "judge_accuracy": (
-        "By our judge ↑",
-        "The share of rewrites, in %, that a judge of words and word pairs gives the target style.",
-    ),
-    "words_kept": ("Words kept", "The share of the input's words, in %, still in the rewrite."),
-    "bleu": ("BLEU ↑", "Overlap with human rewrites of the same sentences, from 0 to 100."),
-    "perplexity": ("Perplexity ↓", "How odd a large language model finds the text."),
-    "blank": ("Blank ↓", "The share of rewrites, in %, that are empty. They count as failures."),
-}
+_COLUMNS = ("accuracy", "judge_accuracy", "words_kept", "bleu", "perplexity", "joint", "blank")
 _KINDS: tuple[tuple[str, str, str, dict[str, Any]], ...] = (
     ("real", "Real", "", {"size": 5, "opacity": 0.45}),
     ("transferred", "Made", "-open", {"size": 7, "opacity": 1}),
@@ -185,6 +173,7 @@ def _table(evaluations: Evaluations) -> str:
     }
     rows |= {_system_label(name): figures for name, figures in others.items()}
     keys = [key for key in _COLUMNS if worth_showing(key, [row.get(key) for row in rows.values()])]
+    metrics = [TRANSFER[key] for key in keys]
     notes = [next(iter(evaluations.values())).conditions.describe_test()]
     if "accuracy" in keys:
         notes.append(f"Accuracy is by {SENTIMENT}.")
@@ -194,6 +183,6 @@ def _table(evaluations: Evaluations) -> str:
         notes.append("The published systems' own outputs were scored by this code.")
     notes.append("± is half of a 95% interval, and – marks a figure that was not measured.")
     return markup.text_table(
-        ["System", *(markup.parts.term(*_COLUMNS[key]) for key in keys)],
+        ["System", *(markup.parts.term(m.heading, m.explanation) for m in metrics)],
         [[label, *(cell(shown(row.get(key), 1)) for key in keys)] for label, row in rows.items()],
     ) + markup.note(" ".join(notes))
