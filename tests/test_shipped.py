@@ -67,7 +67,7 @@ def test_a_name_and_a_recorded_command_say_how_the_model_was_made(name):
         flatten(asdict(s))
         for s in (override(preset, changes), parse(type(preset), manifest.settings))
     )
-    inherited = ("vocabulary", "generator.", "autoencoder.", "adapter.") if origin else ()
+    inherited = ("vocabulary", "generator.", "autoencoder.", "adapter.", "base") if origin else ()
     assert {
         key for key in asked if asked[key] != made[key] and not key.startswith(inherited)
     } == set()

@@ -1,5 +1,8 @@
 """Bases with random weights, small enough to adapt to the toy language in a second."""
 
+import re
+from string import ascii_lowercase
+
 import torch
 from tokenizers import BertWordPieceTokenizer, ByteLevelBPETokenizer
 from tokenizers.processors import TemplateProcessing
@@ -65,8 +68,11 @@ def _lines():
 def write_reader(folder):
     import transformers  # noqa: PLC0415
 
-    pieces = BertWordPieceTokenizer()
-    pieces.train_from_iterator([text for text, _ in _lines()], 200, show_progress=False)
+    # A trained vocabulary would come in another order each time, and so get other weights.
+    words = {word for text, _ in _lines() for word in re.findall(r"\w+|\S", text.lower())}
+    letters = {mark + letter for letter in ascii_lowercase for mark in ("", "##")}
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(words | letters)]
+    pieces = BertWordPieceTokenizer({token: index for index, token in enumerate(tokens)})
     pieces.post_processor = TemplateProcessing("[CLS] $A [SEP]", None, [("[CLS]", 2), ("[SEP]", 3)])
     transformers.PreTrainedTokenizerFast(tokenizer_object=pieces._tokenizer).save_pretrained(folder)
     config = transformers.BertConfig(vocab_size=200, intermediate_size=64, **_SHAPE)

@@ -93,6 +93,7 @@ class Server:
     def generate(self, visitor: str, adapter: str, seed: int) -> tuple[float, float]:
         """Seconds from a change on the Generate tab to the adapter's first and last words."""
         defaults = self.catalogue.defaults(adapter)
+        seed += 1  # The page keeps the sentences of seed 0, and would not write them again.
         values = [adapter, 5, defaults.temperature, seed, "", f"min_p={defaults.min_p}"]
         values.append(self.catalogue.drafts(adapter))
         return self._watch(visitor, "samples", values, ending="Download CSV")

@@ -18,6 +18,7 @@ from catgan import paths
 from catgan.evaluation.history import ALIGNMENT
 from catgan.models.pretrained.base import base_of
 from catgan.storage import files
+from catgan.storage.adapter import ADAPTER_CONFIG
 from catgan.storage.checkpoint import (
     DISCRIMINATOR,
     EVALUATION,
@@ -62,6 +63,10 @@ def write(checkpoint: Checkpoint, folder: Path, judge_folder: Path | None = None
     for name in (*WEIGHT_FILES, DISCRIMINATOR) if manifest.is_adapter else WEIGHT_FILES:
         if (checkpoint.folder / name).exists():
             shutil.copyfile(checkpoint.folder / name, folder / name)
+    if (folder / ADAPTER_CONFIG).exists() and (base := base_of(checkpoint)):
+        public_base = {"base_model_name_or_path": base.name, "revision": base.revision}
+        config = files.read_json(folder / ADAPTER_CONFIG) | public_base
+        files.write_json(folder / ADAPTER_CONFIG, config)
     if not manifest.is_adapter:
         words = checkpoint.vocabulary.words
         public_words = [WITHHELD if _PRIVATE_WORD.search(word) else word for word in words]

@@ -102,7 +102,7 @@ def test_transfer_answers_a_pipe_before_it_closes(trained):
 def test_evaluate_takes_a_transfer_model(run, trained, data):
     arguments = ("evaluate", trained("cross-aligned").folder, data, "--no-save")
     assert json.loads(run(*arguments, "--json"))["figures"]["accuracy"] >= 80
-    assert "by our judge" in run(*arguments)
+    assert "by a naive Bayes judge" in " ".join(run(*arguments).split())
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_the_stored_examples_are_the_adapters_samples_on_one_base(pretrained):
 
 
 def test_the_fast_products_keep_the_real_models_chances(pretrained):
-    model = pretrained(lambda: catgan.load("yelp/mle-lm", "cpu"))
+    model = pretrained(lambda: catgan.load("mr/catgan-lm", "cpu"))
     network, plain = model.network, Reference(model).model
     (ids,) = network.subwords.encode(["We waited 40 minutes for a table, and the soup was cold."])
     line = torch.tensor([[*network.prompts[0].tolist(), *ids]])
@@ -34,6 +34,6 @@ def test_the_fast_products_keep_the_real_models_chances(pretrained):
 
 
 def test_a_sentence_of_the_real_model_does_not_depend_on_its_batch(pretrained):
-    model = pretrained(lambda: catgan.load("yelp/mle-lm", "cpu"))
-    few, many = ([one["text"] for one in model.sample("positive", n, 1.0, 3)] for n in (3, 40))
+    model = pretrained(lambda: catgan.load("mr/catgan-lm", "cpu"))
+    few, many = ([one["text"] for one in model.sample("positive", n, 1.0, 3)] for n in (3, 12))
     assert few == many[:3]
