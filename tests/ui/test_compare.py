@@ -78,7 +78,7 @@ def test_compare_shows_the_stored_figures(page):
     ("with_classifier", "ending"),
     [
         (0.90, "beats a control whose drafts a plain classifier picks at keeping to the category."),
-        (0.95, "picks. So the gain comes from choosing among drafts, which needs no GAN."),
+        (0.95, "picks. On these measures, the gain is from choosing, and needs no GAN."),
         (0.99, "It loses to a control whose"),
     ],
 )

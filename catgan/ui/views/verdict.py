@@ -48,7 +48,7 @@ def _where_the_gain_is(steps: Mapping[str, Evaluation]) -> str:
         plain_verdict("It", "a control whose drafts a plain classifier picks", fair),
     ]
     if "ahead" in plain.values() and "ahead" not in fair.values():
-        sentences.append("So the gain comes from choosing among drafts, which needs no GAN.")
+        sentences.append("On these measures, the gain is from choosing, and needs no GAN.")
     return markup.finding(" ".join(sentences)) + _table(steps)
 
 
