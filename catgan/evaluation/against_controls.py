@@ -12,7 +12,7 @@ from catgan.evaluation import equal_diversity
 from catgan.evaluation.comparison import Comparison
 from catgan.evaluation.equal_diversity import choose_rule
 from catgan.evaluation.outside import saved
-from catgan.evaluation.outside.outputs import Rewrites
+from catgan.evaluation.outside.outputs import Outputs, Rewrites
 from catgan.evaluation.outside.system_file import SystemFile
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.report import describe_measures
@@ -80,10 +80,11 @@ def compare(
 
     corpus = scored_on.corpus
     ours, theirs = sides(corpus.digest, lambda file: file.samples_of(corpus))
+    outputs = next((each for each in (ours | theirs).values() if isinstance(each, Outputs)), None)
     truncations = {}
     for name, control in list(theirs.items()):
         if isinstance(control, TextGenerator):
-            best = [choose_rule(control, corpus, samples, seed)] if best_rule else []
+            best = [choose_rule(control, corpus, samples, seed, outputs)] if best_rule else []
             for rule in (truncation, *best):
                 if rule.rules:
                     theirs[f"{name}, {rule}"], truncations[f"{name}, {rule}"] = control, rule

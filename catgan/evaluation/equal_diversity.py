@@ -231,9 +231,20 @@ def compare(
 
 
 def choose_rule(
-    model: TextGenerator, corpus: Corpus, samples: int = 2000, seed: int = 0
+    model: TextGenerator,
+    corpus: Corpus,
+    samples: int = 2000,
+    seed: int = 0,
+    against: Outputs | None = None,
 ) -> Truncation:
-    """The rule with the best BLEU-4 at the first level, in one draw and without the test text."""
+    """The rule with the best BLEU-4 at the first level, in one draw and without the test text.
+
+    `against` a system's outputs, the count and the level are theirs, as they are in `compare`.
+    """
+    level = LEVELS[0]
+    if against:
+        against = against.at_most(samples)
+        samples, level = against.count, max(_nearest_to_levels(against, corpus.categories))
     # BLEU against few references rewards other things than against many, so the validation text
     # is topped up from the training text to the size of the test.
     spare = sample_of(corpus.train, max(map(len, corpus.test.values())), seed)
@@ -241,7 +252,7 @@ def choose_rule(
         name: rows + spare[name][: max(0, len(corpus.test[name]) - len(rows))]
         for name, rows in corpus.valid.items()
     }
-    corpus, level, scores = replace(corpus, valid=valid), LEVELS[0], {}
+    corpus, scores = replace(corpus, valid=valid), {}
     references = _references_for({"The model": model}, corpus, "valid", samples, seed, None)
     for rule in RULES:
         with suppress(CatGANError):  # The rule cuts so much that no temperature is diverse enough.

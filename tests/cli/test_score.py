@@ -295,12 +295,12 @@ def test_the_encoding_is_that_of_the_outputs_alone(run, corpus, tmp_path):
 
 
 def test_the_best_rule_is_chosen_without_the_test_text(trained, corpus, monkeypatch, caplog):
-    caplog.set_level(logging.INFO, "catgan")
+    caplog.set_level(logging.INFO, equal_diversity.__name__)
     monkeypatch.setattr(equal_diversity, "LEVELS", (0.5, 0.4))
     rules = [Truncation(epsilon=0.9), Truncation(min_p=1e-9), Truncation(min_p=0.1)]
     monkeypatch.setattr(equal_diversity, "RULES", rules)
     untested = replace(corpus, test={name: [] for name in corpus.test})
     best = equal_diversity.choose_rule(catgan.load(trained("mle").folder), untested, 200)
-    scores = dict(record.args for record in caplog.records)
+    scores = dict(each.args for each in caplog.records if each.name == equal_diversity.__name__)
     assert list(scores) == rules[1:]  # Under the first, every sample is the same.
     assert scores[best] > min(scores.values())

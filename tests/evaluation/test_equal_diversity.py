@@ -6,6 +6,7 @@ import torch
 import catgan
 from catgan.errors import CatGANError
 from catgan.evaluation import equal_diversity
+from catgan.models.decoding.truncation import Truncation
 from tests import toy
 
 
@@ -40,6 +41,15 @@ def test_a_level_out_of_reach_and_other_text_are_refused(trained, corpus, monkey
     monkeypatch.setattr(equal_diversity, "LEVELS", (1.5, 0.6))
     with pytest.raises(CatGANError, match="No temperature gives mle"):
         equal_diversity.compare(models, models, corpus, samples=40)
+
+
+def test_the_best_rule_reaches_the_diversity_of_a_file(run, trained, data, tmp_path, monkeypatch):
+    folder, mine = trained("mle").folder, tmp_path / "mine.csv"
+    rows = [f"{s['text']},{s['category']}" for s in catgan.load(folder).sample(n=50, seed=1)]
+    mine.write_text("\n".join(["text,category", *rows]))
+    monkeypatch.setattr(equal_diversity, "LEVELS", (1.5, 1.4))  # No rule reaches the usual level.
+    monkeypatch.setattr(equal_diversity, "RULES", [Truncation(epsilon=0.9), Truncation(min_p=1e-9)])
+    assert "min-p" in run("compare", data, mine, "--control", folder, "--best-rule", "--draws", 2)
 
 
 def test_the_command(run, trained, data):
