@@ -78,7 +78,7 @@ class Server:
     def use_every_adapter(self) -> None:
         self.wait_for_adapters()
         for name in self._adapters():
-            self.generate("early", name, 0)
+            self.generate("early", name, 1)
 
     def use_every_small_rewriter(self, corpus: str) -> None:
         """Load the small rewriters, with a text that is too long for a pretrained one."""
@@ -91,9 +91,11 @@ class Server:
         return outputs[0]
 
     def generate(self, visitor: str, adapter: str, seed: int) -> tuple[float, float]:
-        """Seconds from a change on the Generate tab to the adapter's first and last words."""
+        """Seconds from a change on the Generate tab to the adapter's first and last words.
+
+        `seed` must not be 0, because the page keeps those sentences and would not write them again.
+        """
         defaults = self.catalogue.defaults(adapter)
-        seed += 1  # The page keeps the sentences of seed 0, and would not write them again.
         values = [adapter, 5, defaults.temperature, seed, "", f"min_p={defaults.min_p}"]
         values.append(self.catalogue.drafts(adapter))
         return self._watch(visitor, "samples", values, ending="Download CSV")

@@ -53,17 +53,17 @@ class CooperativeEvolutionSettings:
     drafts: Annotated[DraftCount, Field(ge=2)] = 4
     """The drafts from which a pair is taken."""
     min_p: Share = 0.01
-    """Drafts are truncated so, since nonsense that sampling would cut anyway teaches little."""
+    """The min-p of the drafts. Nonsense that sampling would cut anyway teaches little."""
     generator_rate: Positive = 2e-4
     clip: Positive = 1.0
     anchor_weight: Positive = 0.5
     """The score that is worth a gain of one nat. The lower, the further the generator moves."""
     temperature_mutation: bool = True
-    """Off: each objective has one child, which goes the plain distance."""
+    """Off: each objective has one child, which has the weights that its steps reached."""
     objective_mutation: bool = True
     """Off: only CatRa."""
     stretch: Positive = 2.0
-    """An objective's children go the plain distance, this many times it, and that share of it."""
+    """An objective's three children scale its change of weights by 1 / stretch, 1 and stretch."""
     diversity_weight: Weight = 0.1
     """λ of Eq. 14. The paper's 0.001 would never decide between two finalists."""
     fitness_samples: Count = 60
@@ -205,7 +205,10 @@ class CooperativeCatGAN(AdversarialPhase):
         return torch.stack(sums)[order.argsort()]
 
     def loss(self, objective: str, lesson: Lesson) -> Tensor:
-        """The objective both ways round. It is least when no line is nearer its target."""
+        """The objective, averaged with the best and the worst drafts swapped.
+
+        It is least when the log-likelihoods of the two differ as their targets do.
+        """
         excess = self.logprobs(lesson.lines).view_as(lesson.targets) - lesson.targets
         best, worst = self.settings.anchor_weight * excess
         function, terms = OBJECTIVES[objective], len(best) + 1

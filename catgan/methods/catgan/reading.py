@@ -110,8 +110,7 @@ class ReadingTrainer(DiscriminatorTrainer):
     def train_against(self, fakes: Sequence[Tensor]) -> float:
         """Remember these batches of features, and go on fitting both heads. Returns the loss."""
         heads, (real, categories) = self.heads, self.real
-        heads.mean.copy_(real.mean(0))
-        heads.scale.copy_(real.std(0).clamp(min=1e-3))
+        heads.standardise(real)
         self.fakes.add(torch.cat(list(fakes)).unique(dim=0))
         real = heads.standardised(real)
         fake = heads.standardised(self.fakes.features[: int(self.fakes.count)])

@@ -113,8 +113,8 @@ class SubwordBatch:
 
     def tokens(self) -> list[list[int]]:
         """Each sentence so far in the base's tokens, without its end mark."""
-        writable, unwritten = self.generator.writable, (-1, self.generator.end)
-        rows = ([column for column in row if column not in unwritten] for row in self._ids.tolist())
+        writable, end = self.generator.writable, self.generator.end
+        rows = ([column for column in row if column != end] for row in self.columns())
         return [writable[columns].tolist() for columns in rows]
 
     def _read_opening(self, states: Tensor) -> None:

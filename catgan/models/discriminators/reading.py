@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
+from catgan.models.discriminators.probe import Standardising
 from catgan.models.pretrained import base
 from catgan.models.pretrained.serving import SharedBase, running
 from catgan.settings import Fraction, Weight, settings
@@ -69,16 +70,11 @@ class SentenceReader:
         return torch.stack([by_text[text] for text in texts])
 
 
-class Heads(nn.Module):
-    """All that a checkpoint stores of the discriminator."""
-
-    mean: Tensor
-    scale: Tensor
+class Heads(Standardising):
+    """Linear layers that tell real text from samples, and name its category."""
 
     def __init__(self, size: int, categories: int) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.zeros(size))
-        self.register_buffer("scale", torch.ones(size))
+        super().__init__(size)
         self.real, self.category = nn.Linear(size, 1), nn.Linear(size, categories)
         for parameter in self.parameters():
             nn.init.zeros_(parameter)

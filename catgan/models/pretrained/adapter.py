@@ -1,10 +1,9 @@
 """The generator in training: peft's low-rank adapters (Hu et al. 2022) on a frozen base."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 
 from catgan.data.text.tokens import Tokenizer
@@ -14,7 +13,7 @@ from catgan.models.generators.pretrained import PretrainedGenerator
 from catgan.models.pretrained.linear import linear_layers, matrix
 from catgan.models.pretrained.output_layer import OutputLayer
 from catgan.models.pretrained.subwords import Subwords
-from catgan.settings import Count, Positive, Share, settings
+from catgan.settings import Count, Fraction, Positive, Share, settings
 from catgan.storage.adapter import Adapter
 
 WRITABLE = "writable"
@@ -27,7 +26,7 @@ BEGINS_TEXT = "begins_text"
 class LoraSettings:
     rank: Count = 16
     alpha: Positive = 32
-    layers: Annotated[float, Field(gt=0, le=1)] = 0.67
+    layers: Fraction = 0.67
     """The upper share of the base's blocks that is adapted. Gradients stop below them."""
 
 
