@@ -5,9 +5,9 @@
   const SIDES = ["A", "B"];
   const KEYS = { a: 0, 1: 0, b: 1, 2: 1 };
   const POLL_MS = 600;
-  const ABSENT = "Our discriminator needs the pretrained CatGAN, which is missing here or still loading.";
-  const ABOUT = "The discriminator is a linear probe on a language model. It also picks the pretrained " +
-    "CatGAN’s sentences among drafts, so those fool it easily.";
+  const ABSENT = "Our discriminator needs CatGAN (pretrained), which is missing here or still loading.";
+  const ABOUT = "The discriminator is a linear probe on a language model. It also picks among the drafts " +
+    "of CatGAN (pretrained), so that model’s sentences fool it easily.";
 
   const button = (name, onclick, ...children) =>
     Object.assign(make(`button.${name}`, ...children), { type: "button", onclick });

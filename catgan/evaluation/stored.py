@@ -42,31 +42,32 @@ def controls_of(catalogue: Catalogue, corpus: str, control: str = CONTROL) -> di
     return controls
 
 
-def steps_of(catalogue: Catalogue, corpus: str) -> dict[str, Evaluation]:
-    """The four steps from the pretrained control to `catgan-lm`, which show where its gain is from.
+def steps_of(catalogue: Catalogue, corpus: str) -> list[tuple[str, Evaluation]]:
+    """The steps from the pretrained control to `catgan-lm`, which show where its gain is from.
 
-    They are by label, untruncated and on one basis. If any is missing, there are none.
+    They are the control, the control with a classifier choosing among its drafts, and `catgan-lm`
+    without and with its drafts. With one category a classifier has nothing to choose by, so that
+    step is left out. Each is a model's name and an untruncated evaluation, and all are on one
+    basis. If any is missing, there are none.
     """
     control, ours = f"{corpus}/{CONTROL}-lm", f"{corpus}/catgan-lm"
     if not {control, ours} <= set(catalogue.checkpoints):
-        return {}
+        return []
     shown = evaluations_of(catalogue, [control, ours])
     if len(shown) < 2 or (drafts := catalogue.drafts(ours)) == 1:
-        return {}
+        return []
 
-    def step(name: str, drafts: int = 1, chooser: Chooser | None = None) -> Evaluation | None:
+    def step(
+        name: str, drafts: int = 1, chooser: Chooser | None = None
+    ) -> tuple[str, Evaluation] | None:
         wanted = replace(shown[ours].conditions, drafts=drafts, chooser=chooser)
         evaluations = catalogue.derived(name, stored)
-        return next((each for each in evaluations if each.conditions == wanted), None)
+        return next(((name, each) for each in evaluations if each.conditions == wanted), None)
 
-    steps = {
-        "The control": step(control),
-        f"The control, best of {drafts} by a classifier": step(control, drafts, "classifier"),
-        "CatGAN's first draft": step(ours),
-        f"CatGAN, best of {drafts} by its discriminator": step(ours, drafts, "discriminator"),
-    }
-    found = {label: evaluation for label, evaluation in steps.items() if evaluation}
-    return found if len(found) == len(steps) else {}
+    steps = [step(control), step(ours), step(ours, drafts, "discriminator")]
+    if len(catalogue.checkpoints[ours].manifest.categories) > 1:
+        steps.insert(1, step(control, drafts, "classifier"))
+    return list(filter(None, steps)) if all(steps) else []
 
 
 def control_for(name: str) -> str:

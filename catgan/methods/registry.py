@@ -69,7 +69,7 @@ class Entry:
 # fmt: off
 _ENTRIES = (
     Entry(
-        "catgan", "CatGAN", "catgan", "catgan.methods.catgan.method:METHOD",
+        "catgan", "CatGAN (small)", "catgan", "catgan.methods.catgan.method:METHOD",
         "#8257e6", "solid", "circle", ("compact", "paper", "reader"), fine_tunes=True,
         adapter=Entry(
             "catgan-lm", "CatGAN (pretrained)", "catgan",

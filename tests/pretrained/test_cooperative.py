@@ -166,8 +166,8 @@ def test_four_evaluations_are_the_steps_from_the_control_to_catgan(
     measure(ours)
     assert not steps_of(Catalogue(root=tmp_path), "toy")
     measure(control, classifier_of=evolved)
-    steps = steps_of(Catalogue(root=tmp_path), "toy").values()
-    assert [(step.conditions.drafts, step.conditions.chooser) for step in steps] == [
+    steps = steps_of(Catalogue(root=tmp_path), "toy")
+    assert [(step.conditions.drafts, step.conditions.chooser) for _, step in steps] == [
         (1, None),
         (4, "classifier"),
         (1, None),

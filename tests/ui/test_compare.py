@@ -13,7 +13,7 @@ from catgan import paths
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
 from catgan.evaluation.outside.saved import System
 from catgan.evaluation.results import widest, widest_truncated
-from catgan.evaluation.stored import yours
+from catgan.evaluation.stored import steps_of, yours
 from catgan.evaluation.transfer.results import fullest
 from catgan.models.catalogue import Catalogue
 from catgan.models.decoding.truncation import NONE
@@ -43,10 +43,10 @@ def test_compare_shows_the_stored_figures(page):
     unfold(page, CURVES)
     rule = widest_truncated(find("yelp/mle")).conditions.truncation
     expect(page.locator("#finding .finding")).to_contain_text(
-        re.compile(rf"Distinct-4 of 0.80\), CatGAN is .* MLE \(control\), {rule}: BLEU-4")
+        re.compile(rf"Distinct-4 of 0.80\), CatGAN \(small\) is .* MLE \(control\), {rule}: BLEU-4")
     )
     drawn = [name.replace("<br>", " ") for name in traces(page, "trade-off-plot")]
-    assert drawn == ["CatGAN", "MLE (control)", f"MLE (control), {rule}", "Real text"]
+    assert drawn == ["CatGAN (small)", "MLE (control)", f"MLE (control), {rule}", "Real text"]
     page.get_by_role("checkbox", name="SentiGAN").check()
     expect(page.locator("#trade-off-plot")).to_contain_text("SentiGAN")
     choose(page, "Quality", "Detector AUC")
@@ -83,14 +83,23 @@ def test_compare_shows_the_stored_figures(page):
     ],
 )
 def test_the_verdict_says_where_the_gain_comes_from(monkeypatch, with_classifier, ending):
-    accuracies = {"first": 0.8, "second": with_classifier, "third": 0.85, "fourth": 0.95}
-    steps = {label: evaluation(at=[1.0], accuracy=value) for label, value in accuracies.items()}
+    accuracies = [0.8, with_classifier, 0.85, 0.95]
+    steps = [
+        (name, replace(evaluation(at=[1.0], accuracy=accuracy), conditions=stored.conditions))
+        for (name, stored), accuracy in zip(steps_of(Catalogue(), "mr"), accuracies, strict=True)
+    ]
     monkeypatch.setattr(verdict, "steps_of", lambda *_: steps)
     html = verdict.summary(Catalogue(), "mr")
-    assert "pretrained CatGAN beats its control at keeping to the category. It " in html
+    assert "CatGAN (pretrained) beats its control at keeping to the category. It " in html
     assert ending in html
-    assert re.findall('scope="row">([^<]*)', html)[:5] == [*accuracies, "Real text"]
-    assert re.search("CSGAN [^.]*loses at passing as real text", html)
+    assert re.findall('scope="row">([^<]*)', html)[:5] == [
+        "MLE (control, pretrained), first draft",
+        "MLE (control, pretrained), best of 4 by a classifier",
+        "CatGAN (pretrained), first draft",
+        "CatGAN (pretrained), best of 4 by a discriminator",
+        "Real text",
+    ]
+    assert re.search(r"CatGAN \(small\) [^.]*CSGAN [^.]*loses at passing as real text", html)
 
 
 def test_the_ring_follows_the_curve_of_the_truncation_in_use():

@@ -164,12 +164,13 @@ def _turned_down(sentence: ExplainedSample, withheld: Container[str], has_catego
 
 
 def _why_turned_down(draft: Draft, kept: Draft, category: str) -> str:
-    """Where a draft fell furthest short of the one that was kept."""
+    """Where a draft fell furthest short of the kept one. A model's only `category` is empty."""
     if draft.text == kept.text:
         return "The same sentence"
     if draft.copied and not kept.copied:
         return "A copy of a training sentence"
-    if draft.verdict.category * kept.verdict.real < draft.verdict.real * kept.verdict.category:
+    lost, won = draft.verdict, kept.verdict
+    if category and lost.category * won.real < lost.real * won.category:
         return f"Less clearly {category}"
     return "Less like real text"
 

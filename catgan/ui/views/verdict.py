@@ -1,6 +1,6 @@
 """The top of the Compare tab: CatGAN beside its control, its rivals and real text, at T = 1."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
 
@@ -21,16 +21,18 @@ def summary(catalogue: Catalogue, corpus: str) -> str:
     html = _where_the_gain_is(steps) if steps else ""
     if len(small) < 2:
         return html or markup.note("A verdict needs a CatGAN and its control, both evaluated.")
-    catgan, control = small.values()
+    (name, catgan), (_, control) = small.items()
     rivals = _of_methods(catalogue, corpus, registry.names_in("rival"))
     against_control, *against_rivals = (
-        plain_verdict("CatGAN", label, leads(catgan, opponent))
+        plain_verdict(name, label, leads(catgan, opponent))
         for label, opponent in {"its control": control, **rivals}.items()
     )
     if not steps:
         html = markup.finding(against_control) + _table(dict(reversed(small.items())))
     verdicts = [against_control, *against_rivals] if steps else against_rivals
-    return html + str(HTML.rivals(verdicts, Markup(_table(small | rivals))) if verdicts else "")
+    return html + str(
+        HTML.rivals(name, verdicts, Markup(_table(small | rivals))) if verdicts else ""
+    )
 
 
 def _of_methods(catalogue: Catalogue, corpus: str, methods: list[str]) -> dict[str, Evaluation]:
@@ -39,17 +41,30 @@ def _of_methods(catalogue: Catalogue, corpus: str, methods: list[str]) -> dict[s
     return {model_label(name): each for name, each in evaluations_of(catalogue, names).items()}
 
 
-def _where_the_gain_is(steps: Mapping[str, Evaluation]) -> str:
-    """The verdict and the table for the four steps from the control to CatGAN with its drafts."""
-    control, choosing_control, _, catgan = steps.values()
-    plain, fair = leads(catgan, control), leads(catgan, choosing_control)
-    sentences = [
-        plain_verdict("The pretrained CatGAN", "its control", plain),
-        plain_verdict("It", "a control whose drafts a plain classifier picks", fair),
-    ]
-    if "ahead" in plain.values() and "ahead" not in fair.values():
-        sentences.append("On these measures, the gain is from choosing, and needs no GAN.")
-    return markup.finding(" ".join(sentences)) + _table(steps)
+def _where_the_gain_is(steps: Sequence[tuple[str, Evaluation]]) -> str:
+    """The verdict and the table for the steps from the control to CatGAN with its drafts."""
+    control, *choosing_control, first_draft, catgan = (evaluation for _, evaluation in steps)
+    against_control = leads(catgan, control)
+    sentences = [plain_verdict(model_label(steps[-1][0]), "its control", against_control)]
+    if choosing_control:
+        fair = leads(catgan, *choosing_control)
+        sentences.append(
+            plain_verdict("It", "a control whose drafts a plain classifier picks", fair)
+        )
+        if "ahead" in against_control.values() and "ahead" not in fair.values():
+            sentences.append("On these measures, the gain is from choosing, and needs no GAN.")
+    else:
+        unchosen = leads(first_draft, control)
+        sentences.append(plain_verdict("With one draft, it", "its control", unchosen))
+    rows = {_step_label(name, evaluation): evaluation for name, evaluation in steps}
+    return markup.finding(" ".join(sentences)) + _table(rows)
+
+
+def _step_label(name: str, evaluation: Evaluation) -> str:
+    drafts, chooser = evaluation.conditions.drafts, evaluation.conditions.chooser
+    if chooser is None:
+        return f"{model_label(name)}, first draft"
+    return f"{model_label(name)}, best of {drafts} by a {chooser}"
 
 
 def _table(evaluations: Mapping[str, Evaluation]) -> str:
