@@ -12,18 +12,16 @@ from typing import Any
 import catgan
 import catgan.device
 from catgan import paths
-from catgan.augmenting import command as augmenting
-from catgan.augmenting.result import Augmented, Inputs
+from catgan.augmenting.command import augment
 from catgan.data import loading
 from catgan.data.corpus import Corpus
 from catgan.data.reading import Reading
 from catgan.errors import CatGANError, Message, Option, whole_number
-from catgan.evaluation import generators, results
+from catgan.evaluation import generators
 from catgan.evaluation.equal_diversity import choose_rule
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.results import Evaluation
 from catgan.evaluation.scoring_data import ScoringData
-from catgan.evaluation.transfer import results as transfer_results
 from catgan.evaluation.transfer import scoring
 from catgan.evaluation.transfer.results import TransferEvaluation
 from catgan.models.decoding.truncation import Truncation
@@ -36,6 +34,8 @@ from catgan.storage.finding import find
 from catgan.training import command as training
 from catgan.training import run
 from catgan.training.budget import Budget
+
+__all__ = ["augment", "evaluate", "load_corpus", "train"]
 
 Model = TextGenerator | TransferModel
 Data = Corpus | str | Path
@@ -162,54 +162,11 @@ def evaluate(
         judge = model.checkpoint.judge or scored_on.judge()  # A published model has none.
         evaluation = scoring.evaluate(model, test, measures, systems, seed, progress, judge)
     if save:
-        _store(model.checkpoint, evaluation)
+        try:
+            evaluation.store(model.checkpoint)
+        except (OSError, CatGANError) as error:  # A full disk must not cost the caller the result.
+            logger.warning("The result could not be stored with the model: %s", error)
     return evaluation
-
-
-def augment(
-    data: str | Path,
-    out: str | Path | None = None,
-    n: int | None = None,
-    *,
-    candidates: str | Path | None = None,
-    test: str | Path | None = None,
-    top_up: int | None = None,
-    details: str | Path | None = None,
-    model: TextGenerator | str | Path | None = None,
-    base: str | Path | None = None,
-    reader: str | Path | None = None,
-    seed: int = 0,
-    force: bool = False,
-    device: str = "auto",
-    threads: int | None = None,
-    progress: bool = True,
-    **reading: Any,
-) -> Augmented:
-    """Filter new sentences for the categories of `data`, and say whether they are of use.
-
-    They come from the file `candidates`, from a trained `model`, or else from `base`, which is
-    shown examples. At most `n` are kept for each category: by default 100 that are written, or all
-    of a file's that pass. With `top_up`, a category gets only what it lacks of that many rows.
-    `reader` checks the labels, and the classifiers are compared on the file `test` if it is given.
-    The kept rows go to `out`, and every candidate's figures to `details`. Without `force`, each
-    must be new, or an unchanged earlier result for the same data.
-    """
-    _use_threads(threads)
-    return augmenting.augment(
-        Inputs(data, candidates, test),
-        _reading(data, reading),
-        out,
-        n,
-        top_up=top_up,
-        details=details,
-        model=model,
-        base=base,
-        reader=reader,
-        seed=seed,
-        force=force,
-        device=device,
-        progress=progress,
-    )
 
 
 def _reading(data: Data, options: Mapping[str, Any]) -> Reading:
@@ -240,14 +197,3 @@ def _should_store(checkpoint: Checkpoint, save: bool | None) -> bool:
             ".",
         )
     return save
-
-
-def _store(checkpoint: Checkpoint, evaluation: Evaluation | TransferEvaluation) -> None:
-    """A full disk or a damaged file must not cost the caller the result."""
-    try:
-        if isinstance(evaluation, Evaluation):
-            results.store(checkpoint, evaluation)
-        else:
-            transfer_results.store(checkpoint, evaluation)
-    except (OSError, CatGANError) as error:
-        logger.warning("The result could not be stored with the model: %s", error)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
+from typing import Any
 
 from tqdm import tqdm
 
@@ -15,18 +16,19 @@ from catgan.augmenting.inputs import read_beside
 from catgan.augmenting.pool import MIN_TESTED, CandidatePool
 from catgan.augmenting.result import Augmented, Inputs
 from catgan.augmenting.usefulness import measure
-from catgan.augmenting.writers import BASE, BATCH, FewShotWriter, ModelWriter, Writer
+from catgan.augmenting.writers import BATCH, FewShotWriter, ModelWriter, Writer
 from catgan.data.files.rows import listed
 from catgan.data.loading import load_rows
 from catgan.data.reading import Reading
 from catgan.data.sources import Row
-from catgan.device import choose_device
+from catgan.device import choose_device, tune_process
 from catgan.errors import CatGANError, Option, whole_number
 from catgan.models.opening import open_generator
-from catgan.models.pretrained.base import READER
+from catgan.models.pretrained.base import READER, SMALL
 from catgan.models.pretrained.reader import TextEncoder
 from catgan.models.text_generator import TextGenerator
 from catgan.seeds import MAX_SEED
+from catgan.settings import parse
 from catgan.storage.finding import find
 
 USUAL_EACH, MAX_EACH, MAX_NEW = 100, 2000, 20_000
@@ -39,45 +41,59 @@ logger = logging.getLogger(__name__)
 
 
 def augment(
-    inputs: Inputs,
-    reading: Reading,
-    out: str | Path | None,
-    n: int | None,
+    data: str | Path,
+    out: str | Path | None = None,
+    n: int | None = None,
     *,
-    top_up: int | None,
-    details: str | Path | None,
-    model: TextGenerator | str | Path | None,
-    base: str | Path | None,
-    reader: str | Path | None,
-    seed: int,
-    force: bool,
-    device: str,
-    progress: bool,
+    candidates: str | Path | None = None,
+    test: str | Path | None = None,
+    top_up: int | None = None,
+    details: str | Path | None = None,
+    model: TextGenerator | str | Path | None = None,
+    base: str | Path | None = None,
+    reader: str | Path | None = None,
+    seed: int = 0,
+    force: bool = False,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: bool = True,
+    **reading: Any,
 ) -> Augmented:
-    """The work of `catgan.augment`, which describes the arguments."""
+    """Filter new sentences for the categories of `data`, and say whether they are of use.
+
+    They come from the file `candidates`, from a trained `model`, or else from `base`, which is
+    shown examples. At most `n` are kept for each category: by default 100 that are written, or all
+    of a file's that pass. With `top_up`, a category gets only what it lacks of that many rows.
+    `reader` checks the labels, and the classifiers are compared on the file `test` if it is given.
+    The kept rows go to `out`, and every candidate's figures to `details`. Without `force`, each
+    must be new, or an unchanged earlier result for the same data.
+    """
+    if threads is not None:
+        tune_process(whole_number("The number of threads", threads, 1, 1024))
+    inputs, options = Inputs(data, candidates, test), parse(Reading, reading)
     seed = whole_number("The seed", seed, 0, MAX_SEED)
-    if sum(map(bool, (inputs.candidates, model, base))) > 1:
+    if sum(map(bool, (candidates, model, base))) > 1:
         raise CatGANError("Give only one of a file of candidates, a model and a base.")
-    splits, notes = load_rows(inputs.data, reading)
+    splits, notes = load_rows(data, options)
     for note in notes:
         logger.warning("Note: %s", note)
     examples = Examples.of(splits["train"], seed)
-    wanted = _wanted(examples, n, top_up, writing=not inputs.candidates)
+    wanted = _wanted(examples, n, top_up, writing=not candidates)
     test_rows, offered = splits.get("test") or splits.get("valid") or [], list[Row]()
     warnings = list[str]()
-    if inputs.test:
-        test_rows, notes = read_beside(inputs.test, "test", reading, examples.categories)
+    if test:
+        test_rows, notes = read_beside(test, "test", options, examples.categories)
         warnings += notes
-    if inputs.candidates:
-        offered, notes = read_beside(inputs.candidates, "train", reading, examples.categories)
+    if candidates:
+        offered, notes = read_beside(candidates, "train", options, examples.categories)
         warnings += notes
     _check_outputs(inputs, out, details, force)
 
-    writer = None if inputs.candidates else _writer(examples, model, base, seed, device)
+    writer = None if candidates else _writer(examples, model, base, seed, device)
     usable = _usable_for_testing(test_rows, examples, writer)
-    if inputs.test and len(usable) < MIN_TESTED:
+    if test and len(usable) < MIN_TESTED:
         raise CatGANError(
-            f"{Path(inputs.test).name} has {len(usable)} rows to test on, and needs {MIN_TESTED}. "
+            f"{Path(test).name} has {len(usable)} rows to test on, and needs {MIN_TESTED}. "
             "A row counts if it has one of your categories, and nothing was trained on it."
         )
     encoder = TextEncoder(str(reader or READER), choose_device(device))
@@ -119,7 +135,10 @@ def _wanted(examples: Examples, n: int | None, top_up: int | None, writing: bool
                 f"smallest has {min(examples.sizes.values()):,}."
             )
     if writing and sum(wanted.values()) > MAX_NEW:
-        raise CatGANError(f"The limit is {MAX_NEW:,} new sentences in all. Ask for fewer.")
+        raise CatGANError(
+            f"The limit is {MAX_NEW:,} new sentences in all. Ask for at most "
+            f"{MAX_NEW // len(wanted):,} in each category."
+        )
     return wanted
 
 
@@ -140,7 +159,8 @@ def _writer(
     device: str,
 ) -> Writer:
     if not model:
-        return FewShotWriter(examples, str(base or BASE), seed, device)
+        # A run writes thousands of sentences and drops the poor, so the smallest base will do.
+        return FewShotWriter(examples, str(base or SMALL), seed, device)
     if not isinstance(model, TextGenerator):
         model = open_generator(find(model), device)
     return ModelWriter(examples, model, seed)

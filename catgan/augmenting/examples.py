@@ -55,7 +55,7 @@ class Examples:
                 f"The limit here is {MAX_ROWS:,} rows, and there are {len(rows):,}. "
                 "Take a sample with ",
                 Option("max_rows"),
-                ".",
+                ", which limits each file.",
             )
         different = {words_of(text): (text, label) for text, label in reversed(rows)}
         different.pop((), None)

@@ -10,8 +10,9 @@ from catgan.augmenting.examples import MAX_ROWS
 from catgan.data.files.rows import listed
 from catgan.data.loading import load_rows
 from catgan.data.names import name_key
-from catgan.data.reading import Reading
+from catgan.data.reading import ENCODING, Reading
 from catgan.data.sources import Row
+from catgan.data.tables import USUAL_FORM, advising_only, utf8_first
 from catgan.errors import CatGANError
 
 
@@ -23,17 +24,24 @@ def read_beside(
     The file may be laid out like the user's data or in the usual way, since it often comes from
     another program. If it has several parts, `split` is the one to take.
     """
-    like_the_data = replace(reading, min_rows=0, max_rows=None)
-    if like_the_data != Reading():
+    usual = Reading(
+        no_labels=reading.no_labels,
+        several_labels=reading.several_labels,
+        skip_bad_rows=reading.skip_bad_rows,
+    )
+    like_the_data = replace(reading, encoding=ENCODING, min_rows=0, max_rows=None)
+
+    def read(layout: Reading) -> tuple[list[Row], list[str]]:
+        return utf8_first(
+            lambda encoding: _read(file, split, replace(layout, encoding=encoding), categories),
+            reading.encoding,
+        )
+
+    if like_the_data != usual:
         with suppress(CatGANError):
-            return _read(file, split, like_the_data, categories)
-    try:
-        return _read(file, split, Reading(), categories)
-    except CatGANError as error:
-        if not error.message.options:
-            raise
-        advice = " Such an option holds for every file, so it may be easier to save this one as "
-        raise CatGANError(error.message, advice, "UTF-8, with columns text and label.") from None
+            return read(like_the_data)
+    with advising_only({"several_labels", "skip_bad_rows"}, otherwise=USUAL_FORM):
+        return read(usual)
 
 
 def _read(
@@ -43,6 +51,8 @@ def _read(
     rows, name = splits.get(split) or splits["train"], Path(file).name
     if len(rows) > MAX_ROWS:
         raise CatGANError(f"The limit here is {MAX_ROWS:,} rows, and {name} has {len(rows):,}.")
+    if reading.no_labels:  # Each file's one category is named after it.
+        rows = [(text, categories[0]) for text, _ in rows]
     spellings = {_label_key(category): category for category in categories}
     rows = [
         (text, label if label in categories else spellings.get(_label_key(label), label))

@@ -30,7 +30,7 @@ class Inputs(NamedTuple):
         """The file for the new rows, or for their details. Raises if writing it would lose work."""
         path = Path(out).expanduser()
         if path.suffix.lower() not in _ENDINGS or path.is_dir():
-            raise CatGANError(f"The output must be a file that ends in {' or '.join(_ENDINGS)}.")
+            raise CatGANError(f"{path} must be a file that ends in {' or '.join(_ENDINGS)}.")
         for source in (Path(name).expanduser() for name in self if name):
             is_input = path.exists() and source.exists() and path.samefile(source)
             if is_input or path.resolve().is_relative_to(source.resolve()):

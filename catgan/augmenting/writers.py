@@ -22,13 +22,11 @@ from catgan.errors import CatGANError
 from catgan.models.decoding.subword_batch import BatchOptions, SubwordBatch
 from catgan.models.decoding.truncation import Truncation
 from catgan.models.pretrained.adapter import WRITABLE, AdapterSettings
-from catgan.models.pretrained.base import SMALL, Base
+from catgan.models.pretrained.base import Base
 from catgan.models.pretrained.serving import ServedGenerator, shared_base
 from catgan.models.text_generator import SamplingOptions, TextGenerator
 from catgan.seeds import derive
 
-BASE = SMALL
-"""The smallest base, since a run writes thousands of sentences and the filter drops the poor."""
 BATCH = 48
 """How many sentences are written at a time."""
 TEMPERATURE, TRUNCATION = 1.0, Truncation(min_p=0.03)

@@ -73,6 +73,7 @@ def augment(
     threads: Threads = None,
 ) -> None:
     """Filter synthetic rows, yours or written here, and test whether a classifier gains."""
+    from catgan.data.inspection import warnings_as_json
     from catgan.device import tune_process
 
     tune_process(threads)
@@ -100,7 +101,7 @@ def augment(
     for warning in result.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
     if json:
-        warnings = options.warnings_as_json(result.warnings)
+        warnings = warnings_as_json(result.warnings)
         print_json({"file": str(out) if out else None, **result.as_json(), **warnings})
         return
     if out:

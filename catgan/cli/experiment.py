@@ -47,7 +47,7 @@ def experiment(
     device: Device = "auto",
 ) -> None:
     """Reproduce a table or figure of either paper. Run it again to go on where it stopped."""
-    from catgan.device import tune_process
+    from catgan.device import choose_device, tune_process
     from catgan.evaluation.formats import Table, render
     from catgan.evaluation.papers import report
     from catgan.experiments import papers
@@ -62,6 +62,8 @@ def experiment(
             print(render([Table("", ["name", "what it compares"], listed)]))
         return
     tune_process(1)
+    if not scheduler:
+        choose_device(device)  # Or each run would fail by itself, and be retried in vain.
     chosen, count = papers.named(names, corpus), None if as_shipped else seeds
     folders = (out.expanduser(), data.expanduser())
     campaign = Campaign(chosen, *folders, count, preset, changed(changes), retrain, device)

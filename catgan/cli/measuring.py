@@ -19,11 +19,11 @@ from catgan.cli.options import (
     Model,
     Threads,
     TopP,
+    checked_format,
     print_json,
     reads_data,
 )
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError
 
 if TYPE_CHECKING:
     from catgan.evaluation.results import Evaluation
@@ -53,22 +53,7 @@ Systems = Annotated[
 BestRule = Annotated[
     bool, Option("--best-rule", help="Truncate by the rule that does best on the validation text.")
 ]
-
-
-def _prepare(form: str | None, json: bool, threads: int | None) -> None:
-    """Refuse a wrong `--format` before any long work, and set the number of threads."""
-    from catgan.device import tune_process
-    from catgan.evaluation.formats import check_format
-
-    if form is not None and check_format(form) and json:
-        raise CatGANError("Give --format or --json, not both.")
-    tune_process(threads)
-
-
-def _is_typeset(form: str | None) -> bool:
-    from catgan.evaluation.formats import check_format
-
-    return form is not None and check_format(form) != "csv"
+_TYPESET = ("markdown", "latex")
 
 
 def _show(
@@ -83,7 +68,7 @@ def _show(
     elif isinstance(evaluation, Evaluation) and not form:
         print(f"{name}\n{report.text(evaluation)}")
     else:
-        print(formats.render(report.tables(evaluation, name, _is_typeset(form)), form))
+        print(formats.render(report.tables(evaluation, name, form in _TYPESET), form))
 
 
 @reads_data
@@ -123,8 +108,10 @@ def evaluate(
     form: Format = None,
 ) -> None:
     """Measure a generator's quality and diversity, or a transfer model's accuracy and BLEU."""
+    from catgan.device import tune_process
 
-    _prepare(form, json, threads)
+    form = checked_format(form, json)
+    tune_process(threads)
     evaluation = catgan.evaluate(
         model,
         data,
@@ -180,9 +167,12 @@ def score(
     threads: Threads = None,
 ) -> None:
     """Measure any system's sentences or rewrites, just as evaluate measures a model's."""
+    from catgan.device import tune_process
     from catgan.evaluation.outside import scoring
+    from catgan.evaluation.pretrained import Measures
 
-    _prepare(form, json, threads)
+    form = checked_format(form, json)
+    tune_process(threads)
     system = scoring.score(
         file,
         data,
@@ -191,8 +181,7 @@ def score(
         samples=samples,
         seed=seed,
         split=split,
-        pretrained=pretrained,
-        classifier=classifier,
+        measures=Measures.requested(pretrained, classifier),
         systems=systems,
         per_sentence=per_sentence,
         save=save,
@@ -229,10 +218,13 @@ def compare(
 
     A truncation rule adds a second row for each control that is a generator.
     """
+    from catgan.device import tune_process
     from catgan.evaluation import against_controls, formats, report
+    from catgan.evaluation.pretrained import Measures
     from catgan.models.decoding.truncation import Truncation
 
-    _prepare(form, json, threads)
+    form = checked_format(form, json)
+    tune_process(threads)
     comparison = against_controls.compare(
         data,
         reading,
@@ -242,8 +234,7 @@ def compare(
         samples=samples,
         seed=seed,
         split=split,
-        pretrained=pretrained,
-        classifier=classifier,
+        measures=Measures.requested(pretrained, classifier),
         truncation=Truncation(top_p, min_p, epsilon),
         best_rule=best_rule,
         device=device,
@@ -251,4 +242,4 @@ def compare(
     if json:
         print_json(comparison.as_json(), indent=1)
     else:
-        print(formats.render(report.comparison_tables(comparison, _is_typeset(form)), form))
+        print(formats.render(report.comparison_tables(comparison, form in _TYPESET), form))

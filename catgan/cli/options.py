@@ -3,14 +3,14 @@
 import functools
 import inspect
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError, Message
+from catgan.errors import CatGANError
 from catgan.settings import parse
 
 Model = Annotated[
@@ -138,6 +138,15 @@ def changed(changes: list[str] | None) -> dict[str, str]:
     return {name: value for name, _, value in pairs}
 
 
+def checked_format(name: str | None, json: bool) -> str | None:
+    """The format that `--format` names. A mistake is refused here, before any long work."""
+    from catgan.evaluation.formats import check_format
+
+    if name is not None and json:
+        raise CatGANError("Give --format or --json, not both.")
+    return None if name is None else check_format(name)
+
+
 def print_json(value: object, indent: int | None = None) -> None:
     print(json.dumps(value, ensure_ascii=False, indent=indent))
 
@@ -153,8 +162,3 @@ def errors_as_json(enabled: bool) -> Iterator[None]:
 
             print_json(failure(error))
         raise
-
-
-def warnings_as_json(warnings: Sequence[str | Message]) -> dict[str, Any]:
-    parts = [Message(warning).as_json() for warning in warnings]
-    return {"warnings": list(map(str, warnings)), "warning_parts": parts}

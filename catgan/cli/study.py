@@ -15,6 +15,7 @@ from catgan.cli.options import (
     Json,
     MinP,
     TopP,
+    checked_format,
     print_json,
     reads_data,
 )
@@ -219,7 +220,7 @@ def report(
     ] = None,
 ) -> None:
     """Print the protocol's scores, with intervals, differences and agreement."""
-    from catgan.evaluation.formats import check_format, render
+    from catgan.evaluation.formats import render
     from catgan.study import report_text, sheets
     from catgan.study.design import FIVE_POINTS
     from catgan.study.report import analyse, of_study
@@ -230,10 +231,7 @@ def report(
         raise CatGANError("--column, --rater-columns and --scale describe the file of --ratings.")
     if per_sentence and ratings:
         raise CatGANError("--per-sentence needs a study's sentences, so it cannot take --ratings.")
-    if json and table_format:
-        raise CatGANError("Give --json or --format, not both.")
-    if table_format:
-        check_format(table_format)
+    table_format = checked_format(table_format, json)
     if ratings:
         ends = sheets.parse_scale(scale) if scale else None
         table = sheets.read_ratings(ratings, encoding, column or (), rater_columns or (), ends)

@@ -75,6 +75,7 @@ def train(
 ) -> None:
     """Train a model. Run the same command again to resume it."""
     began = time.monotonic()
+    from catgan.data.inspection import warnings_as_json
     from catgan.device import tune_process
     from catgan.models.text_generator import TextGenerator
 
@@ -105,9 +106,7 @@ def train(
         raise Exit(130) from None
     folder = str(model.checkpoint.folder)
     if json:
-        print_json(
-            {"folder": folder, **asdict(model.manifest), **options.warnings_as_json(warnings)}
-        )
+        print_json({"folder": folder, **asdict(model.manifest), **warnings_as_json(warnings)})
     else:
         for name, phase in model.manifest.training["phases"].items():
             print(f"{name}: {phase['steps']:,} steps in {phase['seconds']:,} s, {phase['ended']}")

@@ -13,7 +13,7 @@ from catgan.data.oracle import Oracle
 from catgan.data.puzzles import PLAIN, Puzzle
 from catgan.data.reading import Reading
 from catgan.data.text.tokens import Tokenizer
-from catgan.errors import whole_number
+from catgan.errors import one_of, whole_number
 
 Sentence = list[str]
 Split = dict[str, list[Sentence]]
@@ -80,6 +80,12 @@ class Corpus:
         """Identifies the training text and its labels."""
         return digest_of(self.train)
 
+    def held_out(self, wanted: str = "test") -> tuple[str, Split]:
+        """A held-out split with its name. It is `valid` if any category lacks test text."""
+        wants_test = one_of("split", wanted, ("test", "valid")) == "test"
+        has_test = all(self.test.values())
+        return ("test", self.test) if wants_test and has_test else ("valid", self.valid)
+
     def has_digest(self, digests: Collection[str]) -> bool:
         """Whether a split has one of these: a model stores its training text's, scores a test's."""
         held_out = (self.valid, self.test)
@@ -99,8 +105,7 @@ class TransferTest:
     @classmethod
     def of(cls, corpus: Corpus, split: str = "test") -> "TransferTest":
         """A corpus's held-out text. A puzzle's scrambled side has the plain one as reference."""
-        split = split if all(corpus.test.values()) else "valid"
-        rows: Split = getattr(corpus, split)
+        split, rows = corpus.held_out(split)
         if not corpus.puzzle:
             return cls(corpus.name, split, rows, [], {})
         style = corpus.puzzle.style

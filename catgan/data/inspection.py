@@ -1,6 +1,6 @@
 """What training would see of a corpus, and what is likely to go wrong with it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -47,11 +47,13 @@ def inspect(loaded: Loaded) -> dict[str, Any]:
         "tokens": _kind_of_tokens(loaded),
         "tokenizer": asdict(corpus.tokenizer),
     }
-    warnings = [*loaded.account.notes, *_warnings(report, len(train))]
-    return report | {
-        "warnings": list(map(str, warnings)),
-        "warning_parts": [warning.as_json() for warning in warnings],
-    }
+    return report | warnings_as_json([*loaded.account.notes, *_warnings(report, len(train))])
+
+
+def warnings_as_json(warnings: Sequence[str | Message]) -> dict[str, Any]:
+    """The fields that hold the warnings in the records of `inspect`, `train` and `augment`."""
+    parts = [Message(warning).as_json() for warning in warnings]
+    return {"warnings": list(map(str, warnings)), "warning_parts": parts}
 
 
 def failure(error: CatGANError | OSError) -> dict[str, Any]:

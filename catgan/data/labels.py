@@ -109,9 +109,8 @@ def _why_no_category(source: Source) -> Message:
         rows = "no usable rows" if dropped else "a header but no rows below it"
         return Message(f"{name} has {rows}, and so no category to learn.{dropped}")
     if not any(text for text, _ in training):
-        return Message(
-            f"Every text in {name} is empty. Choose another ", Option("text_column"), "."
-        )
+        fact = f"Every text in {name} is empty."
+        return Message(fact, " Choose another ", Option("text_column"), ".")
     return Message(
         f"No text in {name} has a label, so it has no category to learn.",
         Message(" Choose another ", Option("label_column"), ", or use ", Option("no_labels"), "."),

@@ -105,7 +105,7 @@ class Puzzle:
             if not plain:
                 raise CatGANError(
                     f"Too few different {name} sentences are made of the {len(words):,} commonest "
-                    "words. Allow more words, or use more text."
+                    "words. Use more text, or if DATA is cipher: or shuffle:, raise its words=."
                 )
             parts[name] = {PLAIN: plain, self.style: [keyed.scramble(row, rng) for row in hidden]}
         return keyed, parts

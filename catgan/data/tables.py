@@ -1,7 +1,8 @@
 """The one way from a file to rows, for corpora, system outputs, ratings and outside items."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,8 +16,11 @@ from catgan.data.files.problems import explained
 from catgan.data.files.rows import FileRows
 from catgan.data.files.workbook import read_workbook
 from catgan.data.reading import ENCODING, TABLE_SUFFIXES, Reading
-from catgan.errors import CatGANError
+from catgan.errors import CatGANError, Message
+from catgan.settings import T
 
+USUAL_FORM = " Save it as CSV in UTF-8, with the columns text and label."
+"""Advice for labelled rows that no option for reading applies to."""
 logger = logging.getLogger(__name__)
 
 
@@ -53,17 +57,12 @@ def read_table(path: Path, expected: Collection[str], encoding: str = ENCODING) 
     Advice on the other options is left out of errors and notes. The notes are logged.
     """
     reading, tables = _reading(path, encoding), []
-    try:
-        with unpacked(path) as inside, explained(path.name):
-            for file in (file for part in parts_of(inside) for file in part.files):
-                if is_text(file):
-                    tables.append(read_delimited(file, expected, reading))
-                else:
-                    tables += read_tables(file, expected, reading)
-    except CatGANError as error:
-        if all(option.name == "encoding" for option in error.message.options):
-            raise
-        raise CatGANError(error.message.parts[0]) from None
+    with advising_only({"encoding"}), unpacked(path) as inside, explained(path.name):
+        for file in (file for part in parts_of(inside) for file in part.files):
+            if is_text(file):
+                tables.append(read_delimited(file, expected, reading))
+            else:
+                tables += read_tables(file, expected, reading)
     if len(tables) != 1:
         raise CatGANError(f"{path.name} must hold one table, and has {len(tables)}.")
     for note in tables[0].notes:
@@ -82,6 +81,30 @@ def header_matches(path: Path, expected: Collection[str], encoding: str) -> int:
     """How many `expected` column names stand in the header of a text file."""
     with explained(path.name):
         return find_dialect(path, expected, _reading(path, encoding)).matches
+
+
+def utf8_first(read: Callable[[str], T], encoding: str) -> T:
+    """Call `read` with UTF-8, and with `encoding` only if its file is in another encoding.
+
+    Where one `--encoding` serves several files, it must not garble those that are in UTF-8.
+    """
+    try:
+        return read(ENCODING)
+    except CatGANError as error:
+        if encoding == ENCODING or all(o.name != "encoding" for o in error.message.options):
+            raise
+    return read(encoding)
+
+
+@contextmanager
+def advising_only(offered: Collection[str], otherwise: str | Message = "") -> Iterator[None]:
+    """If a reader's error advises an option that is not `offered`, advise `otherwise` instead."""
+    try:
+        yield
+    except CatGANError as error:
+        if all(option.name in offered for option in error.message.options):
+            raise
+        raise CatGANError(error.message.parts[0], otherwise) from None
 
 
 def _reading(path: Path, encoding: str) -> Reading:

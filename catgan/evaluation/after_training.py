@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from catgan.data.corpus import Corpus, TransferTest, sentences
-from catgan.evaluation import generators, report, results
+from catgan.evaluation import generators, report
 from catgan.evaluation.references import TRAINING_SENTENCES
-from catgan.evaluation.transfer import results as transfer_results
+from catgan.evaluation.results import Evaluation
 from catgan.evaluation.transfer import scoring
+from catgan.evaluation.transfer.results import TransferEvaluation
 from catgan.models.pretrained_model import PretrainedModel
 from catgan.models.text_generator import TextGenerator
 from catgan.models.transfer_model import TransferModel
@@ -46,7 +47,7 @@ def fitting(
     corpus: Corpus, per_sentence: float, seconds: float, slow: bool = False, drafts: int = 1
 ) -> Size | None:
     """The fullest evaluation that fits the time, given what scoring one sentence takes."""
-    held_out = corpus.test if all(corpus.test.values()) else corpus.valid
+    _, held_out = corpus.held_out()
     training = sum(min(len(rows), TRAINING_SENTENCES) for rows in corpus.train.values())
     for temperatures, samples, references in _SIZES[-2:] if slow else _SIZES:
         per_category = int(min(references / len(held_out), max(map(len, held_out.values()))))
@@ -65,35 +66,43 @@ def evaluate(
     """Measure the model within `seconds`, store the result, and return it as a table, if any."""
     if seconds <= 0:
         return ""
-    if isinstance(model, TextGenerator):
-        return _evaluate_generator(model, corpus, seconds)
-    test, count = TransferTest.of(corpus), REWRITES
+    evaluation = (
+        _of_generator(model, corpus, seconds)
+        if isinstance(model, TextGenerator)
+        else _of_transfer(model, TransferTest.of(corpus), seconds)
+    )
+    if evaluation is None:
+        return ""
+    evaluation.store(model.checkpoint)
+    return report.brief(evaluation)
+
+
+def _of_transfer(
+    model: TransferModel, test: TransferTest, seconds: float
+) -> TransferEvaluation | None:
+    count = REWRITES
     if math.isfinite(seconds):
         began, trial = time.monotonic(), test.at_most(_FEWEST_REWRITES // 2, 0)
         scoring.evaluate(model, trial)
         took = time.monotonic() - began
         count = min(count, int((seconds - took) / took * len(sentences(trial.sources))))
     if count < _FEWEST_REWRITES:
-        return ""
-    scored = scoring.evaluate(model, test.at_most(count, 0), progress=True)
-    transfer_results.store(model.checkpoint, scored)
-    return report.transfer_text(scored)
+        return None
+    return scoring.evaluate(model, test.at_most(count, 0), progress=True)
 
 
-def _evaluate_generator(model: TextGenerator, corpus: Corpus, seconds: float) -> str:
+def _of_generator(model: TextGenerator, corpus: Corpus, seconds: float) -> Evaluation | None:
     began, per_category = time.monotonic(), max(1, _TRIAL // len(corpus.train))
     trial = {name: rows[:: len(rows) // per_category + 1] for name, rows in corpus.train.items()}
     model.score(trial)
     took = time.monotonic() - began
     size = fitting(corpus, took / len(sentences(trial)), seconds - took, model.slow, model.drafts)
     if size is None:
-        return ""
-    rng, split = random.Random(0), "test" if all(corpus.test.values()) else "valid"
-    held_out = {
+        return None
+    rng, (split, held_out) = random.Random(0), corpus.held_out()
+    fewer = {
         name: rows if len(rows) <= size.references else rng.sample(rows, size.references)
-        for name, rows in getattr(corpus, split).items()
+        for name, rows in held_out.items()
     }
-    corpus = replace(corpus, test=held_out) if split == "test" else replace(corpus, valid=held_out)
-    evaluation = generators.evaluate(model, corpus, size.temperatures, size.samples, progress=True)
-    results.store(model.checkpoint, evaluation)
-    return report.sweep_text(evaluation)
+    corpus = replace(corpus, test=fewer) if split == "test" else replace(corpus, valid=fewer)
+    return generators.evaluate(model, corpus, size.temperatures, size.samples, progress=True)

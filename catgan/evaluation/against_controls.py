@@ -1,21 +1,17 @@
 """The work of `catgan compare`: models, files of outputs and saved systems against controls."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from catgan.data.corpus import digest_of
 from catgan.data.reading import Reading
 from catgan.errors import CatGANError
 from catgan.evaluation import equal_diversity
-from catgan.evaluation.comparison import Comparison
+from catgan.evaluation.comparison import REWRITES, SAMPLES, Comparison
 from catgan.evaluation.equal_diversity import choose_rule
-from catgan.evaluation.outside import saved
-from catgan.evaluation.outside.outputs import Outputs, Rewrites
+from catgan.evaluation.outside.saved import Saved
 from catgan.evaluation.outside.system_file import SystemFile
 from catgan.evaluation.pretrained import Measures
-from catgan.evaluation.report import describe_measures
 from catgan.evaluation.scoring_data import ScoringData
 from catgan.evaluation.transfer import scoring
 from catgan.models.decoding.truncation import Truncation
@@ -25,9 +21,7 @@ from catgan.models.transfer_model import TransferModel
 from catgan.storage.finding import find
 
 _Model = TextGenerator | TransferModel
-_Saved = dict[str, saved.System]
-"""The saved systems of one name, by the digest of the text that each was scored on."""
-_System = _Model | SystemFile | _Saved
+_Outside = SystemFile | Saved
 
 
 def compare(
@@ -40,8 +34,7 @@ def compare(
     samples: int,
     seed: int,
     split: str,
-    pretrained: bool,
-    classifier: str | None,
+    measures: Measures | None,
     truncation: Truncation,
     best_rule: bool,
     device: str,
@@ -51,64 +44,60 @@ def compare(
     `truncation` and `best_rule` each add a row for every control that is a generator. If there
     are files of outputs, the encoding of `reading` is theirs alone.
     """
-    measures = Measures.requested(pretrained, classifier)
     # The controls lead, so that one more model changes neither the judge nor the tokens.
     systems = {name: _open(name, reading.encoding, device) for name in (*controls, *models)}
-    first_model = next((system for system in systems.values() if isinstance(system, _Model)), None)
-    has_files = any(isinstance(system, SystemFile) for system in systems.values())
-    tokenizer = first_model.manifest.tokenizer if first_model else None
-    digests = [first_model.manifest.corpus_digest] if first_model else []
-    digests += [
-        digest for system in systems.values() if isinstance(system, dict) for digest in system
-    ]
-    scored_on = ScoringData(data, reading, split, tokenizer, digests, has_files, bool(classifier))
+    kind = _common_kind(list(systems.values()))
+    outside = {name: each for name, each in systems.items() if isinstance(each, _Outside)}
+    first = next((each for each in systems.values() if isinstance(each, _Model)), None)
+    digests = [first.manifest.corpus_digest] if first else []
+    for system in outside.values():
+        if isinstance(system, Saved):
+            digests += system.by_text
+    scored_on = ScoringData(
+        data,
+        reading,
+        split,
+        tokenizer=first.manifest.tokenizer if first else None,
+        digests=digests,
+        beside_outputs=any(isinstance(system, SystemFile) for system in systems.values()),
+        keeps_capitals=bool(measures and measures.own_classifier),
+    )
 
-    def sides(digest: str, read: Callable[[SystemFile], object]) -> list[dict[str, Any]]:
+    def sides(outputs: Mapping[str, object]) -> list[dict[str, Any]]:
         """The models and then the controls, with outputs in place of files and saved systems."""
         return [
-            {name: _model_or_outputs(name, systems[name], digest, read) for name in side}
-            for side in (models, controls)
+            {name: outputs.get(name, systems[name]) for name in side} for side in (models, controls)
         ]
 
-    if _are_rewrites(list(systems.values())):
-        test = scored_on.test
-        if all(isinstance(system, TransferModel) for system in systems.values()):
-            test = test.at_most(samples, seed)
-        ours, theirs = sides(digest_of(test.sources), lambda file: file.rewrites_of(test))
-        judge = (first_model and first_model.checkpoint.judge) or scored_on.judge()
+    if kind == REWRITES:
+        test = scored_on.test if outside else scored_on.test.at_most(samples, seed)
+        ours, theirs = sides({name: system.rewrites_of(test) for name, system in outside.items()})
+        judge = (first and first.checkpoint.judge) or scored_on.judge()
         return scoring.compare(ours, theirs, test, judge, seed, measures)
 
     corpus = scored_on.corpus
-    ours, theirs = sides(corpus.digest, lambda file: file.samples_of(corpus))
-    outputs = next((each for each in (ours | theirs).values() if isinstance(each, Outputs)), None)
-    truncations = {}
+    outputs = {name: system.samples_of(corpus) for name, system in outside.items()}
+    (ours, theirs), against, truncations = sides(outputs), next(iter(outputs.values()), None), {}
     for name, control in list(theirs.items()):
         if isinstance(control, TextGenerator):
-            best = [choose_rule(control, corpus, samples, seed, outputs)] if best_rule else []
+            best = [choose_rule(control, corpus, samples, seed, against)] if best_rule else []
             for rule in (truncation, *best):
                 if rule.rules:
                     theirs[f"{name}, {rule}"], truncations[f"{name}, {rule}"] = control, rule
-    comparison = equal_diversity.compare(
+    return equal_diversity.compare(
         ours, theirs, corpus, draws, samples, seed, split, truncations, measures, progress=True
     )
-    if not measures:
-        return comparison
-    return replace(
-        comparison,
-        conditions=comparison.conditions | {"classifier": measures.own_classifier},
-        description=f"{comparison.description} {describe_measures(measures.own_classifier)}",
-    )
 
 
-def _open(name: str, encoding: str, device: str) -> _System:
+def _open(name: str, encoding: str, device: str) -> _Model | _Outside:
     path = Path(name).expanduser()
     if path.is_file():
         return SystemFile(path, encoding)
     try:
         checkpoint = find(name)
     except CatGANError as error:
-        if systems := saved.named(name):
-            return systems
+        if (saved := Saved(name)).by_text:
+            return saved
         if any(path.glob("*.txt")):
             return SystemFile(path, encoding)
         raise CatGANError(
@@ -117,33 +106,17 @@ def _open(name: str, encoding: str, device: str) -> _System:
     return open_model(checkpoint, device)
 
 
-def _are_rewrites(systems: Sequence[_System]) -> bool:
+def _common_kind(systems: Sequence[_Model | _Outside]) -> str:
     """A saved name, or a file of plain lines, may be of either kind. The others then settle it."""
-    kinds = set.intersection(*map(_possible_kinds, systems))
+    kinds = {SAMPLES, REWRITES}
+    for system in systems:
+        if isinstance(system, _Outside):
+            kinds &= system.kinds
+        else:
+            kinds &= {SAMPLES if isinstance(system, TextGenerator) else REWRITES}
     if not kinds:
         raise CatGANError("Samples and rewrites cannot be compared with each other.")
     if len(kinds) == 1:
-        return "rewrites" in kinds
-    return not any(isinstance(system, SystemFile) and system.has_categories for system in systems)
-
-
-def _possible_kinds(system: _System) -> set[str]:
-    if isinstance(system, SystemFile):
-        possible = {"samples": system.may_be_samples, "rewrites": system.may_be_rewrites}
-        return {kind for kind in possible if possible[kind]}
-    parts = [entry.outputs for entry in system.values()] if isinstance(system, dict) else [system]
-    return {
-        "rewrites" if isinstance(part, Rewrites | TransferModel) else "samples" for part in parts
-    }
-
-
-def _model_or_outputs(
-    name: str, system: _System, digest: str, read: Callable[[SystemFile], object]
-) -> object:
-    if isinstance(system, SystemFile):
-        return read(system)
-    if not isinstance(system, dict):
-        return system
-    if digest not in system:
-        raise CatGANError(f"{name} was scored on other text. Give its file instead.")
-    return system[digest].outputs
+        return kinds.pop()
+    has_categories = any(isinstance(each, SystemFile) and each.has_categories for each in systems)
+    return SAMPLES if has_categories else REWRITES

@@ -7,7 +7,7 @@ from catgan.metrics.intervals import Estimates
 
 VERSION = 1
 SAMPLES, REWRITES = "catgan-duel", "catgan-transfer-comparison"
-"""The names of the two formats."""
+"""The two kinds of comparison, as the names of their formats."""
 
 Levels = dict[float | None, Estimates]
 """Figures at each level of distinct-4. Rewrites have the single level None."""

@@ -21,7 +21,7 @@ from catgan.evaluation.comparison import SAMPLES, Comparison, Levels
 from catgan.evaluation.generators import in_model_order, per_category
 from catgan.evaluation.measure import Groups, judge_terms, samples_of, warn_of_blanks
 from catgan.evaluation.outside.outputs import Outputs
-from catgan.evaluation.pretrained import Measures
+from catgan.evaluation.pretrained import Measures, describe_measures
 from catgan.evaluation.references import RESAMPLES, References, sample_of
 from catgan.metrics.bleu import bleu
 from catgan.metrics.diversity import distinct
@@ -69,26 +69,34 @@ class Sampler:
 
     def temperatures(self, levels: Sequence[float], seed: int) -> list[float]:
         """Search for the temperature that gives each level of distinct-4, on one draw of noise."""
-        tried, temperature, temperatures = dict[float, float](), 0.8, []
+        tried, temperatures = dict[float, float](), [0.8]
         for level in levels:
-            for _ in range(_SEARCHES):
-                if temperature not in tried:
-                    tried[temperature] = _distinct4(self.write(temperature, seed))
-                gap = level - tried[temperature]
-                if abs(gap) < min(_NEAR, max(1 - level, 0.005) / 5):
-                    break
-                values, ordered = zip(*sorted((v, t) for t, v in tried.items()), strict=True)
-                step = np.copysign(max(1.5 * abs(gap), 0.1 * (level > 0.9)), gap)
-                inside = values[0] < level < values[-1]
-                guess = np.interp(level, values, ordered) if inside else temperature * (1 + step)
-                temperature = round(float(np.clip(guess, MIN_TEMPERATURE, MAX_TEMPERATURE)), 3)
-            else:  # Few samples make distinct-4 jump, perhaps right over the level.
-                if not inside:
-                    raise CatGANError(
-                        f"No temperature gives {self.name} a distinct-4 of {level:g}."
-                    )
-            temperatures.append(temperature)
-        return temperatures
+            found = self._search(level, temperatures[-1], tried, seed)
+            if found is None:  # Small steps stall where the curve is flat, so try its far end.
+                end = MAX_TEMPERATURE if level > max(tried.values()) else MIN_TEMPERATURE
+                found = self._search(level, end, tried, seed)
+            if found is None:
+                raise CatGANError(f"No temperature gives {self.name} a distinct-4 of {level:g}.")
+            temperatures.append(found)
+        return temperatures[1:]
+
+    def _search(
+        self, level: float, temperature: float, tried: dict[float, float], seed: int
+    ) -> float | None:
+        """Step from `temperature` towards the level, and note each distinct-4 in `tried`."""
+        for _ in range(_SEARCHES):
+            if temperature not in tried:
+                tried[temperature] = _distinct4(self.write(temperature, seed))
+            gap = level - tried[temperature]
+            if abs(gap) < min(_NEAR, max(1 - level, 0.005) / 5):
+                return temperature
+            values, ordered = zip(*sorted((v, t) for t, v in tried.items()), strict=True)
+            step = np.copysign(max(1.5 * abs(gap), 0.1 * (level > 0.9)), gap)
+            inside = values[0] < level < values[-1]
+            guess = np.interp(level, values, ordered) if inside else temperature * (1 + step)
+            temperature = round(float(np.clip(guess, MIN_TEMPERATURE, MAX_TEMPERATURE)), 3)
+        # Few samples make distinct-4 jump, perhaps right over the level.
+        return temperature if inside else None
 
     def figures(self, temperature: float, seed: int) -> dict[str, float]:
         groups = self.write(temperature, seed)
@@ -209,19 +217,26 @@ def compare(
 
     samples = references.count * len(references.held_out)
     reference_count = sum(map(len, references.held_out.values()))
+    conditions: dict[str, Any] = {
+        "corpus": corpus.name,
+        "split": references.split,
+        "references": reference_count,
+        "references_digest": digest_of(references.held_out),
+        "samples": samples,
+        "draws": draws,
+        "seed": seed,
+    }
+    description = (
+        f"Means of {draws} draws of {samples:,} samples from each model, against "
+        f"{reference_count:,} {references.split} sentences of {corpus.name}."
+    )
+    if measures:
+        conditions["classifier"] = measures.own_classifier
+        description += f" {describe_measures(measures.own_classifier)}"
     return Comparison(
         format=SAMPLES,
-        conditions={
-            "corpus": corpus.name,
-            "split": references.split,
-            "references": reference_count,
-            "references_digest": digest_of(references.held_out),
-            "samples": samples,
-            "draws": draws,
-            "seed": seed,
-        },
-        description=f"Means of {draws} draws of {samples:,} samples from each model, against "
-        f"{reference_count:,} {references.split} sentences of {corpus.name}.",
+        conditions=conditions,
+        description=description,
         systems={name: figures[name] for name in systems},
         gaps={(model, control): gap(model, control) for model in models for control in controls},
         provenance={

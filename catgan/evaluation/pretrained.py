@@ -40,6 +40,12 @@ def cited(name: str) -> str:
     return f"{name}@{REVISIONS[name][:7]}"
 
 
+def describe_measures(classifier: str) -> str:
+    """The pretrained models that measure samples. `classifier` is the user's own, if any."""
+    ours = f"The detector and MAUVE read with {cited(READER)}. Perplexity is by {cited(LANGUAGE)}."
+    return f"{ours} Classifier accuracy is by {classifier}." if classifier else ours
+
+
 class Measures:
     """The measuring models. Each is fetched and loaded when it is first used.
 
@@ -221,10 +227,15 @@ def _mean(states: Tensor, mask: Tensor) -> Tensor:
 
 
 def _digest_of_weights(folder: Path) -> str:
-    """What stands for the revision of a model that is not on the Hub."""
+    """What stands for the revision of a model that is not on the Hub. Refuses a partial one."""
     paths = sorted([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")])
-    if not paths:
-        raise CatGANError(f"{folder} holds no model. Write one there with save_pretrained.")
+    # transformers would make up a tokenizer that knows no word, and say nothing.
+    has_tokenizer = any(any(folder.glob(name)) for name in ("tokenizer*", "vocab*", "*.model"))
+    if not (paths and has_tokenizer):
+        raise CatGANError(
+            f"{folder} holds no {'tokenizer' if paths else 'model'}. Write the classifier and its "
+            "tokenizer there, each with save_pretrained."
+        )
     digest = hashlib.sha256()
     for path in paths:
         with path.open("rb") as file:

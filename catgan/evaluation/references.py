@@ -53,10 +53,8 @@ class References:
     ) -> None:
         self.corpus, self.count, self.measures = corpus, count, measures
         self.seed = whole_number("The seed", seed, 0, MAX_SEED)
-        split = one_of("split", split, ("test", "valid"))
-        self.lacks_test = split == "test" and not all(corpus.test.values())
-        self.split = "valid" if self.lacks_test else split
-        self.held_out: Split = getattr(corpus, self.split)
+        self.split, self.held_out = corpus.held_out(split)
+        self.lacks_test = self.split != one_of("split", split, ("test", "valid"))
         self.judge = judge or Judge.fit(corpus)
         # Distinct-4 depends on how many sentences there are, so real text must match the samples.
         self._real_is_valid = self.split == "test" and min(map(len, corpus.valid.values())) >= count

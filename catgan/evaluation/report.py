@@ -1,17 +1,16 @@
 """Evaluations and comparisons as tables."""
 
 from collections.abc import Mapping
-from functools import partial
 
 from catgan.evaluation.comparison import REWRITES, Comparison
 from catgan.evaluation.formats import Cell, Table, render
 from catgan.evaluation.outside.saved import distinct_name
-from catgan.evaluation.pretrained import LANGUAGE, READER, cited
+from catgan.evaluation.pretrained import describe_measures
 from catgan.evaluation.results import Conditions, Evaluation, Figures
 from catgan.evaluation.transfer.results import COPY, EVALUATED, HUMAN, TransferEvaluation
 from catgan.metrics.curves import quality_at
 from catgan.metrics.glossary import METRICS, PRETRAINED, TRANSFER, Metric
-from catgan.metrics.intervals import Estimate, clearly_best, difference
+from catgan.metrics.intervals import Estimate, difference, leaders
 
 _SWEEP = (
     *PRETRAINED,
@@ -46,12 +45,6 @@ def describe(conditions: Conditions) -> str:
         f"{conditions.samples:,} samples a temperature {sampling}, against {references}. "
         f"Real text: {conditions.real_text}. {_MARGINS}"
     )
-
-
-def describe_measures(classifier: str = "") -> str:
-    """The pretrained models that measure samples. `classifier` is the user's own, if any."""
-    ours = f"The detector and MAUVE read with {cited(READER)}. Perplexity is by {cited(LANGUAGE)}."
-    return f"{ours} Classifier accuracy is by {classifier}." if classifier else ours
 
 
 def describe_reader(evaluation: Evaluation) -> str:
@@ -93,11 +86,10 @@ def text(evaluation: Evaluation) -> str:
     return render([*parts[:-1], parts[-1]._replace(note=note)])
 
 
-def sweep_text(evaluation: Evaluation) -> str:
-    return render([_sweep_table(evaluation, {})])
-
-
-def transfer_text(evaluation: TransferEvaluation) -> str:
+def brief(evaluation: Evaluation | TransferEvaluation) -> str:
+    """One table of a model's main figures, for a terminal."""
+    if isinstance(evaluation, Evaluation):
+        return render([_sweep_table(evaluation, {})])
     return render(tables(evaluation, "this model"))
 
 
@@ -131,12 +123,8 @@ def _best_samples(comparison: Comparison, level: float | None) -> dict[str, str]
             return Estimate(-value, -high, -low)
         return difference(systems[first][key], systems[second][key])
 
-    best = {
-        key: clearly_best(list(systems), partial(gap, key), metric.better)
-        for key, metric in METRICS.items()
-        if all(key in figures for figures in systems.values())
-    }
-    return {key: name for key, name in best.items() if name}
+    shared = (key for key in METRICS if all(key in figures for figures in systems.values()))
+    return leaders(list(systems), {key: METRICS[key].better for key in shared}, gap)
 
 
 def _with_gaps(

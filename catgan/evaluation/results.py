@@ -138,6 +138,21 @@ class Evaluation:
         """The result at T = 1, or the nearest measured, then the conditions and the whole sweep."""
         return {**asdict(self.nearest(1.0)), **asdict(self)}
 
+    def store(self, checkpoint: Checkpoint) -> None:
+        """Add to the stored results. Those taken under the same conditions merge into one sweep."""
+        others, by_temperature, real = [], dict[float, Result](), None
+        for evaluation in [*stored(checkpoint), self]:
+            if evaluation.conditions == self.conditions:
+                real = evaluation.real.completed_by(real)
+                for result in evaluation.sweep:
+                    key = result.temperature or 0
+                    by_temperature[key] = result.completed_by(by_temperature.get(key))
+            else:
+                others.append(evaluation)
+        sweep = [by_temperature[key] for key in sorted(by_temperature)]
+        merged = replace(self, real=real or self.real, sweep=sweep)
+        write_stored(checkpoint, FORMAT, VERSION, [*others, merged])
+
 
 def stored(checkpoint: Checkpoint) -> list[Evaluation]:
     """The evaluations of the checkpoint's present weights."""
@@ -161,20 +176,12 @@ def write_stored(checkpoint: Checkpoint, name: str, version: int, evaluations: l
     files.write_json(checkpoint.folder / EVALUATION, content, indent=None)
 
 
-def widest(checkpoint: Checkpoint) -> Evaluation | None:
-    """The stored evaluation that the page shows.
+def widest(checkpoint: Checkpoint, truncated: bool = False) -> Evaluation | None:
+    """The stored evaluation that the page shows, among those with or without a truncation rule.
 
     It has the most temperatures. Ties go to test text, and then to the most drafts.
     """
-    return _widest(checkpoint, truncated=False)
 
-
-def widest_truncated(checkpoint: Checkpoint) -> Evaluation | None:
-    """`widest`, among the evaluations that were sampled with a truncation rule."""
-    return _widest(checkpoint, truncated=True)
-
-
-def _widest(checkpoint: Checkpoint, truncated: bool) -> Evaluation | None:
     def preference(evaluation: Evaluation) -> tuple[int, bool, int]:
         conditions = evaluation.conditions
         return len(evaluation.sweep), conditions.split == "test", conditions.drafts
@@ -186,19 +193,3 @@ def _widest(checkpoint: Checkpoint, truncated: bool) -> Evaluation | None:
         and evaluation.conditions.chooser != "classifier"
     )
     return max(candidates, key=preference, default=None)
-
-
-def store(checkpoint: Checkpoint, new: Evaluation) -> None:
-    """Add to the stored results. Those taken under the same conditions merge into one sweep."""
-    others, by_temperature, real = [], dict[float, Result](), None
-    for evaluation in [*stored(checkpoint), new]:
-        if evaluation.conditions == new.conditions:
-            real = evaluation.real.completed_by(real)
-            for result in evaluation.sweep:
-                key = result.temperature or 0
-                by_temperature[key] = result.completed_by(by_temperature.get(key))
-        else:
-            others.append(evaluation)
-    sweep = [by_temperature[key] for key in sorted(by_temperature)]
-    merged = replace(new, real=real or new.real, sweep=sweep)
-    write_stored(checkpoint, FORMAT, VERSION, [*others, merged])

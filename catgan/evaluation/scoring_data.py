@@ -8,9 +8,10 @@ from pathlib import Path
 
 from catgan.data.corpus import Corpus, TransferTest
 from catgan.data.loading import as_trained_on, load_corpus, load_transfer_test
-from catgan.data.reading import Reading
+from catgan.data.reading import ENCODING, Reading
+from catgan.data.tables import advising_only
 from catgan.data.text.tokens import Tokenizer
-from catgan.errors import CatGANError, Option, one_of
+from catgan.errors import CatGANError, Message, Option
 from catgan.models.catalogue import Catalogue
 from catgan.storage.judge import Judge
 
@@ -40,7 +41,7 @@ class ScoringData:
     @cached_property
     def test(self) -> TransferTest:
         if isinstance(self.data, Corpus):
-            return TransferTest.of(self.corpus, one_of("split", self.split, ("test", "valid")))
+            return TransferTest.of(self.corpus, self.split)
         tokenizer = self.tokenizer
         if self.keeps_capitals and not tokenizer and not self.has_training_text:
             tokenizer = Tokenizer(lowercase=False)
@@ -68,15 +69,13 @@ class ScoringData:
     @contextmanager
     def _reading(self) -> Iterator[Reading]:
         """The options to read DATA with. An error never advises one that does not apply to it."""
-        encoding = Reading().encoding if self.beside_outputs else self.reading.encoding
-        try:
-            yield replace(self.reading, encoding=encoding)
-        except CatGANError as error:
-            advised = [option.name for option in error.message.options]
-            if not self.beside_outputs or "encoding" not in advised:
-                raise
-            raise CatGANError(
-                f"{self.data} could not be decoded. Save it as UTF-8. Beside a file of outputs, ",
-                Option("encoding"),
-                " applies to that file alone.",
-            ) from None
+        if not self.beside_outputs:
+            yield self.reading
+            return
+        advice = Message(
+            " Save it as UTF-8. Beside a file of outputs, ",
+            Option("encoding"),
+            " applies to that file alone.",
+        )
+        with advising_only(vars(self.reading).keys() - {"encoding"}, otherwise=advice):
+            yield replace(self.reading, encoding=ENCODING)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from catgan.errors import CatGANError
 from catgan.evaluation.outside import saved
-from catgan.evaluation.results import Chooser, Evaluation, stored, widest, widest_truncated
+from catgan.evaluation.results import Chooser, Evaluation, stored, widest
 from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import Catalogue
 from catgan.storage.checkpoint import Checkpoint
@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 def _shown(checkpoint: Checkpoint) -> tuple[Evaluation | None, Evaluation | None]:
     """The widest evaluation without truncation, and with it. A damaged file gives neither."""
     try:
-        return widest(checkpoint), widest_truncated(checkpoint)
+        return widest(checkpoint), widest(checkpoint, truncated=True)
     except CatGANError as error:
         logger.warning("Leaving out an evaluation: %s", error)
         return None, None

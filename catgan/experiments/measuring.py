@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from catgan.data.corpus import Corpus, Sentence
-from catgan.evaluation import generators, results
+from catgan.evaluation import generators
 from catgan.evaluation.measure import oracle_terms, samples_of, scores_of
 from catgan.evaluation.papers.results import Measured
 from catgan.evaluation.pretrained import Measures
@@ -111,7 +111,7 @@ def _on_oracle(model: GeneratorModel, corpus: Corpus, seed: int) -> Scores:
 
 def _on_text(model: GeneratorModel, corpus: Corpus, seed: int, measures: Measures | None) -> Scores:
     evaluation = generators.evaluate(model, corpus, seed=seed, measures=measures)
-    results.store(model.checkpoint, evaluation)
+    evaluation.store(model.checkpoint)
     ours, real = (
         {key: estimate for key in METRICS if (estimate := figures.estimate(key))}
         for figures in (evaluation.sweep[0], evaluation.real)

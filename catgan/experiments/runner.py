@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
@@ -13,7 +14,9 @@ from catgan import paths
 from catgan.data.corpus import Corpus, digest_of
 from catgan.data.loading import load_corpus
 from catgan.data.oracle import PREFIX, Oracle
-from catgan.errors import CatGANError, Option, whole_number
+from catgan.data.public.manifest import names as public_corpora
+from catgan.data.tables import USUAL_FORM, advising_only
+from catgan.errors import CatGANError, Message, Option, whole_number
 from catgan.evaluation.papers.results import Results, Trial
 from catgan.experiments import estimate, work
 from catgan.experiments.grid import Arm, Changes, Experiment, Run, Text, check_changes
@@ -67,14 +70,9 @@ class Campaign:
         if data not in self._corpora:
             named = not data.startswith(PREFIX) and (self.data / data).is_dir()
             if not (named or ":" in data or Path(data).expanduser().exists()):
-                raise CatGANError(
-                    f"This needs the corpus {data} in {self.data / data}, as train/CATEGORY.txt "
-                    "and test/CATEGORY.txt. Build it with catgan data, or name another folder of "
-                    "corpora with ",
-                    Option("data"),
-                    ".",
-                )
-            self._corpora[data] = load_corpus(self.data / data if named else data)
+                raise CatGANError(_missing_corpus(data, self.data / data))
+            with advising_only((), otherwise=USUAL_FORM):
+                self._corpora[data] = load_corpus(self.data / data if named else data)
         return self._corpora[data]
 
     def corpus_of(self, run: Run) -> Corpus:
@@ -204,8 +202,13 @@ class Campaign:
             for experiment in self.experiments
             for name, text in self.results(experiment).files().items()
         }
-        for output in outputs:
-            output.check()
+        try:
+            for output in outputs:
+                output.check()
+        except CatGANError as error:  # The files' names are fixed.
+            raise CatGANError(
+                error.message, " Here the name to change is the folder's, ", Option("results"), "."
+            ) from None
         return outputs
 
     def save(self, folder: Path, force: bool = False) -> list[Results]:
@@ -218,6 +221,17 @@ class Campaign:
             lines = "".join(json.dumps(entry, separators=(",", ":")) + "\n" for entry in log)
             files.write_atomically(folder / "logs" / f"{run.folder}.jsonl", lines.encode())
         return list(map(self.results, self.experiments))
+
+
+def _missing_corpus(name: str, folder: Path) -> Message:
+    """A public corpus can be built. Any other name came from `--corpus`."""
+    if name not in public_corpora():
+        return Message(f"There is no {name} or {folder}. Choose another ", Option("corpus"), ".")
+    return Message(
+        f"This needs the corpus {name} in {folder}. Name another folder of corpora with ",
+        Option("data"),
+        f", or build it with: catgan data {name} --out {shlex.quote(str(folder))}",
+    )
 
 
 def _duration(seconds: float) -> str:

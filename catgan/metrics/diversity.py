@@ -22,11 +22,9 @@ def blanks(samples: Sentences) -> NDArray[np.bool]:
     return np.array([all(category(c)[0] in "PZC" for c in text) for text in characters], bool)
 
 
-def distinct(samples: Sentences, order: int = 4) -> Ratio:
-    """Different n-grams ÷ all n-grams."""
-    return _different(
-        [[tuple(row[i : i + order]) for i in range(len(row) - order + 1)] for row in samples]
-    )
+def distinct(samples: Sentences) -> Ratio:
+    """Different 4-grams ÷ all 4-grams."""
+    return _different([[tuple(row[i : i + 4]) for i in range(len(row) - 3)] for row in samples])
 
 
 def unique(samples: Sentences) -> Ratio:

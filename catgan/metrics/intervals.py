@@ -1,7 +1,7 @@
 """Estimates with 95% intervals, the ways to get one, and the rule for a clear lead."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -57,18 +57,21 @@ def verdict(difference: Estimate) -> Verdict:
     return "unclear"
 
 
-def clearly_best(
-    names: Sequence[str], gap: Callable[[str, str], Estimate], better: str = "higher"
-) -> str | None:
-    """The system that is clearly better than each of the others, if there are others.
+def leaders(
+    systems: Sequence[str], better: Mapping[str, str], gap: Callable[[str, str, str], Estimate]
+) -> dict[str, str]:
+    """For each figure that has one, the system that is clearly better than each of the others.
 
-    `gap(a, b)` is a's figure minus b's. None is best unless `better` is "higher" or "lower".
+    Only a figure on which "higher" or "lower" is `better` can have one. `gap(figure, a, b)` is
+    a's figure minus b's.
     """
-    wanted = {"higher": "ahead", "lower": "behind"}.get(better)
-    for name in names:
-        if {verdict(gap(name, other)) for other in names if other != name} == {wanted}:
-            return name
-    return None
+    best = {}
+    for key, direction in better.items():
+        wanted = {"higher": "ahead", "lower": "behind"}.get(direction)
+        for name in systems:
+            if {verdict(gap(key, name, other)) for other in systems if other != name} == {wanted}:
+                best[key] = name
+    return best
 
 
 def difference(first: Estimate, second: Estimate) -> Estimate:

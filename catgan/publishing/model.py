@@ -32,7 +32,7 @@ def card(checkpoint: Checkpoint, repo: str) -> str:
         figures = evaluation and report.text(evaluation)
     else:
         use = f"catgan transfer hf://{repo} --to {shlex.quote(manifest.categories[-1])} lines.txt"
-        figures = next(map(report.transfer_text, transfer_results.stored(checkpoint)), None)
+        figures = next(map(report.brief, transfer_results.stored(checkpoint)), None)
     phases = [
         f"{name}: {phase['steps']:,} steps in {phase['seconds']:,} s"
         for name, phase in manifest.training.get("phases", {}).items()

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from catgan import paths
-from catgan.evaluation.history import ALIGNMENT
+from catgan.evaluation.transfer.results import ALIGNMENT
 from catgan.models.pretrained.base import base_of
 from catgan.storage import files
 from catgan.storage.adapter import ADAPTER_CONFIG

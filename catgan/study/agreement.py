@@ -23,7 +23,7 @@ _NOT_MEASURES = ("model", "category", "source", "text", "temperature")
 def read_measures(path: Path, encoding: str) -> pd.DataFrame:
     """Every column of numbers in a file such as `score --per-sentence` writes, by `_key`."""
     table = read_table(path, _NOT_MEASURES, encoding)
-    known = {name: column for name in _NOT_MEASURES if (column := table.find([name]))}
+    known = table.find_each(_NOT_MEASURES)
     if "text" not in known:
         raise table.refusal("needs a column called text.")
     others = {name: name for name in table.columns if name and name not in known.values()}

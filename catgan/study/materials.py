@@ -2,7 +2,7 @@
 
 import json
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,8 @@ from catgan.data.corpus import Split
 from catgan.data.files.archives import check_file, text_lines
 from catgan.data.files.problems import explained
 from catgan.data.loading import load_corpus, load_transfer_test
-from catgan.data.reading import ENCODING, Reading
+from catgan.data.reading import Reading
+from catgan.data.tables import utf8_first
 from catgan.data.text.detokenize import render
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError, Option
@@ -20,28 +21,15 @@ from catgan.models.opening import open_generator, open_model
 from catgan.models.text_generator import SamplingOptions
 from catgan.models.transfer_model import TransferModel
 from catgan.seeds import derive
-from catgan.settings import T, parse
+from catgan.settings import parse
 from catgan.storage.finding import find
 from catgan.study.create import REAL, Models, Texts, sampled
 from catgan.study.design import SIDES, Item, Question
 from catgan.study.sheets import read_sentences
 
 
-def _utf8_first(read: Callable[[str], T], encoding: str) -> T:
-    """Call `read` with UTF-8, and with `encoding` only if its file is in another encoding.
-
-    One `--encoding` serves all of a study's files, and must not garble those that are in UTF-8.
-    """
-    try:
-        return read(ENCODING)
-    except CatGANError as error:
-        if encoding == ENCODING or all(o.name != "encoding" for o in error.message.options):
-            raise
-    return read(encoding)
-
-
 def outside(path: Path, encoding: str) -> list[Item]:
-    return _utf8_first(lambda tried: read_sentences(path, tried), encoding)
+    return utf8_first(lambda tried: read_sentences(path, tried), encoding)
 
 
 def open_models(addresses: Sequence[str]) -> Models:
@@ -53,7 +41,7 @@ def open_models(addresses: Sequence[str]) -> Models:
 
 def held_out(data: str, reading: Reading, models: Models, count: int, seed: int) -> Texts:
     """Random sentences that the models did not train on, written out just as theirs are."""
-    tokenizer, split = _utf8_first(
+    tokenizer, split = utf8_first(
         lambda tried: _unseen_split(data, replace(reading, encoding=tried), models),
         reading.encoding,
     )
@@ -69,7 +57,7 @@ def _unseen_split(data: str, reading: Reading, models: Models) -> tuple[Tokenize
         tokenizer, digests = manifests[0].tokenizer, [m.corpus_digest for m in manifests]
         return tokenizer, load_transfer_test(data, "test", reading, tokenizer, digests).sources
     corpus = load_corpus(data, reading)
-    return corpus.tokenizer, corpus.test if all(corpus.test.values()) else corpus.valid
+    return corpus.tokenizer, corpus.held_out()[1]
 
 
 def sources(
@@ -91,7 +79,7 @@ def _read_text(path: Path, encoding: str) -> str:
             return "".join(text_lines(path, tried)).strip()
 
     check_file(path)
-    text = _utf8_first(read, encoding)
+    text = utf8_first(read, encoding)
     if not text:
         raise CatGANError(f"{path.name} is empty.")
     return text

@@ -111,9 +111,9 @@ class Progress:
         after = max((record.at for record in earlier), default=0)
         return Record.new(kind, self.study.id, self.rater, after, **body)
 
-    def counts(self, keys: Iterable[str] | None = None) -> dict[str, int]:
-        """How many items were rated and how many skipped, among `keys` or in all rounds."""
-        answered = self.answers.keys() if keys is None else self.answers.keys() & keys
+    def counts(self, keys: Iterable[str]) -> dict[str, int]:
+        """How many of these items were rated, and how many skipped."""
+        answered = self.answers.keys() & keys
         rated = sum(bool(self.answers[key].body["scores"]) for key in answered)
         return {"rated": rated, "skipped": len(answered) - rated}
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from catgan.evaluation.formats import Cell, Table, check_format, render
+from catgan.evaluation.formats import Cell, Table, render
 from catgan.metrics.glossary import GLOSSARY, TRANSFER
 from catgan.metrics.intervals import Estimate
 from catgan.study.design import Scale
@@ -73,7 +73,7 @@ def tables(report: Report, names: Names | None = None, cell: ToCell = as_text) -
 
 def rendered(report: Report, format_name: str) -> str:
     """The tables for a paper. CSV has numbers, and the other formats have the facts as a note."""
-    if check_format(format_name) == "csv":
+    if format_name == "csv":
         return render(tables(report, cell=as_number), format_name)
     sentences = [f"Study {report['study']}."] if report["study"] else []
     first, *others = tables(report) or [Table("Scores", ["Model"], [])]

@@ -60,16 +60,11 @@ def _frame(
     return frame
 
 
-def _present(table: FileRows, names: Sequence[str]) -> dict[str, str]:
-    """The table's column for each of the names that it has one for."""
-    return {name: column for name in names if (column := table.find([name]))}
-
-
 def read_sentences(path: Path, encoding: str = ENCODING) -> list[Item]:
     """Outside systems' sentences: `model`, `category`, `text`, and `source` for rewrites."""
     required = ("model", "category", "text")
     table = read_table(path, required, encoding)
-    columns = _present(table, (*required, "source"))
+    columns = table.find_each((*required, "source"))
     if missing := [name for name in required if name not in columns]:
         raise table.refusal(f"needs a column for each of: {', '.join(missing)}.")
     frame = _frame(table, columns, required)
@@ -164,7 +159,7 @@ def _roles(table: FileRows, chosen: Mapping[str, str], has_rater_columns: bool) 
             column = table.find([role, "aspect"] if role == "question" else [role]) or ""
         if column:
             roles[role] = column
-    pairs = _present(table, ("other_model", "winner", "group"))
+    pairs = table.find_each(("other_model", "winner", "group"))
     if "score" not in roles and {"other_model", "winner"} <= set(pairs):
         roles |= {"score": pairs.pop("winner"), **pairs}
     return roles
@@ -173,7 +168,7 @@ def _roles(table: FileRows, chosen: Mapping[str, str], has_rater_columns: bool) 
 def _extras(table: FileRows) -> dict[str, str]:
     """The columns that say which rows count, and those that only our own export has."""
     marks = {"flag": table.find(_FLAGS), "status": table.find(_STATUSES)}
-    exported = _present(table, _EXPORTED)
+    exported = table.find_each(_EXPORTED)
     is_export = {"skipped", "exclusion", "decision"} <= set(exported)
     return {role: name for role, name in marks.items() if name} | (exported if is_export else {})
 

@@ -1,6 +1,7 @@
 """A command that is refused says how to go on, and works once that advice is followed.
 
-The reader's advice is followed in `tests/data`, and the Hub's in `tests/publishing`.
+The reader's advice is followed in `tests/data`, the Hub's in `tests/publishing`, that of
+`experiment` in `tests/experiments`, and the rest in `test_measuring_advice.py`.
 """
 
 import json

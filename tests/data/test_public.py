@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -91,6 +92,14 @@ def sources(tmp_path, monkeypatch, home):
     monkeypatch.delenv("CATGAN_SOURCES", raising=False)
     monkeypatch.chdir(tmp_path / "work")
     return tmp_path / "sources"
+
+
+def test_an_experiment_gives_the_command_that_builds_its_corpus(run, sources, monkeypatch):
+    monkeypatch.setenv("CATGAN_SOURCES", str(sources))
+    monkeypatch.setattr("catgan.experiments.alignment_paper._SYSTEMS", {"No transfer": "copy"})
+    command = ("experiment", "word-order", "--corpus", "menu", "--data", "my texts", "--dry-run")
+    run(*shlex.split(run(*command, code=1).partition("build it with: catgan")[2]))
+    assert "Estimated time" in run(*command)
 
 
 class Handler(SimpleHTTPRequestHandler):

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 import torch
 
@@ -41,6 +42,17 @@ def test_a_level_out_of_reach_and_other_text_are_refused(trained, corpus, monkey
     monkeypatch.setattr(equal_diversity, "LEVELS", (1.5, 0.6))
     with pytest.raises(CatGANError, match="No temperature gives mle"):
         equal_diversity.compare(models, models, corpus, samples=40)
+
+
+@pytest.mark.parametrize("level", [0.66, 0.75])
+def test_a_level_beyond_a_flat_stretch_of_the_curve_is_found(level, monkeypatch):
+    def distinct4(temperature):
+        return np.interp(temperature, [0.1, 0.3, 2.5, 3], [0.5, 0.7, 0.7, 0.9])
+
+    monkeypatch.setattr(equal_diversity.Sampler, "write", lambda _, temperature, seed: temperature)
+    monkeypatch.setattr(equal_diversity, "_distinct4", distinct4)
+    (found,) = equal_diversity.Sampler("flat", None, None).temperatures([level], 0)
+    assert distinct4(found) == pytest.approx(level, abs=0.012)
 
 
 def test_the_best_rule_reaches_the_diversity_of_a_file(run, trained, data, tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from catgan.data.vocabulary import END, START
 from catgan.errors import CatGANError
 from catgan.evaluation.generators import evaluate
 from catgan.evaluation.headline import finding
-from catgan.evaluation.results import store, stored, widest
+from catgan.evaluation.results import stored, widest
 from catgan.evaluation.stored import tidy
 from catgan.storage.checkpoint import Checkpoint
 from tests import toy
@@ -69,10 +69,10 @@ def test_data_that_does_not_fit_says_so(model, corpus):
 
 def test_stored_results_merge_and_lapse_with_the_weights(model, corpus, sweep, trained, tmp_path):
     checkpoint = Checkpoint.open(shutil.copytree(model.checkpoint.folder, tmp_path / "m"))
-    store(checkpoint, sweep)
+    sweep.store(checkpoint)
     assert stored(checkpoint) == [sweep]
-    store(checkpoint, evaluate(model, corpus, [0.7], samples=200, seed=2))
-    store(checkpoint, evaluate(model, corpus, [0.9], samples=20))
+    evaluate(model, corpus, [0.7], samples=200, seed=2).store(checkpoint)
+    evaluate(model, corpus, [0.9], samples=20).store(checkpoint)
     assert [result.temperature for result in widest(checkpoint).sweep] == [0.5, 0.7, 1.0, 1.5]
     shutil.copy(trained("catgan").folder / "weights.safetensors", checkpoint.folder)
     assert widest(Checkpoint.open(checkpoint.folder)) is None

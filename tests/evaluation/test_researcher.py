@@ -150,7 +150,6 @@ def test_a_classifier_judges_samples_too(run, tiny, measures, tmp_path, monkeypa
 def test_what_cannot_judge_is_refused_by_its_cause(tiny, measures, tmp_path):
     for address, cause in (
         (tiny[0] / "language", "not trained to classify"),
-        (tmp_path, "holds no model"),
         (tmp_path / "absent", "is no folder"),
         ("nobody/nothing", "Could not download the classifier"),
     ):
@@ -160,6 +159,16 @@ def test_what_cannot_judge_is_refused_by_its_cause(tiny, measures, tmp_path):
         measures.categories_by_label({"happy": CASUAL, "sad": CASUAL})
     with pytest.raises(CatGANError, match="both directions"):
         measures.categories_by_label({"happy": CASUAL, "sad": []})
+
+
+def test_a_classifier_is_refused_until_its_tokenizer_is_saved_too(tiny, measures, tmp_path):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny[0] / "tone")
+    for part, name in ((tiny[1]["tone"], "model"), (tokenizer, "tokenizer")):
+        with pytest.raises(CatGANError, match=f"holds no {name}.*save_pretrained"):
+            Measures(str(tmp_path))
+        part.save_pretrained(tmp_path)
+    labels = Measures(str(tmp_path)).categories_by_label({"casual": CASUAL, "formal": FORMAL})
+    assert labels == {"label_0": "casual", "label_1": "formal"}
 
 
 def test_capitals_kept_for_the_classifier_change_no_count_of_words(measures):

@@ -9,7 +9,7 @@ import catgan
 from catgan.data.corpus import TransferTest
 from catgan.evaluation.pretrained import Measures
 from catgan.evaluation.transfer.bootstrap import Scorer
-from catgan.evaluation.transfer.results import store, stored
+from catgan.evaluation.transfer.results import stored
 from catgan.evaluation.transfer.scoring import evaluate, latent
 from catgan.storage.checkpoint import Checkpoint
 
@@ -45,8 +45,8 @@ def test_a_model_without_its_judge_gets_one_from_the_training_text(trained, data
 def test_storing_a_plain_evaluation_keeps_the_other_systems(trained, test, tmp_path):
     checkpoint = Checkpoint.open(shutil.copytree(trained("edit").folder, tmp_path / "model"))
     full = evaluate(catgan.load(checkpoint.folder), test, systems=True)
-    store(checkpoint, full)
-    store(checkpoint, replace(full, systems={}, system_intervals={}, gaps={}))
+    full.store(checkpoint)
+    replace(full, systems={}, system_intervals={}, gaps={}).store(checkpoint)
     assert stored(checkpoint) == [full]
 
 

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -175,15 +176,63 @@ def test_the_command(run, data, tmp_path, monkeypatch):
     assert len(list((tmp_path / "results" / "logs").iterdir())) == 10
     printed = run("experiment", "pair", *places, "--seeds", 2)
     assert "standard deviation" in " ".join(printed.split())
-    for arguments, message in [
-        (["ar"], "Unknown experiment"),
-        (["pair", "--out", tmp_path], "--data"),
-        (["pair", *places, "--seeds", 0], "number of seeds"),
-        (["pair", *places, "--set", "speed=9"], "Unknown setting"),
-        (["pair", *places, "--preset", "huge"], "Unknown preset"),
-        (["pair", *places, "--scheduler", "smoke://signal"], "No Dask scheduler"),
-    ]:
-        assert message in run("experiment", *arguments, code=1)
+    refusal = run("experiment", "pair", *places, "--scheduler", "smoke://signal", code=1)
+    assert "No Dask scheduler" in refusal
+
+
+# Options after `experiment word-order`, the advice that they get, and the options that follow it.
+ADVICE = [
+    ("wordorder", "Choose from: ", "decipherment"),
+    ("--corpus yelp", "folder of corpora with --data", "--corpus yelp --data corpora"),
+    ("--corpus tyo", "Choose another --corpus", "--corpus toy"),
+    ("--corpus said.csv", "with the columns text and label", "--corpus usual.csv"),
+    ("--corpus windows.csv", "as CSV in UTF-8", "--corpus usual.csv"),
+    ("--corpus few.csv", "Use more text", "--corpus usual.csv"),
+    ("--seeds 0", "from 1 to 100", "--seeds 1"),
+    ("--preset huge", "Choose from: compact, paper", "--preset paper"),
+    ("--device tpu", "Choose from: auto, cpu", "--device cpu"),
+    ("--set speed", "NAME=VALUE", "pair --dry-run --set likelihood.rate=0.1"),
+    ("pair --set speed=9", "likelihood.rate", "pair --dry-run --set likelihood.rate=0.1"),
+    ("--results mine", "with --force", "--results mine --force"),
+    ("--results mine", "the folder's, --results", "--results new"),
+]
+
+
+@pytest.fixture
+def puzzle(run, corpus, tmp_path, monkeypatch, home):
+    """Runs `experiment word-order` with one system, which needs no training."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(catgan_paper, "EXPERIMENTS", [GRID])
+    monkeypatch.setattr(alignment_paper, "_SYSTEMS", {"No transfer": "copy"})
+    monkeypatch.setattr("catgan.experiments.workers.Processes", lambda count: Here())
+    for folder in ("data/toy", "corpora/yelp"):
+        toy.write(corpus, tmp_path / folder)
+    rows = "".join(f"{' '.join(row)},café\n" for row in corpus.train["positive"])
+    Path("usual.csv").write_text(f"text,label\n{rows}", "utf-8")
+    Path("windows.csv").write_text(f"text,label\n{rows}", "cp1252")
+    Path("said.csv").write_text(f"said,mood\n{rows}", "utf-8")
+    Path("few.csv").write_text("text,label\n" + "".join(f"word{n} here,a\n" for n in range(9)))
+    Path("mine").mkdir()
+    Path("mine/word-order.csv").write_text("My notes")
+    command = "experiment word-order --corpus toy --seeds 1"
+    return lambda options="", code=0: run(*command.split(), *options.split(), code=code)
+
+
+@pytest.mark.parametrize(("refused", "advice", "followed"), ADVICE, ids=[a[1] for a in ADVICE])
+def test_the_advice_works(puzzle, refused, advice, followed):
+    assert advice in puzzle(refused, code=1)
+    assert puzzle(followed)
+
+
+@pytest.mark.parametrize(("mishap", "code"), [(MemoryError, 1), (KeyboardInterrupt, 130)])
+def test_the_same_command_goes_on_after_a_mishap(puzzle, monkeypatch, mishap, code):
+    def fail(*_):
+        raise mishap
+
+    with monkeypatch.context() as patch:
+        patch.setattr(work, "perform", fail)
+        assert "Run the same command again" in puzzle(code=code)
+    assert "Seeds for each system: 1." in " ".join(puzzle().split())
 
 
 @pytest.mark.parametrize("name", ["pair.csv", "pair-seeds.csv", "pair.json"])

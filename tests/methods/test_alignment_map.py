@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from catgan.evaluation.history import alignment_maps
+from catgan.evaluation.transfer.results import alignment_maps
 from catgan.methods.transfer.alignment_map import alignment_map
 
 

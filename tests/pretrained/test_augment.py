@@ -175,6 +175,13 @@ def test_a_second_file_is_laid_out_like_the_first_or_in_the_usual_way(tmp_path, 
     assert read == [("I lost it", "lost_card"), ("Hello there", "other")]
 
 
+def test_the_encoding_of_the_first_file_does_not_garble_a_second_in_utf8(tmp_path):
+    for encoding in ("utf-8", "cp1252"):
+        (file := tmp_path / "offered.csv").write_text("text,label\nA café,good\n", encoding)
+        read, _ = read_beside(file, "train", Reading(encoding="cp1252"), ["good"])
+        assert read == [("A café", "good")]
+
+
 def result_of(kept):
     details = pd.DataFrame(kept, columns=["text", "label"]).assign(kept=True)
     return Augmented(details, {}, None, [], Inputs("moods.csv"))

@@ -12,8 +12,6 @@ from huggingface_hub import metadata_load
 import catgan
 from catgan import paths
 from catgan.data.corpus import sentences
-from catgan.evaluation import results
-from catgan.evaluation.transfer import results as transfer_results
 from catgan.models.catalogue import Catalogue
 from catgan.publishing import public_copy
 from catgan.serving.screening import ENCODER
@@ -63,9 +61,8 @@ def private(tmp_path_factory):
     )
     audit = replace(corpus, name="confidential-audit")
     for name in ("catgan", "edit"):
-        store = results.store if name == "catgan" else transfer_results.store
         evaluation = catgan.evaluate(models[name].folder, audit, (0.5, 1), samples=8, split="valid")
-        store(models[name], evaluation)
+        evaluation.store(models[name])
     return models | {"adapter": Checkpoint.open(adapter.folder)}
 
 

@@ -12,7 +12,7 @@ import catgan
 from catgan import paths
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
 from catgan.evaluation.outside.saved import System
-from catgan.evaluation.results import widest, widest_truncated
+from catgan.evaluation.results import widest
 from catgan.evaluation.stored import steps_of, yours
 from catgan.evaluation.transfer.results import fullest
 from catgan.models.catalogue import Catalogue
@@ -41,7 +41,7 @@ def test_compare_shows_the_stored_figures(page):
     expect(page.locator("#verdict .rival", has_text="SentiGAN")).to_be_visible()
     expect(page.locator("#trade-off-plot")).to_be_hidden()
     unfold(page, CURVES)
-    rule = widest_truncated(find("yelp/mle")).conditions.truncation
+    rule = widest(find("yelp/mle"), truncated=True).conditions.truncation
     expect(page.locator("#finding .finding")).to_contain_text(
         re.compile(rf"Distinct-4 of 0.80\), CatGAN \(small\) is .* MLE \(control\), {rule}: BLEU-4")
     )
@@ -103,7 +103,7 @@ def test_the_verdict_says_where_the_gain_comes_from(monkeypatch, with_classifier
 
 
 def test_the_ring_follows_the_curve_of_the_truncation_in_use():
-    cut = (stored := widest_truncated(find("yelp/mle"))).conditions.truncation
+    cut = (stored := widest(find("yelp/mle"), truncated=True)).conditions.truncation
     for rule, measured in [(cut, stored), (NONE, widest(find("yelp/mle")))]:
         plot, caption = curves.with_marker(Catalogue(), "yelp/mle", 0.7, rule)
         ring = json.loads(plot.plot)["data"][-1]

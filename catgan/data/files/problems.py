@@ -36,8 +36,8 @@ def explained(name: str) -> Iterator[None]:
         raise
     except UnicodeError:
         raise CatGANError(
-            f"{name} is in another encoding than it was read with. Save it as UTF-8, or name its "
-            "encoding:",
+            f"{name} is in another encoding than it was read with.",
+            " Save it as UTF-8, or name its encoding:",
             *(
                 Message(" ", Option("encoding", e), f" for {u};")
                 for e, u in _USUAL_ENCODINGS.items()

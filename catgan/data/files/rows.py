@@ -101,6 +101,10 @@ class FileRows:
                 return matches[0]
         return None
 
+    def find_each(self, names: Sequence[str]) -> dict[str, str]:
+        """The column for each of the names that has one."""
+        return {name: column for name in names if (column := self.find([name]))}
+
     def chosen(self, name: str) -> str | None:
         """The column that a user asks for by its name, or else by its number from 1."""
         by_number = {str(number): column for number, column in enumerate(self.columns, 1)}

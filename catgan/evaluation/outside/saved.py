@@ -7,12 +7,14 @@ from functools import lru_cache
 from pathlib import Path
 
 from catgan import paths
+from catgan.data.corpus import Corpus, TransferTest, digest_of
 from catgan.data.names import name_key
 from catgan.errors import CatGANError, Option
+from catgan.evaluation.comparison import REWRITES, SAMPLES
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
 from catgan.evaluation.results import Evaluation
 from catgan.evaluation.transfer.results import TransferEvaluation
-from catgan.settings import settings
+from catgan.settings import T, settings
 from catgan.storage import files
 
 FORMAT, VERSION = "catgan-scored", 2
@@ -82,10 +84,31 @@ def _path(name: str, text: str) -> Path:
     return paths.home() / "scored" / text / f"{name_key(name)}.json"
 
 
-def named(name: str) -> dict[str, System]:
-    """The systems of this name, in any letter case, by the text that each was scored on."""
-    key = name_key(name)
-    return {system.text: system for system in on_text("*") if name_key(system.name) == key}
+class Saved:
+    """The systems of one name, in any letter case. It stands in for the file that was scored."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        systems = (system for system in on_text("*") if name_key(system.name) == name_key(name))
+        self.by_text = {system.text: system.outputs for system in systems}
+        self.kinds = {
+            REWRITES if isinstance(outputs, Rewrites) else SAMPLES
+            for outputs in self.by_text.values()
+        }
+
+    def samples_of(self, corpus: Corpus) -> Outputs:
+        return self._scored_on(corpus.digest, Outputs)
+
+    def rewrites_of(self, test: TransferTest) -> Rewrites:
+        return self._scored_on(digest_of(test.sources), Rewrites)
+
+    def _scored_on(self, digest: str, kind: type[T]) -> T:
+        if not isinstance(outputs := self.by_text.get(digest), kind):
+            raise CatGANError(
+                f"{self.name} was scored on other text. Give the DATA and the options that it was "
+                "scored with, or a file of its outputs for this text."
+            )
+        return outputs
 
 
 def on_text(digest: str) -> list[System]:

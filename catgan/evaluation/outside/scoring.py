@@ -10,6 +10,7 @@ from catgan.data.locating import corpus_name
 from catgan.data.reading import Reading
 from catgan.data.spreadsheet import safe_csv
 from catgan.errors import CatGANError, Option
+from catgan.evaluation.comparison import REWRITES
 from catgan.evaluation.outside import saved
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
 from catgan.evaluation.outside.system_file import SystemFile
@@ -35,8 +36,7 @@ def score(
     samples: int,
     seed: int,
     split: str,
-    pretrained: bool,
-    classifier: str | None,
+    measures: Measures | None,
     systems: bool,
     per_sentence: Path | None,
     save: bool,
@@ -49,14 +49,13 @@ def score(
     name = (name or path.stem).strip()
     file = SystemFile(path.expanduser(), reading.encoding)
     sheet = _checked_sheet(per_sentence, path, data, force) if per_sentence else None
-    measures = Measures.requested(pretrained, classifier)
     scored_on = ScoringData(
         data,
         reading,
         split,
         digests=_digests_of_models(data),
         beside_outputs=True,
-        keeps_capitals=bool(classifier),
+        keeps_capitals=bool(measures and measures.own_classifier),
     )
     outputs: Outputs | Rewrites
     evaluation: Evaluation | TransferEvaluation
@@ -84,7 +83,7 @@ def _checked_sheet(path: Path, outputs: Path, data: str | Path, force: bool) -> 
     if path.suffix.lower() != ".csv":
         raise CatGANError(Option("per_sentence"), " writes CSV, so give a name that ends in .csv.")
     if path.resolve() in (outputs, Path(data).expanduser().resolve()):
-        raise CatGANError(f"{path} is being scored. Give another name to ", Option("per_sentence"))
+        raise CatGANError(f"{path} is being scored. Choose another ", Option("per_sentence"), ".")
     sheet = OutputFile(path, f"score {outputs} {data}", force)
     sheet.check()
     return sheet
@@ -105,8 +104,8 @@ def _digests_of_models(data: str | Path) -> set[str]:
 
 def _holds_rewrites(file: SystemFile, data: ScoringData) -> bool:
     """If the file does not show it, lines are samples wherever they can be scored as samples."""
-    if file.may_be_rewrites != file.may_be_samples:
-        return file.may_be_rewrites
+    if len(file.kinds) == 1:
+        return REWRITES in file.kinds
     if not data.has_training_text:
         return True
     return not file.has_categories and len(data.corpus.categories) == 2

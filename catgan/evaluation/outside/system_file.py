@@ -16,6 +16,7 @@ from catgan.data.segmenting import choose_tokenizer
 from catgan.data.tables import header_matches, read_lines, read_table
 from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
+from catgan.evaluation.comparison import REWRITES, SAMPLES
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
 from catgan.metrics.detection import plain_words, sentence_key
 from catgan.metrics.transfer import words_kept
@@ -55,12 +56,11 @@ class SystemFile:
         self._refuse(too_long, f"has over {MAX_CHARACTERS:,} characters in a cell")
 
     @property
-    def may_be_samples(self) -> bool:
-        return not self.is_folder and "source" not in self.rows
-
-    @property
-    def may_be_rewrites(self) -> bool:
-        return "source" in self.rows or "temperature" not in self.rows
+    def kinds(self) -> set[str]:
+        """What it may hold, judging by its columns: `SAMPLES`, `REWRITES` or either."""
+        if self.is_folder or "source" in self.rows:
+            return {REWRITES}
+        return {SAMPLES} if "temperature" in self.rows else {SAMPLES, REWRITES}
 
     @property
     def has_categories(self) -> bool:
@@ -72,7 +72,8 @@ class SystemFile:
         if not self.has_categories and len(names) > 1:
             raise CatGANError(
                 f"{self.name} does not say which category each sentence is for. Add a column "
-                f"called category, or open each line with one and a tab: {', '.join(names)}."
+                "called category, or in a .txt file with no header, open each line with the "
+                f"category and a tab. The categories are: {', '.join(names)}."
             )
         categories = self._categories(names) if len(names) > 1 else [names[0]] * len(rows)
         texts, temperatures = list(rows["text"]), self._temperatures()
@@ -236,7 +237,7 @@ def _one_for_each(
         f"{name} has {length:,} lines, and {test.name} has {count:,} {test.split} sentences to "
         f"rewrite ({sizes}). Give one rewrite a line in that order, or add a column called "
         "source. Samples need a corpus with training text, and must say which category each is "
-        "for, in a column called category or before a tab."
+        "for: in a column called category, or before a tab in a .txt file with no header."
     )
 
 

@@ -23,7 +23,7 @@ from catgan.evaluation.transfer.results import (
 )
 from catgan.metrics.diversity import blanks
 from catgan.metrics.glossary import TRANSFER
-from catgan.metrics.intervals import Estimate, Estimates, Floats, clearly_best, percentile_interval
+from catgan.metrics.intervals import Estimate, Estimates, Floats, leaders, percentile_interval
 from catgan.metrics.transfer import bleu_counts, bleu_of, fluent, meaning_kept, words_kept
 from catgan.seeds import MAX_SEED
 from catgan.storage.judge import Judge
@@ -47,18 +47,14 @@ def gaps(ours: Replicates, theirs: Replicates) -> Estimates:
     return estimates({key: ours[key] - theirs[key] for key in ours if key in theirs})
 
 
-def leaders(systems: Mapping[str, Replicates]) -> dict[str, str]:
+def best_systems(systems: Mapping[str, Replicates]) -> dict[str, str]:
     """For each figure that has one, the system that is clearly ahead of all the others."""
 
     def gap(key: str, first: str, second: str) -> Estimate:
         return percentile_interval(systems[first][key] - systems[second][key])
 
     names = [name for name in systems if name not in (COPY, HUMAN)]
-    best = {
-        key: clearly_best(names, partial(gap, key), TRANSFER[key].better)
-        for key in systems[names[0]]
-    }
-    return {key: name for key, name in best.items() if name is not None}
+    return leaders(names, {key: TRANSFER[key].better for key in systems[names[0]]}, gap)
 
 
 def _scores(replicates: Replicates) -> Scores:
@@ -228,5 +224,5 @@ class Scorer:
             intervals=_intervals(ours),
             system_intervals={name: _intervals(theirs) for name, theirs in others.items()},
             gaps={name: {**gaps(ours, theirs)} for name, theirs in others.items()},
-            best=leaders({EVALUATED: ours} | others),
+            best=best_systems({EVALUATED: ours} | others),
         )

@@ -1,4 +1,4 @@
-"""A transfer model's evaluation, and its place in the checkpoint."""
+"""What a transfer model's checkpoint records of it: its evaluations, and its alignment maps."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, field, replace
@@ -16,6 +16,8 @@ FORMAT, VERSION = "catgan-transfer-evaluation", 3
 COPY, HUMAN = "copy the input", "human rewrite"
 EVALUATED = ""
 """Stands for the evaluated system among the names of the others."""
+ALIGNMENT = "alignment"
+"""The key, in a logged check of cross-alignment, of the map of what its discriminators see."""
 
 Scores = dict[str, float | None]
 """A value for each figure of `TRANSFER`, or None. All but perplexity run from 0 to 100."""
@@ -116,6 +118,18 @@ class TransferEvaluation:
     def as_json(self) -> dict[str, Any]:
         return asdict(self) | {"measuring_models": self.conditions.measuring_models(self.figures)}
 
+    def store(self, checkpoint: Checkpoint) -> None:
+        """Replace the result under the same conditions, keeping its `systems` if this has none."""
+        others, new = [], self
+        for earlier in stored(checkpoint):
+            if earlier.conditions != self.conditions:
+                others.append(earlier)
+            elif not self.systems:
+                new = replace(
+                    earlier, figures=self.figures, intervals=self.intervals, latent=self.latent
+                )
+        write_stored(checkpoint, FORMAT, VERSION, [*others, new])
+
 
 def stored(checkpoint: Checkpoint) -> list[TransferEvaluation]:
     return read_stored(checkpoint, FORMAT, VERSION, TransferEvaluation)
@@ -130,12 +144,7 @@ def fullest(checkpoint: Checkpoint) -> TransferEvaluation | None:
     )
 
 
-def store(checkpoint: Checkpoint, new: TransferEvaluation) -> None:
-    """Replace the result under the same conditions, keeping its `systems` if `new` has none."""
-    others = []
-    for earlier in stored(checkpoint):
-        if earlier.conditions != new.conditions:
-            others.append(earlier)
-        elif not new.systems:
-            new = replace(earlier, figures=new.figures, intervals=new.intervals, latent=new.latent)
-    write_stored(checkpoint, FORMAT, VERSION, [*others, new])
+def alignment_maps(checkpoint: Checkpoint) -> list[dict[str, Any]]:
+    """The maps from before cross-alignment and of the final weights, or none if one is missing."""
+    maps = [entry[ALIGNMENT] for entry in checkpoint.log() if ALIGNMENT in entry and entry["kept"]]
+    return [maps[0], maps[-1]] if len(maps) > 1 else []

@@ -16,7 +16,7 @@ from catgan.evaluation.comparison import REWRITES, Comparison
 from catgan.evaluation.measure import warn_of_blanks
 from catgan.evaluation.outside.outputs import Rewrites
 from catgan.evaluation.pretrained import Measures
-from catgan.evaluation.transfer.bootstrap import Scorer, estimates, gaps, leaders
+from catgan.evaluation.transfer.bootstrap import Scorer, best_systems, estimates, gaps
 from catgan.evaluation.transfer.results import Latent, TransferEvaluation
 from catgan.evaluation.transfer.shipped import rewritten, with_shipped
 from catgan.models.pretrained.base import base_of
@@ -91,7 +91,7 @@ def compare(
             for model in models
             for control in controls
         },
-        best=leaders(replicates),
+        best=best_systems(replicates),
     )
 
 

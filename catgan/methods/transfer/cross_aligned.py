@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from catgan.data.batches import Encoded
-from catgan.evaluation.history import ALIGNMENT
+from catgan.evaluation.transfer.results import ALIGNMENT
 from catgan.methods.base import Check, Method, Plan, Task
 from catgan.methods.transfer import autoencoder
 from catgan.methods.transfer.alignment_map import FEWEST, SENTENCES, Rows, alignment_map

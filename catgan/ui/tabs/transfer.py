@@ -6,9 +6,8 @@ from typing import Any
 import gradio as gr
 
 from catgan.errors import CatGANError, one_of
-from catgan.evaluation.history import alignment_maps
 from catgan.evaluation.transfer.comparison import by_test, with_yours
-from catgan.evaluation.transfer.results import TransferEvaluation, fullest, stored
+from catgan.evaluation.transfer.results import TransferEvaluation, alignment_maps, fullest, stored
 from catgan.models.catalogue import Catalogue
 from catgan.serving.service import MAX_REWRITING_JOBS
 from catgan.storage.finding import corpus_of, method_of
