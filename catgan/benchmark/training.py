@@ -17,7 +17,6 @@ from catgan.methods.registry import METHODS
 from catgan.models.generator_model import GeneratorModel
 from catgan.settings import override
 from catgan.storage.finding import find
-from catgan.storage.judge import Judge
 
 Changes = Mapping[str, Any] | None
 """Settings that differ from the preset's, by dotted name."""
@@ -25,8 +24,9 @@ _YELP_SENTENCES, _MR_WORDS = 154_439, 6218
 
 
 def _plan(corpus: Corpus, words: Vocabulary, method: str, preset: str, changes: Changes) -> Plan:
-    task = Task(corpus, words, Judge.fit(corpus), 0, torch.device("cpu"))
-    return METHODS[method].plan(task, override(METHODS[method].presets[preset], changes or {}))
+    task = Task(corpus, words, 0, torch.device("cpu"))
+    definition = METHODS[method].load(preset)
+    return definition.plan(task, override(definition.presets[preset], changes or {}))
 
 
 def epoch(sentences: int = 12_800) -> Figures:

@@ -11,7 +11,6 @@ from catgan.evaluation.papers.results import shipped
 from catgan.experiments.grid import Run
 from catgan.methods.base import Task
 from catgan.methods.registry import METHODS
-from catgan.storage.judge import Judge
 
 
 def recorded_seconds() -> dict[str, float]:
@@ -24,10 +23,10 @@ def recorded_seconds() -> dict[str, float]:
 def timed_seconds(run: Run, corpus: Corpus, device: str) -> float:
     """A guess at the run's training time, from timing a step of each phase on this machine."""
     vocabulary = Vocabulary.build(corpus.counts, run.settings.vocabulary)
-    task = Task(corpus, vocabulary, Judge.fit(corpus), run.seed, choose_device(device))
+    task = Task(corpus, vocabulary, run.seed, choose_device(device))
     total = 0.0
     with torch.random.fork_rng():
-        for phase in METHODS[run.method].plan(task, run.settings).phases:
+        for phase in METHODS[run.method].load(run.preset).plan(task, run.settings).phases:
             if phase.steps and not (run.start and phase.pretraining):
                 phase.start()
                 # Pre-training's first step also sets things up, and its steps are short.

@@ -1,7 +1,7 @@
 """What the training loop needs from a method: a network, and phases that train it step by step."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -12,16 +12,16 @@ from torch import nn
 from catgan.data.batches import Encoded
 from catgan.data.corpus import Corpus, Split
 from catgan.data.vocabulary import Vocabulary
+from catgan.errors import CatGANError
 from catgan.storage.judge import Judge
 
 
 @dataclass(frozen=True)
 class Task:
-    """The text that a run trains on, with its vocabulary, judge, seed and device."""
+    """The text that a run trains on, with its vocabulary, seed and device."""
 
     corpus: Corpus
     vocabulary: Vocabulary
-    judge: Judge
     seed: int
     device: torch.device
     rehearsal: Split = field(default_factory=dict)
@@ -30,6 +30,10 @@ class Task:
     @property
     def categories(self) -> list[str]:
         return [*self.corpus.categories, *self.rehearsal]
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge.fit(self.corpus)
 
     @cached_property
     def train(self) -> Encoded:
@@ -42,6 +46,14 @@ class Task:
     @cached_property
     def mean_length(self) -> float:
         return float(self.train.lengths.float().mean())
+
+    def valid_batches(self) -> Iterator[Encoded]:
+        """Every validation sentence once, in batches of similar length."""
+        return map(self.valid.batch, self.valid.by_length(256))
+
+    def require_real_text(self) -> None:
+        if self.corpus.oracle or self.corpus.puzzle:
+            raise CatGANError("A pretrained model needs real text, and this corpus is synthetic.")
 
 
 @dataclass(frozen=True)
@@ -116,18 +128,10 @@ Planner = Callable[[Task, Any], Plan]
 class Method:
     """What a method's module gives the registry: its presets, and how to plan a run."""
 
+    architecture: str
+    """The kind of network that it trains, as `models/opening.py` names it."""
     presets: Mapping[str, Any]
     """Settings by name. Each has a `vocabulary` limit."""
     plan: Planner
-    kind: str = "generator"
-    """`generator`, or `transfer` for a model that rewrites between two categories."""
-    architecture: str = "relational-memory"
-    starts_from: str = "relational-memory"
-    """The architecture of a trained model that can stand in for its pre-training."""
-
-    @classmethod
-    def of(
-        cls, architecture: str, presets: Mapping[str, Any], plan: Planner, kind: str = "generator"
-    ) -> "Method":
-        """A method whose network has this architecture, and can start from any other that has."""
-        return cls(presets, plan, kind, architecture, architecture)
+    starts_from: str | None = None
+    """The architecture of a model that can stand in for its pre-training, if not its own."""

@@ -4,8 +4,9 @@ from torch import Tensor
 
 from catgan.data.batches import Encoded
 from catgan.data.vocabulary import LIMIT
+from catgan.evaluation.measure import draw_samples, score_text
 from catgan.methods.base import Check, Method, Task
-from catgan.methods.common.checks import check_generator
+from catgan.methods.common.checks import check_samples
 from catgan.methods.common.supervised import Schedule, Supervised, only_phase
 from catgan.models.generators.base import GeneratorNetwork
 from catgan.models.generators.relational_memory import GeneratorSettings, RelationalGenerator
@@ -45,7 +46,11 @@ class Likelihood(Supervised):
         return nats / (self.schedule.batch * self.task.mean_length)
 
     def check(self) -> Check:
-        return check_generator(self.generator, self.task, self.settings.check_samples)
+        """Sample at T = 1 with the same noise at every check, so that changes are the model's."""
+        generator, task, k = self.generator.eval(), self.task, len(self.task.corpus.categories)
+        count, length = max(2, self.settings.check_samples // k), task.corpus.max_length
+        samples = draw_samples(generator, task.vocabulary, k, length, count, 1.0, task.seed)
+        return check_samples(samples, score_text(generator, task.valid), task)
 
 
 def pretraining(task: Task, settings: MLESettings) -> Likelihood:
@@ -76,4 +81,6 @@ PAPER = MLESettings(
     ),
 )
 
-METHOD = Method({"compact": MLESettings(), "paper": PAPER}, only_phase(pretraining))
+METHOD = Method(
+    "relational-memory", {"compact": MLESettings(), "paper": PAPER}, only_phase(pretraining)
+)

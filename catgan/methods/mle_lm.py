@@ -110,4 +110,4 @@ def plan(task: Task, settings: PretrainedSettings) -> Plan:
     return Plan(phase.network, [phase], facts=facts)
 
 
-METHOD = Method.of(ARCHITECTURE, {PRETRAINED: PretrainedSettings()}, plan)
+METHOD = Method(ARCHITECTURE, {PRETRAINED: PretrainedSettings()}, plan)

@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from catgan.methods.base import Method, Plan, Task
+    from catgan.methods.base import Method
 
 Family = Literal["catgan", "control", "rival", "pretraining", "transfer"]
 """A `pretraining` is a rival's likelihood phase on its own. All but `transfer` train generators."""
@@ -23,6 +23,8 @@ PRESETS = {
 
 @dataclass(frozen=True)
 class Entry:
+    """What the help and the page know of a method without importing it."""
+
     name: str
     """As given to `--method`, and as it follows the corpus in a model's name."""
     label: str
@@ -46,6 +48,11 @@ class Entry:
     """How the page offers it, if not by its label."""
 
     @property
+    def kind(self) -> str:
+        """`generator`, or `transfer` for a model that rewrites between two categories."""
+        return "transfer" if self.family == "transfer" else "generator"
+
+    @property
     def all_preset_names(self) -> tuple[str, ...]:
         return self.preset_names + (self.adapter.preset_names if self.adapter else ())
 
@@ -59,11 +66,6 @@ class Entry:
     def presets(self) -> dict[str, Any]:
         """Each preset's settings. This imports the training code."""
         return {name: self.load(name).presets[name] for name in self.all_preset_names}
-
-    def plan(self, task: "Task", settings: Any) -> "Plan":
-        """The network and the phases for the settings of any preset, changed or not."""
-        presets = {type(defaults): name for name, defaults in self.presets.items()}
-        return self.load(presets[type(settings)]).plan(task, settings)
 
 
 # fmt: off

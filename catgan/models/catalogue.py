@@ -13,7 +13,7 @@ from catgan.models.decoding.truncation import Truncation
 from catgan.models.opening import open_generator, open_transfer
 from catgan.models.pretrained.base import Base, base_of
 from catgan.models.pretrained.preloading import Preloader
-from catgan.models.text_generator import TextGenerator
+from catgan.models.text_generator import TextGenerator, own_drafts
 from catgan.models.transfer_model import TransferModel
 from catgan.settings import Positive, Share, T, parse, settings
 from catgan.storage import files
@@ -177,13 +177,15 @@ class Catalogue(ModelIndex):
         return self._best(names, self.preloader.ready)
 
     def _best(self, names: Sequence[str], pretrained: Container[str]) -> str:
-        """One that the owner named, or the first pretrained one, or the first: CatGAN, by name."""
+        """The first model that the owner named or that is pretrained, or else the very first.
+
+        Names are in alphabetical order, which puts CatGAN before its control.
+        """
         return next((name for name in names if name in self.named or name in pretrained), names[0])
 
     def drafts(self, name: str) -> int:
         """The model's own number of drafts, without loading it."""
-        checkpoint = self.checkpoints[name]
-        return checkpoint.manifest.settings.get("drafts", 1) if checkpoint.has_discriminator else 1
+        return own_drafts(self.checkpoints[name]) or 1
 
     def defaults(self, name: str) -> Defaults:
         """How the page first samples the model. Only adapters truncate."""

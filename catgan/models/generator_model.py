@@ -1,6 +1,7 @@
 """The `TextGenerator` of a network that was trained from scratch, word by word."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -23,7 +24,6 @@ from catgan.models.text_generator import (
     SentenceKey,
     TextGenerator,
 )
-from catgan.settings import parse
 from catgan.storage.checkpoint import Checkpoint, load_network
 
 NETWORKS: dict[str, tuple[type[Any], Callable[[Any, int, int], GeneratorNetwork]]] = {
@@ -34,18 +34,16 @@ NETWORKS: dict[str, tuple[type[Any], Callable[[Any, int, int], GeneratorNetwork]
 }
 """Each architecture's settings, and its network for a vocabulary and a number of categories."""
 _SHARED_BATCH = 256
+"""The most sentences in a batch that several visitors share."""
 
 
 class GeneratorModel(TextGenerator):
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
         super().__init__(checkpoint)
         self.vocabulary = checkpoint.vocabulary
-
-        def build() -> GeneratorNetwork:
-            kind, network = NETWORKS[self.manifest.architecture]
-            shape = parse(kind, self.manifest.settings["generator"])
-            return network(shape, len(self.vocabulary), len(self.categories))
-
+        settings_class, network_class = NETWORKS[self.manifest.architecture]
+        shape = checkpoint.settings("generator", settings_class)
+        build = partial(network_class, shape, len(self.vocabulary), len(self.categories))
         self.network = load_network(checkpoint, build, device)
 
     def spelling(self, token: str) -> str | None:

@@ -25,7 +25,7 @@ from catgan.models.discriminators.reading import (
     SentenceReader,
 )
 from catgan.models.pretrained.adapter import AdapterSettings
-from catgan.models.pretrained.base import base_of
+from catgan.models.pretrained.base import required_base
 from catgan.models.pretrained.serving import ServedGenerator, SharedBase, shared_base
 from catgan.models.text_generator import (
     DecodedSentence,
@@ -33,9 +33,9 @@ from catgan.models.text_generator import (
     SentenceKey,
     TextGenerator,
     check_opening,
+    own_drafts,
     sentence_keys,
 )
-from catgan.settings import parse
 from catgan.storage import files
 from catgan.storage.checkpoint import DISCRIMINATOR, MANIFEST, Checkpoint, load_network
 
@@ -49,27 +49,22 @@ class PretrainedModel(TextGenerator):
 
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
         super().__init__(checkpoint)
-        manifest, base = self.manifest, base_of(checkpoint)
-        if base is None:
-            raise CatGANError(f"{checkpoint.folder} holds no adapter.")
-        self.base = base
+        manifest, self.base = self.manifest, required_base(checkpoint)
+        shape = checkpoint.settings("adapter", AdapterSettings)
         with files.reading(checkpoint.folder / MANIFEST):
-            shape = parse(AdapterSettings, manifest.settings["adapter"])
             longest = int(manifest.training["max_subwords"])
-        shared = shared_base(base, choose_device(device))
+        shared = shared_base(self.base, choose_device(device))
         weights = checkpoint.weights()
         with files.reading(checkpoint.weights_path):
             self.network = ServedGenerator(
                 shared, weights, shape, self.categories, manifest.tokenizer, longest
             )
-        # A run that was stopped before its evolution began has no discriminator yet.
-        if "drafts" in manifest.settings and checkpoint.has_discriminator:
+        if drafts := own_drafts(checkpoint):
+            self.drafts = drafts
             self._load_discriminator(shared, device)
 
     def _load_discriminator(self, shared: SharedBase, device: str) -> None:
-        with files.reading(self.checkpoint.folder / MANIFEST):
-            shape = parse(ReadingSettings, self.manifest.settings["discriminator"])
-            self.drafts = SamplingOptions(drafts=self.manifest.settings["drafts"]).drafts or 1
+        shape = self.checkpoint.settings("discriminator", ReadingSettings)
         reader, categories = SentenceReader(shared, shape.layers), self.categories
         heads = load_network(
             self.checkpoint, lambda: Heads(reader.size, len(categories)), device, DISCRIMINATOR

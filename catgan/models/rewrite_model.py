@@ -10,16 +10,14 @@ import torch
 from catgan.data.text.detokenize import render
 from catgan.data.text.user_text import ENGLISH, Part, as_ordinary_text, split_parts
 from catgan.device import choose_device
-from catgan.errors import CatGANError
 from catgan.models.pretrained.adapter import LoraSettings
-from catgan.models.pretrained.base import Base, base_of
+from catgan.models.pretrained.base import Base, required_base
 from catgan.models.pretrained.serving import load_once, shared_base
 from catgan.models.rewriters.student import ServedStudent
 from catgan.models.rewriters.t5 import SharedT5, T5Rewriter
 from catgan.models.transfer_model import Rewrite, Transfer, TransferModel, parts_to_change
-from catgan.settings import parse
 from catgan.storage import files
-from catgan.storage.checkpoint import MANIFEST, Checkpoint
+from catgan.storage.checkpoint import Checkpoint
 
 MAX_LENGTH = 30
 _REMEMBERED = 100
@@ -46,11 +44,8 @@ class RewriteModel(TransferModel):
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
         super().__init__(checkpoint)
         self.tokenizer, self.max_length = ENGLISH, MAX_LENGTH
-        if (base := base_of(checkpoint)) is None:
-            raise CatGANError(f"{checkpoint.folder} holds no adapter.")
-        with files.reading(checkpoint.folder / MANIFEST):
-            shape = parse(LoraSettings, self.manifest.settings["adapter"])
-        weights = checkpoint.weights()
+        base, weights = required_base(checkpoint), checkpoint.weights()
+        shape = checkpoint.settings("adapter", LoraSettings)
         with_adapter = self._load_base(base, choose_device(device))
         with files.reading(checkpoint.weights_path):
             self.network = with_adapter(weights, shape, self.categories)

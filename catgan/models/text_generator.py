@@ -118,6 +118,15 @@ class DecodedSentence(NamedTuple):
         return "".join(space + text for space, text in self.pieces)
 
 
+def own_drafts(checkpoint: Checkpoint) -> int | None:
+    """The drafts that a model writes for a sentence, or None if it cannot choose among drafts.
+
+    A run that was stopped before its evolution began has no discriminator yet.
+    """
+    drafts = checkpoint.manifest.settings.get("drafts") if checkpoint.has_discriminator else None
+    return SamplingOptions(drafts=drafts).drafts
+
+
 def sentence_keys(
     categories: Sequence[int], n: int, options: SamplingOptions
 ) -> Iterator[SentenceKey]:

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice, takewhile
 from typing import NamedTuple, TypedDict
 
@@ -18,9 +19,7 @@ from catgan.models.rewriters.autoencoder import Autoencoder, AutoencoderSettings
 from catgan.models.rewriters.edit_search import EditSearch, Hypothesis, SearchSettings
 from catgan.models.rewriters.editor import Editor, EditorSettings
 from catgan.models.rewriters.variational import VARIATIONAL, VariationalAutoencoder
-from catgan.settings import parse
-from catgan.storage.checkpoint import MANIFEST, Checkpoint, load_network
-from catgan.storage.files import reading
+from catgan.storage.checkpoint import Checkpoint, load_network
 
 MAX_CHARACTERS = 1000
 """The longest line that a model takes."""
@@ -64,6 +63,8 @@ def _words_in(tokens: Iterable[str]) -> list[str]:
 
 
 class TransferModel(ABC):
+    """Cuts typed lines into parts, has a subclass rewrite those, and puts them back in place."""
+
     keeps_unknown_words: bool
     slow = False
     classifier = "the judge, a small classifier of words and word pairs"
@@ -74,7 +75,8 @@ class TransferModel(ABC):
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.manifest = checkpoint, checkpoint.manifest
         self.categories, self.vocabulary = self.manifest.categories, checkpoint.vocabulary
-        self.tokenizer, self.max_length = self.manifest.tokenizer, self.manifest.max_length
+        self.tokenizer = self.manifest.tokenizer
+        self.max_length = self.manifest.max_length
         """The most tokens in a part. A longer sentence is rewritten clause by clause."""
 
     @abstractmethod
@@ -206,24 +208,21 @@ class TransferModel(ABC):
             )
         if unknown := [word for part in parts for word in self.unknown_words(part.text)]:
             words = ", ".join(f"“{word}”" for word in dict.fromkeys(unknown))
-            kept = ", and leaves what it does not know" * self.keeps_unknown_words
+            kept = ", and leaves what it does not know" if self.keeps_unknown_words else ""
             notes.append(f"The model does not know {words}{kept}.")
         return notes
 
 
 class AutoencoderModel(TransferModel):
+    """Encodes each part, and decodes it in the target style."""
+
     keeps_unknown_words = False
 
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
         super().__init__(checkpoint)
-
-        def build() -> Autoencoder:
-            shape = parse(AutoencoderSettings, self.manifest.settings["autoencoder"])
-            variational = self.manifest.architecture == VARIATIONAL
-            kind = VariationalAutoencoder if variational else Autoencoder
-            return kind(shape, len(self.vocabulary))
-
-        self.network = load_network(checkpoint, build, device)
+        kind = VariationalAutoencoder if self.manifest.architecture == VARIATIONAL else Autoencoder
+        shape = checkpoint.settings("autoencoder", AutoencoderSettings)
+        self.network = load_network(checkpoint, partial(kind, shape, len(self.vocabulary)), device)
 
     def content(self, rows: Sequence[Sequence[int]], styles: Sequence[int]) -> Tensor:
         """The vectors z of encoded sentences."""
@@ -249,20 +248,18 @@ class AutoencoderModel(TransferModel):
 
 
 class EditModel(TransferModel):
+    """The model that the method `edit` trains. It changes a few words of each part."""
+
     keeps_unknown_words = True
     classifier = "the small classifier inside Edit"
 
     def __init__(self, checkpoint: Checkpoint, device: str = "auto") -> None:
         super().__init__(checkpoint)
-        values = self.manifest.settings
-
-        def build() -> Editor:
-            generator = parse(GeneratorSettings, values["generator"])
-            return Editor(parse(EditorSettings, values["editor"]), generator, len(self.vocabulary))
-
+        editor = checkpoint.settings("editor", EditorSettings)
+        generator = checkpoint.settings("generator", GeneratorSettings)
+        build = partial(Editor, editor, generator, len(self.vocabulary))
         self.network = load_network(checkpoint, build, device)
-        with reading(checkpoint.folder / MANIFEST):
-            settings = parse(SearchSettings, values["search"])
+        settings = checkpoint.settings("search", SearchSettings)
         self.search = EditSearch(self.network, self.vocabulary, settings)
 
     def style_logits(self, texts: Sequence[str]) -> list[float]:

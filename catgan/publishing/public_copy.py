@@ -4,7 +4,6 @@ It is built from allow-lists, so a new file, or a new field that holds text, sta
 is listed here. The weights are not changed, and can still recite their training text.
 """
 
-import json
 import re
 import shlex
 import shutil
@@ -27,6 +26,7 @@ from catgan.storage.checkpoint import (
     WEIGHT_FILES,
     Checkpoint,
     Manifest,
+    log_lines,
 )
 
 PUBLIC_MODELS = paths.ASSETS / "public-models.json"
@@ -71,8 +71,7 @@ def write(checkpoint: Checkpoint, folder: Path, judge_folder: Path | None = None
         words = checkpoint.vocabulary.words
         public_words = [WITHHELD if _PRIVATE_WORD.search(word) else word for word in words]
         files.write_json(folder / VOCABULARY, public_words, indent=None)
-    log = (json.dumps(_log_entry(entry), separators=(",", ":")) for entry in checkpoint.log())
-    files.write_atomically(folder / LOG, "".join(f"{line}\n" for line in log).encode())
+    files.write_atomically(folder / LOG, log_lines(map(_log_entry, checkpoint.log())))
     if (checkpoint.folder / EVALUATION).exists():
         evaluations = _figures(files.read_json(checkpoint.folder / EVALUATION), manifest.corpus)
         files.write_json(folder / EVALUATION, evaluations, indent=None)

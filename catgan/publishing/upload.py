@@ -41,7 +41,7 @@ def not_ours(repo: str) -> CatGANError:
 
 
 def upload(
-    api: HfApi, folder: Path, repo: str, kind: str, ours: tuple[str, ...], first: str = ""
+    api: HfApi, folder: Path, repo: str, kind: str, ours: tuple[str, ...], first: str
 ) -> None:
     """Upload the folder, and delete the files that it lacks and that match a pattern in `ours`.
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ from catgan.data.text.tokens import Tokenizer
 from catgan.data.vocabulary import Vocabulary
 from catgan.device import choose_device
 from catgan.errors import CatGANError
-from catgan.settings import Count, settings
+from catgan.settings import Count, T, parse, settings
 from catgan.storage import files
 from catgan.storage.adapter import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Adapter, read_adapter
 from catgan.storage.judge import Judge
@@ -112,6 +112,11 @@ class Checkpoint:
             manifest = replace(manifest, method="fluent", preset="compact")
         return cls(folder, manifest)
 
+    def settings(self, group: str, cls: type[T]) -> T:
+        """One group of the settings that the model was trained with."""
+        with files.reading(self.folder / MANIFEST):
+            return parse(cls, self.manifest.settings[group])
+
     @cached_property
     def vocabulary(self) -> Vocabulary:
         """The words of the training text. A published adapter has no such list, and gets none."""
@@ -173,6 +178,12 @@ def read_log(folder: Path) -> list[dict[str, Any]]:
         return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
 
 
+def log_lines(entries: Iterable[Mapping[str, Any]]) -> bytes:
+    """The entries as the training log holds them."""
+    lines = (json.dumps(entry, ensure_ascii=False, separators=(",", ":")) for entry in entries)
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
 def weights_path(folder: Path) -> Path:
     return folder / (ADAPTER_WEIGHTS if (folder / ADAPTER_WEIGHTS).exists() else WEIGHTS)
 
@@ -183,7 +194,7 @@ def _read_weights(path: Path) -> dict[str, Tensor]:
 
 def save_weights(folder: Path, network: nn.Module, name: str = WEIGHTS) -> None:
     """Weights are stored in float16, which halves the files and moves no figure we report."""
-    weights = {name: tensor.half() for name, tensor in network.state_dict().items()}
+    weights = {key: tensor.half() for key, tensor in network.state_dict().items()}
     if not all(torch.isfinite(tensor).all() for tensor in weights.values()):
         raise FloatingPointError("a weight is not finite")
     if isinstance(network, Adapter):

@@ -2,9 +2,7 @@
 
 import errno
 import logging
-import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +21,7 @@ from catgan.models.transfer_model import TransferModel
 from catgan.storage.checkpoint import Checkpoint, model_name
 from catgan.training import outcome, run
 from catgan.training.budget import Budget
-from catgan.training.state import STATE, RunState
+from catgan.training.state import stored_identity
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +54,8 @@ def train(
 
     def stored_digests(name: str) -> list[str]:
         """The digest of the training text of the run to resume, or else of the starting model."""
-        if (folder(name) / STATE).exists():
-            return [RunState.load(folder(name))[0].identity["training text"]]
+        if identity := stored_identity(folder(name)):
+            return [identity["training text"]]
         return [start.manifest.corpus_digest] if start else []
 
     if isinstance(data, Corpus):
@@ -72,10 +70,11 @@ def train(
     else:
         adversarial = METHODS[method].family not in ("control", "pretraining")
         minutes = budget.for_training(corpus, adversarial, evaluate)
-    options |= {"minutes": minutes, "start": start, "device": device}
+    options |= {"start": start, "device": device}
+    options |= {"minutes": minutes, "asked_minutes": budget.minutes}
     try:
         checkpoint = run.train(corpus, folder(corpus.name), method, preset, **options)
-        model = open_model(_with_minutes(checkpoint, budget.minutes), device)
+        model = open_model(checkpoint, device)
         diagnosis = outcome.diagnosis(model, corpus)
         table = after_training.evaluate(model, corpus, budget.for_evaluation()) if evaluate else ""
     except OSError as error:
@@ -94,15 +93,6 @@ def _announce(loaded: Loaded, show: Callable[[str], None]) -> None:
         show(summary.account_text({**inspection.account(loaded), "dropped": loaded.dropped}))
     for note in loaded.account.notes:
         logger.warning("Note: %s", note)
-
-
-def _with_minutes(checkpoint: Checkpoint, minutes: float | None) -> Checkpoint:
-    """Record in the model's command the minutes that were asked for, not the loop's share."""
-    if minutes is None:
-        return checkpoint
-    command = re.sub(r"(--seed \d+ --minutes) \S+", rf"\1 {minutes:g}", checkpoint.manifest.command)
-    replace(checkpoint.manifest, command=command).save(checkpoint.folder)
-    return Checkpoint.open(checkpoint.folder)
 
 
 def _explain_full_disk(error: OSError, folder: Path) -> Exception:

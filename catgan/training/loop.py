@@ -1,6 +1,5 @@
 """The loop itself: steps, checks, the time budget, and what is written when."""
 
-import json
 import logging
 import math
 import time
@@ -19,6 +18,7 @@ from catgan.storage.checkpoint import (
     LOG,
     Manifest,
     load_weights,
+    log_lines,
     save_weights,
     weights_path,
 )
@@ -165,7 +165,7 @@ class Loop:
 
     def _append(self, entry: dict[str, Any]) -> None:
         with (self.folder / LOG).open("ab") as log:
-            log.write(json.dumps(entry, ensure_ascii=False, separators=(",", ":")).encode() + b"\n")
+            log.write(log_lines([entry]))
             self.state.log_bytes = log.tell()
 
     def _save(self) -> None:

@@ -31,8 +31,8 @@ from catgan.storage.checkpoint import (
     Checkpoint,
     Manifest,
     load_weights,
+    log_lines,
 )
-from catgan.storage.judge import Judge
 from catgan.training import recorded, starting
 from catgan.training.loop import Loop, parts_of
 from catgan.training.state import STATE, RunState, restore
@@ -93,6 +93,7 @@ def train(
     changes: Mapping[str, Any] | None = None,
     seed: int = 0,
     minutes: float | None = None,
+    asked_minutes: float | None = None,
     start: Checkpoint | None = None,
     device: str = "auto",
     progress: bool = True,
@@ -102,13 +103,16 @@ def train(
     `changes` overrides the preset by dotted name. `start` is a model to begin from: one of the
     same text stands in for pre-training, and a generator of other text is fine-tuned. A run that
     diverges or collapses raises `CatGANError`, and leaves its last good model in `out`.
+
+    `minutes` are for training alone. If they are a share of a command's `asked_minutes`, the model
+    records those.
     """
     budget = math.inf if minutes is None else 60 * number("Minutes", minutes, 0.001, 1e6)
     deadline = time.monotonic() + budget
     seed = whole_number("The seed", seed, 0, MAX_SEED)
     method, preset = choose(method, preset)
-    definition = METHODS[method].load(preset)
-    if definition.kind == "transfer" and len(corpus.categories) != 2:
+    kind, definition = METHODS[method].kind, METHODS[method].load(preset)
+    if kind == "transfer" and len(corpus.categories) != 2:
         raise CatGANError(
             f"The method {method} needs exactly two categories, and {corpus.name} has "
             f"{len(corpus.categories)}."
@@ -116,17 +120,17 @@ def train(
     changes, folder = dict(changes or {}), Path(out).expanduser()
     start = start and starting.as_begun(folder, start)
     tuning = start if start and start.manifest.corpus_digest != corpus.digest else None
-    inherited = starting.inherited(start, definition, bool(tuning)) if start else {}
-    if corpus.oracle and definition.kind == "generator":
+    inherited = starting.inherited(start, definition, kind, bool(tuning)) if start else {}
+    if corpus.oracle and kind == "generator":
         inherited["generator.endless"] = True
     settings = override(definition.presets[preset], inherited | changes)
     vocabulary, rehearsal = Vocabulary.build(corpus.counts, settings.vocabulary), Split()
     if start:
         vocabulary, rehearsal = starting.carried_over(start, corpus, vocabulary, seed, folder)
-    task = Task(corpus, vocabulary, Judge.fit(corpus), seed, choose_device(device), rehearsal)
+    task = Task(corpus, vocabulary, seed, choose_device(device), rehearsal)
     origin = recorded.origin(start) if start else {}
     manifest = Manifest(
-        kind=definition.kind,
+        kind=kind,
         method=method,
         architecture=definition.architecture,
         corpus=corpus.name,
@@ -139,7 +143,7 @@ def train(
         settings=json.loads(json.dumps(asdict(settings))),
         seed=seed,
         command=recorded.command(
-            corpus, method, preset, seed, minutes, origin.get("model"), changes
+            corpus, method, preset, seed, asked_minutes or minutes, origin.get("model"), changes
         ),
         training={
             "hardware": describe(task.device),
@@ -234,8 +238,8 @@ def _open_run(
         task.judge.save(folder / manifest.judge_file)
         history = []
         if start and start.manifest.corpus_digest == manifest.corpus_digest:
-            history = [{**entry, "inherited": True} for entry in start.log()]
-        log = "".join(f"{json.dumps(entry, separators=(',', ':'))}\n" for entry in history).encode()
+            history = start.log()
+        log = log_lines(entry | {"inherited": True} for entry in history)
         files.write_atomically(folder / LOG, log)
         state.log_bytes = len(log)
     return state

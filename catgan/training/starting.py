@@ -36,20 +36,21 @@ def as_begun(folder: Path, start: Checkpoint) -> Checkpoint:
     return next((model for model in shipped if model.weights_digest == digest), start)
 
 
-def inherited(start: Checkpoint, method: Method, tuning: bool) -> dict[str, Any]:
+def inherited(start: Checkpoint, method: Method, kind: str, tuning: bool) -> dict[str, Any]:
     """The settings that give the starting model's network its shape.
 
-    `tuning` says that the run fine-tunes it on other text. Raises if the method cannot start there.
+    `kind` is the kind of model that the method trains, and `tuning` says that the run fine-tunes
+    on other text. Raises if the method cannot start from this model.
     """
     manifest = start.manifest
-    if manifest.architecture != method.starts_from:
+    if manifest.architecture != (method.starts_from or method.architecture):
         raise CatGANError(f"This method cannot start from a {manifest.name} model.")
-    if method.kind != "generator" and (tuning or manifest.rehearsed):
+    if kind != "generator" and (tuning or manifest.rehearsed):
         raise CatGANError(
             "Only generators can be fine-tuned. A transfer model can start only from a model "
             "that was trained on the same text and no other."
         )
-    if tuning and "base" in manifest.training:
+    if tuning and manifest.is_adapter:
         raise CatGANError(
             "An adapter cannot be fine-tuned on other text. Train a new one, without ",
             Option("from"),

@@ -43,7 +43,7 @@ def plan(task, settings):
     return BestRollout(likelihood, critic, settings.adversarial).plan()
 
 
-METHOD = Method.of("lstm", {"compact": seqgan.SeqGANSettings()}, plan)
+METHOD = Method("lstm", {"compact": seqgan.SeqGANSettings()}, plan)
 """
 
 
@@ -78,7 +78,6 @@ def test_an_entry_agrees_with_its_module(entry):
     method = entry.load(entry.preset_names[0])
     assert tuple(method.presets) == entry.preset_names
     assert set(entry.preset_names) <= set(registry.PRESETS)
-    assert (method.kind == "transfer") == (entry.family == "transfer")
     assert (method.architecture == "relational-memory") == entry.fine_tunes
 
 

@@ -128,8 +128,9 @@ def test_leaked_features_are_those_of_the_prefix_and_goals_have_length_one(rival
     assert torch.allclose(
         trajectory.features[:, 3], generator.discriminator.along(IDS[:, :3]).amax(1)
     )
-    assert torch.allclose(trajectory.goals.norm(dim=2), torch.ones(4, 7))
-    assert torch.allclose(trajectory.block_goals[:, 5], trajectory.goals[:, 2:4].sum(1))
+    goals = generator.manager.goal(generator.manager.core.read(trajectory.features[:, :-1]))
+    assert torch.allclose(goals.norm(dim=2), torch.ones(4, 7))
+    assert torch.allclose(trajectory.block_goals[:, 5], goals[:, 2:4].sum(1))
 
 
 def test_each_of_leakgans_losses_reaches_only_its_own_module(rival):

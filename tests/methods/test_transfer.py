@@ -12,7 +12,7 @@ from catgan.data.vocabulary import END, PAD, UNKNOWN
 from catgan.errors import CatGANError
 from catgan.methods.transfer.autoencoder import discriminator_loss
 from catgan.methods.transfer.edit import cut
-from catgan.models.rewriters.autoencoder import add_noise
+from catgan.models.rewriters.autoencoder import Relaxation, add_noise
 from catgan.models.rewriters.editor import GAP, Markers
 from catgan.training.run import train
 from tests import toy
@@ -82,8 +82,9 @@ def test_free_running_feeds_the_decoder_its_own_words(corpus):
     first, noise = torch.randn(1, network.size), torch.zeros(4, len(network.word_bias))
     noise[[0, 1, 2], [7, 5, 9]] = 100
     expected = network.teacher_forced(first, torch.tensor([[7, 5, 9]]))
-    words = torch.arange(noise.shape[1])
-    torch.testing.assert_close(network.free_running(first, 3, 0.1, words, noise), expected)
+    relaxation = Relaxation(torch.arange(noise.shape[1]), noise, 0.1)
+    states = network.free_running(first, torch.tensor([0]), 3, relaxation)
+    torch.testing.assert_close(states, expected)
 
 
 @pytest.mark.parametrize("name", ["aligned", "cross-aligned"])

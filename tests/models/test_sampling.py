@@ -25,7 +25,9 @@ def test_eq_8_by_hand():
 def test_gumbel_max_draws_each_word_with_its_probability():
     probabilities = torch.tensor([0, 0.4, 0.05, 0.1, 0.25, 0, 0.2])
     noise = gumbel(torch.rand(40_000, 2, 3))
-    shares = gumbel_max(probabilities.expand(40_000, -1), noise).bincount() / 40_000
+    shares = (
+        gumbel_max(probabilities.view(1, -1), noise, torch.zeros(40_000).long()).bincount() / 40_000
+    )
     torch.testing.assert_close(shares, probabilities, atol=0.01, rtol=0)
     assert shares[0] == shares[5] == 0
 

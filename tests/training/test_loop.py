@@ -228,6 +228,16 @@ def test_a_checkpoint_names_no_path(trained):
     assert trained("mle").manifest.command.startswith("catgan train data/toy --out runs/toy/mle")
 
 
+def test_a_stopped_run_records_the_minutes_that_were_asked_for(corpus, tmp_path, monkeypatch):
+    def kill(*_):
+        raise KilledError
+
+    monkeypatch.setattr(CatGAN, "step", kill)
+    with pytest.raises(KilledError):
+        catgan.train(corpus, tmp_path, changes=QUICK, minutes=9, progress=False)
+    assert "--minutes 9 " in Checkpoint.open(tmp_path).manifest.command
+
+
 def test_a_fluent_run_resumes(corpus, trained, tmp_path):
     options = {"changes": toy.FLUENT, "method": "fluent", "start": trained("mle")}
     with pytest.MonkeyPatch.context() as patch:

@@ -1,6 +1,5 @@
 """The paper's discriminator in training: a CNN, which judges each child on its own samples."""
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from catgan.data.vocabulary import PAD
 from catgan.errors import CatGANError
 from catgan.methods.catgan.discriminator import RelativisticDiscriminator
 from catgan.methods.catgan.evolution import MOMENTUM, Individual, Offspring, f_temp
-from catgan.methods.catgan.generators import MemoryGenerator
+from catgan.methods.catgan.generators import EvolvingGenerator
 from catgan.methods.catgan.gumbel import roll_out
 from catgan.methods.catgan.settings import CNNEvolutionSettings
 from catgan.methods.common.adversarial import descend, new_seed
@@ -42,22 +41,22 @@ def _noise(seed: int, count: int, max_length: int, vocabulary: int) -> Tensor:
 
 
 class CNNDiscriminator(RelativisticDiscriminator):
-    """Its batches are embedded sentences."""
+    """Trains the CNN. A batch holds embedded sentences, of hard tokens or soft ones."""
 
-    generator: MemoryGenerator
     network: Discriminator
     settings: CNNEvolutionSettings
     settings_group = "evolution"
+    """The name of its settings, as an error gives it."""
 
     def __init__(
         self,
-        generator: MemoryGenerator,
+        generator: EvolvingGenerator,
         shape: DiscriminatorSettings,
         settings: CNNEvolutionSettings,
         momentum: float = MOMENTUM,
     ) -> None:
         task = generator.task
-        network = Discriminator(shape, len(task.vocabulary), generator.k).to(task.device)
+        network = Discriminator(shape, len(task.vocabulary), generator.text.k).to(task.device)
         optimiser = torch.optim.Adam(
             network.parameters(), settings.discriminator_rate, (momentum, 0.999), fused=True
         )
@@ -72,7 +71,7 @@ class CNNDiscriminator(RelativisticDiscriminator):
             self.mismatch_weight = 0.0
         self.batch = settings.per_category(settings.batch, self.k)
         self.tau = settings.tau_start
-        """The latest survivor's."""
+        """The τ of the latest survivor, at which fakes are drawn for a check."""
 
     def start(self) -> None:
         if self.settings.warm_embedding:
@@ -96,6 +95,10 @@ class CNNDiscriminator(RelativisticDiscriminator):
         blocks = [self._block(categories, tau, key) for categories, key in self.blocks(count, seed)]
         return Fakes(*map(torch.cat, zip(*blocks, strict=True)))
 
+    def _fresh_fakes(self, count: int, tau: float) -> Tensor:
+        with self.fast():
+            return self.fakes(count, tau, new_seed()).embedded
+
     def blocks(self, count: int, seed: int) -> list[tuple[Tensor, int]]:
         """The categories of each block of a batch, and the seed of its noise."""
         blocks = self.text.categories(count).split(_WRITTEN_AT_ONCE)
@@ -117,23 +120,16 @@ class CNNDiscriminator(RelativisticDiscriminator):
         self.network.eval()
         with self.fast():
             real = self.logits(self.real(8 * self.batch, held_out=True))
-            fake = self.logits(self.fakes(8 * self.batch, self.tau, new_seed()).embedded)
+            fake = self.logits(self._fresh_fakes(8 * self.batch, self.tau))
             return real.mean(2), fake.mean(2)
 
     def train_on_samples(self) -> float:
         self.generator.network.eval()
-        with self.fast():
-            fakes = self.fakes(self.batch, self.tau, new_seed())
-        return self._step(fakes.embedded)
+        return self._step(self._fresh_fakes(self.batch, self.tau))
 
     def train_against(self, survivors: Sequence[Individual], taus: Sequence[float]) -> float:
-        count, shares = math.ceil(self.batch / len(survivors)), []
-        for survivor, tau in zip(survivors, taus, strict=True):
-            self.generator.load(survivor.weights)
-            with self.fast():
-                shares.append(self.fakes(count, tau, new_seed()).embedded)
         self.tau = taus[0]
-        return self._step(self.interleaved(shares))
+        return self._step(self.survivors_batch(survivors, taus, self._fresh_fakes))
 
     def _step(self, fakes: Tensor) -> float:
         self.network.train()
@@ -145,7 +141,7 @@ class CNNDiscriminator(RelativisticDiscriminator):
 
     @torch.no_grad()
     def fitnesses(self, offspring: Offspring) -> list[tuple[float, float]]:
-        """In full precision, as the children differ so little."""
+        """Judge each child on its own samples, in float32 as the children differ so little."""
         count = self.settings.per_category(self.settings.fitness_samples, self.k)
         real = self.logits(self.real(count))
         seed = new_seed()  # One noise for all the children, or near-ties would be coin tosses.

@@ -253,4 +253,4 @@ def plan(task: Task, settings: CooperativeSettings) -> Plan:
     return Plan(likelihood.network, phases, facts=facts)
 
 
-METHOD = Method.of(ARCHITECTURE, {PRETRAINED: CooperativeSettings()}, plan)
+METHOD = Method(ARCHITECTURE, {PRETRAINED: CooperativeSettings()}, plan)

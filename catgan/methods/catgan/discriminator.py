@@ -1,14 +1,15 @@
 """What CatGAN needs from any discriminator: it learns by Eq. 1, and it judges the children."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from catgan.methods.catgan.evolution import Individual, Offspring
-from catgan.methods.catgan.generators import MemoryGenerator
+from catgan.methods.catgan.generators import EvolvingGenerator
 from catgan.methods.catgan.losses import discriminator_loss
 from catgan.methods.catgan.settings import EvolutionSettings
 from catgan.methods.common.adversarial import DiscriminatorTrainer
@@ -18,11 +19,13 @@ class RelativisticDiscriminator(DiscriminatorTrainer):
     """A batch has equally many sentences of each category, one category after another."""
 
     settings: EvolutionSettings
+    batch: int
+    """The sentences of each category in a training batch."""
     stored_with_model = True
 
     def __init__(
         self,
-        generator: MemoryGenerator,
+        generator: EvolvingGenerator,
         network: nn.Module,
         optimiser: torch.optim.Adam,
         settings: EvolutionSettings,
@@ -46,8 +49,10 @@ class RelativisticDiscriminator(DiscriminatorTrainer):
     def start_evolution(self) -> None:
         """Called once, before the first iteration."""
 
-    def review(self, step: int, offspring: Offspring, finalists: list[int]) -> dict[str, Any]:
-        """What to add to an iteration's log. `finalists` index the children."""
+    def review(
+        self, step: int, offspring: Offspring, finalists: list[int], winner: int
+    ) -> dict[str, Any]:
+        """What to add to an iteration's log. `finalists` and `winner` index the children."""
         return {}
 
     def mismatched(self, real: Tensor) -> Tensor:
@@ -63,6 +68,15 @@ class RelativisticDiscriminator(DiscriminatorTrainer):
         mismatch = discriminator_loss(real_logits, self.logits(self.mismatched(real)))
         return loss, loss + self.mismatch_weight * mismatch
 
-    def interleaved(self, batches: Sequence[Tensor]) -> Tensor:
-        """Join several survivors' batches into one, keeping each category's rows together."""
-        return torch.cat([batch.unflatten(0, (self.k, -1)) for batch in batches], 1).flatten(0, 1)
+    def survivors_batch(
+        self,
+        survivors: Sequence[Individual],
+        temperatures: Sequence[float],
+        sample: Callable[[int, float], Tensor],
+    ) -> Tensor:
+        """A batch with an equal share of `sample(count, temperature)` from each survivor."""
+        count, shares = math.ceil(self.batch / len(survivors)), []
+        for survivor, temperature in zip(survivors, temperatures, strict=True):
+            self.generator.load(survivor.weights)
+            shares.append(sample(count, temperature).unflatten(0, (self.k, -1)))
+        return torch.cat(shares, 1).flatten(0, 1)

@@ -7,7 +7,6 @@ already looks as real as the average real one. So the generator gives up improba
 does not crowd into its commonest phrases as it does when it is merely cooled.
 """
 
-import math
 from collections.abc import Sequence
 
 import torch
@@ -17,7 +16,7 @@ from torch.nn import functional as F
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.catgan.discriminator import RelativisticDiscriminator
 from catgan.methods.catgan.evolution import Individual, Mutation, Offspring
-from catgan.methods.catgan.generators import MemoryGenerator
+from catgan.methods.catgan.generators import EvolvingGenerator
 from catgan.methods.catgan.gradients import Gradient, Gradients, Variation
 from catgan.methods.catgan.losses import real_baselines
 from catgan.methods.catgan.method import CatGAN
@@ -25,6 +24,7 @@ from catgan.methods.catgan.settings import EvolutionSettings
 from catgan.methods.common.adversarial import WarmUp, descend
 from catgan.methods.mle import MLESettings, pretraining
 from catgan.models.discriminators.window import WindowNetwork, Windows, WindowSettings
+from catgan.models.generators.relational_memory import RelationalGenerator
 from catgan.settings import Count, CountOrZero, Positive, Weight, settings
 
 
@@ -58,15 +58,15 @@ class FluentSettings(MLESettings):
 
 
 class WindowDiscriminator(RelativisticDiscriminator):
-    """Its batches are token ids, and it scores every window of every sentence."""
+    """Trains the window network. A batch holds token ids, and every window gets a score."""
 
     stored_with_model = False
-    generator: MemoryGenerator
     network: WindowNetwork
     settings: FluentEvolutionSettings
 
-    def __init__(self, generator: MemoryGenerator, settings: FluentSettings) -> None:
+    def __init__(self, generator: EvolvingGenerator, settings: FluentSettings) -> None:
         evolution = settings.evolution
+        assert isinstance(generator.network, RelationalGenerator)
         network = WindowNetwork(settings.discriminator, generator.network).to(generator.task.device)
         learned = [network.scale, network.directions]
         optimiser = torch.optim.Adam(learned, evolution.discriminator_rate)
@@ -103,11 +103,8 @@ class WindowDiscriminator(RelativisticDiscriminator):
         return self._step(self.fakes(self.batch, self.settings.fake_temperature))
 
     def train_against(self, survivors: Sequence[Individual], taus: Sequence[float]) -> float:
-        count, shares = math.ceil(self.batch / len(survivors)), []
-        for survivor in survivors:
-            self.generator.load(survivor.weights)
-            shares.append(self.fakes(count, self.settings.fake_temperature))
-        return self._step(self.interleaved(shares))
+        hot = self.settings.fake_temperature
+        return self._step(self.survivors_batch(survivors, [hot] * len(taus), self.fakes))
 
     def _step(self, fakes: Tensor) -> float:
         loss, total = self.losses(self.text.real(len(fakes) // self.k), fakes)
@@ -185,11 +182,11 @@ def _scheduled_tau(mutations: Sequence[Mutation]) -> float:
 
 
 def plan(task: Task, settings: FluentSettings) -> Plan:
-    generator = MemoryGenerator(pretraining(task, settings))
+    generator = EvolvingGenerator(pretraining(task, settings))
     discriminator = WindowDiscriminator(generator, settings)
-    evolution = CatGAN(generator, discriminator, ExpectedGradient(discriminator))
+    evolution = CatGAN(discriminator, ExpectedGradient(discriminator))
     phases = [generator.likelihood, WarmUp(discriminator, time_share=0.03), evolution]
     return Plan(generator.network, phases)
 
 
-METHOD = Method({"compact": FluentSettings()}, plan)
+METHOD = Method("relational-memory", {"compact": FluentSettings()}, plan)

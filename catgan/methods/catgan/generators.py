@@ -1,4 +1,4 @@
-"""The relational memory as CatGAN evolves it: its weights as one vector, and its samples."""
+"""The generator as CatGAN evolves it: its weights as one vector, and its samples as text."""
 
 from collections.abc import Callable
 
@@ -14,6 +14,7 @@ from catgan.methods.common.adversarial import RealText
 from catgan.methods.mle import Likelihood
 from catgan.models.decoding.gumbel_softmax import sentence_noise
 from catgan.models.decoding.sampling import draw
+from catgan.models.generators.lstm import LSTMGenerator
 from catgan.models.generators.relational_memory import RelationalGenerator
 
 Sentences = list[list[int]]
@@ -33,32 +34,55 @@ def in_blocks(function: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
     return torch.cat([function(*block) for block in blocks])
 
 
-class MemoryGenerator:
+class EvolvingGenerator:
     """One network, which takes on the weights of each parent and child in turn."""
 
-    def __init__(self, likelihood: Likelihood, fixed_words: bool = False) -> None:
-        """With `fixed_words`, the embedding and the output layer do not evolve. A rare word gets
-        too few verdicts to learn from, and Adam would blow their noise up.
-        """
+    def __init__(self, likelihood: Likelihood) -> None:
+        """`likelihood` is the phase that pre-trains the network, and checks it."""
         self.likelihood, self.task = likelihood, likelihood.task
-        self.text, self.k = RealText(self.task), len(self.task.corpus.categories)
-        network, corpus = likelihood.generator.eval(), self.task.corpus
-        assert isinstance(network, RelationalGenerator)
+        self.text = RealText(self.task)
+        network = likelihood.generator.eval()
+        assert isinstance(network, RelationalGenerator | LSTMGenerator)
         self.network, self.weights = network, list(network.parameters())
-        if fixed_words:
-            _, output_weight = network.features(network.initial(0))
-            fixed = {network.words.weight, network.word_bias, output_weight}
-            self.weights = [weight for weight in self.weights if weight not in fixed]
-        self.max_tokens = corpus.max_length + 1
+
+    def flat_weights(self) -> Tensor:
+        return parameters_to_vector(self.weights).detach()
+
+    def load(self, flat_weights: Tensor) -> None:
+        self.network.eval()  # Dropout is for likelihood training alone.
+        pieces = flat_weights.split([weight.numel() for weight in self.weights])
+        for weight, piece in zip(self.weights, pieces, strict=True):
+            weight.data.copy_(piece.view_as(weight))
+
+    def flat_gradient(self, output: Tensor, grad_output: Tensor | None = None) -> Tensor:
+        """Backpropagate from `output` to the weights. The graph is kept for the next child."""
+        grad_output = None if grad_output is None else grad_output.to(output.dtype)
+        gradients = torch.autograd.grad(output, self.weights, grad_output, retain_graph=True)
+        return torch.cat([gradient.flatten() for gradient in gradients])
+
+
+class SpellingGenerator(EvolvingGenerator):
+    """A generator whose samples are spelled out as text, for a reader with tokens of its own.
+
+    The embedding and the output layer do not evolve. A rare word gets too few verdicts to learn
+    from, and Adam would blow their noise up.
+    """
+
+    def __init__(self, likelihood: Likelihood) -> None:
+        super().__init__(likelihood)
+        network = self.network
+        _, output_weight = network.features(network.initial(0))
+        fixed = {network.words.weight, network.word_bias, output_weight}
+        self.weights = [weight for weight in self.weights if weight not in fixed]
         words = ("7" if word == NUMBER else word for word in self.task.vocabulary.words)
-        space = "" if corpus.tokenizer.characters else " "
+        space = "" if self.task.corpus.tokenizer.characters else " "
         marks = [""] * (END + 1)
         self.spellings = [*marks, *(space + word for word in words)]
         """The text of each output token, with any space before it."""
 
     @property
     def output_layer(self) -> tuple[Tensor, Tensor]:
-        """Its weight and bias, without a gradient."""
+        """The output layer's weight and bias, without a gradient."""
         _, weight, bias = self.network.output_layer(self.network.initial(0))
         return weight.detach(), bias.detach()
 
@@ -78,21 +102,6 @@ class MemoryGenerator:
         """
         ids = pad([sentence[:-1] for sentence in sentences]).to(self.task.device)
         return lambda: self.network.features(self.network.eval().memories(ids, categories))[0]
-
-    def flat_weights(self) -> Tensor:
-        return parameters_to_vector(self.weights).detach()
-
-    def load(self, flat_weights: Tensor) -> None:
-        self.network.eval()  # Dropout is for likelihood training alone.
-        pieces = flat_weights.split([weight.numel() for weight in self.weights])
-        for weight, piece in zip(self.weights, pieces, strict=True):
-            weight.data.copy_(piece.view_as(weight))
-
-    def flat_gradient(self, output: Tensor, grad_output: Tensor | None = None) -> Tensor:
-        """Backpropagate from `output` to the weights. The graph is kept for the next child."""
-        grad_output = None if grad_output is None else grad_output.to(output.dtype)
-        gradients = torch.autograd.grad(output, self.weights, grad_output, retain_graph=True)
-        return torch.cat([gradient.flatten() for gradient in gradients])
 
     def logprobs(self, states: Tensor) -> Tensor:
         """The next token's log-probabilities, given the output layer's input."""

@@ -136,7 +136,7 @@ class ProbeGradient(Gradient):
             generator.load(parent)
         states = forward()
         penalty = in_blocks(self._grad_divergence, states, first_states)
-        penalty *= discriminator.settings.anchor_weight * (generator.k + 1) / len(sentences)
+        penalty *= discriminator.settings.anchor_weight * (discriminator.k + 1) / len(sentences)
         gradients = self.adversarial(sentences, states, mutations)
         return Variation(states, ((grad.add_(penalty), loss) for grad, loss in gradients))
 
@@ -196,7 +196,7 @@ class ScoreFunction(ProbeGradient):
     def adversarial(
         self, sentences: Sentences, states: Tensor, mutations: Sequence[Mutation]
     ) -> Gradients:
-        generator, discriminator, k = self.generator, self.discriminator, self.generator.k
+        generator, discriminator, k = self.generator, self.discriminator, self.discriminator.k
         tokens, rows = generator.flattened(sentences)
         with torch.no_grad():
             real = discriminator.logits(discriminator.real_batch(discriminator.batch))[..., 0]

@@ -12,7 +12,7 @@ from torch import Tensor
 from catgan.data.vocabulary import END, PAD, Vocabulary
 from catgan.models.decoding.gumbel_softmax import gumbel, hard_token
 from catgan.models.decoding.sampling import unroll
-from catgan.models.generators.relational_memory import RelationalGenerator
+from catgan.models.generators.base import GeneratorNetwork
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ def _noise(seed: int, shape: tuple[int, int, int], device: torch.device) -> Tens
     return gumbel(torch.rand(shape, generator=rng, device=device))
 
 
-def rollout_noise(generator: RelationalGenerator, count: int, max_length: int, seed: int) -> Tensor:
+def rollout_noise(generator: GeneratorNetwork, count: int, max_length: int, seed: int) -> Tensor:
     """Eq. 7's g: (max_length, count, vocabulary). The last is kept for the next child."""
-    return _noise(seed, (max_length, count, generator.words.num_embeddings), generator.device)
+    return _noise(seed, (max_length, count, generator.vocabulary_size), generator.device)
 
 
 def roll_out(
-    generator: RelationalGenerator, categories: Tensor, max_length: int, seed: int
+    generator: GeneratorNetwork, categories: Tensor, max_length: int, seed: int
 ) -> Rollout:
     """Eq. 7. Generators given the same seed meet the same noise at each row and position."""
     noise = rollout_noise(generator, len(categories), max_length, seed)
@@ -63,7 +63,7 @@ def roll_out(
     return Rollout(ids, perturbed[0][order], token_nats)
 
 
-def differentiable(generator: RelationalGenerator, rollout: Rollout, categories: Tensor) -> Tensor:
+def differentiable(generator: GeneratorNetwork, rollout: Rollout, categories: Tensor) -> Tensor:
     """The rollout's o + g again, now as a function of the generator's weights."""
     logits = generator.logits(generator.memories(rollout.ids, categories))
     return logits - logits.detach() + rollout.perturbed

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
-from typing import Any, cast
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -22,12 +22,11 @@ from catgan.device import tune_process
 from catgan.methods.base import Phase, Task
 from catgan.methods.catgan.cnn import CNNDiscriminator
 from catgan.methods.catgan.evolution import Mutation
-from catgan.methods.catgan.generators import MemoryGenerator
+from catgan.methods.catgan.generators import EvolvingGenerator
 from catgan.methods.catgan.gradients import GumbelThroughCNN
 from catgan.methods.catgan.losses import OBJECTIVES, relative
 from catgan.methods.catgan.method import CatGAN
 from catgan.methods.catgan.settings import CNNEvolutionSettings
-from catgan.methods.common.adversarial import RealText
 from catgan.methods.common.supervised import Schedule
 from catgan.methods.mle import Likelihood, LikelihoodSettings
 from catgan.models.decoding.gumbel_softmax import sentence_noise
@@ -35,8 +34,8 @@ from catgan.models.decoding.sampling import draw
 from catgan.models.discriminators.cnn import DiscriminatorSettings
 from catgan.models.generators.lstm import LSTMGenerator, LSTMSettings
 from catgan.seeds import derive
-from catgan.storage.judge import Judge
 
+# An LSTM in place of the relational memory: at this size it learns better in half the time.
 _GENERATOR = LSTMSettings(
     embedding=48,
     hidden=64,
@@ -75,22 +74,11 @@ _DRAWS = 250
 _RUNS_KEPT = 64
 
 
-class _Generator(MemoryGenerator):
-    """An LSTM in place of the relational memory: at this size it learns better in half the time."""
-
-    def __init__(self, likelihood: Likelihood) -> None:
-        self.likelihood, self.task = likelihood, likelihood.task
-        self.text, self.k = RealText(self.task), len(self.task.categories)
-        self.network = cast(Any, likelihood.generator)
-        self.weights = list(self.network.parameters())
-
-
 class _Evolution(CatGAN):
     """CatGAN with the visitor's choice of children. Its τ is constant, and halved or doubled."""
 
     def __init__(self, discriminator: CNNDiscriminator, objective: str, children: str) -> None:
-        gradient = GumbelThroughCNN(discriminator)
-        super().__init__(discriminator.generator, discriminator, gradient, momentum=0.0)
+        super().__init__(discriminator, GumbelThroughCNN(discriminator), momentum=0.0)
         self.objectives = list(OBJECTIVES) if objective == "both" else [objective]
         self.only_child = children == "one"
 
@@ -179,27 +167,26 @@ def frames(
     """Train with the page's switches, and yield a frame at the start and after each iteration."""
     corpus = Corpus("grammar", grammar.SENTENCES, grammar.SENTENCES, grammar.SENTENCES)
     vocabulary = Vocabulary.build(corpus.counts, LIMIT)
-    # Only a phase's checks need the judge, and here the grammar does the checking.
-    task = Task(corpus, vocabulary, cast(Judge, None), seed, torch.device("cpu"))
+    task = Task(corpus, vocabulary, seed, torch.device("cpu"))
     settings = replace(_EVOLUTION, diversity_weight=float(diversity), tau_start=float(tau))
 
     torch.default_generator.manual_seed(derive(seed))
     network = LSTMGenerator(_GENERATOR, len(vocabulary), len(task.categories))
-    likelihood = Likelihood(network, task, _LIKELIHOOD)
+    generator = EvolvingGenerator(Likelihood(network, task, _LIKELIHOOD))
     # With momentum, the two networks overshoot each other and never settle.
-    discriminator = CNNDiscriminator(_Generator(likelihood), _DISCRIMINATOR, settings, momentum=0.0)
+    discriminator = CNNDiscriminator(generator, _DISCRIMINATOR, settings, momentum=0.0)
     # The usual small embeddings would take most of so short a run to grow.
     for table in filter(None, (network.words, network.categories, discriminator.network.words)):
         nn.init.normal_(table.weight)
     if start == "likelihood":
-        list(_steps(likelihood, seed))
+        list(_steps(generator.likelihood, seed))
 
     observer = _Observer(discriminator)
     yield {"iteration": 0, "of": settings.iterations, **observer.frame()}
     evolution = _Evolution(discriminator, objective, children)
     for iteration, record in enumerate(_steps(evolution, seed), 1):
-        contest = {key: record[key] for key in ("children", "first_stage", "survivors")}
-        yield {"iteration": iteration, "of": settings.iterations, **observer.frame(), **contest}
+        selection = {key: record[key] for key in ("children", "first_stage", "survivors")}
+        yield {"iteration": iteration, "of": settings.iterations, **observer.frame(), **selection}
 
 
 @lru_cache(_RUNS_KEPT)

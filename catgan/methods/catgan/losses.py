@@ -22,19 +22,15 @@ def ra(real: Tensor, fake: Tensor) -> Tensor:
     )
 
 
-def _category_wise_ra(real: Tensor, fake: Tensor) -> Tensor:
+def discriminator_loss(real: Tensor, fake: Tensor) -> Tensor:
+    """Eq. 1: a term for each category, and one for all of them pooled."""
     real, fake = real.mean(2), fake.mean(2)
     return ra(real, fake).sum() + ra(real.flatten(), fake.flatten())
 
 
-def discriminator_loss(real: Tensor, fake: Tensor) -> Tensor:
-    """Eq. 1: a term for each category, and one for all of them pooled."""
-    return _category_wise_ra(real, fake)
-
-
 def cat_ra(real: Tensor, fake: Tensor) -> Tensor:
     """Departure: Eq. 1 with the roles swapped. The paper writes its negative, which saturates."""
-    return _category_wise_ra(fake, real)
+    return discriminator_loss(fake, real)
 
 
 def cat_rs(real: Tensor, fake: Tensor, order: Tensor | None = None) -> Tensor:

@@ -23,7 +23,7 @@ from catgan.methods.catgan.evolution import (
     schedule,
     select,
 )
-from catgan.methods.catgan.generators import MemoryGenerator
+from catgan.methods.catgan.generators import EvolvingGenerator, SpellingGenerator
 from catgan.methods.catgan.gradients import (
     Gradient,
     GumbelThroughCNN,
@@ -31,12 +31,7 @@ from catgan.methods.catgan.gradients import (
     ScoreFunction,
 )
 from catgan.methods.catgan.probe import ProbeDiscriminator
-from catgan.methods.catgan.settings import (
-    PAPER,
-    CatGANSettings,
-    ProbeEvolutionSettings,
-    ReaderCatGANSettings,
-)
+from catgan.methods.catgan.settings import PAPER, CatGANSettings, ReaderCatGANSettings
 from catgan.methods.common.adversarial import AdversarialPhase, WarmUp
 from catgan.methods.common.supervised import one_cycle
 
@@ -50,26 +45,22 @@ class CatGAN(AdversarialPhase):
 
     def __init__(
         self,
-        generator: MemoryGenerator,
         discriminator: RelativisticDiscriminator,
         gradient: Gradient,
         momentum: float = MOMENTUM,
         random_survivor: bool = False,
     ) -> None:
-        self.settings = settings = discriminator.settings
+        generator, settings = discriminator.generator, discriminator.settings
         super().__init__(generator.likelihood, discriminator, settings.iterations, settings.checks)
-        self.evolving, self.gradient = generator, gradient
+        self.evolving, self.gradient, self.settings = generator, gradient, settings
+        self.generator = generator.network
+        """Between steps it holds the weights of the fittest parent."""
         self.momentum, self.random_survivor = momentum, random_survivor
         size = len(generator.flat_weights())
         self.population = Population(settings.parents, size).to(generator.task.device)
         self.parts = {**discriminator.parts, "population": self.population, **gradient.parts}
         if discriminator.stored_with_model:
             self.stored_discriminator = discriminator.network
-
-    @property
-    def generator(self) -> Any:
-        """The network that the checkpoint stores. Between steps it holds the fittest parent."""
-        return self.evolving.likelihood.network
 
     def start(self) -> None:
         super().start()
@@ -116,11 +107,7 @@ class CatGAN(AdversarialPhase):
             children.append(Child(parent, *mutations[mutation], f_temp, nll_div, fitness))
 
         finalists, survivors = select(children, len(parents))
-        review = self.discriminator.review(step, offspring, finalists)
-        if "judged_again" in review:
-            weight = settings.diversity_weight
-            scores = [f_obj(f_temp, nll_div, weight) for f_temp, nll_div in review["judged_again"]]
-            review["wins_again"] = finalists[scores.index(max(scores))] == survivors[0]
+        review = self.discriminator.review(step, offspring, finalists, survivors[0])
         if self.random_survivor:
             survivors = torch.randperm(len(children))[: len(parents)].tolist()
         self.population.replace([individuals[index] for index in survivors])
@@ -143,36 +130,37 @@ class CatGAN(AdversarialPhase):
             yield parent.stepped(gradient, rate, step, self.momentum), loss
 
 
-def _against_cnn(generator: MemoryGenerator, settings: CatGANSettings) -> Plan:
+def _against_cnn(task: Task, settings: CatGANSettings) -> Plan:
+    generator = EvolvingGenerator(mle.pretraining(task, settings))
     discriminator = CNNDiscriminator(generator, settings.discriminator, settings.evolution)
-    evolution = CatGAN(generator, discriminator, GumbelThroughCNN(discriminator))
+    evolution = CatGAN(discriminator, GumbelThroughCNN(discriminator))
     return Plan(generator.network, [generator.likelihood, WarmUp(discriminator), evolution])
 
 
-def _against_probe(generator: MemoryGenerator, settings: ProbeEvolutionSettings) -> Plan:
-    discriminator = ProbeDiscriminator(generator, settings)
-    gradient = {"gumbel": GumbelThroughReader, "score": ScoreFunction}[settings.gradient]
+def _against_probe(task: Task, settings: ReaderCatGANSettings) -> Plan:
+    generator = SpellingGenerator(mle.pretraining(task, settings))
+    discriminator = ProbeDiscriminator(generator, settings.evolution)
+    gradient = {"gumbel": GumbelThroughReader, "score": ScoreFunction}[settings.evolution.gradient]
     # With momentum, most of a child's step would be inherited, and children would hardly differ.
     evolution = CatGAN(
-        generator,
         discriminator,
         gradient(discriminator),
         momentum=0.0,
-        random_survivor=settings.random_survivor,
+        random_survivor=settings.evolution.random_survivor,
     )
     evolution.time_share = 2.0
     phases = [generator.likelihood, WarmUp(discriminator, time_share=0.3), evolution]
-    facts = {"reader": asdict(discriminator.reader.identity)}
-    return Plan(generator.likelihood.network, phases, facts=facts)
+    return Plan(generator.network, phases, facts={"reader": asdict(discriminator.reader.identity)})
 
 
 def plan(task: Task, settings: CatGANSettings | ReaderCatGANSettings) -> Plan:
-    likelihood = mle.pretraining(task, settings)
     if isinstance(settings, CatGANSettings):
-        return _against_cnn(MemoryGenerator(likelihood), settings)
-    return _against_probe(MemoryGenerator(likelihood, fixed_words=True), settings.evolution)
+        return _against_cnn(task, settings)
+    return _against_probe(task, settings)
 
 
 METHOD = Method(
-    {"compact": CatGANSettings(), "paper": PAPER, "reader": ReaderCatGANSettings()}, plan
+    "relational-memory",
+    {"compact": CatGANSettings(), "paper": PAPER, "reader": ReaderCatGANSettings()},
+    plan,
 )

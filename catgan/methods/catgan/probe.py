@@ -11,10 +11,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from catgan.errors import CatGANError
 from catgan.methods.catgan.discriminator import RelativisticDiscriminator
-from catgan.methods.catgan.evolution import Individual, Offspring
-from catgan.methods.catgan.generators import MemoryGenerator, Sentences, in_blocks
+from catgan.methods.catgan.evolution import Individual, Offspring, f_obj
+from catgan.methods.catgan.generators import Sentences, SpellingGenerator, in_blocks
 from catgan.methods.catgan.losses import relative
 from catgan.methods.catgan.settings import ProbeEvolutionSettings
 from catgan.methods.common.adversarial import descend, new_seed
@@ -68,14 +67,14 @@ class LatestSamples(nn.Module):
 
 
 class ProbeDiscriminator(RelativisticDiscriminator):
-    """Its batches are the reader's features."""
+    """Trains the probe. A batch holds the frozen reader's features of each sentence."""
 
+    generator: SpellingGenerator
     settings: ProbeEvolutionSettings
 
-    def __init__(self, generator: MemoryGenerator, settings: ProbeEvolutionSettings) -> None:
-        corpus, device, k = generator.task.corpus, generator.task.device, generator.k
-        if corpus.oracle or corpus.puzzle:
-            raise CatGANError("A pretrained reader needs real text, and this corpus is synthetic.")
+    def __init__(self, generator: SpellingGenerator, settings: ProbeEvolutionSettings) -> None:
+        generator.task.require_real_text()
+        device, k = generator.task.device, generator.text.k
         self.reader = TextEncoder(
             settings.reader, device, settings.reader_blocks, settings.bfloat16
         )
@@ -86,7 +85,7 @@ class ProbeDiscriminator(RelativisticDiscriminator):
         self.fitness_batch = min(self.batch, settings.per_category(settings.fitness_samples, k))
         capacity, size = max(self.batch, settings.recent_samples // k), self.reader.size
         self.replay = ReplayBuffer(k, capacity, size).to(device)
-        self.latest = LatestSamples(k * self.batch, generator.max_tokens, size).to(device)
+        self.latest = LatestSamples(k * self.batch, self.text.max_length + 1, size).to(device)
         self.parts |= {"recent samples": self.replay, "latest sample": self.latest}
 
     @cached_property
@@ -159,7 +158,10 @@ class ProbeDiscriminator(RelativisticDiscriminator):
     def _weighted_fitnesses(
         self, children: Sequence[Individual], sentences: Sentences, features: Tensor
     ) -> list[tuple[float, float]]:
-        """Uses each category's first sentences. The parent that wrote them must be loaded."""
+        """Each child's F_temp and NLL_div, estimated from each category's first sentences.
+
+        The parent that wrote the sentences must be loaded.
+        """
         generator = self.generator
         chosen = torch.arange(len(sentences)).view(self.k, -1)[:, : self.fitness_batch].flatten()
         sentences = [sentences[index] for index in chosen]
@@ -186,12 +188,16 @@ class ProbeDiscriminator(RelativisticDiscriminator):
             fitnesses.append(((weights * fooling.sigmoid()).sum(1).mean().item(), nll_div))
         return fitnesses
 
-    def review(self, step: int, offspring: Offspring, finalists: list[int]) -> dict[str, Any]:
-        """Now and then: the finalists' fitness on fresh samples."""
+    def review(
+        self, step: int, offspring: Offspring, finalists: list[int], winner: int
+    ) -> dict[str, Any]:
+        """Now and then: the finalists' fitness on fresh samples, and whether the same one wins."""
         every = self.settings.review_every
         if not every or step % every or len(finalists) < 2:
             return {}
         self.generator.load(offspring.parent.weights)
         fresh = self.sample(self.fitness_batch)
-        children = [offspring.children[index] for index in finalists]
-        return {"judged_again": self._weighted_fitnesses(children, *fresh)}
+        fitnesses = self._weighted_fitnesses([offspring.children[i] for i in finalists], *fresh)
+        scores = [f_obj(*fitness, self.settings.diversity_weight) for fitness in fitnesses]
+        wins_again = finalists[scores.index(max(scores))] == winner
+        return {"judged_again": fitnesses, "wins_again": wins_again}

@@ -20,11 +20,11 @@ from catgan.methods.catgan.losses import OBJECTIVES, cat_rs, discriminator_loss
 from catgan.methods.catgan.method import CatGAN
 from catgan.methods.common.adversarial import descend, new_seed
 from catgan.models.decoding.gumbel_softmax import hard_token, relax
-from catgan.models.generators.relational_memory import RelationalGenerator
+from catgan.models.generators.base import GeneratorNetwork
 
 
 class ReferenceEvolution:
-    """One parent. It takes over the networks of `phase`."""
+    """Evolution with one parent, which trains the networks of `phase` in its place."""
 
     def __init__(self, phase: CatGAN) -> None:
         assert isinstance(phase.discriminator, CNNDiscriminator)
@@ -75,7 +75,7 @@ class ReferenceEvolution:
         return torch.cat(logits).unflatten(0, (self.text.k, -1))
 
     def write(
-        self, generator: RelationalGenerator, categories: Tensor, tau: float, seed: int
+        self, generator: GeneratorNetwork, categories: Tensor, tau: float, seed: int
     ) -> tuple[Tensor, Tensor]:
         """Eq. 8's rows, and -log p of each token that is not padding."""
         tokens, memory = torch.full_like(categories, START), generator.initial(len(categories))
@@ -95,7 +95,7 @@ class ReferenceEvolution:
 
     @torch.no_grad()
     def sample(
-        self, generator: RelationalGenerator, count: int, tau: float, seed: int
+        self, generator: GeneratorNetwork, count: int, tau: float, seed: int
     ) -> tuple[Tensor, Tensor]:
         blocks = self.trainer.blocks(count, seed)
         rows, nats = zip(*(self.write(generator, c, tau, key) for c, key in blocks), strict=True)
@@ -103,7 +103,7 @@ class ReferenceEvolution:
 
     @torch.no_grad()
     def fitness(
-        self, generator: RelationalGenerator, tau: float, real: Tensor, seed: int
+        self, generator: GeneratorNetwork, tau: float, real: Tensor, seed: int
     ) -> tuple[float, float]:
         soft, nats = self.sample(generator, self.settings.fitness_samples, tau, seed)
         quality = f_temp(self.score(self.one_hot(real)), self.score(soft))

@@ -6,24 +6,13 @@ from collections.abc import Callable
 import torch
 
 from catgan.data.batches import Encoded
-from catgan.evaluation.measure import Samples, draw_samples, oracle_terms, sample_terms, score_text
+from catgan.evaluation.measure import Samples, oracle_terms, sample_terms
 from catgan.methods.base import Check, Task
 from catgan.metrics.figures import overall
 from catgan.metrics.likelihood import Scored, nll
 from catgan.metrics.transfer import corpus_bleu
-from catgan.models.generators.base import GeneratorNetwork
 
 _SHOWN = 3
-
-
-def check_generator(generator: GeneratorNetwork, task: Task, samples: int) -> Check:
-    """Sample at T = 1 with the same noise at every check, so that changes are the model's."""
-    generator.eval()
-    corpus = task.corpus
-    count = max(2, samples // len(corpus.categories))
-    shape = (len(corpus.categories), corpus.max_length, count)
-    drawn = draw_samples(generator, task.vocabulary, *shape, 1.0, task.seed)
-    return check_samples(drawn, score_text(generator, task.valid), task)
 
 
 def check_samples(drawn: Samples, valid: list[Scored], task: Task) -> Check:

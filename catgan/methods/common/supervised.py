@@ -8,14 +8,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from catgan.data.batches import Encoded, trim
+from catgan.data.batches import Encoded
 from catgan.device import fast_products
 from catgan.methods.base import Phase, Plan, Planner, Task
 from catgan.seeds import derive
 from catgan.settings import Count, CountOrZero, Positive, Share, Weight, settings
 
 _WARM_UP = 0.08
+"""The share of the steps over which the rate rises."""
 _EXACT_FROM = 0.88
+"""After this share of the steps, the softmax covers every word and not a shortlist."""
 
 
 @settings
@@ -115,10 +117,9 @@ class Supervised(Descent):
         if epoch != self._epoch:
             self._batches = text.shuffled(schedule.batch, derive(self.task.seed, epoch))
             self._epoch = epoch
-        batch = text[self._batches[index]]
         self.shortlist = schedule.shortlist if progress < _EXACT_FROM else 0
         self.network.train()
-        return self.descend(self.loss(Encoded(trim(batch.ids), batch.categories)), progress)
+        return self.descend(self.loss(text.batch(self._batches[index])), progress)
 
 
 def only_phase(new_phase: Callable[[Task, Any], Descent]) -> Planner:

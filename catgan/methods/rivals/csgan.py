@@ -61,4 +61,4 @@ PAPER = CSGANSettings(
     critic=replace(_SEQGAN.critic, epochs=1, discriminator_warm_up=5),
     adversarial=replace(_SEQGAN.adversarial, iterations=100),
 )
-METHOD = Method.of("lstm", {"compact": CSGANSettings(), "paper": PAPER}, plan)
+METHOD = Method("lstm", {"compact": CSGANSettings(), "paper": PAPER}, plan)

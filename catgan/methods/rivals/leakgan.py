@@ -110,6 +110,8 @@ class Interleaved(Likelihood):
 
 
 class LeakGAN(Reinforce):
+    """The worker is rewarded for following goals, and the manager for goals that pay off."""
+
     generator: LeakGenerator
     settings: LeakAdversarialSettings
 
@@ -176,8 +178,8 @@ PAPER = LeakGANSettings(
         iterations=800, rate=0.0015, likelihood_every=15, **NO_DEPARTURES
     ),
 )
-METHOD = Method.of("manager-worker", {"compact": LeakGANSettings(), "paper": PAPER}, plan)
-PRETRAINING = Method.of(
+METHOD = Method("manager-worker", {"compact": LeakGANSettings(), "paper": PAPER}, plan)
+PRETRAINING = Method(
     "manager-worker",
     {"compact": InterleavedSettings(), "paper": InterleavedSettings(**_PAPER_START)},
     only_phase(pretraining),

@@ -28,6 +28,6 @@ PAPER = LSTMLikelihoodSettings(
     generator=LSTMSettings(embedding=32, hidden=32, tied_output=False, dropout=0, word_dropout=0),
     likelihood=replace(mle.PAPER.likelihood, epochs=120),
 )
-METHOD = Method.of(
+METHOD = Method(
     "lstm", {"compact": LSTMLikelihoodSettings(), "paper": PAPER}, only_phase(pretraining)
 )

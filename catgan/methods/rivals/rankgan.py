@@ -35,6 +35,8 @@ def relevance(features: Tensor, references: Tensor, gamma: float) -> Tensor:
 
 
 class Ranker(Critic):
+    """Scores a sentence by how like some real reference sentences its features are."""
+
     def __init__(self, generator: GeneratorNetwork, task: Task, settings: RankGANSettings) -> None:
         network = TextCNN(settings.discriminator, len(task.vocabulary), outputs=0)
         super().__init__(network, generator, task, settings.critic)
@@ -82,4 +84,4 @@ PAPER = RankGANSettings(
     critic=replace(_SEQGAN.critic, epochs=1, discriminator_warm_up=150),
     adversarial=replace(_SEQGAN.adversarial, batch=32),
 )
-METHOD = Method.of("lstm", {"compact": RankGANSettings(), "paper": PAPER}, plan)
+METHOD = Method("lstm", {"compact": RankGANSettings(), "paper": PAPER}, plan)

@@ -16,7 +16,7 @@ from catgan.methods import mle
 from catgan.methods.base import Method, Plan, Task
 from catgan.methods.catgan.cnn import CNNDiscriminator
 from catgan.methods.catgan.evolution import schedule
-from catgan.methods.catgan.generators import MemoryGenerator
+from catgan.methods.catgan.generators import EvolvingGenerator
 from catgan.methods.catgan.gumbel import differentiable, endings, neutral_about, roll_out
 from catgan.methods.catgan.settings import PAPER as _CATGAN
 from catgan.methods.catgan.settings import CNNEvolutionSettings
@@ -35,7 +35,7 @@ from catgan.settings import Count, CountOrZero, Positive, Weight, settings
 
 @settings
 class RelaxedSettings(AdversarialSettings):
-    """The departures are those of our CatGAN, which `catgan/settings.py` explains."""
+    """The departures are those of our CatGAN, which `methods/catgan/settings.py` explains."""
 
     iterations: Count = 400
     rate: Positive = 1e-4
@@ -85,6 +85,8 @@ class RelGANDiscriminator(CNNDiscriminator):
 
 
 class RelGAN(AdversarialPhase):
+    """Each iteration takes one step of the generator, and then some of the discriminator."""
+
     discriminator: RelGANDiscriminator
 
     def __init__(self, discriminator: RelGANDiscriminator, settings: RelaxedSettings) -> None:
@@ -127,10 +129,10 @@ class RelGAN(AdversarialPhase):
 
 
 def plan(task: Task, settings: RelGANSettings) -> Plan:
-    generator = MemoryGenerator(mle.pretraining(task, settings))
+    generator = EvolvingGenerator(mle.pretraining(task, settings))
     adversarial = settings.adversarial
-    as_catgans = CNNEvolutionSettings(
-        batch=math.ceil(adversarial.batch / generator.k),
+    cnn_training = CNNEvolutionSettings(
+        batch=math.ceil(adversarial.batch / generator.text.k),
         max_categories=0,
         tau_start=adversarial.tau_start,
         discriminator_rate=adversarial.discriminator_rate,
@@ -140,7 +142,7 @@ def plan(task: Task, settings: RelGANSettings) -> Plan:
         straight_through=adversarial.straight_through,
         warm_embedding=adversarial.warm_embedding,
     )
-    discriminator = RelGANDiscriminator(generator, settings.discriminator, as_catgans)
+    discriminator = RelGANDiscriminator(generator, settings.discriminator, cnn_training)
     phases = [generator.likelihood, WarmUp(discriminator), RelGAN(discriminator, adversarial)]
     return Plan(generator.network, phases)
 
@@ -166,4 +168,4 @@ PAPER = RelGANSettings(
         warm_embedding=False,
     ),
 )
-METHOD = Method({"compact": RelGANSettings(), "paper": PAPER}, plan)
+METHOD = Method("relational-memory", {"compact": RelGANSettings(), "paper": PAPER}, plan)

@@ -12,6 +12,7 @@ from catgan.models.generators.base import GeneratorNetwork
 _ROWS = 256
 """How many rows of logits, or of discriminator features, are held at once."""
 _BLOCK = 64
+"""The words in a block of the vocabulary, for `sample_words`."""
 
 Score = Callable[[Tensor, Tensor], Tensor]
 """From sentences and their categories to a number, or a row of numbers, for each sentence."""

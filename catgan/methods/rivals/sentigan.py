@@ -85,8 +85,8 @@ PAPER = SentiGANSettings(
         _SEQGAN.adversarial, iterations=350, generator_steps=5, rollouts=15, optimiser="rmsprop"
     ),
 )
-METHOD = Method.of("separate-lstms", {"compact": SentiGANSettings(), "paper": PAPER}, plan)
-PRETRAINING = Method.of(
+METHOD = Method("separate-lstms", {"compact": SentiGANSettings(), "paper": PAPER}, plan)
+PRETRAINING = Method(
     "separate-lstms",
     {"compact": SeparateSettings(), "paper": _PAPER_START},
     only_phase(pretraining),

@@ -63,4 +63,4 @@ PAPER = SeqGANSettings(
         iterations=200, batch=64, rate=0.01, rollouts=16, **NO_DEPARTURES
     ),
 )
-METHOD = Method.of("lstm", {"compact": SeqGANSettings(), "paper": PAPER}, plan)
+METHOD = Method("lstm", {"compact": SeqGANSettings(), "paper": PAPER}, plan)

@@ -9,6 +9,8 @@ from catgan.methods.transfer.autoencoder import Alignment, AlignmentSettings, di
 
 
 class Aligned(Alignment):
+    """One discriminator guesses the style from z, and the encoder learns to fool it."""
+
     name = "alignment"
 
     def adversarial(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
@@ -28,4 +30,4 @@ PRESETS = {
     "compact": AlignmentSettings(),
     "paper": AlignmentSettings(**autoencoder.PAPER_ALIGNMENT),
 }
-METHOD = Method.of("autoencoder", PRESETS, plan, "transfer")
+METHOD = Method("autoencoder", PRESETS, plan)

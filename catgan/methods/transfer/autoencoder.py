@@ -16,8 +16,14 @@ from catgan.data.vocabulary import END
 from catgan.methods.base import Check, Method, Task
 from catgan.methods.common.checks import check_transfer
 from catgan.methods.common.supervised import Schedule, Supervised, only_phase
-from catgan.models.generators.output_loss import summed_cross_entropy
-from catgan.models.rewriters.autoencoder import Autoencoder, AutoencoderSettings, add_noise
+from catgan.models.decoding.gumbel_softmax import gumbel
+from catgan.models.generators.output_loss import shortlist, summed_cross_entropy
+from catgan.models.rewriters.autoencoder import (
+    Autoencoder,
+    AutoencoderSettings,
+    Relaxation,
+    add_noise,
+)
 from catgan.models.rewriters.word_vectors import word_vectors
 from catgan.settings import Count, CountOrZero, Positive, Share, Weight, settings
 
@@ -61,6 +67,8 @@ class AlignmentSettings(ReconstructionSettings):
 
 
 class Reconstruction(Supervised):
+    """The autoencoder learns to write each sentence again from a noisy copy of it."""
+
     name = "reconstruction"
     pretraining = True
     network: Autoencoder
@@ -92,6 +100,13 @@ class Reconstruction(Supervised):
         layer = network.output_layer(states[:, 1:][scored], styles[scored])
         return summed_cross_entropy(*layer, batch.ids[scored], self.shortlist) / len(batch), states
 
+    def relaxation(self, batch: Encoded, steps: int, gamma: float) -> Relaxation:
+        """Departure: soft words come from a sample of the vocabulary, unless `shortlist` is 0."""
+        size = len(self.network.word_bias)
+        words, _ = shortlist(batch.ids.flatten(), size, self.schedule.shortlist or size)
+        noise = gumbel(torch.rand(len(batch) + steps, len(words), device=words.device))
+        return Relaxation(words, noise, gamma)
+
     def reconstruct(self, batch: Encoded) -> tuple[Tensor, Tensor, Tensor]:
         """The loss in nats a sentence, the content z, and the teacher-forced states."""
         z = self.network.encode(self.noisy(batch.ids), batch.categories)
@@ -104,9 +119,8 @@ class Reconstruction(Supervised):
 
     @torch.no_grad()
     def check(self) -> Check:
-        network, valid = self.network.eval(), self.task.valid
-        nats = 0.0
-        for batch in map(valid.batch, valid.by_length(256)):
+        network, nats = self.network.eval(), 0.0
+        for batch in self.task.valid_batches():
             ids, styles = batch.ids, batch.categories
             first = network.first_state(network.encode(ids, styles), styles)
             states = network.teacher_forced(first, ids)[:, 1:]
@@ -118,7 +132,7 @@ class Reconstruction(Supervised):
             return network.decode(network.encode(text.ids, styles), 1 - styles, length, 1).tolist()
 
         figures = check_transfer(rewrite, self.task, self.settings.check_samples)
-        loss = nats / len(valid)
+        loss = nats / len(self.task.valid)
         return Check({"reconstruction": loss, **figures}, self._samples(), loss)
 
     def _samples(self) -> dict[str, list[list[str]]]:
@@ -224,4 +238,4 @@ PAPER_ALIGNMENT: dict[str, Any] = PAPER_SIZES | {
 }
 _PAPER = ReconstructionSettings(**PAPER_SIZES, reconstruction=PAPER_SCHEDULE)
 PRESETS = {"compact": ReconstructionSettings(), "paper": _PAPER}
-METHOD = Method.of("autoencoder", PRESETS, only_phase(pretraining), "transfer")
+METHOD = Method("autoencoder", PRESETS, only_phase(pretraining))

@@ -7,7 +7,6 @@ it writes softly; and the encoder, by the VAE's loss alone.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import islice
 from typing import Any, NamedTuple
 
 import torch
@@ -20,9 +19,7 @@ from catgan.methods.base import Check, Method, Plan, Task
 from catgan.methods.common.supervised import Schedule, Supervised
 from catgan.methods.transfer import autoencoder, vae
 from catgan.methods.transfer.vae import Variational, VariationalSettings
-from catgan.models.decoding.gumbel_softmax import gumbel
 from catgan.models.discriminators.text_cnn import CNNSettings, TextCNN
-from catgan.models.generators.output_loss import shortlist
 from catgan.models.rewriters.autoencoder import AutoencoderSettings
 from catgan.models.rewriters.variational import VARIATIONAL, VariationalAutoencoder
 from catgan.settings import Positive, Weight, settings
@@ -80,6 +77,8 @@ def frozen(module: nn.Module) -> Iterator[None]:
 
 
 class Classification(Supervised):
+    """The style classifier's pre-training, on labelled sentences."""
+
     name = "classifier"
     time_share = 0.2
 
@@ -93,13 +92,14 @@ class Classification(Supervised):
 
     @torch.no_grad()
     def check(self) -> Check:
-        valid, network = self.task.valid, self.network.eval()
-        batches = (valid[rows] for rows in valid.by_length(256))
+        network, batches = self.network.eval(), self.task.valid_batches()
         right = torch.cat([network(batch.ids).argmax(1) == batch.categories for batch in batches])
         return Check({"classifier_accuracy": right.float().mean().item()})
 
 
 class Control(Variational):
+    """The VAE trains on, while its decoder also learns to convince the classifier."""
+
     name = "control"
     pretraining = False
     settings: ControlSettings
@@ -117,23 +117,23 @@ class Control(Variational):
         self.parts = {**self.parts, "classifier's second optimiser": self.classifier_optimiser}
 
     def write(self, batch: Encoded, z: Tensor) -> SoftSentences:
+        """Decode each z softly in the other style, or else a z and a style from the priors."""
         network, settings, styles = self.network, self.settings, 1 - batch.categories
         width = min(batch.ids.shape[1] + 2, self.task.corpus.max_length + 1)
         if settings.from_prior:
             z, styles = torch.randn_like(z), torch.randint_like(styles, 2)
             width = self.task.corpus.max_length + 1
-        size = len(network.word_bias)
-        words, _ = shortlist(batch.ids.flatten(), size, self.schedule.shortlist or size)
-        noise = gumbel(torch.rand(len(z) + width, len(words), device=z.device))
-        if not settings.straight_through:
-            noise.zero_()
+        relaxation = self.relaxation(batch, width, self.tau)
+        if settings.straight_through:
+            relaxation = relaxation._replace(hard=True)
+        else:
+            relaxation.noise.zero_()
         first = network.first_state(z.detach(), styles)
-        steps = network.unrolled(first, self.tau, words, noise, styles, settings.straight_through)
-        probabilities = torch.stack(list(islice(steps, 1, 2 * width, 2)), 1)
-        ids = words[probabilities.argmax(2)]
+        probabilities = network.soft_words(first, styles, width, relaxation)
+        ids = relaxation.words[probabilities.argmax(2)]
         ids[:, -1] = END
         ids.masked_fill_((ids == END).cumsum(1) > (ids == END), PAD)
-        return SoftSentences(z.detach(), styles, ids, probabilities, words)
+        return SoftSentences(z.detach(), styles, ids, probabilities, relaxation.words)
 
     def constraints(self, soft: SoftSentences) -> tuple[Tensor, Tensor]:
         """The attribute loss and the content loss. Only the decoder learns from them."""
@@ -197,5 +197,4 @@ _PAPER = ControlSettings(
     from_prior=True,
     straight_through=False,
 )
-PRESETS = {"compact": ControlSettings(), "paper": _PAPER}
-METHOD = Method.of(VARIATIONAL, PRESETS, plan, "transfer")
+METHOD = Method(VARIATIONAL, {"compact": ControlSettings(), "paper": _PAPER}, plan)

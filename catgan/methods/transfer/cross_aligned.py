@@ -17,9 +17,7 @@ from catgan.methods.base import Check, Method, Plan, Task
 from catgan.methods.transfer import autoencoder
 from catgan.methods.transfer.alignment_map import FEWEST, SENTENCES, Rows, alignment_map
 from catgan.methods.transfer.autoencoder import Alignment, AlignmentSettings, discriminator_loss
-from catgan.models.decoding.gumbel_softmax import gumbel
 from catgan.models.discriminators.states import state_critics
-from catgan.models.generators.output_loss import shortlist
 from catgan.models.rewriters.autoencoder import Autoencoder
 from catgan.settings import Count, Positive, Weight, settings
 
@@ -40,26 +38,24 @@ class CrossAlignmentSettings(AlignmentSettings):
 
 
 class CrossAligned(Alignment):
+    """Each style's discriminator tells that style's own states from transferred ones."""
+
     name = "cross-alignment"
     settings: CrossAlignmentSettings
     critics: nn.ModuleList
 
     def __init__(self, network: Autoencoder, task: Task, settings: CrossAlignmentSettings) -> None:
-        size = settings.autoencoder.embedding if settings.through_output else network.size
-        critics = state_critics(size, settings.widest, settings.filters)
+        critics = state_critics(network, settings.through_output, settings.widest, settings.filters)
         super().__init__(network, task, settings, critics)
         self.stored_discriminator = critics
 
     def critic_inputs(self, batch: Encoded, z: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
         """What the discriminators read of each sentence, and of its transfer to the other style."""
         network, styles, width = self.network, batch.categories, batch.ids.shape[1]
-        vocabulary = len(network.word_bias)
-        # Departure: the soft words come from a sample of the vocabulary, unless `shortlist` is 0.
-        words, _ = shortlist(batch.ids.flatten(), vocabulary, self.schedule.shortlist or vocabulary)
-        noise = gumbel(torch.rand(len(batch) + width, len(words), device=z.device))
+        relaxation = self.relaxation(batch, width, self.settings.gamma)
         first = network.first_state(z, 1 - styles)
-        moved = network.free_running(first, width, self.settings.gamma, words, noise, 1 - styles)
-        through = words if self.settings.through_output else None
+        moved = network.free_running(first, 1 - styles, width, relaxation)
+        through = relaxation.words if self.settings.through_output else None
         # Real and fake sequences both stop where their source sentence does.
         forced = network.critic_input(states, batch.ids, styles, through).detach()
         return forced, network.critic_input(moved, batch.ids, 1 - styles, through)
@@ -104,5 +100,4 @@ def plan(task: Task, settings: CrossAlignmentSettings) -> Plan:
 _PAPER = CrossAlignmentSettings(
     **autoencoder.PAPER_ALIGNMENT, widest=5, filters=128, through_output=False, mismatched=False
 )
-PRESETS = {"compact": CrossAlignmentSettings(), "paper": _PAPER}
-METHOD = Method.of("autoencoder", PRESETS, plan, "transfer")
+METHOD = Method("autoencoder", {"compact": CrossAlignmentSettings(), "paper": _PAPER}, plan)

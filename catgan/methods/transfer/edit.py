@@ -77,6 +77,8 @@ def cut(ids: Tensor, shares: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Filling(Supervised):
+    """The filler learns to restore a cut span in a given style, and to tell the styles apart."""
+
     name = "filling"
     time_share = 0.6
 
@@ -100,11 +102,11 @@ class Filling(Supervised):
 
     @torch.no_grad()
     def check(self) -> Check:
-        task, valid = self.task, self.task.valid
+        task = self.task
         self.editor.eval()
         torch.manual_seed(task.seed)  # The same gaps at every check.
-        batches = map(valid.batch, valid.by_length(256))
-        loss = sum(self.loss(batch).item() * len(batch) for batch in batches) / len(valid)
+        total = sum(self.loss(batch).item() * len(batch) for batch in task.valid_batches())
+        loss = total / len(task.valid)
         search = EditSearch(self.editor, task.vocabulary, self.settings.search)
 
         def rewrite(text: Encoded) -> list[list[int]]:
@@ -129,4 +131,4 @@ def plan(task: Task, settings: EditSettings) -> Plan:
     return Plan(editor, [likelihood, Filling(editor, task, settings)], pretrained=editor.generator)
 
 
-METHOD = Method({"compact": EditSettings()}, plan, "transfer", "editor")
+METHOD = Method("editor", {"compact": EditSettings()}, plan, starts_from="relational-memory")

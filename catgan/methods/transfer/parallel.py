@@ -15,6 +15,8 @@ from catgan.models.rewriters.autoencoder import Autoencoder
 
 
 class Translation(Reconstruction):
+    """The autoencoder learns to write each scrambled sentence as plain text."""
+
     name = "translation"
     pretraining = False
 
@@ -53,4 +55,4 @@ class Translation(Reconstruction):
             return self.decoder_loss(z, plain)[0]
 
 
-METHOD = Method.of("autoencoder", autoencoder.PRESETS, only_phase(Translation), "transfer")
+METHOD = Method("autoencoder", autoencoder.PRESETS, only_phase(Translation))

@@ -35,7 +35,10 @@ from catgan.settings import Count, Share, settings
 
 _POOL = 16
 """Batches are cut from this many batches' worth of pairs, sorted by length."""
-_HELD_OUT, _MOST_REPEATS = 16, 8
+_HELD_OUT = 16
+"""The most flips that are kept back for the checks."""
+_MOST_REPEATS = 8
+"""The student sees an example pair at most this often in each direction, if it has flips too."""
 _JOINED_SHARE, _LOWER_CASE_SHARE, _NO_STOP_SHARE = 0.3, 0.1, 0.15
 _JOINED_LENGTH = 200
 """Two examples are joined only if their four sentences have fewer characters than this."""
@@ -183,9 +186,8 @@ def _uncapitalised(text: str) -> str:
 
 
 def plan(task: Task, settings: RewriteSettings) -> Plan:
+    task.require_real_text()
     corpus, styles = task.corpus, task.categories
-    if corpus.oracle or corpus.puzzle:
-        raise CatGANError("A pretrained model needs real text, and this corpus is synthetic.")
     texts = [written_sentences(corpus, corpus.train)]
     if settings.also:
         texts.append(further_sentences(settings.also, styles))
@@ -200,4 +202,4 @@ def plan(task: Task, settings: RewriteSettings) -> Plan:
     return Plan(student.adapter, [teaching, Learning(teaching, settings)], facts=facts)
 
 
-METHOD = Method({"compact": RewriteSettings()}, plan, "transfer", ARCHITECTURE, ARCHITECTURE)
+METHOD = Method(ARCHITECTURE, {"compact": RewriteSettings()}, plan)

@@ -93,6 +93,8 @@ class Lessons(nn.Module):
 
 
 class Teaching(Phase):
+    """Each step has the teacher flip a batch of sentences, and adds them to the `Lessons`."""
+
     name = "teaching"
     keeps = "nothing"
     time_share = 1.0
@@ -190,7 +192,7 @@ class Teaching(Phase):
             shown = rng.sample(examples, min(self.settings.shots, len(examples)))
             if invented := self.teacher.invent(self.student.styles[style], shown, beginnings):
                 return list(dict.fromkeys(invented))
-        drawn = [
+        drawn = [  # Twice as many from the corpus as from any further text.
             sentence
             for sentences, weight in zip(self.texts, (4, 2), strict=False)
             for sentence in rng.sample(sentences[style], min(weight * size, len(sentences[style])))

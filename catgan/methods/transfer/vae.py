@@ -28,6 +28,8 @@ class VariationalSettings(ReconstructionSettings):
 
 
 class Variational(Reconstruction):
+    """Reconstruction from a drawn z, with a penalty for its KL divergence from the prior."""
+
     network: VariationalAutoencoder
     settings: VariationalSettings
 
@@ -61,8 +63,7 @@ class Variational(Reconstruction):
 
     @torch.no_grad()
     def check(self) -> Check:
-        check, valid = super().check(), self.task.valid
-        batches = map(valid.batch, valid.by_length(256))
+        check, batches = super().check(), self.task.valid_batches()
         posteriors = (self.network.posterior(batch.ids, batch.categories) for batch in batches)
         kl = torch.cat(list(map(divergence, posteriors))).mean().item()
         return Check(check.figures | {"kl": kl}, check.samples, check.loss)
@@ -76,5 +77,6 @@ def pretraining(task: Task, settings: VariationalSettings) -> Variational:
 _PAPER = VariationalSettings(
     **autoencoder.PAPER_SIZES, reconstruction=autoencoder.PAPER_SCHEDULE, kl_weight=1, annealing=0
 )
-PRESETS = {"compact": VariationalSettings(), "paper": _PAPER}
-METHOD = Method.of(VARIATIONAL, PRESETS, only_phase(pretraining), "transfer")
+METHOD = Method(
+    VARIATIONAL, {"compact": VariationalSettings(), "paper": _PAPER}, only_phase(pretraining)
+)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from catgan.data.vocabulary import PAD
 from catgan.models.decoding.gumbel_softmax import gumbel_max
-from catgan.models.decoding.truncation import NONE, Truncation
+from catgan.models.decoding.truncation import Truncation
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Chooser:
     """Chooses the tokens of one batch, and records their probabilities."""
 
     def __init__(
-        self, noise: Tensor, prefix: Sequence[int], alternatives: int, truncation: Truncation = NONE
+        self, noise: Tensor, prefix: Sequence[int], alternatives: int, truncation: Truncation
     ) -> None:
         self.noise, self.prefix, self.alternatives = noise, prefix, alternatives
         self.truncation = truncation

@@ -39,7 +39,7 @@ def sentence_noise(keys: Sequence[object], max_length: int, vocabulary: int) -> 
     return gumbel(torch.from_numpy(uniform))
 
 
-def gumbel_max(probabilities: Tensor, noise: Tensor, rows: Tensor | None = None) -> Tensor:
+def gumbel_max(probabilities: Tensor, noise: Tensor, rows: Tensor) -> Tensor:
     """Eq. 7 in two rounds: a block of the vocabulary by its total probability, then a word in it.
 
     The distribution is that of one round over all words, for 2√V random numbers instead of V.
@@ -50,6 +50,5 @@ def gumbel_max(probabilities: Tensor, noise: Tensor, rows: Tensor | None = None)
     if missing := side * side - probabilities.shape[1]:
         probabilities = F.pad(probabilities, (0, missing))
     blocks = probabilities.view(-1, side, side)
-    rows = torch.arange(len(blocks), device=blocks.device) if rows is None else rows
     block = hard_token(blocks.sum(2).log()[rows] + noise[:, 0])
     return block * side + hard_token(blocks[rows, block].log() + noise[:, 1])

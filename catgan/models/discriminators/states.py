@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from catgan.models.rewriters.autoencoder import Autoencoder
+
 
 class StateCritic(nn.Module):
     def __init__(self, size: int, widest: int, filters: int) -> None:
@@ -20,6 +22,9 @@ class StateCritic(nn.Module):
         return self.output(F.leaky_relu(torch.cat(pooled, 1)))[:, 0]
 
 
-def state_critics(size: int, widest: int, filters: int) -> nn.ModuleList:
-    """A discriminator for each of the two styles."""
+def state_critics(
+    network: Autoencoder, through_output: bool, widest: int, filters: int
+) -> nn.ModuleList:
+    """A discriminator for each of the two styles, to read `network.critic_input`."""
+    size = network.words.embedding_dim if through_output else network.size
     return nn.ModuleList(StateCritic(size, widest, filters) for _ in range(2))

@@ -36,10 +36,8 @@ class Trajectory(NamedTuple):
 
     features: Tensor
     """(sentences, width + 1, features): f_t."""
-    goals: Tensor
-    """(sentences, width, features): g_t, of length 1."""
     block_goals: Tensor
-    """(sentences, width, features): h_j of the block that t is in."""
+    """(sentences, width, features): h_j of t's block, the sum of the block before's goals g."""
 
 
 class Manager(nn.Module):
@@ -75,16 +73,16 @@ class LeakGenerator(LinearOutputGenerator):
         self.table = nn.Linear(settings.embedding, vocabulary, bias=False) if untied else None
         for table in filter(None, (self.words, self.categories)):
             nn.init.normal_(table.weight, std=0.1)
-        # w, the worker's and the manager's states, f, the block's goals, the last tokens, and t.
-        states = [2 * settings.hidden, 2 * settings.manager_hidden]
         self._columns = [
-            settings.goal_size,
-            *states,
-            features,
-            features,
-            self.discriminator.widest,
-            1,
+            settings.goal_size,  # w
+            2 * settings.hidden,  # the worker's state
+            2 * settings.manager_hidden,  # the manager's state
+            features,  # the leaked features f
+            features,  # the sum of the block's goals
+            self.discriminator.widest,  # the last tokens
+            1,  # the number of tokens read
         ]
+        """The width of each part of a memory."""
 
     def worker_parameters(self) -> list[nn.Parameter]:
         others = ("manager.", "discriminator.")
@@ -127,7 +125,7 @@ class LeakGenerator(LinearOutputGenerator):
         goals = self.manager.goal(self.manager.core.read(responses[:, :-1]))
         sums = F.pad(goals, (0, 0, 0, -width % block)).unflatten(1, (-1, block)).sum(2)
         block_goals = torch.cat([self.manager.first.expand(count, 1, -1), sums[:, :-1]], 1)
-        return Trajectory(responses, goals, block_goals.repeat_interleave(block, 1)[:, :width])
+        return Trajectory(responses, block_goals.repeat_interleave(block, 1)[:, :width])
 
     def memories_along(self, trajectory: Trajectory, ids: Tensor, categories: Tensor) -> Tensor:
         """`memories`, for sentences whose trajectory is already known."""

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from catgan.data.corpus import Split, labels, sentences
 from catgan.data.text.tokens import Tokenizer
-from catgan.models.pretrained.subwords import Subwords, as_written, by_word
+from catgan.models.pretrained.subwords import Subwords, as_written, batches_by_length, by_word
 
 ARCHITECTURE = "pretrained"
 _SCORED_AT_ONCE = 16
@@ -91,8 +91,7 @@ class PretrainedGenerator(ABC):
         rows = self.subwords.encode(as_written(row, self.tokenizer) for row in sentences(text))
         categories = torch.tensor(labels(text))
         nats, words = torch.zeros(len(rows)), torch.zeros(len(rows), dtype=torch.long)
-        order = torch.tensor([len(row) for row in rows]).argsort(stable=True)
-        for batch in order.split(_SCORED_AT_ONCE):
+        for batch in batches_by_length(rows, _SCORED_AT_ONCE):
             batch_rows = [rows[index] for index in batch]
             lengths = [len(row) + 1 for row in batch_rows]
             nats_by_row = self.nats(categories[batch], batch_rows).cpu().split(lengths)

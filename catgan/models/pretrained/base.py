@@ -36,6 +36,7 @@ _PINNED = {
 MEGABYTES = {SMALL: 270, MEDIUM: 720, INSTRUCTED: 3400, T5: 990, READER: 90}
 _UNSAFE_SETTINGS = {"transformers_weights", "attn_implementation", "quantization_config"}
 """Settings by which a model could have transformers read a pickle, or fetch kernels to run."""
+_SAFELY = {"trust_remote_code": False, "local_files_only": True}
 
 LOADING = threading.RLock()
 """Held while a base is being loaded or prepared.
@@ -63,6 +64,8 @@ ENCODER = Kind("AutoModel", "text encoder", lambda c: not c.is_encoder_decoder)
 
 @settings
 class Base:
+    """Which pretrained model an adapter, a teacher or a reader is built on."""
+
     name: str
     """A repository on the Hub, or a folder's absolute path."""
     revision: str | None = None
@@ -154,6 +157,23 @@ def base_of(checkpoint: Checkpoint) -> Base | None:
         return parse(Base, recorded) if recorded else None
 
 
+def required_base(checkpoint: Checkpoint) -> Base:
+    """`base_of`, for a model that must be an adapter."""
+    if base := base_of(checkpoint):
+        return base
+    raise CatGANError(f"{checkpoint.folder} holds no adapter.")
+
+
+def load_tokenizer(folder: Path) -> Tokenizer:
+    """A base's tokenizer, which neither pads nor cuts a text, and reads a typed "</s>" as text."""
+    transformers: Any = importlib.import_module("transformers")  # It takes seconds.
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_SAFELY).backend_tokenizer
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    tokenizer.encode_special_tokens = True
+    return tokenizer
+
+
 def load(base: Base, kind: Kind = CAUSAL, float32: bool = False) -> tuple[Any, Tokenizer, Base]:
     """The frozen model, its tokenizer, and exactly which base they are.
 
@@ -186,12 +206,11 @@ def _from_pretrained(folder: Path, name: str, kind: Kind) -> tuple[Any, Tokenize
     transformers: Any = importlib.import_module("transformers")  # It takes seconds.
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()  # What matters in its report is checked below.
-    safely: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
     try:
         model, report = getattr(transformers, kind.loader).from_pretrained(
-            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **safely
+            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **_SAFELY
         )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely).backend_tokenizer
+        tokenizer = load_tokenizer(folder)
     except Exception as error:  # A foreign folder fails in any number of ways.
         reason = str(error).split("\n")[0]
         if "custom code" in reason:

@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from catgan.device import has_bfloat16
 from catgan.models.pretrained import base
+from catgan.models.pretrained.subwords import batches_by_length
 
 _BATCH_SIZE, _MAX_TOKENS = 32, 128
 
@@ -25,9 +26,7 @@ class TextEncoder:
             del base.blocks(model)[depth:]
         dtype = torch.bfloat16 if bfloat16 and has_bfloat16(device) else torch.float32
         self.model, self.device = model.to(device, dtype), device
-        self.tokenizer.no_padding()
         self.tokenizer.enable_truncation(_MAX_TOKENS)
-        self.tokenizer.encode_special_tokens = True  # A typed "[SEP]" is only text.
         self.size: int = 2 * model.config.hidden_size
         # A causal model uses its first token as an attention sink, so a line break goes first.
         self._opening = "" if self.tokenizer.encode("").ids else "\n"
@@ -43,16 +42,12 @@ class TextEncoder:
         ids = pad_sequence([torch.tensor(row.ids) for row in encodings], True, -1).to(self.device)
         return self.model.get_input_embeddings()(ids.clamp(min=0)), ids >= 0
 
-    def _batches(self, encodings: Sequence[Any]) -> list[list[int]]:
-        order = sorted(range(len(encodings)), key=lambda index: len(encodings[index].ids))
-        return [order[start : start + _BATCH_SIZE] for start in range(0, len(order), _BATCH_SIZE)]
-
     @torch.no_grad()
     def features(self, texts: Sequence[str]) -> Tensor:
         """Each text's mean state three quarters of the way up, and at the last layer."""
         encodings = self.tokenizer.encode_batch_fast([self._opening + text for text in texts])
         features = torch.zeros(len(texts), self.size, device=self.device)
-        for rows in self._batches(encodings):
+        for rows in batches_by_length(encodings, _BATCH_SIZE):
             features[rows] = self._pooled(*self._embedded([encodings[row] for row in rows]))
         return features
 
@@ -73,7 +68,7 @@ class TextEncoder:
         """
         encodings = self.tokenizer.encode_batch(["".join([self._opening, *line]) for line in lines])
         features, slopes = torch.zeros_like(directions), [torch.empty(0)] * len(lines)
-        for rows in self._batches(encodings):
+        for rows in batches_by_length(encodings, _BATCH_SIZE):
             embedded, mask = self._embedded([encodings[row] for row in rows])
             pooled = self._pooled(embedded.requires_grad_(), mask)
             (gradients,) = torch.autograd.grad(pooled, embedded, directions[rows])

@@ -5,7 +5,7 @@ The base reads a line: the category's name, a colon, and the sentence as people 
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from itertools import accumulate, chain
 
 import tokenizers
@@ -23,12 +23,17 @@ def as_written(sentence: Sentence, tokenizer: Tokenizer) -> str:
     return render(with_numbers(sentence), tokenizer)
 
 
+def batches_by_length(rows: Sequence[Sized], size: int) -> list[list[int]]:
+    """The rows' indices, in batches of similar length, which need little padding."""
+    order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
+    return [order[start : start + size] for start in range(0, len(rows), size)]
+
+
 class Subwords:
+    """Turns lines into a base's tokens, and spells its tokens out again."""
+
     def __init__(self, tokenizer: tokenizers.Tokenizer) -> None:
         self.tokenizer = tokenizer
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        tokenizer.encode_special_tokens = True  # A typed "<|endoftext|>" is only text.
         line_break = self._ids(["\n"])[0][-1:]
         if "\n" not in tokenizer.decode(line_break):
             raise CatGANError("This base model cannot write a line break, which ends a sentence.")

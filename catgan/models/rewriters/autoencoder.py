@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count, islice
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -26,6 +27,18 @@ class AutoencoderSettings:
     beam: Count = 8
     own_words: bool = False
     """Departure: in each style, the decoder can write only words that this style's text has."""
+
+
+class Relaxation(NamedTuple):
+    """How the decoder chooses the soft word that it is fed next: softmax((o + g) / γ)."""
+
+    words: Tensor
+    """The softmax is over these words."""
+    noise: Tensor
+    """g: (sentences + steps, words). Sentence i meets row i + t at step t, so no row twice."""
+    gamma: float
+    hard: bool = False
+    """The word is one-hot, and only its gradient is the softmax's."""
 
 
 class Autoencoder(nn.Module):
@@ -70,20 +83,19 @@ class Autoencoder(nn.Module):
     def first_state(self, z: Tensor, styles: Tensor) -> Tensor:
         return torch.cat([self.decoder_styles(styles), z], 1)
 
-    def _features(self, states: Tensor, styles: Tensor | None) -> Tensor:
+    def _features(self, states: Tensor, styles: Tensor) -> Tensor:
+        """The output layer's input. With `own_words`, two more columns bar each style's words."""
         states = self._drop(states)
         features = self.readout(states) if self.settings.tied_output else states
-        if styles is None or not self.settings.own_words:
+        if not self.settings.own_words:
             return features
         barring = -_BARRED_PENALTY * F.one_hot(styles.expand(states.shape[:-1]), 2)
         return torch.cat([features, barring.to(features.dtype)], -1)
 
-    def output_layer(
-        self, states: Tensor, styles: Tensor | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def output_layer(self, states: Tensor, styles: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The arguments of `F.linear` that give logits. `styles` are those being written in."""
         weight = self.words.weight if self.settings.tied_output else self.readout.weight
-        if styles is not None and self.settings.own_words:
+        if self.settings.own_words:
             weight = torch.cat([weight, self.foreign], 1)
         return self._features(states, styles), weight, without_marks(self.word_bias)
 
@@ -93,37 +105,20 @@ class Autoencoder(nn.Module):
         states, _ = self.decoder(self._drop(self.words(previous)), first[None])
         return torch.cat([first[:, None], states], 1)
 
-    def free_running(
-        self,
-        first: Tensor,
-        width: int,
-        gamma: float,
-        words: Tensor,
-        noise: Tensor,
-        styles: Tensor | None = None,
-    ) -> Tensor:
-        """The same states when each step is fed its own soft output, softmax((o + g) / γ).
-
-        The softmax is over `words`. `noise` has a column for each, and at least `width` more rows
-        than `first`. Row i meets noise row i + t at step t, so never the same noise twice.
-        """
-        steps = self.unrolled(first, gamma, words, noise, styles)
+    def free_running(self, first: Tensor, styles: Tensor, width: int, how: Relaxation) -> Tensor:
+        """The same states when each step is fed its own soft output."""
+        steps = self._states_and_words(first, styles, how)
         return torch.stack([first, *islice(steps, 0, 2 * width - 1, 2)], 1)
 
-    def unrolled(
-        self,
-        state: Tensor,
-        gamma: float,
-        words: Tensor,
-        noise: Tensor,
-        styles: Tensor | None,
-        hard: bool = False,
-    ) -> Iterator[Tensor]:
-        """Run the decoder on its own output for ever. Each step yields a state, then its output.
+    def soft_words(self, first: Tensor, styles: Tensor, width: int, how: Relaxation) -> Tensor:
+        """The outputs of `free_running`: (rows, width, words)."""
+        steps = self._states_and_words(first, styles, how)
+        return torch.stack(list(islice(steps, 1, 2 * width, 2)), 1)
 
-        If `hard`, an output is one-hot, with the softmax's gradient.
-        """
-        _, weight, bias = self.output_layer(state[:0], None if styles is None else styles[:0])
+    def _states_and_words(self, state: Tensor, styles: Tensor, how: Relaxation) -> Iterator[Tensor]:
+        """Run the decoder on its own output for ever. Each step yields a state, then its output."""
+        words, noise, gamma, hard = how
+        _, weight, bias = self.output_layer(state[:0], styles[:0])
         weight, bias, embeddings = weight[words], bias[words], self.words(words)
         fed = self.words.weight[START].expand(len(state), -1)
         for position in count():

@@ -21,9 +21,6 @@ class LineModel:
         """`head` turns the states of the model's last layer into logits."""
         self.model, self.tokenizer, self.head = model, tokenizer, head
         self.device: torch.device = model.device
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
-        tokenizer.encode_special_tokens = True  # A typed "<|endoftext|>" is only text.
 
     def ids(self, text: str, opens: bool = False) -> list[int]:
         """If the text `opens` a sequence, it gets any beginning-of-text token of the model."""

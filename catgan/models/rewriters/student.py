@@ -20,6 +20,7 @@ from catgan.device import fast_products, has_bfloat16
 from catgan.models.pretrained.adapter import LoraSettings, inject
 from catgan.models.pretrained.output_layer import OutputLayer, capped
 from catgan.models.pretrained.serving import SharedBase, running
+from catgan.models.pretrained.subwords import batches_by_length
 from catgan.models.rewriters.completion import LineModel
 
 ARCHITECTURE = "student-rewriter"
@@ -44,13 +45,9 @@ def rewriting_prompt(styles: Sequence[str], text: str, target: int) -> str:
     return f"{styles[1 - target]}: {text}\n{styles[target]}:"
 
 
-def _batches(rows: Sequence[Sequence[int]]) -> list[list[int]]:
-    """The rows' indices, in batches of similar length."""
-    order = sorted(range(len(rows)), key=lambda index: len(rows[index]))
-    return [order[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
-
-
 class Student(LineModel, ABC):
+    """Rewrites and reads text. A subclass runs the base, for training or for serving."""
+
     probe: Tensor
 
     def __init__(
@@ -75,7 +72,7 @@ class Student(LineModel, ABC):
         prompts = list(map(self.prompt, texts, targets))
         rewrites: dict[int, str | None] = {}
         with self.using(adapter=True):
-            for batch in _batches(prompts):
+            for batch in batches_by_length(prompts, _BATCH):
                 limit = len(prompts[batch[-1]]) + _SPARE_TOKENS
                 if len(batch) == 1:
                     copy = self.ids(f" {texts[batch[0]]}")
@@ -128,7 +125,7 @@ class Student(LineModel, ABC):
         features = torch.zeros(len(texts), len(self.probe) - 1)
         nats = torch.full((len(texts),), torch.nan)
         with self.using(adapter=False):
-            for batch in _batches(rows):
+            for batch in batches_by_length(rows, _BATCH):
                 states = self.states([rows[index] for index in batch])
                 ends = [max(len(rows[index]) - len(cue), start + 1) for index in batch]
                 for index, row, end in zip(batch, states, ends, strict=True):

@@ -11,7 +11,6 @@ from torch.nn.utils.rnn import pad_sequence
 
 from catgan.models.pretrained import base
 from catgan.models.pretrained.adapter import LoraSettings
-from catgan.models.pretrained.linear import Product
 from catgan.models.pretrained.serving import SharedModel, running
 
 ARCHITECTURE = "pretrained-rewriter"
@@ -20,13 +19,6 @@ _BEAMS, _SPARE_TOKENS = 12, 5
 
 class SharedT5(SharedModel):
     kind = base.SEQ2SEQ
-
-    def __init__(self, wanted: base.Base, device: torch.device, product: Product) -> None:
-        super().__init__(wanted, device, product)
-        self.model.float()
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.tokenizer.encode_special_tokens = True  # A typed "</s>" is only text.
 
 
 class T5Rewriter:

@@ -1,6 +1,7 @@
 """One word on its way through CatGAN's generator, and sentences through its discriminator."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -15,7 +16,6 @@ from catgan.models.discriminators.cnn import Discriminator, DiscriminatorSetting
 from catgan.models.generator_model import GeneratorModel
 from catgan.models.generators.relational_memory import RelationalGenerator
 from catgan.seeds import MAX_SEED
-from catgan.settings import parse
 from catgan.storage.checkpoint import DISCRIMINATOR, Checkpoint, load_network
 
 REFERENCE_SAMPLES = 128
@@ -50,11 +50,8 @@ class CatGANTrace:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.model, self.manifest = GeneratorModel(checkpoint, "cpu"), checkpoint.manifest
         self.vocabulary, self.categories = self.model.vocabulary, self.model.categories
-
-        def build() -> Discriminator:
-            shape = parse(DiscriminatorSettings, self.manifest.settings["discriminator"])
-            return Discriminator(shape, len(self.vocabulary), len(self.categories))
-
+        shape = checkpoint.settings("discriminator", DiscriminatorSettings)
+        build = partial(Discriminator, shape, len(self.vocabulary), len(self.categories))
         self.discriminator = load_network(checkpoint, build, "cpu", DISCRIMINATOR)
         self._typical = torch.stack(
             [

@@ -28,9 +28,8 @@ class Passage(NamedTuple):
 class CrossAlignmentTrace:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.model, self.manifest = AutoencoderModel(checkpoint, "cpu"), checkpoint.manifest
-        network, settings = self.model.network, self.manifest.settings
-        size = network.words.embedding_dim if settings["through_output"] else network.size
-        build = partial(state_critics, size, settings["widest"], settings["filters"])
+        shape = [self.manifest.settings[name] for name in ("through_output", "widest", "filters")]
+        build = partial(state_critics, self.model.network, *shape)
         self.critics = load_network(checkpoint, build, "cpu", DISCRIMINATOR)
 
     @torch.no_grad()
