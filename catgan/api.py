@@ -177,13 +177,13 @@ def _reading(data: Data, options: Mapping[str, Any]) -> Reading:
 
 
 def _use_threads(threads: int | None) -> None:
-    """The caller's process is left as it is, unless they ask."""
+    """Tune the caller's process, but only if they name a number of threads."""
     if threads is not None:
         catgan.device.tune_process(whole_number("The number of threads", threads, 1, 1024))
 
 
 def _should_store(checkpoint: Checkpoint, save: bool | None) -> bool:
-    """Decided before the work. The Hub's cache is never changed, and a shipped model on request."""
+    """Whether to store the result: never in the Hub's cache, and in a shipped model if asked."""
     folder = checkpoint.folder.resolve()
     cached = folder.parent.name == "snapshots" and folder.parent.parent.name.startswith("models--")
     writable = not (checkpoint.repo or cached) and os.access(folder, os.W_OK)

@@ -76,7 +76,7 @@ def _is_negated(words: Iterable[str]) -> bool:
 
 
 def _gist(words: Iterable[str]) -> str:
-    """What negating a sentence leaves as it is: the stems of its other words."""
+    """The stems of a sentence's content words, which are the same in its negation."""
     return _spelled(
         re.sub(r"(ing|ed|es|s|e)$", "", word)
         for word in words
@@ -85,7 +85,7 @@ def _gist(words: Iterable[str]) -> str:
 
 
 def _spelled(words: Iterable[str]) -> str:
-    """A character for each word, since rapidfuzz compares strings far faster than lists."""
+    """Encode each word as one character. rapidfuzz compares strings far faster than lists."""
     return "".join(chr(zlib.crc32(word.encode(errors="replace")) % 0x110000) for word in words)
 
 
@@ -131,7 +131,7 @@ class LabelCheck:
     def select(
         self, candidates: Sequence[Candidate], vectors: Vectors, wanted: Mapping[str, int]
     ) -> list[Candidate]:
-        """The candidates, each with a flaw but the first `wanted` of each category that pass."""
+        """Keep the first `wanted` of each category that pass, and give every other a flaw."""
         judged, counts = [], Counter[str]()
         for row, confidence, rival in zip(candidates, *self.odds(candidates, vectors), strict=True):
             if row.flaw:

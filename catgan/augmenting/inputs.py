@@ -68,5 +68,5 @@ def _read(
 
 
 def _label_key(label: str) -> str:
-    """A language model readily writes `Lost card` for `lost_card`."""
+    """A key that is equal for `lost_card` and `Lost card`, which a language model may write."""
     return name_key(label.replace("_", " "))

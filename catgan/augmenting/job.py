@@ -33,7 +33,7 @@ class AugmentJob(Job):
         super().__init__(arguments, log, TQDM_BAR_FORMAT="{desc}\t{n}\t{total}")
 
     def _copy(self, upload: Path, role: str) -> Path:
-        """An upload is deleted when its page is left, so the command reads a copy."""
+        """Copy an upload for the command to read, since it is deleted when its page is left."""
         copy = Path(self._scratch.name, role, "".join(safe_name(upload)))
         try:
             copy.parent.mkdir()

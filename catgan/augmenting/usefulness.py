@@ -84,7 +84,7 @@ def _embeddings(training: Embedded, test: Embedded, weighted: bool = True) -> La
 
 
 def _word_swapped(text: str, rng: Random) -> str:
-    """Two words change places, and a tenth are dropped (after Wei and Zou 2019)."""
+    """Swap two words of the text, and drop a tenth of them (after Wei and Zou 2019)."""
     words = text.split()
     first, second = rng.randrange(len(words)), rng.randrange(len(words))
     words[first], words[second] = words[second], words[first]

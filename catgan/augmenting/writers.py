@@ -51,7 +51,7 @@ class FewShotWriter:
         )
 
     def _opening(self, text: str) -> list[int]:
-        """A long row is shown by as many of its first sentences as fit."""
+        """The token ids of as many of a row's first sentences as fit in a prompt's line."""
         first, *others = self.subwords.encode(_SENTENCE_END.split(text[: 10 * _LONGEST]))
         while others and len(first) + len(others[0]) <= _LONGEST:
             first += others.pop(0)
@@ -119,7 +119,7 @@ class ModelWriter:
         return [Candidate(sentence.sample["text"], self.labels[category]) for sentence in drawn]
 
     def has_seen(self, texts: Sequence[str]) -> list[bool]:
-        """A row counts as seen if any of its sentences was, or if there is no judge to ask."""
+        """Whether any sentence of each text was trained on. True if the model has no record."""
         judge, split = self.model.checkpoint.judge, self.model.manifest.tokenizer.tokenize
         return [
             not judge or any(judge.copied(list(map(split, [text, *_SENTENCE_END.split(text)]))))

@@ -107,7 +107,7 @@ def _open(name: str, encoding: str, device: str) -> _Model | _Outside:
 
 
 def _common_kind(systems: Sequence[_Model | _Outside]) -> str:
-    """A saved name, or a file of plain lines, may be of either kind. The others then settle it."""
+    """Whether all are `SAMPLES` or `REWRITES`. A saved name or plain lines may be either."""
     kinds = {SAMPLES, REWRITES}
     for system in systems:
         if isinstance(system, _Outside):

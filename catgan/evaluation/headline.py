@@ -91,7 +91,7 @@ def _standing(
     diversity: str,
     category: str | None,
 ) -> Standing | None:
-    """Against whichever rival does best on this measure. None if no curve meets ours."""
+    """Our standing against the best rival on this measure. None if no curve meets ours."""
     curve = ours.curve(diversity, quality, category)
     curves = {name: rival.curve(diversity, quality, category) for name, rival in rivals.items()}
     meeting = [other for other in curves.values() if shared_diversity([curve, other]) is not None]

@@ -208,7 +208,7 @@ def _transfer_tables(evaluation: TransferEvaluation, name: str, typeset: bool) -
 def _rewrites_tables(
     systems: Rows, gaps: Rows, note: str, best: Mapping[str, str], typeset: bool
 ) -> list[Table]:
-    """A paper has no room for a simple measure beside the pretrained one of the same thing."""
+    """The tables of rewrites. For a paper, a pretrained measure replaces its simple twin."""
     first, keys = next(iter(systems.values())), list(TRANSFER)
     if typeset and first.get("accuracy") is not None:
         keys.remove("judge_accuracy")

@@ -29,7 +29,7 @@ def _end_with_parent(closing: Any) -> None:
 
 
 class Processes:
-    """Each process is a pool of its own, so one that is killed takes no other run with it."""
+    """Local processes. Each is a pool of its own, so that killing one fails no other run."""
 
     def __init__(self, count: int) -> None:
         self.count, self._context = count, multiprocessing.get_context("spawn")
@@ -61,7 +61,7 @@ class Processes:
 
 
 class Cluster:
-    """Dask gives a dead worker's run to another, which starts it again."""
+    """A Dask cluster. It gives a dead worker's run to another, which starts it again."""
 
     def __init__(self, address: str) -> None:
         try:

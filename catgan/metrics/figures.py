@@ -38,7 +38,7 @@ def text_terms(samples: Sequence[Sentences], references: Sequence[Sentences]) ->
 
 
 def _self_bleu_terms(samples: Sentences) -> Ratio:
-    """A blank sample overlaps nothing, which would pass for diversity, so it scores the worst."""
+    """Each sample's Self-BLEU-4. A blank scores the worst, or it would pass for diversity."""
     if len(samples) < 2:
         return Ratio.of([])
     return Ratio.of(np.where(blanks(samples), 1.0, self_bleu(samples)[:, 3]))

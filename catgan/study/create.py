@@ -169,7 +169,7 @@ def _sources_of(outside: Sequence[Item], model: TransferModel) -> Texts:
 
 
 def _with_same_categories(items: list[Item]) -> list[Item]:
-    """Every system must have the same categories, spelled alike, or they would give it away."""
+    """Spell the categories alike, and refuse a system that lacks one: raters could tell."""
     spellings = {item.category.casefold(): item.category for item in reversed(items)}
     items = [replace(item, category=spellings[item.category.casefold()]) for item in items]
     groups = by_category_and_model(items)

@@ -328,7 +328,7 @@ class HubMirror(Mirror):
             self._viewer_is_off = True
 
     def _turn_off_viewer(self, has_card: bool) -> None:
-        """The viewer would copy the ratings to a place that squashing the history leaves alone."""
+        """Turn off the Hub's viewer, whose copy of the ratings would outlive an erasure."""
         text = hub.download(self.api, self.repo, _CARD).decode() if has_card else _NEW_CARD
         card = DatasetCard(text)
         if has_card and card.data.get("viewer") is False:

@@ -35,7 +35,7 @@ def payment(code: str | None, url: str | None, rounds: int | None) -> dict[str, 
 
 
 class Owner:
-    """Given a mirror's `repo`, it reads all its records, and sends only studies and decisions."""
+    """The owner's actions. From a mirror they read everything, and send studies and decisions."""
 
     def __init__(self, folder: Path, repo: str | None = None) -> None:
         self.store = Store(folder)

@@ -156,7 +156,7 @@ def _by_distinguishing_key(name: str, lists: Lists) -> dict[str, list[Any]]:
 
 
 def _are_columns(lists: dict[str, list[Any]], wanted: set[str]) -> bool:
-    """Lists of one length are columns if they are named so, or if one holds no sentences."""
+    """Whether the lists are columns: of one length, and so named or with one of no sentences."""
     if len(set(map(len, lists.values()))) > 1:
         return False
     return _matches(lists, wanted) >= min(2, len(lists)) or any(

@@ -25,7 +25,7 @@ def read_workbook(path: Path, expected: Collection[str], reading: Reading) -> Fi
     size, limit = 0, expansion_limit(path)
 
     def rows(sheet: Any) -> Iterator[list[str]]:
-        """openpyxl makes every empty cell before a far one, so what it gives is measured."""
+        """A sheet's rows, within the size limit. openpyxl makes every cell before a far one."""
         nonlocal size
         sheet.reset_dimensions()  # Some programs record the size wrongly.
         for number, values in enumerate(sheet.values, 1):

@@ -73,7 +73,7 @@ def pieces(tokens: Sequence[str], tokenizer: Tokenizer) -> list[Piece]:
 
 
 def _as_typed(tokens: Sequence[str], lowercase: bool) -> list[Piece]:
-    """Only the capitals of a lower-cased corpus have to be guessed."""
+    """`pieces` for tokens that record their spacing. Only lost capitals have to be guessed."""
     texts = ["", *("…" if token == "<unk>" else reversible.signs(token)[1] for token in tokens), ""]
     result, starts_sentence = [], True
     for index, space in enumerate(reversible.spaces(tokens)):

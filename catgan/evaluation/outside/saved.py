@@ -74,7 +74,7 @@ def check_free(name: str, text: str, outputs: Outputs | Rewrites, force: bool) -
 
 
 def _same_outputs(earlier: Outputs | Rewrites, new: Outputs | Rewrites) -> bool:
-    """Samples are also the same if more of them are scored than before."""
+    """Whether `new` are the outputs that were saved, perhaps with more samples after them."""
     if isinstance(earlier, Outputs) and isinstance(new, Outputs):
         return earlier == new.at_most(earlier.count)
     return earlier == new
@@ -124,5 +124,5 @@ def on_text(digest: str) -> list[System]:
 
 @lru_cache(64)
 def _read(path: Path, _changed: int) -> System:
-    """The time of the last change is part of the cache's key."""
+    """Read a saved system. The file's time of change is only a part of the cache's key."""
     return files.read_record(path, FORMAT, VERSION, System)

@@ -103,7 +103,7 @@ def _digests_of_models(data: str | Path) -> set[str]:
 
 
 def _holds_rewrites(file: SystemFile, data: ScoringData) -> bool:
-    """If the file does not show it, lines are samples wherever they can be scored as samples."""
+    """Whether to score the file as rewrites. In doubt, only if it cannot be scored as samples."""
     if len(file.kinds) == 1:
         return REWRITES in file.kinds
     if not data.has_training_text:
@@ -175,7 +175,7 @@ def _score_rewrites(
 
 
 def _where_shown(system: saved.System) -> str:
-    """The page shows a saved system only beside models that were measured on the same text."""
+    """Say which tab shows a saved system. It appears only beside models of the same text."""
     catalogue = Catalogue()
     if isinstance(system.evaluation, Evaluation):
         generators = (catalogue.checkpoints[name] for name in catalogue.names())

@@ -117,7 +117,7 @@ class SystemFile:
         return Rewrites(by_style=by_style)
 
     def _match_by_source(self, test: TransferTest) -> tuple[list[Place], "pd.Series[str]"]:
-        """The rows may come in any order, and spell their sources in any way."""
+        """Each row's place in the test, found by its source in any spelling; and the texts."""
         places = defaultdict(list)
         for style, rows in test.sources.items():
             for index, row in enumerate(rows):
@@ -133,7 +133,7 @@ class SystemFile:
         return [places[key].pop(0) for key in keys], self.rows["text"]
 
     def _match_by_order(self, test: TransferTest) -> tuple[list[Place], "pd.Series[str]"]:
-        """A file that is named after a style rewrites that style. Any other rewrites them all."""
+        """Each row's place, and the texts. A file that is named after a style has only its own."""
         named = {name_key(style): style for style in test.sources}
         places, texts = list[Place](), []
         for file, rows in self._files.items():
@@ -153,7 +153,7 @@ class SystemFile:
         return places, pd.concat(texts)
 
     def _check_alignment(self, sources: list[list[str]], texts: "pd.Series[str]") -> None:
-        """A lost line leaves every later rewrite beside its neighbour's source."""
+        """Refuse rewrites that fit their neighbours' sources better, as after a lost line."""
         rewrites = list(map(_words, texts))
 
         def kept(start: int, shift: int) -> float:
@@ -197,7 +197,7 @@ class SystemFile:
 
 
 def _read_rows(path: Path, encoding: str) -> pd.DataFrame:
-    """With only a text to each row, an empty row is a blank output. Otherwise it is padding."""
+    """Read one file. Empty rows are dropped, unless text is the only column: they are blanks."""
     expected = list(chain.from_iterable(_COLUMNS.values()))
     is_text = path.suffix.lower() == ".txt" and path.is_file()
     if is_text and not header_matches(path, expected, encoding):

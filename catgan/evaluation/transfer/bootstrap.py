@@ -120,16 +120,16 @@ class Scorer:
             logger.warning(Message(*advice))
 
     def _for_classifier(self, rows: Sequence[Sentence]) -> list[str]:
-        """Capitals may mark a style, so the user's classifier gets any that the tokens have."""
+        """The rows as text. Capitals may mark a style, so the user's classifier gets them."""
         return list(map(" ".join, rows)) if self.own_classifier else _lower_case(rows)
 
     def _words(self, split: Split) -> list[Sentence]:
-        """Capitals that were kept for the user's classifier must not change a count of words."""
+        """The sentences for counting words, without capitals that were kept for a classifier."""
         rows = sentences(split)
         return [list(map(str.lower, row)) for row in rows] if self.own_classifier else rows
 
     def _in_target_style(self, rewrites: list[Sentence], styles: Sequence[str]) -> Floats:
-        """`styles` has the style that each rewrite was judged to be in. A blank always fails."""
+        """1 for each rewrite that is not blank and whose judged style is its target, or else 0."""
         return (np.equal(styles, self.targets) & ~blanks(rewrites)).astype(float)
 
     def _terms(self, rewrites: Split, references: bool) -> dict[str, Floats]:

@@ -74,7 +74,7 @@ class Assessor:
         return Outcome("flipped" if self.reader.checks_sense else "sense unchecked", margin)
 
     def _strays(self, writer: TransferModel, rewrite: str) -> bool:
-        """A model would always find its own rewrite faithful, so it is not asked about that."""
+        """Whether the reader finds the rewrite unfaithful. It is never asked about its own."""
         if not self.reader.checks_sense or writer is self.reader:
             return False
         return not self.reader.is_faithful(self.source, rewrite, self.target)

@@ -107,7 +107,7 @@ def _check_styles(model: TransferModel, test: TransferTest) -> None:
 
 
 def _warn_of_own_base(model: TransferModel, measures: Measures | None) -> None:
-    """A language model finds the text of an adapter on itself more fluent than others'."""
+    """Warn if the model adapts the language model that measures fluency, which favours it."""
     base = base_of(model.checkpoint)
     if measures and base and Path(base.name).name == Path(measures.language).name:
         logger.warning(
