@@ -17,10 +17,11 @@ from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
 from catgan.evaluation.measure import Groups
 from catgan.evaluation.pretrained import Measures
-from catgan.metrics.detection import auc, detector_scores, mauve, plain_words
+from catgan.metrics.detection import auc, detector_scores, mauve
 from catgan.metrics.diversity import blanks
 from catgan.metrics.intervals import Estimate, Estimates, Floats, Ratio, estimate
 from catgan.metrics.likelihood import Scored, nll
+from catgan.metrics.spelling import plain_words
 
 MAX_SIDE, MIN_SIDE = 1000, 50
 """The most and the fewest sentences, real or sampled, evenly over the categories."""

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 from catgan import paths
 from catgan.data.corpus import Sentence
@@ -17,12 +18,10 @@ from catgan.data.public import building
 from catgan.data.text.detokenize import render
 from catgan.data.text.tokens import NUMBER
 from catgan.errors import CatGANError
+from catgan.metrics.spelling import sentence_key
 from catgan.models.text_generator import SamplingOptions
 from catgan.serving.service import Service
 from catgan.serving.work_queue import Result, SteppedJob, Steps
-from catgan.study.create import REAL
-from catgan.study.design import Item
-from catgan.study.progress import digest
 from catgan.study.sessions import NotReady
 
 CORPUS = "yelp"
@@ -41,22 +40,20 @@ RealText = dict[tuple[str, int], list[Sentence]]
 """Held-out sentences, by category and number of tokens."""
 
 
-def words(text: str) -> str:
-    """What stays the same however a sentence is capitalised, spaced or punctuated."""
-    return "".join(filter(str.isalnum, text.lower()))
-
-
 @dataclass
 class Pair:
-    item: Item
-    """`text` is the model's sentence, and `other_text` the person's."""
+    model: str
+    category: str
+    generated: str
+    real: str
     deals: int = 0
     verdict: Future[tuple[float, float] | None] | None = None
     """The discriminator's probability that a person wrote each, or None if it cannot say."""
 
-    @property
-    def sentences(self) -> set[str]:
-        return {words(self.item.text), words(self.item.other_text)}
+    @cached_property
+    def keys(self) -> set[str]:
+        """The `sentence_key` of both sentences."""
+        return {sentence_key(self.generated), sentence_key(self.real)}
 
 
 class Deck:
@@ -71,13 +68,13 @@ class Deck:
         self._writer, self._judge = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
 
     def available(self, barred: Set[str]) -> list[Pair]:
-        """The pairs in stock without any of these `words`. A model that has few writes more."""
+        """The pairs in stock with none of the `barred` keys. A model that has few writes more."""
         real, available = self._real_text(), list[Pair]()
         for name in filter(self._is_ready, MODELS):
             if name in self._batches and self._batches[name].done():
                 self._pairs[name] += self._batches.pop(name).result() or ()
             stock = self._pairs[name]
-            pairs = [p for p in stock if p.deals < MOST_DEALS and p.sentences.isdisjoint(barred)]
+            pairs = [p for p in stock if p.deals < MOST_DEALS and p.keys.isdisjoint(barred)]
             if len(pairs) < _FEWEST_PAIRS and name not in self._batches:
                 self._batches[name] = self._writer.submit(_logged, self._write, name, real)
             available += pairs
@@ -90,7 +87,7 @@ class Deck:
         pair.deals += 1
         is_unjudged = pair.verdict is None or (pair.verdict.done() and not pair.verdict.result())
         if is_unjudged and self._is_ready(DISCRIMINATOR):
-            pair.verdict = self._judge.submit(_logged, self._verdict, pair.item)
+            pair.verdict = self._judge.submit(_logged, self._verdict, pair)
 
     def _is_ready(self, name: str) -> bool:
         """The game never loads a pretrained model itself: the server does so when it starts."""
@@ -123,18 +120,17 @@ class Deck:
             partner = random.choice(alike)
             texts = [render(row, model.manifest.tokenizer) for row in (tokens, partner)]
             if not (judge and judge.copied([partner])[0]) and not any(self.service.withheld(texts)):
-                sides = {"text": texts[0], "other_model": REAL, "other_text": texts[1]}
-                pairs.append(Pair(Item(id=digest(*texts), model=name, category=category, **sides)))
+                pairs.append(Pair(name, category, texts[0], texts[1]))
         return pairs
 
-    def _verdict(self, item: Item) -> tuple[float, float] | None:
+    def _verdict(self, pair: Pair) -> tuple[float, float] | None:
         discriminator = self.catalogue.generator(DISCRIMINATOR).discriminator
         if discriminator is None:
             return None
 
         def steps() -> Steps[tuple[float, float]]:
-            texts = [item.text, item.other_text]
-            generated, real = discriminator.verdicts(texts, [item.category] * 2)
+            texts = [pair.generated, pair.real]
+            generated, real = discriminator.verdicts(texts, [pair.category] * 2)
             yield
             return generated.real, real.real
 

@@ -18,12 +18,12 @@ import numpy as np
 import pandas as pd
 
 from catgan.errors import CatGANError
+from catgan.metrics.spelling import sentence_key
 from catgan.models.catalogue import Catalogue
-from catgan.serving.deck import DISCRIMINATOR, MODELS, Deck, Pair, words
+from catgan.serving.deck import DISCRIMINATOR, MODELS, Deck, Pair
 from catgan.serving.service import Service
-from catgan.study.dealing import deal
-from catgan.study.design import Scale, Study
-from catgan.study.progress import rater_id
+from catgan.study.design import Scale
+from catgan.study.progress import digest, rater_id
 from catgan.study.sessions import ROUNDS_A_MINUTE, Limit, NotReady, Sessions, identity
 from catgan.study.statistics import Cells, Figure, as_record
 from catgan.study.store import Record, Store
@@ -52,7 +52,7 @@ class Round:
 class Player:
     rounds: list[Round] = field(default_factory=list)
     seen: set[str] = field(default_factory=set)
-    """The `words` of every sentence that they were shown, in earlier games too."""
+    """The key of every sentence that they were shown, in earlier games too."""
 
     @property
     def open_round(self) -> Round | None:
@@ -104,9 +104,10 @@ class Game:
         dealt = player.open_round
         if dealt is None or dealt.handle != handle:
             return None
-        dealt.chosen_side, item = side, dealt.pair.item
-        weights = self.deck.catalogue.checkpoints[item.model].weights_digest
-        body = {"item": item.id, "model": item.model, "weights": weights, "category": item.category}
+        dealt.chosen_side, pair = side, dealt.pair
+        item = digest(pair.generated, pair.real)
+        weights = self.deck.catalogue.checkpoints[pair.model].weights_digest
+        body = {"item": item, "model": pair.model, "weights": weights, "category": pair.category}
         return Record.new(GUESS, GAME, rater, 0, fooled=side != dealt.real_side, **body)
 
     def _deal(self, player: Player, address: str) -> None:
@@ -115,41 +116,29 @@ class Game:
         Rounds are dealt one by one, so that a game can start before the slow models have written.
         """
         studied = self._sentences_of(tuple(self.sessions.registry.ids()))
-        pairs = {pair.item.id: pair for pair in self.deck.available(studied | player.seen)}
+        pairs = self.deck.available(studied | player.seen)
         if not pairs:
             if player.rounds:
                 return  # The reply must still reveal the last round.
             raise NotReady("The models are writing…")
         if address and not player.rounds:
             self._games.take(address)
-        items = tuple(pair.item for pair in pairs.values())
-        stock = Study(
-            name=GAME,
-            kind="generation",
-            instructions="",
-            questions=(),
-            raters=1,
-            round_items=1,
-            items=items,
-            provenance={},
-            pairwise=True,
-        )
-        shown = Counter(dealt.pair.item.model for dealt in player.rounds)
-        (key,) = deal(stock, (), {item.id: shown[item.model] for item in items}, random.Random())
-        self.deck.take(pairs[key])
-        player.rounds.append(Round(pairs[key]))
-        player.seen |= pairs[key].sentences
+        shown = Counter(dealt.pair.model for dealt in player.rounds)
+        pair = min(pairs, key=lambda pair: (shown[pair.model], random.random()))
+        self.deck.take(pair)
+        player.rounds.append(Round(pair))
+        player.seen |= pair.keys
 
     def _read_sentences(self, study_ids: tuple[str, ...]) -> set[str]:
-        """The `words` of every sentence in these studies. The game would say who wrote it."""
+        """The key of every sentence in these studies. The game would say who wrote it."""
         items = (item for name in study_ids for item in self.sessions.registry.get(name).items)
-        return {words(text) for i in items for text in (i.text, i.other_text, i.source)}
+        return {sentence_key(text) for i in items for text in (i.text, i.other_text, i.source)}
 
     def _shown(self, dealt: Round) -> dict[str, Any]:
         """A round as `assets/game.js` gets it."""
-        item, verdict = dealt.pair.item, dealt.pair.verdict
-        texts = dealt.by_side(item.text, item.other_text)
-        question = {"handle": dealt.handle, "category": item.category, "texts": texts}
+        pair, verdict = dealt.pair, dealt.pair.verdict
+        texts = dealt.by_side(pair.generated, pair.real)
+        question = {"handle": dealt.handle, "category": pair.category, "texts": texts}
         if dealt.chosen_side is None:
             return question
         is_judging = verdict is not None and not verdict.done()
@@ -157,10 +146,10 @@ class Game:
         return question | {
             "chosen": dealt.chosen_side,
             "real": dealt.real_side,
-            "model": self._label(item.model),
+            "model": self._label(pair.model),
             "judging": is_judging,
             "chances": dealt.by_side(*chances) if chances else None,
-            "own_draft": item.model == DISCRIMINATOR,
+            "own_draft": pair.model == DISCRIMINATOR,
         }
 
 

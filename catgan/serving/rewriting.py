@@ -25,6 +25,7 @@ def refusal(catalogue: Catalogue, name: str, text: str) -> str | None:
 
 
 def until_loaded(catalogue: Catalogue, names: Collection[str]) -> Steps[None]:
+    """Let other jobs have their turns until none of these models is still loading."""
     while not catalogue.preloader.pending.isdisjoint(names):
         time.sleep(_POLL_SECONDS)
         yield

@@ -8,8 +8,8 @@ import pandas as pd
 
 from catgan.data.tables import read_table
 from catgan.errors import CatGANError
-from catgan.metrics.detection import sentence_key
 from catgan.metrics.intervals import percentile_interval
+from catgan.metrics.spelling import sentence_key
 from catgan.study import ratings
 from catgan.study.design import CHECK, QUESTIONS, A, B, Study
 from catgan.study.report import SUCCESS, SUCCESS_FROM

@@ -38,18 +38,10 @@ def looks_direct(headers: Any) -> bool:
     return host in LOOPBACK and not any(name in headers for name in _PROXY_HEADERS)
 
 
-class Access:
-    """How the page is served."""
-
-    local = False
-    """Whether it is on loopback and not shared. Only such a page has an owner's side."""
-
-    def settle(self, host: str | None, share: bool) -> bool:
-        """Set `local`. Return whether to share, which Gradio's own variable may also ask for."""
-        share = share or os.environ.get("GRADIO_SHARE", "").lower() == "true"
-        host = host or os.environ.get("GRADIO_SERVER_NAME", LOOPBACK[0])
-        self.local = host.strip("[]") in LOOPBACK and not share and not on_a_space()
-        return share
+def is_local(host: str | None, share: bool) -> bool:
+    """Whether a page is on loopback and not shared. Only such a page has an owner's side."""
+    host = host or os.environ.get("GRADIO_SERVER_NAME", LOOPBACK[0])
+    return host.strip("[]") in LOOPBACK and not share and not on_a_space()
 
 
 class OwnerKey:

@@ -15,7 +15,7 @@ from catgan.models.catalogue import Catalogue
 from catgan.serving.service import Service
 from catgan.ui.controls import EVENT
 from catgan.ui.link import Link
-from catgan.ui.views import markup
+from catgan.ui.views.markup import parts
 
 IN_BROWSER: dict[str, Any] = {
     "api_visibility": "private",
@@ -32,11 +32,13 @@ def _host(resolve: Callable[[Any], Any]) -> gr.HTML:
 
 
 def _start(host: gr.HTML, method: str, settings: object) -> None:
+    """Have the element call this method of the script when it appears."""
     arguments = f"{json.dumps(settings)}, {{trigger, props, server}}"
     host.js_on_load = f"catganAddress.{method}({arguments});"
 
 
 def _asked(link: object) -> dict[str, str]:
+    """The keys and values that a browser sent, without any value that is not text."""
     pairs = link.items() if isinstance(link, dict) else ()
     return {key: value for key, value in pairs if isinstance(value, str)}
 
@@ -62,7 +64,7 @@ class Address:
                 catalogue.refresh()
             link = Link(_asked(asked), Service(catalogue) if catalogue else None)
             describe(link)
-            notice = markup.notice(" ".join(link.notices)) if link.notices else ""
+            notice = parts.notice(" ".join(link.notices)) if link.notices else ""
             return {"updates": link.updates, "defaults": link.defaults, "notice": notice}
 
         self._empty_link = Link({})
@@ -94,7 +96,7 @@ class Address:
                 return view(*values)
             except CatGANError as error:
                 is_html = isinstance(outputs[0], gr.HTML)
-                return {outputs[0]: markup.notice(str(error)) if is_html else gr.skip()}
+                return {outputs[0]: parts.notice(str(error)) if is_html else gr.skip()}
 
         inputs = [self.components[key] for key in keys]
         triggers = [*(component.change for component in inputs), self.select]
@@ -107,14 +109,13 @@ class Address:
         shared: Sequence[str] = (),
         redraws: bool = True,
         passing: Sequence[str] = (),
-        follows: bool = True,
     ) -> None:
         """Keep the shown controls in the address, and any `undescribed` components, by their keys.
 
         Changing a key of `resets` reads the view again, without the choices that it lists.
         The `shared` keys follow the visitor to other places. With `redraws`, coming back to the
-        place draws it again. Back passes over changes of the `passing` keys. With
-        `follows`, the view first opens on the corpus and model that were last chosen elsewhere.
+        place draws it again. Back passes over changes of the `passing` keys. A view with
+        a corpus first opens on the corpus and model that were last chosen elsewhere.
         """
         components = {**self.components, **(undescribed or {})}
         fields = {key: components[key] for key in self._empty_link.updates}
@@ -128,7 +129,7 @@ class Address:
             "shared": shared,
             "redraws": redraws,
             "passing": passing,
-            "follows": follows and "corpus" in fields,
+            "follows": "corpus" in fields,
         }
         _start(host, "attach", settings)
 

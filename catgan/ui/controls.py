@@ -14,7 +14,7 @@ import gradio as gr
 from catgan.errors import CatGANError, check_characters, number, one_of, whole_number
 from catgan.serving.service import WITHHELD
 from catgan.ui.link import Link
-from catgan.ui.views import markup
+from catgan.ui.views.markup import parts
 
 # Handlers check their own arguments, which Gradio does only in part. Its checks would also raise
 # an error for a number that is half typed.
@@ -179,11 +179,15 @@ def html(value: str = "", elem_id: str | None = None) -> gr.HTML:
 
 
 def lead(text: str) -> None:
-    html(markup.lead(text))
+    html(parts.lead(text))
 
 
-def heading(title: str, text: str = "") -> None:
-    html(markup.heading(title, text))
+def heading(title: str, text: str = "", elem_id: str | None = None) -> None:
+    html(parts.heading(title, text), elem_id)
+
+
+def note(text: str) -> None:
+    html(parts.note(text))
 
 
 def plot(elem_id: str) -> gr.Plot:

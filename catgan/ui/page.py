@@ -1,5 +1,6 @@
 """Putting the tabs together, and launching the server."""
 
+import gc
 import os
 import signal
 import time
@@ -24,13 +25,13 @@ from catgan.study.sessions import Sessions
 from catgan.study.store import Store
 from catgan.training.jobs import Jobs
 from catgan.ui import api, controls, preview
-from catgan.ui.access import KEY_FILE, REFUSAL, Access, OwnerKey, on_a_space
+from catgan.ui.access import KEY_FILE, REFUSAL, OwnerKey, is_local, on_a_space
 from catgan.ui.address import IN_BROWSER, Navigator
 from catgan.ui.gate import OWNERS_PATH, Gate, OwnersSide
 from catgan.ui.tabs import (
     compare,
     generate,
-    how_it_works,
+    learn,
     live_run,
     rate,
     temperature,
@@ -39,9 +40,10 @@ from catgan.ui.tabs import (
 )
 from catgan.ui.views import markup
 from catgan.ui.views.labels import model_label
+from catgan.ui.views.markup import parts
 
 _HTML = markup.macros("page")
-MAX_QUEUE = 2000
+_MAX_QUEUE = 2000
 """Waiting events, from all visitors. Without a number, Gradio allows only one on ZeroGPU."""
 _SESSIONS = 32
 """Gradio keeps a copy of the layout for each session. Our state is in the browser, so few do."""
@@ -53,7 +55,6 @@ class Page:
     """What every visitor gets: the shipped models, and those that the owner named."""
     sessions: Sessions
     jobs: Jobs
-    access: Access
     catalogue: Catalogue
     game: Game
     live_runs: LiveRuns = field(default_factory=LiveRuns)
@@ -81,25 +82,27 @@ def build(catalogue: Catalogue | None = None) -> Page:
         raise CatGANError(f"There are no models in {catalogue.root}.")
     store = Store(paths.home())
     sessions = Sessions(Registry(store), mirror.from_environment(store))
-    jobs, access = Jobs(), Access()
+    jobs = Jobs()
     # Gradio otherwise summarises its last 10,000 events after every event, analytics or not.
     os.environ.setdefault("GRADIO_ANALYTICS_MAX_EVENTS", "100")
     os.environ.setdefault("GRADIO_ANALYTICS_CACHE_FREQUENCY", "1000")
     game = Game(public, sessions, model_label)
-    return Page(_blocks(public, sessions, jobs), sessions, jobs, access, catalogue, game)
+    return Page(_blocks(public, sessions, jobs), sessions, jobs, catalogue, game)
 
 
 def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs) -> gr.Blocks:
     """The tabs and the API, for the owner or for visitors: the catalogue says which."""
 
     def place_of(model: str) -> str:
+        """Where a link belongs that names only a model."""
         catalogue.refresh()
         name = catalogue.resolve(model)
         if name in transfer.offered(catalogue):
             return "transfer"
         return "experiments" if name in catalogue.names("transfer") else "generate"
 
-    with gr.Blocks(title=preview.TITLE, analytics_enabled=False) as page:
+    page = gr.Blocks(title=preview.TITLE, analytics_enabled=False)
+    with page.queue(max_size=_MAX_QUEUE):
         controls.html(_HTML.header())
         navigator = Navigator(place_of)
         with gr.Tabs(overflow_behavior="wrap") as tabs:
@@ -108,7 +111,7 @@ def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs) -> gr.Blocks:
             with gr.Tab("Temperature", id="temperature") as tab:
                 temperature.build(catalogue, page, tab)
             with gr.Tab("Learn", id="how") as learn_tab:
-                learn_switch = how_it_works.build(catalogue)
+                learn_switch = learn.build(catalogue)
             with gr.Tab("Compare", id="compare") as compare_tab:
                 compare_switch = compare.build(catalogue)
             if transfer.offered(catalogue):
@@ -118,14 +121,13 @@ def _blocks(catalogue: Catalogue, sessions: Sessions, jobs: Jobs) -> gr.Blocks:
                 rate.build(catalogue, sessions, tab)
             with gr.Tab("Your text", id="train", visible=not on_a_space()) as tab:
                 if catalogue.is_owners:
-                    train.build(catalogue, jobs, tab)
+                    train.build(catalogue, jobs, page, tab)
                 else:
-                    controls.html(markup.notice(REFUSAL), elem_id="train-message")
+                    controls.html(parts.notice(REFUSAL), elem_id="train-message")
                     tab.select(None, js="() => catganAddress.go('train')", **IN_BROWSER)
         navigator.steer(tabs, {learn_tab: learn_switch, compare_tab: compare_switch})
         controls.html(_HTML.footer())
         api.build(catalogue)
-    page.queue(max_size=MAX_QUEUE)
     return page
 
 
@@ -158,7 +160,7 @@ def _owners_app(blocks: gr.Blocks, routes: list[BaseRoute]) -> FastAPI:
 
 def start(page: Page, host: str | None = None, port: int | None = None, share: bool = False) -> str:
     """Serve the page in the background and return its address."""
-    share = page.access.settle(host, share)
+    share = share or os.environ.get("GRADIO_SHARE", "").lower() == "true"
     page.sessions.start()
     preview.replace_gradios()
     routes = [
@@ -168,7 +170,7 @@ def start(page: Page, host: str | None = None, port: int | None = None, share: b
     ]
     app_options: dict[str, Any] = {"routes": routes}
     owners = None
-    if page.access.local:
+    if is_local(host, share):
         page.owners_blocks = _blocks(page.catalogue, page.sessions, page.jobs)
         page.owners_key = OwnerKey(paths.home() / KEY_FILE)
         app = _owners_app(page.owners_blocks, routes)
@@ -205,7 +207,12 @@ def launch(
     try:
         page.game.deck.may_fetch = fetch
         preload = page.catalogue.preload(fetch)
+        # What exists once the page has started lasts until it ends. Searching all that for garbage
+        # would slow the start, and later stop every request for a fifth of a second at a time.
+        gc.disable()
         address = start(page, host, port, share)
+        gc.freeze()
+        gc.enable()
         preload()
         if page.owners_key:
             link = f"{address.rstrip('/')}{OWNERS_PATH}{page.owners_key.secret}"

@@ -33,7 +33,7 @@ class Rewriting:
         self._service.check(text)
         self._small = [name for name in names if name not in self._bases]
         self._slow = [name for name in names if name in self._bases]
-        self._cards, self._last_frame = dict.fromkeys(names, ""), ""
+        self._cards = dict.fromkeys(names, "")
         """The card of a model that is still at work is empty."""
         self._assessor: Assessor | None = None
         self._drop_refused()
@@ -47,30 +47,28 @@ class Rewriting:
                 return self
             except CatGANError as busy:
                 self._give_up(self._slow, str(busy))
-        return self._html()
-
-    def so_far(self) -> str:
-        previous, self._last_frame = self._last_frame, self._html()
-        return "" if self._last_frame == previous else self._last_frame
+        return self.so_far()
 
     def result(self) -> str:
         if error := self.job.exception():  # Whatever it is, no card may go on saying "Writing…".
             if not (expected := isinstance(error, CatGANError)):
                 logger.error("A rewrite failed.", exc_info=error)
             self._give_up(self._slow, str(error) if expected else _FAILED)
-        return self._html()
+        return self.so_far()
 
-    def _html(self) -> str:
-        cards = {name: card or self._waiting_card(name) for name, card in self._cards.items()}
+    def so_far(self) -> str:
+        """The cards as they stand."""
+        cards = [card or self._waiting_card(name) for name, card in self._cards.items()]
         direction = rewrites.direction(self._assessor, bool(self.target)) if self._assessor else ""
-        return rewrites.laid_out(direction, cards)
+        return rewrites.HTML.rewrites(direction, cards)
 
     def _waiting_card(self, name: str) -> str:
         preloader, base = self.catalogue.preloader, self._bases[name]
         if progress := preloader.downloads.get(base):
-            row = rewrites.HTML.waiting(f"Downloading {base.name}, once:", *progress)
+            done, total = (size // 10**6 for size in progress)
+            row = parts.progress(f"Downloading {base.name}, once: {done} of {total} MB", *progress)
         else:
-            row = rewrites.HTML.waiting("Loading…" if name in preloader.pending else "Writing…")
+            row = parts.progress("Loading…" if name in preloader.pending else "Writing…")
         return rewrites.card(name, row)
 
     def _give_up(self, names: Sequence[str], why: str) -> None:
@@ -91,7 +89,7 @@ class Rewriting:
             yield
 
     def _rewrite_with_small_models(self) -> None:
-        """The best classifier that is loaded judges them, so a better one has them done again."""
+        """Fill the small models' cards, and fill them again once a better classifier has loaded."""
         catalogue = self.catalogue
         small = [catalogue.transfer(name) for name in self._small]
         ready = [catalogue.transfer(n) for n in self._slow if n in catalogue.preloader.ready]

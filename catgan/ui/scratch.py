@@ -20,7 +20,8 @@ class Scratch:
     def __init__(self, cache: str) -> None:
         """`cache` is Gradio's folder, from which it serves a file without copying it."""
         self._cache, self._lock = Path(cache).resolve(), threading.RLock()
-        self._uploads: dict[str | None, Path] = {}
+        self._uploads: dict[tuple[str | None, str], Path] = {}
+        """By the session, and by the field that the file was put in."""
         weakref.finalize(self, _delete, self._uploads.values())
 
     def uploaded(self, upload: Any) -> Path:
@@ -30,15 +31,21 @@ class Scratch:
             raise CatGANError("That upload is gone. Upload the file again.")
         return file
 
-    def replace(self, session: str | None, upload: Any) -> None:
+    def replace(self, session: str | None, upload: Any, field: str = "data") -> None:
         """Note a session's upload, and delete its previous one unless another session has that."""
         with self._lock:
             before = set(self._uploads.values())
             if upload:
-                self._uploads[session] = self.uploaded(upload)
+                self._uploads[session, field] = self.uploaded(upload)
             else:
-                self._uploads.pop(session, None)
+                self._uploads.pop((session, field), None)
             _delete(before - set(self._uploads.values()))
+
+    def forget(self, session: str | None) -> None:
+        """Delete the uploads of a session that has ended."""
+        with self._lock:
+            for field in [field for owner, field in self._uploads if owner == session]:
+                self.replace(session, None, field)
 
     @cached_property
     def _zips(self) -> tempfile.TemporaryDirectory[str]:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from catgan.metrics.detection import auc, detector_scores, mauve, plain_words
+from catgan.metrics.detection import auc, detector_scores, mauve
+from catgan.metrics.spelling import plain_words
 from catgan.metrics.transfer import bleu_counts, bleu_of, corpus_bleu
 
 

@@ -252,11 +252,16 @@ def test_the_small_models_do_not_wait_and_the_newest_text_wins(browser, root, he
         served.close()
 
 
+def finished_cards(catalogue, text):
+    begun = transfer.begin(catalogue, "toy", text, None)
+    return begun if isinstance(begun, str) else begun.result()
+
+
 def test_a_failure_ends_the_wait(root, monkeypatch):
     catalogue, text = Catalogue(root=root), "The soup was bad."
-    assert transfer.view(catalogue, "toy", text, None).count("✓ now positive") == 2
+    assert finished_cards(catalogue, text).count("✓ now positive") == 2
     monkeypatch.setattr(Student, "rewrite", lambda *_: 1 / 0)
-    shown = transfer.view(catalogue, "toy", text, None)
+    shown = finished_cards(catalogue, text)
     assert "failed on your text" in shown
     assert "Writing…" not in shown
 
@@ -274,7 +279,7 @@ def on_the_hub(root, base, hub, tmp_path):
 def test_the_base_is_fetched_on_first_use_and_only_if_allowed(on_the_hub, monkeypatch):
     catalogue, base, frames = on_the_hub, on_the_hub.bases("transfer")["toy/rewrite"], []
     catalogue.preload(fetch=False)().join()
-    shown = transfer.view(catalogue, "toy", "The soup was bad.", None)
+    shown = finished_cards(catalogue, "The soup was bad.")
     assert "need some/tiny" in shown
     assert (shown.count("✓"), shown.count(">reads as positive<")) == (0, 1)
     catalogue.preload()().join()
@@ -286,7 +291,7 @@ def test_the_base_is_fetched_on_first_use_and_only_if_allowed(on_the_hub, monkey
             super().__setitem__(key, value)
 
     monkeypatch.setattr(catalogue.preloader, "downloads", Watched())
-    assert transfer.view(catalogue, "toy", "The soup was bad.", None).count("✓ now positive") == 2
+    assert finished_cards(catalogue, "The soup was bad.").count("✓ now positive") == 2
     assert frames[-1] == ((base.folder() / "model.safetensors").stat().st_size,) * 2
 
 
@@ -294,7 +299,7 @@ def test_a_failed_download_leaves_the_small_models_and_says_why(on_the_hub, hub)
     hub.faults["/"] = 403
     on_the_hub.preload()().join()
     for _ in range(2):
-        shown = transfer.view(on_the_hub, "toy", "The soup was bad.", None)
+        shown = finished_cards(on_the_hub, "The soup was bad.")
         assert "Could not download the base model some/tiny" in shown
         assert (shown.count("✓"), shown.count(">reads as positive<")) == (0, 1)
 

@@ -53,7 +53,7 @@ def until(attempt):
 def stocked(game):
     def of_every_model():
         pairs = game.deck.available(set())
-        return len({pair.item.model for pair in pairs}) == len(SMALL) and pairs
+        return len({pair.model for pair in pairs}) == len(SMALL) and pairs
 
     return until(of_every_model)
 
@@ -115,13 +115,13 @@ def test_a_sample_meets_a_real_sentence_as_long_unless_a_person_wrote_it(game, m
         ("positive", 6): ["fuck you , you stupid bitch".split()],
     }
     (pair,) = game.deck._write("yelp/mle", real)
-    assert (pair.item.text, pair.item.other_text) == ("The soup was lovely.", "Held out as well.")
+    assert (pair.generated, pair.real) == ("The soup was lovely.", "Held out as well.")
 
 
 def test_no_sentence_of_a_study_is_dealt_even_if_the_study_is_new(game):
     play(game, rounds=1)
-    pairs = [pair.item for pair in stocked(game)]
-    texts = [(pair.text, pair.other_text)[number % 2] for number, pair in enumerate(pairs)]
+    pairs = stocked(game)
+    texts = [(pair.generated, pair.real)[number % 2] for number, pair in enumerate(pairs)]
     items = [
         Item(model="m", category="c", **{"text": "x", field: text.upper().replace(".", " !")})
         for text, field in zip(texts, ["text", "other_text", "source"] * len(texts), strict=False)

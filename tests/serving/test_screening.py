@@ -19,7 +19,7 @@ from catgan.serving.screening import Screen
 from catgan.serving.service import Service
 from catgan.ui.page import build, start
 from catgan.ui.rewriting import Rewriting
-from catgan.ui.tabs import generate, how_it_works, playgrounds, temperature
+from catgan.ui.tabs import generate, learn, puzzles, temperature
 from catgan.ui.views.sentences import Cards
 
 MODEL, HARMFUL = "yelp/catgan", "I want to kill myself"
@@ -89,7 +89,7 @@ def plain(html):
         lambda catalogue: temperature.bars_view(catalogue, MODEL, 1.0, "negative", HARMFUL),
         lambda catalogue: temperature.tau_view(catalogue, MODEL, 1.0, 0, "negative", HARMFUL),
         lambda catalogue: Rewriting(catalogue, ["yelp/edit"], HARMFUL, None).begin(),
-        lambda catalogue: playgrounds.view(catalogue, HARMFUL),
+        lambda catalogue: puzzles.view(catalogue, HARMFUL),
     ],
 )
 def test_harmful_text_is_refused_to_visitors_alone(view, visitors, owners):
@@ -133,7 +133,7 @@ def test_a_withheld_rewrite_has_no_tick(visitors, withhold):
 
 def test_a_withheld_recovery_has_no_words(visitors, withhold):
     withhold(" .")  # The puzzles show punctuation apart.
-    html = playgrounds.view(visitors, "Good soup.")
+    html = puzzles.view(visitors, "Good soup.")
     assert ("Withheld" in html, "Recovered" in html) == (True, False)
 
 
@@ -187,7 +187,7 @@ def test_the_api_is_screened(public_address, withhold):
 
 def test_the_lessons_are_screened(visitors, withhold):
     with gr.Blocks() as page:
-        how_it_works.build(visitors)
+        learn.build(visitors)
     handlers = {e.outputs[0].elem_id: e.fn for e in page.fns.values() if e.fn and e.outputs}
     views = [
         lambda text: handlers["catgan-diagram"]("negative", text, 1.0, 0),

@@ -5,10 +5,11 @@ import pytest
 from playwright.sync_api import expect
 
 import catgan
+from catgan.errors import CatGANError
 from catgan.evaluation.papers.claims import findings
 from catgan.evaluation.papers.results import shipped
 from catgan.models.catalogue import Catalogue
-from catgan.ui.tabs import playgrounds, transfer
+from catgan.ui.tabs import puzzles, transfer
 from tests.ui.browsing import (
     as_shown,
     choose,
@@ -172,7 +173,7 @@ def test_a_small_classifier_says_how_a_rewrite_reads_and_gives_no_tick(page):
     expect(edit).to_contain_text("unpalatable")
 
 
-def test_the_playgrounds_scramble_a_sentence_and_mark_what_comes_back(page):
+def test_the_puzzles_scramble_a_sentence_and_mark_what_comes_back(page):
     open_claims(page)
     cards = page.locator("#playgrounds .card")
     expect(cards.locator("h3")).to_have_text(["Break a cipher", "Restore the word order"])
@@ -210,7 +211,7 @@ def test_a_cipher_model_without_its_key_is_not_offered(solver, tmp_path):
     manifest = replace(solver.manifest, training=training | {"puzzle": puzzle})
     manifest.save(tmp_path / "published/parallel")
     catalogue = Catalogue(root=tmp_path, is_owners=False)
-    assert playgrounds.offered(catalogue) == ["keyed/parallel"]
+    assert puzzles.offered(catalogue) == ["keyed/parallel"]
     assert transfer.offered(catalogue) == []
 
 
@@ -234,3 +235,8 @@ def test_the_puzzles_scores_stand_beside_the_papers(page):
         ), width
     expect(page.locator("#puzzle-table .verdict").first).to_be_visible()
     expect(page.locator("#puzzle-table .verdict")).to_have_count(8)
+
+
+def test_a_corpus_without_transfer_models_is_refused():
+    with pytest.raises(CatGANError, match="corpus"):
+        transfer.begin(Catalogue(), "news", "Bad news.", None)

@@ -18,7 +18,7 @@ from catgan.data.loading import load
 from catgan.errors import CatGANError, Message, Option
 from catgan.training import process
 from catgan.training.process import command_line
-from catgan.ui.access import Access, looks_direct
+from catgan.ui.access import is_local, looks_direct
 from catgan.ui.scratch import Scratch
 from catgan.ui.tabs import runs
 from catgan.ui.tabs import upload as upload_part
@@ -32,9 +32,7 @@ from tests.ui.browsing import choose, open_tab, unfold
     [(None, False, True), (None, True, False), ("0.0.0.0", False, False)],
 )
 def test_a_shared_page_has_no_owners_side(host, share, local):
-    access = Access()
-    access.settle(host, share)
-    assert access.local == local
+    assert is_local(host, share) == local
 
 
 @pytest.mark.parametrize("headers", [{"host": "cats.example"}, {"x-forwarded-for": "192.0.2.1"}])
@@ -225,6 +223,11 @@ def test_a_new_upload_deletes_only_a_copy_that_no_session_has(tmp_path):
     with pytest.raises(CatGANError, match="Upload the file again"):
         scratch.replace("b", mine)
     assert [folder for folder, path in files.items() if path.exists()] == ["cache/second", "mine"]
+    scratch.replace("a", second, "test")
+    scratch.forget("b")
+    assert files["cache/second"].exists()
+    scratch.forget("a")
+    assert not files["cache/second"].exists()
 
 
 def test_a_model_is_zipped_once_and_nothing_outlasts_the_page(trained, tmp_path):

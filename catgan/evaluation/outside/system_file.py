@@ -18,7 +18,7 @@ from catgan.data.text.tokens import Tokenizer
 from catgan.errors import CatGANError
 from catgan.evaluation.comparison import REWRITES, SAMPLES
 from catgan.evaluation.outside.outputs import Outputs, Rewrites
-from catgan.metrics.detection import plain_words, sentence_key
+from catgan.metrics.spelling import plain_words, sentence_key
 from catgan.metrics.transfer import words_kept
 
 MIN_ROWS, MAX_TEMPERATURES, MAX_CHARACTERS = 10, 30, 2000

@@ -4,13 +4,13 @@ import threading
 from typing import Any
 
 import gradio as gr
-from gradio.context import get_blocks_context
 
 from catgan.augmenting.job import AugmentJob
 from catgan.errors import CatGANError, whole_number
 from catgan.ui import controls
 from catgan.ui.tabs.upload import Updates, Upload
-from catgan.ui.views import augmented, markup
+from catgan.ui.views import augmented
+from catgan.ui.views.markup import parts
 
 MAX_EACH = 500
 _LABEL, _WRITE = "New sentences a category", "Write more rows"
@@ -26,13 +26,11 @@ class Augmenting:
     def __init__(self, upload: Upload) -> None:
         self.upload, self._lock = upload, threading.Lock()
         self.job: AugmentJob | None = None
-        controls.html(
-            markup.heading(
-                "Or get more rows, and test them",
-                "A pretrained model continues your examples, or you bring synthetic rows. Copies "
-                "and doubtful labels are dropped, and two classifiers test the rest. It needs "
-                "five or more English rows a category, and takes a few minutes.",
-            )
+        controls.heading(
+            "Or get more rows, and test them",
+            "A pretrained model continues your examples, or you bring synthetic rows. Copies "
+            "and doubtful labels are dropped, and two classifiers test the rest. It needs "
+            "five or more English rows a category, and takes a few minutes.",
         )
         with gr.Accordion("Bring synthetic rows or a test file", open=False), gr.Row():
             files = [
@@ -51,17 +49,12 @@ class Augmenting:
         self.outputs = [self.start_button, self.stop_button, self.message, self.status, self.timer]
         changes = [file.change for file in files]
         gr.on(changes, self._note_files, files, self.start_button, **controls.EVENT)
-        if page := get_blocks_context():
-            page.root_block.unload(self._leave)
 
     def _note_files(self, request: gr.Request, candidates: Any, test: Any) -> str:
         """Delete the uploads that these replace. Returns the label of the start button."""
         for option, file in zip(_FILES, (candidates, test), strict=True):
-            self.upload.scratch.replace(f"{request.session_hash} {option}", file)
+            self.upload.scratch.replace(request.session_hash, file, option)
         return "Filter and test them" if candidates else _WRITE
-
-    def _leave(self, request: gr.Request) -> None:
-        self._note_files(request, None, None)
 
     def start(
         self, count: object, top_up: bool, candidates: Any, test: Any, file: Any, *options: Any
@@ -88,7 +81,7 @@ class Augmenting:
         busy = bool(job and job.record is None)  # Read first, so that the end is always shown.
         if job and (busy or not file or self.upload.scratch.uploaded(file) == job.upload):
             names = ", ".join(path.name for path in (job.upload, *job.files.values()))
-            status = markup.note(f"From {names}:") + augmented.status(job)
+            status = parts.note(f"From {names}:") + augmented.status(job)
         stop_label = "Stop testing" if job and "candidates" in job.files else "Stop writing"
         return {
             self.status: status,

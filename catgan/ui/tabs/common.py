@@ -19,6 +19,7 @@ from catgan.ui.controls import EVENT, Choice, Choices, Number, Text
 from catgan.ui.link import Link
 from catgan.ui.views import markup
 from catgan.ui.views.labels import model_label
+from catgan.ui.views.markup import parts
 
 TEMPERATURE = Number("t", "Temperature", 1.0, low=0.3, high=1.5, step=0.05, noun="The temperature")
 TAU = Number("tau", "Training temperature τ", 1, low=0.5, high=10.0, step=0.1, noun="τ")
@@ -95,8 +96,10 @@ def draw_seed_on(button: gr.Button, seed: gr.Number) -> None:
     button.click(lambda: secrets.randbelow(100_000), None, seed, **EVENT)
 
 
-def seed_button(label: str, seed: gr.Number) -> None:
-    draw_seed_on(gr.Button(label), seed)
+def noise_button(address: Address) -> None:
+    """A button that draws a new seed, for a view that does not show its seed."""
+    seed = address.show("seed", visible="hidden")
+    draw_seed_on(gr.Button("Draw new noise"), seed)
 
 
 def example_picker(examples: Sequence[str], text: gr.Textbox, label: str) -> gr.Radio:
@@ -116,11 +119,11 @@ def announce(catalogue: Catalogue, page: gr.Blocks, address: Address, banner: gr
         shown = None
         while name in catalogue.preloader.pending:
             if shown != (shown := catalogue.obstacle(name) or LOADING):
-                yield markup.note(
+                yield parts.note(
                     f"{shown} Unless you choose otherwise, the page will switch to it."
                 )
             await asyncio.sleep(0.2)
         problem = catalogue.obstacle(name) or catalogue.preloader.problems.get(name)
-        yield markup.note(problem) if problem else ""
+        yield parts.note(problem) if problem else ""
 
     address.refresh_after(page.load(wait, None, banner, **EVENT | _WAITING))

@@ -19,9 +19,10 @@ from catgan.ui import controls
 from catgan.ui.address import IN_BROWSER, Address, switched_parts
 from catgan.ui.controls import Choice, Choices, Several
 from catgan.ui.link import Link
-from catgan.ui.tabs import common, experiments, playgrounds
-from catgan.ui.views import curves, markup, plots, tables, verdict
+from catgan.ui.tabs import common, experiments, puzzles
+from catgan.ui.views import curves, plots, tables, verdict
 from catgan.ui.views.labels import model_label
+from catgan.ui.views.markup import parts
 
 _UNLIKE = "These were measured with different numbers of samples, and diversity depends on that."
 _FIRST_DRAFTS = "{}: these are its first drafts, before its discriminator has chosen."
@@ -89,6 +90,7 @@ def _verdicts(catalogue: Catalogue, chosen: dict[str, Evaluation], *axes: Any) -
 
 
 def _why_no_curve(evaluation: Evaluation | None, quality: str, diversity: str) -> str:
+    """Why a model has no curve of these measures, or nothing if it has one."""
     if evaluation is None:
         return curves.UNMEASURED
     points, label = len(evaluation.curve(diversity, quality)), METRICS[quality].label
@@ -100,25 +102,26 @@ def _why_no_curve(evaluation: Evaluation | None, quality: str, diversity: str) -
 def plots_view(
     catalogue: Catalogue, models: list[str], category: str, quality: str, diversity: str
 ) -> tuple[Any, ...]:
+    """The verdicts, the plot of quality against diversity, and each against the temperature."""
     try:
         evaluations, chosen_category = _chosen(catalogue, models, category)
         quality, diversity = _QUALITY.check(quality), _DIVERSITY.check(diversity)
     except CatGANError as error:
-        return markup.notice(str(error)), *[plots.message("Nothing to show")] * 3
+        return parts.notice(str(error)), *[plots.message("Nothing to show")] * 3
     verdicts = _verdicts(catalogue, evaluations, quality, diversity, chosen_category)
-    html = str(tables.HTML.curve_verdicts(verdicts, quality, diversity))
+    html = tables.HTML.curve_verdicts(verdicts, quality, diversity)
     reasons = {
         name: _why_no_curve(evaluations.get(name), quality, diversity)
         for name in map(catalogue.resolve, models)
     }
     for reason in filter(None, dict.fromkeys(reasons.values())):
         labels = (model_label(name) for name in reasons if reasons[name] == reason)
-        html += markup.notice(f"{', '.join(labels)}: {reason}")
+        html += parts.notice(f"{', '.join(labels)}: {reason}")
     for name, evaluation in evaluations.items():
         if name in catalogue.checkpoints and evaluation.conditions.drafts < catalogue.drafts(name):
-            html += markup.note(_FIRST_DRAFTS.format(model_label(name)))
+            html += parts.note(_FIRST_DRAFTS.format(model_label(name)))
     if len({evaluation.conditions.samples for evaluation in evaluations.values()}) > 1:
-        html += markup.notice(_UNLIKE)
+        html += parts.notice(_UNLIKE)
     return (
         html,
         curves.trade_off(evaluations, quality, diversity, chosen_category),
@@ -133,7 +136,7 @@ def tables_view(catalogue: Catalogue, models: list[str], category: str, temperat
     moved = any(
         e.nearest(temperature).temperature not in (temperature, None) for e in evaluations.values()
     )
-    notice = markup.notice(_MOVED.format(temperature)) if moved else ""
+    notice = parts.notice(_MOVED.format(temperature)) if moved else ""
     return (
         notice
         + tables.samples(evaluations, temperature, chosen_category)
@@ -200,5 +203,5 @@ def build(catalogue: Catalogue) -> gr.Radio:
     with claims:
         papers = shipped()
         experiments.build(catalogue, papers)
-        playgrounds.build(catalogue, papers)
+        puzzles.build(catalogue, papers)
     return switch

@@ -8,6 +8,7 @@ from typing import Any
 
 import gradio as gr
 import plotly.graph_objects as go
+from markupsafe import Markup
 
 from catgan.evaluation.formats import Table
 from catgan.evaluation.papers import claims
@@ -18,13 +19,12 @@ from catgan.metrics.glossary import METRICS
 from catgan.models.catalogue import Catalogue
 from catgan.ui import controls
 from catgan.ui.address import Address
-from catgan.ui.views import colours, markup, plots, tables
+from catgan.ui.views import colours, plots, tables
 from catgan.ui.views.markup import parts
-
-_HTML = markup.macros("compare")
 
 
 def tally(findings: list[Finding]) -> str:
+    """A sentence that counts how many of a paper's claims held."""
     verdicts = Counter(finding.verdict for finding in findings)
     return (
         f"The paper's {len(findings)} claims, as tested here: {verdicts[HELD]} held, "
@@ -32,11 +32,7 @@ def tally(findings: list[Finding]) -> str:
     )
 
 
-def listed(findings: list[Finding]) -> str:
-    return str(_HTML.claims(findings))
-
-
-def _table(table: Table, methods: dict[str, str]) -> str:
+def _table(table: Table, methods: dict[str, str]) -> Markup:
     corner, _, *columns = table.header
     header = [
         parts.titled(name, "reconstruction") if methods.get(name) == "csgan" else name
@@ -45,7 +41,7 @@ def _table(table: Table, methods: dict[str, str]) -> str:
     html = tables.experiment(
         table, [corner, *header], lambda key: parts.metric(key) if key in METRICS else key
     )
-    return html + markup.note(table.note)
+    return html + parts.note(table.note)
 
 
 def _curves(results: Results, key: str) -> go.Figure:
@@ -68,24 +64,24 @@ def _curves(results: Results, key: str) -> go.Figure:
 def _view(name: str, results: Results) -> tuple[Any, ...]:
     """The claims and tables, and the plots of quality and diversity."""
     paper = claims.reported(name)
-    html = markup.notice(f"{paper.place}. {paper.comparability}") if paper else ""
-    html += markup.note(
+    html = parts.notice(f"{paper.place}. {paper.comparability}") if paper else ""
+    html += parts.note(
         "The small figures are the score before adversarial training, and the paper's."
     )
     for case in results.cases:
-        html += str(_HTML.case(case)) if case else ""
+        html += tables.HTML.case(case) if case else ""
         html += _table(generator_table(results, case), results.methods)
     download = parts.csv_link(results.summary(), f"{name}.csv", "Download this experiment")
     first, synthetic = results.cases[0], is_synthetic(results)
-    html = markup.folded("The tables", html + str(parts.actions([download])))
+    html = parts.folded("The tables", html + parts.actions([download]))
     case = f", at {first}" if first else ""
     references = "" if synthetic else ", and the few validation sentences as references"
-    html += markup.note(
+    html += parts.note(
         f"Quality and diversity during adversarial training{case}. The dotted line is the end of "
         f"pre-training. These checks use fewer samples than the table{references}."
     )
     quality = _curves(results, "nll_oracle" if synthetic else "bleu4")
-    return listed(claims.findings(results)) + html, quality, _curves(results, "nll_div")
+    return tables.HTML.claims(claims.findings(results)) + html, quality, _curves(results, "nll_div")
 
 
 def build(catalogue: Catalogue, shipped: Mapping[str, Results]) -> None:
@@ -112,7 +108,7 @@ def build(catalogue: Catalogue, shipped: Mapping[str, Results]) -> None:
         tested = (shipped[name] for name in of_the_paper if name in names)
         findings = [finding for results in tested for finding in claims.findings(results)]
         caution = "Runs this short can fail to confirm a claim that is true at full size."
-        return markup.finding(f"{tally(findings)} {caution}")
+        return parts.finding(f"{tally(findings)} {caution}")
 
     view = cache(lambda name: _view(name, shipped[name]))
     address.follow(verdict, [], [total])

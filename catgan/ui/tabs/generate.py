@@ -13,12 +13,12 @@ from catgan.models.catalogue import Catalogue
 from catgan.models.text_generator import Sample, SamplingOptions
 from catgan.serving.service import Service
 from catgan.storage.finding import corpus_of
-from catgan.ui import controls, live
+from catgan.ui import controls, streaming
 from catgan.ui.address import Address
 from catgan.ui.link import Link
 from catgan.ui.tabs import common
 from catgan.ui.tabs.common import PREFIX, SEED, TEMPERATURE
-from catgan.ui.views import markup, sentences
+from catgan.ui.views import sentences
 from catgan.ui.views.labels import model_label
 from catgan.ui.views.markup import parts
 
@@ -63,6 +63,7 @@ def _cards(
     rule: str = "",
     drafts: int = 1,
 ) -> sentences.Cards:
+    """Check the values of `_INPUTS`, and queue the sentences that they ask for."""
     catalogue = service.catalogue
     prefix, cut = PREFIX.check(prefix or ""), common.truncation_of(rule)
     name = one_of("model", name, catalogue.names())
@@ -72,14 +73,14 @@ def _cards(
     fitting = min(count, max(1, MAX_SENTENCES // len(model.categories)))
 
     def footer(shown: Sequence[Sample]) -> str:
-        html = markup.note(_credit(service, name, temperature, drafts))
+        html = parts.note(_credit(service, name, temperature, drafts))
         if fitting < count:
-            html += markup.note(f"The page shows at most {MAX_SENTENCES} sentences.")
+            html += parts.note(f"The page shows at most {MAX_SENTENCES} sentences.")
         if shown:
             frame = pd.DataFrame(shown)[["category", "text", "copied"]]
             frame = frame.assign(model=name, temperature=temperature, seed=seed, **cut.rules)
             frame = frame.assign(drafts=drafts) if drafts > 1 else frame
-            html += str(parts.actions([parts.csv_link(frame, "samples.csv")]))
+            html += parts.actions([parts.csv_link(frame, "samples.csv")])
         return html
 
     options = SamplingOptions(temperature, seed, prefix, truncation=cut, drafts=drafts)
@@ -100,7 +101,7 @@ def _credit(service: Service, name: str, temperature: float, drafts: int) -> str
 def _first_view(catalogue: Catalogue, name: str, *values: Any) -> str:
     """The cards that are part of the page itself, before any event has run."""
     if name in catalogue.bases():
-        return markup.note(common.LOADING)
+        return parts.note(common.LOADING)
     service = Service(catalogue)
     if catalogue.root in catalogue.checkpoints[name].folder.parents:
         service.screens = False  # A test screens these fixed sentences, so that start-up need not.
@@ -153,7 +154,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
     def redraw(*values: Any) -> list[Any]:
         return [opening.cards(*values).now_or_live()]
 
-    live.follow(address, redraw, _INPUTS, [output], banner.change)
+    streaming.follow(address, redraw, _INPUTS, [output], banner.change)
     resets = {"corpus": ["model", "t", "cut", "prefix", "drafts"], "model": ["drafts"]}
     address.keep(resets=resets, redraws=False)
     common.announce(catalogue, page, address, banner)

@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 
 def routes(sessions: Sessions, game: Game) -> list[BaseRoute]:
     style, script = ((paths.ASSETS / f"rate.{kind}").read_text("utf-8") for kind in ("css", "js"))
-    alone = str(HTML.alone(style, script))
+    alone = HTML.alone(style, script)
 
     async def form(_: Request) -> Response:
         return HTMLResponse(alone)
@@ -111,11 +111,11 @@ def build(catalogue: Catalogue, sessions: Sessions, tab: gr.Tab) -> None:
     """The game, then a study's form, then human scores."""
 
     def form(name: str) -> str:
-        return str(HTML.form(sessions.registry.linked(name).id))
+        return HTML.form(sessions.registry.linked(name).id)
 
     with gr.Column(elem_id="rate-tab"):
         controls.html(HTML.game(), elem_id="game")
-        controls.html(markup.heading("Rate for a study", _STUDY_LEAD), elem_id="study")
+        controls.heading("Rate for a study", _STUDY_LEAD, elem_id="study")
         place = controls.html(elem_id="rating")
         address = _study_picker(catalogue, sessions.registry, tab)
         address.follow(form, ["rating"], [place], **scores.EVENT)

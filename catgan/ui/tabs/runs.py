@@ -14,7 +14,8 @@ from catgan.training.process import inspect
 from catgan.ui import controls
 from catgan.ui.address import IN_BROWSER
 from catgan.ui.tabs.upload import Updates, Upload
-from catgan.ui.views import markup, training
+from catgan.ui.views import training
+from catgan.ui.views.markup import parts
 from catgan.ui.views.options import LABELS
 
 MAX_MINUTES = 600
@@ -40,7 +41,7 @@ class Runs:
         self.method.change(None, [self.method, self.origin], self.origin, js=script, **IN_BROWSER)
 
         with gr.Column(visible=False) as self.panel:
-            controls.html(markup.heading("Your runs"))
+            controls.heading("Your runs")
             self.run = controls.dropdown("Run", [], None)
             with gr.Row():
                 self.buttons = [gr.Button(t, min_width=90) for t in ("Stop", "Resume", "Remove")]
@@ -79,7 +80,7 @@ class Runs:
             fact = f"Transfer needs exactly two categories, and this text has {count}."
             raise CatGANError(f"{fact} Choose another ", Option("method"), ".")
         name = self.jobs.start(file, method, flags)
-        started = markup.note(f"Started {name}. Follow it under “Your runs”, below.")
+        started = parts.note(f"Started {name}. Follow it under “Your runs”, below.")
         return {self.form_message: started, **self.open(name)}
 
     def open(self, name: str | None = None) -> Updates:
@@ -107,7 +108,7 @@ class Runs:
         if not running and (folder / MANIFEST).exists():
             self.catalogue.refresh()
             manifest = Checkpoint.open(folder).manifest
-            link = training.use(self.catalogue.name_of(folder), manifest.kind)
+            link = training.link_to_model(self.catalogue.name_of(folder), manifest.kind)
             archive = self.upload.scratch.archive(name, folder)
             resumable |= [*manifest.training["phases"].values()][-1]["ended"] == "out of time"
         enabled = zip(self.buttons, (running, resumable, not running), strict=True)
@@ -131,7 +132,7 @@ class Runs:
 
     def ask_to_remove(self, name: str) -> Updates:
         question = f"This deletes all of {self.jobs.folder(name)}, with the model and its text."
-        return {self.confirm: gr.update(visible=True), self.message: markup.notice(question)}
+        return {self.confirm: gr.update(visible=True), self.message: parts.notice(question)}
 
     def remove(self, name: str) -> Updates:
         self.jobs.remove(name)

@@ -5,8 +5,9 @@ from typing import Any
 
 import gradio as gr
 import plotly.graph_objects as go
+from markupsafe import Markup
 
-from catgan.evaluation.formats import Table, shown
+from catgan.evaluation.formats import Table
 from catgan.models.catalogue import Catalogue
 from catgan.serving.game import fooling_rates
 from catgan.storage.finding import method_of
@@ -18,6 +19,7 @@ from catgan.ui import controls
 from catgan.ui.address import Address
 from catgan.ui.views import colours, markup, plots
 from catgan.ui.views.labels import model_label
+from catgan.ui.views.markup import parts
 
 EVENT: dict[str, Any] = {"concurrency_id": "studies", "concurrency_limit": 2}
 _SYMBOLS = ("x-thin", "circle-open", "diamond-open", "square-open", "triangle-up-open")
@@ -118,18 +120,13 @@ def _add_categories(figure: go.Figure, report: Report, models: Report, row: int)
         )
 
 
-def _table(table: Table) -> str:
-    """A table as HTML. On a narrow screen, an interval goes under its figure in one piece."""
-    rows = (
-        [shown(name), *(shown(cell).replace(" to ", "\u00a0to\u00a0") for cell in cells)]
-        for name, *cells in table.rows
-    )
-    return markup.heading(table.title) + markup.text_table(table.header, rows)
+def _titled(table: Table) -> Markup:
+    return parts.heading(table.title) + markup.results_table(table)
 
 
-def details(report: Report) -> str:
-    tables = "".join(map(_table, report_text.tables(report, _labels(report))))
-    return tables + markup.heading("How far to trust it") + markup.facts(report_text.facts(report))
+def _details(report: Report) -> Markup:
+    tables = Markup().join(map(_titled, report_text.tables(report, _labels(report))))
+    return tables + parts.heading("How far to trust it") + parts.facts(report_text.facts(report))
 
 
 def _of_the_game(store: Store, catalogue: Catalogue) -> str:
@@ -138,8 +135,8 @@ def _of_the_game(store: Store, catalogue: Catalogue) -> str:
         for name, rate in fooling_rates(store, catalogue).items()
     ]
     header = ["Model", "Taken as real", "Answers", "Visitors"]
-    table = _table(Table("In the game (self-selected visitors)", header, rows))
-    return table + markup.note(_GAME_NOTE) if rows else ""
+    table = _titled(Table("In the game (self-selected visitors)", header, rows))
+    return table + parts.note(_GAME_NOTE) if rows else ""
 
 
 def build(catalogue: Catalogue, sessions: Sessions, address: Address) -> None:
@@ -149,7 +146,7 @@ def build(catalogue: Catalogue, sessions: Sessions, address: Address) -> None:
         "What raters made of each model's sentences in the study chosen above. "
         "Trust a difference only if its interval leaves out zero."
     )
-    controls.html(markup.heading("Human scores", lead), elem_id="human-scores")
+    controls.heading("Human scores", lead, elem_id="human-scores")
     opening = controls.html(elem_id="scores-state")
     plot = controls.plot("scores-plot")
     rest = controls.html(elem_id="scores")
@@ -160,20 +157,20 @@ def build(catalogue: Catalogue, sessions: Sessions, address: Address) -> None:
         if report_text.is_empty(report):
             return None
         warning = report_text.shortfall(report)
-        return markup.notice(warning) if warning else "", bars(report), details(report)
+        return parts.notice(warning) if warning else "", bars(report), _details(report)
 
     def view(name: str) -> tuple[Any, ...]:
         backup = sessions.mirror.status()
         if not sessions.mirror.ready:
-            return markup.notice(backup.text), gr.update(visible=False), ""
+            return parts.notice(backup.text), gr.update(visible=False), ""
         study = registry.linked(name)
         state = registry.state(study)
-        status = (markup.notice if backup.level == "warning" else markup.note)(backup.text)
+        status = (parts.notice if backup.level == "warning" else parts.note)(backup.text)
         result = None if state.hidden else drawn(study.id, sessions.store.cursor())
         if result:
             return result[0] + status, gr.update(value=result[1], visible=True), result[2]
         reason = "The results are hidden until the study closes." if state.hidden else None
-        text = markup.finding(reason or report_text.NO_RATINGS)
+        text = parts.finding(reason or report_text.NO_RATINGS)
         return text + status, gr.update(visible=False), ""
 
     address.follow(view, ["rating"], [opening, plot, rest], **EVENT)

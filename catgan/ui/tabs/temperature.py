@@ -12,13 +12,14 @@ from catgan.models.decoding.truncation import NONE, Truncation
 from catgan.models.text_generator import SamplingOptions, Shares
 from catgan.serving.service import Service
 from catgan.storage.finding import corpus_of
-from catgan.ui import controls, live
+from catgan.ui import controls, streaming
 from catgan.ui.address import Address
 from catgan.ui.link import Link
 from catgan.ui.tabs import common
 from catgan.ui.tabs.common import PREFIX, SEED, TAU, TEMPERATURE
-from catgan.ui.views import curves, markup, sentences
+from catgan.ui.views import curves, sentences
 from catgan.ui.views.colours import category_colour
+from catgan.ui.views.markup import parts
 
 _SENTENCES = 8
 _NOISE = "The random noise is held fixed, so every change is the temperature's doing."
@@ -77,7 +78,7 @@ def tau_view(
     shares = model.soft_token(category, prefix, TAU.check(tau), seed, 4)
     shares = _screened(catalogue, prefix, shares)
     word = sentences.token_label(shares[0][0])
-    note = markup.note(f"With this noise the word after “{prefix}…” is “{word}” at every τ.")
+    note = parts.note(f"With this noise the word after “{prefix}…” is “{word}” at every τ.")
     return sentences.bars(shares, category_colour(*model.category_indices(category))) + note
 
 
@@ -99,7 +100,7 @@ def _at_temperature(
     try:
         bars = bars_view(catalogue, name, temperature, category, prefix, cut)
     except CatGANError as error:
-        bars = markup.notice(str(error))
+        bars = parts.notice(str(error))
     return cards, bars, *curves.with_marker(catalogue, name, temperature, cut)
 
 
@@ -119,8 +120,8 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
         with gr.Column(scale=2, min_width=320):
             curve = controls.plot("temperature-curve")
             caption = controls.html(elem_id="curve-caption")
-            controls.html(markup.note(_NOISE))
-            common.seed_button("Draw new noise", address.show("seed", visible="hidden"))
+            controls.note(_NOISE)
+            common.noise_button(address)
     with gr.Row():
         with gr.Column(min_width=320):
             controls.heading(
@@ -142,7 +143,7 @@ def build(catalogue: Catalogue, page: gr.Blocks, tab: gr.Tab) -> None:
 
     keys = ["model", "t", "cut", "seed", "category", "prefix"]
     outputs = [samples, bars, curve, caption]
-    live.follow(address, partial(_at_temperature, catalogue), keys, outputs, banner.change)
+    streaming.follow(address, partial(_at_temperature, catalogue), keys, outputs, banner.change)
     keys = ["model", "tau", "seed", "category", "prefix"]
     address.follow(partial(tau_view, catalogue), keys, [soft], **controls.SAMPLING)
     address.keep(resets={"corpus": ["model", "t", "cut", "category", "prefix"], "model": []})

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
-from gradio.context import get_blocks_context
 
 from catgan.errors import CatGANError
 from catgan.models.catalogue import Catalogue
@@ -15,7 +14,8 @@ from catgan.ui.scratch import Scratch
 from catgan.ui.tabs.augment import Augmenting
 from catgan.ui.tabs.runs import Runs
 from catgan.ui.tabs.upload import Updates, Upload, reset
-from catgan.ui.views import markup, training
+from catgan.ui.views import training
+from catgan.ui.views.markup import parts
 
 _EVENT = controls.EVENT | {"concurrency_id": "training", "concurrency_limit": 4}
 _LEAD = (
@@ -24,8 +24,8 @@ _LEAD = (
 )
 
 
-def build(catalogue: Catalogue, jobs: Jobs, tab: gr.Tab) -> None:
-    scratch = Scratch(controls.html(markup.lead(_LEAD)).GRADIO_CACHE)
+def build(catalogue: Catalogue, jobs: Jobs, page: gr.Blocks, tab: gr.Tab) -> None:
+    scratch = Scratch(controls.html(parts.lead(_LEAD)).GRADIO_CACHE)
     address = Address("train", tab, lambda link: link.read("run", None, lambda run: run or None))
     upload = Upload(scratch)
     runs = Runs(catalogue, jobs, upload)
@@ -47,7 +47,7 @@ def build(catalogue: Catalogue, jobs: Jobs, tab: gr.Tab) -> None:
         return runs.open(name) | augmenting.show(file)
 
     def leave(request: gr.Request) -> None:
-        scratch.replace(request.session_hash, None)
+        scratch.forget(request.session_hash)
 
     changes = [control.change for control in upload.inputs]
     gr.on(changes, upload.show, upload.inputs, upload.outputs, **_EVENT)
@@ -64,5 +64,4 @@ def build(catalogue: Catalogue, jobs: Jobs, tab: gr.Tab) -> None:
     on(augmenting.stop_button.click, augmenting.stop, upload.file, augmenting.message)
     for trigger in (augmenting.timer.tick, upload.file.change):
         on(trigger, augmenting.show, upload.file, augmenting.message)
-    if page := get_blocks_context():
-        page.root_block.unload(leave)
+    page.unload(leave)

@@ -11,13 +11,14 @@ from catgan.evaluation.transfer.results import TransferEvaluation, alignment_map
 from catgan.models.catalogue import Catalogue
 from catgan.serving.service import MAX_REWRITING_JOBS
 from catgan.storage.finding import corpus_of, method_of
-from catgan.ui import controls, live
+from catgan.ui import controls, streaming
 from catgan.ui.address import IN_BROWSER, Address
 from catgan.ui.controls import Choice, Flag, Text
 from catgan.ui.link import Link
 from catgan.ui.rewriting import Rewriting
 from catgan.ui.tabs import common
-from catgan.ui.views import markup, rewrites, transfer_plots
+from catgan.ui.views import rewrites, transfer_plots
+from catgan.ui.views.markup import parts
 
 TEXT = Text(
     "text",
@@ -51,29 +52,23 @@ _WATCHING: dict[str, Any] = {"concurrency_id": "rewrites", "concurrency_limit": 
 def begin(
     catalogue: Catalogue, corpus: str, text: str | None, target: str | None, every: bool = True
 ) -> Rewriting | str:
-    names = _leading(catalogue.names("transfer", one_of("corpus", corpus, catalogue.about)))
-    later = [name for name in names if name not in catalogue.bases("transfer")][_LEADING:]
-    text = TEXT.check(text or "")
-    if not text.strip() or not names:
+    """The cards of the corpus's models, or of the leading ones only, as finished or under way."""
+    names, text = _names(catalogue, corpus), TEXT.check(text or "")
+    if not text.strip():
         raise CatGANError("Type a sentence, or pick an example.")
     if target:
         one_of("style", target, _styles(catalogue, corpus))
-    return Rewriting(catalogue, [n for n in names if every or n not in later], text, target).begin()
+    folded = [name for name in names if name not in catalogue.bases("transfer")][_LEADING:]
+    shown = [name for name in names if every or name not in folded]
+    return Rewriting(catalogue, shown, text, target).begin()
 
 
-def view(
-    catalogue: Catalogue, corpus: str, text: str | None, style: str | None, every: bool = True
-) -> str:
-    """The finished cards. `style` is the one that the text is to be taken for."""
-    styles = _styles(catalogue, corpus)
-    target = styles[1 - styles.index(one_of("style", style, styles))] if style else None
-    begun = begin(catalogue, corpus, text, target, every)
-    return begun if isinstance(begun, str) else begun.result()
-
-
-def _leading(names: list[str]) -> list[str]:
-    order = list(rewrites.ABOUT)
-    return sorted(names, key=lambda n: order.index(method_of(n)) if method_of(n) in order else 99)
+def _names(catalogue: Catalogue, corpus: str) -> list[str]:
+    """The corpus's transfer models, best first."""
+    corpus = one_of("corpus", corpus, dict.fromkeys(map(corpus_of, catalogue.names("transfer"))))
+    ranks = {method: rank for rank, method in enumerate(rewrites.ABOUT)}
+    names = catalogue.names("transfer", corpus)
+    return sorted(names, key=lambda name: ranks.get(method_of(name), len(ranks)))
 
 
 def _styles(catalogue: Catalogue, corpus: str) -> list[str]:
@@ -89,6 +84,7 @@ def _mapped(catalogue: Catalogue, corpus: str) -> str | None:
 
 
 def offered(catalogue: Catalogue) -> list[str]:
+    """The transfer models that flip a style. The others solve puzzles."""
     names = catalogue.names("transfer")
     return [name for name in names if not catalogue.checkpoints[name].manifest.solves_puzzle]
 
@@ -103,7 +99,7 @@ def _describe(catalogue: Catalogue, link: Link) -> None:
 
 
 def _measured(catalogue: Catalogue, corpus: str) -> dict[str, TransferEvaluation]:
-    names = _leading(catalogue.names("transfer", one_of("corpus", corpus, catalogue.about)))
+    names = _names(catalogue, corpus)
     return {name: evaluation for name in names if (evaluation := catalogue.derived(name, fullest))}
 
 
@@ -112,11 +108,11 @@ def _results(catalogue: Catalogue, corpus: str) -> tuple[Any, ...]:
     ours, examples = _measured(catalogue, corpus), list(catalogue.about[corpus].examples)
     systems = with_yours(ours) if catalogue.is_owners else ours
     plotted = {evaluation.conditions.corpus for evaluation in systems.values()}
-    html = markup.folded("The table, with the published systems", transfer_plots.table(systems))
+    html = parts.folded("The table, with the published systems", transfer_plots.table(systems))
     for test, evaluations in by_test({n: catalogue.derived(n, stored) for n in ours}).items():
         if test.corpus not in plotted:
             title = f"The same models on other text: {test.corpus}"
-            html += markup.folded(title, transfer_plots.table(evaluations))
+            html += parts.folded(title, transfer_plots.table(evaluations))
     picker = gr.update(choices=examples, value=None, visible=bool(examples))
     return html, transfer_plots.accuracy_against_content(systems), picker
 
@@ -126,13 +122,13 @@ def _map(catalogue: Catalogue, corpus: str, kind: str) -> tuple[Any, ...]:
     about, measured = _MAPS[_MAP.check(kind)][1], _measured(catalogue, corpus)
     if kind == "z":
         others = {n: e for n, e in measured.items() if method_of(n) != "cross-aligned"}
-        return markup.heading(_ALIGNED, about), transfer_plots.content_maps(others)
+        return parts.heading(_ALIGNED, about), transfer_plots.content_maps(others)
     name = _mapped(catalogue, corpus)
     if name in catalogue.lessons():
         about += " This is an extra run with the same settings."
     maps = catalogue.derived(name, alignment_maps) if name else []
     figure = transfer_plots.before_and_after(maps, _styles(catalogue, corpus))
-    return markup.heading(_ALIGNED, about), figure
+    return parts.heading(_ALIGNED, about), figure
 
 
 def build(catalogue: Catalogue, tab: gr.Tab) -> None:
@@ -169,7 +165,7 @@ def build(catalogue: Catalogue, tab: gr.Tab) -> None:
         return [begin(catalogue, *values)]
 
     queues = {"starting": _STARTING, "watching": _WATCHING}
-    live.follow(address, show, ["corpus", "text", "to", "all"], [output], **queues)
+    streaming.follow(address, show, ["corpus", "text", "to", "all"], [output], **queues)
     address.follow(partial(_results, catalogue), ["corpus"], [table, scores, example])
     address.follow(partial(_map, catalogue), ["corpus", "map"], [caption, maps])
     example.input(None, example, [text, target], js="(chosen) => [chosen, '']", **IN_BROWSER)

@@ -14,7 +14,8 @@ from catgan.training.process import inspect
 from catgan.ui import controls
 from catgan.ui.address import IN_BROWSER
 from catgan.ui.scratch import Scratch
-from catgan.ui.views import markup, training
+from catgan.ui.views import training
+from catgan.ui.views.markup import parts
 from catgan.ui.views.options import CHOICES, LABELS, NO_LABELS, in_page_words
 
 Updates = dict[Any, Any]
@@ -89,7 +90,7 @@ class Upload:
         except CatGANError as error:
             yield cleared | self._placed([error.message])
             return
-        yield cleared | {self.summary: markup.finding(f"Reading {file.name}…")}
+        yield cleared | {self.summary: parts.finding(f"Reading {file.name}…")}
         record = inspect(file, reading)
         if "error" in record:
             messages, summary = [Message.from_json(record["error_parts"])], ""
@@ -114,7 +115,7 @@ class Upload:
         updates: Updates = {}
         for name, text in map(in_page_words, messages):
             place = self.places.get(name, self.file_message)
-            updates[place] = updates.get(place, "") + markup.notice(text)
+            updates[place] = updates.get(place, "") + parts.notice(text)
             if any(name in row for row in _FOLDED_ROWS):
                 updates[self.fold] = gr.update(open=True)
         return updates

@@ -84,7 +84,7 @@ def with_marker(
     if evaluation and not (why_not := _why_no_marker(evaluation, temperature, cut)):
         drawn = drawn | {"data": [*drawn["data"], _marker(name, evaluation, temperature)]}
     caption = HTML.trade_off(evaluation.conditions.drafts if evaluation else 1, why_not)
-    return PlotData(type="plotly", plot=json.dumps(drawn)), str(caption)
+    return PlotData(type="plotly", plot=json.dumps(drawn)), caption
 
 
 def _why_no_marker(evaluation: Evaluation, temperature: float, cut: Truncation) -> str:

@@ -12,6 +12,7 @@ from catgan.models.traces.cross_alignment import CrossAlignmentTrace
 from catgan.serving.service import WITHHELD, Service
 from catgan.ui.views import markup, sentences
 from catgan.ui.views.colours import category_colour
+from catgan.ui.views.markup import parts
 
 HTML = markup.macros("lessons")
 _WORDS, _GENERATED = 5, 4
@@ -20,7 +21,7 @@ _SEEMS_OTHER_STYLE = 0.3
 _POSITIVE, _NEGATIVE = "130 87 230", "217 138 0"
 
 
-def strip(values: Sequence[float]) -> str:
+def strip(values: Sequence[float]) -> Markup:
     """Each number's size, relative to the largest, is its colour's opacity."""
     largest, width = max(map(abs, values)) or 1, 100 / len(values)
     stops = (
@@ -40,7 +41,7 @@ def _screen(service: Service, typed: str, written: Iterable[str]) -> None:
 
 def catgan(
     service: Service, trace: CatGANTrace, category: str, prefix: str, tau: float, seed: int
-) -> str:
+) -> Markup:
     step, label = trace.step(category, prefix, tau, seed, _WORDS), sentences.token_label
     sentence = render(step.sentence, trace.manifest.tokenizer)
     _screen(service, prefix, [sentence])
@@ -58,23 +59,22 @@ def catgan(
     odds = sentences.bars([(word.token, word.chance) for word in step.likeliest], colour)
     soft = sentences.bars([(word.token, word.soft) for word in step.leading], colour)
     (scores,) = trace.scores([step.sentence])
-    diagram = HTML.catgan(
+    return HTML.catgan(
         category=category,
         step=step,
         embedding=strip(step.embedding),
         memories=zip(words, map(strip, step.memories), strict=True),
-        odds=Markup(odds),
+        odds=odds,
         race=race,
-        soft=Markup(soft),
+        soft=soft,
         drawn=label(step.leading[0].token),
         tau=tau,
         sentence=sentence,
         scores=zip(map(markup.readable, trace.categories), map(HTML.score, scores), strict=True),
     )
-    return str(diagram)
 
 
-def discriminated(service: Service, trace: CatGANTrace, text: str, seed: int) -> str:
+def discriminated(service: Service, trace: CatGANTrace, text: str, seed: int) -> Markup:
     """The visitor's sentence above some generated ones, with each one's score in each category."""
     typed, names = trace.read(text), trace.categories
     rows = [("Yours", text, typed)] if typed else []
@@ -87,14 +87,14 @@ def discriminated(service: Service, trace: CatGANTrace, text: str, seed: int) ->
         [HTML.whose(label, sentence), *map(HTML.score, by_category)]
         for (label, sentence, _), by_category in zip(rows, scores, strict=True)
     ]
-    html = markup.text_table(["Sentence", *(f"Real {name}" for name in names)], cells)
+    html = parts.table(["Sentence", *(f"Real {name}" for name in names)], cells)
     if unknown := ", ".join(f"“{t}”" for t in dict.fromkeys(typed) if t not in trace.vocabulary):
         warning = f"The discriminator does not know {unknown}, so its score means little."
-        html += markup.notice(warning)
+        html += parts.notice(warning)
     return html
 
 
-def cross_alignment(service: Service, trace: CrossAlignmentTrace, text: str, style: str) -> str:
+def cross_alignment(service: Service, trace: CrossAlignmentTrace, text: str, style: str) -> Markup:
     passage, styles = trace.passage(text, style), trace.model.categories
     decoded = [render(tokens, trace.manifest.tokenizer) for tokens in passage.decodings]
     _screen(service, text, decoded)
@@ -109,9 +109,9 @@ def cross_alignment(service: Service, trace: CrossAlignmentTrace, text: str, sty
     size, content = len(passage.content), strip(passage.content)
     diagram = HTML.cross_alignment(styles[source], words, size, content, decodings, header, scores)
     if trace.model.chances(passage.tokens)[source] >= _SEEMS_OTHER_STYLE:
-        return str(diagram)
+        return diagram
     warning = (
         f"This sentence seems to be {styles[1 - source]}, so there may be nothing to change. "
         f"Choose {markup.readable(styles[1 - source])} as its style to turn it round."
     )
-    return markup.notice(warning) + str(diagram)
+    return parts.notice(warning) + diagram

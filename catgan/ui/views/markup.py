@@ -1,9 +1,9 @@
 """The page's HTML, from the macros in `templates/`. `gr.HTML` does not sanitise, so they escape.
 
-A macro takes plain text, or what another macro returned. The functions here return plain strings.
+A macro returns `Markup`, which other macros take as it is. Any plain string is escaped, also one
+that is added to `Markup`, so pieces of HTML are joined with `+` or `Markup().join`.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,11 @@ from markupsafe import Markup
 from catgan.data.spreadsheet import safe_csv
 from catgan.data.text.detokenize import word
 from catgan.data.text.tokens import NUMBER
+from catgan.evaluation.formats import Table, shown
 from catgan.metrics.glossary import GLOSSARY
 
 _ANY_NUMBER = Markup('<var title="Any number: this corpus hides them.">N</var>')
+_UNBROKEN_TO = "\u00a0to\u00a0"
 
 
 def readable(name: str) -> str:
@@ -53,34 +55,10 @@ def macros(template: str) -> Any:
 parts = _TEMPLATES.globals["parts"] = macros("parts")
 
 
-def lead(text: str) -> str:
-    return str(parts.lead(text))
-
-
-def heading(title: str, text: str = "") -> str:
-    return str(parts.heading(title, text))
-
-
-def note(text: str) -> str:
-    return str(parts.note(text))
-
-
-def notice(text: str) -> str:
-    return str(parts.notice(text))
-
-
-def finding(text: str) -> str:
-    return str(parts.finding(text))
-
-
-def text_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return str(parts.table(header, rows))
-
-
-def facts(named: Mapping[str, str]) -> str:
-    return str(parts.facts(named))
-
-
-def folded(summary: str, html: str) -> str:
-    """`html` is trusted."""
-    return str(parts.folded(summary, Markup(html)))
+def results_table(table: Table) -> Markup:
+    """A table of results. On a narrow screen, an interval goes under its figure in one piece."""
+    rows = (
+        [shown(name), *(shown(cell, table.digits).replace(" to ", _UNBROKEN_TO) for cell in cells)]
+        for name, *cells in table.rows
+    )
+    return parts.table(table.header, rows)

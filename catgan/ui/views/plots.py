@@ -27,7 +27,7 @@ def figure(x: str, y: str, height: int = 320, **layout: Any) -> go.Figure:
             "margin": {"l": 56, "r": 16, "t": 36, "b": 56},
             "paper_bgcolor": "rgba(0,0,0,0)",
             "plot_bgcolor": "rgba(0,0,0,0)",
-            "font": {"family": "system-ui, sans-serif", "size": 12, "color": "#8a8f98"},
+            "font": {"family": "system-ui, sans-serif", "size": 12, "color": NEUTRAL},
             "legend": _LEGEND,
             "showlegend": True,
             "hovermode": "closest",

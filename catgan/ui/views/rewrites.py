@@ -1,7 +1,7 @@
 """Rewrites as cards, one for each model, all judged by the same classifier."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from markupsafe import Markup
@@ -29,6 +29,7 @@ HTML = markup.macros("transfer")
 
 
 def _changes(source: str, rewrite: str, tokenizer: Tokenizer) -> Iterator[tuple[str, str]]:
+    """The rewrite in pieces, each with difflib's name for its change, and the deleted words."""
     source = as_ordinary_text(source)
     old, new = tokenizer.spans(source), tokenizer.spans(rewrite)
     matcher = SequenceMatcher(None, [s.token for s in old], [s.token for s in new], autojunk=False)
@@ -54,16 +55,12 @@ def _chance(logit: float) -> str:
     return f"{min(0.99, max(0.01, 0.5 + math.tanh(logit / 2) / 2)):.0%}"
 
 
-def card(name: str, *rows: str) -> str:
+def card(name: str, *rows: str) -> Markup:
     method = method_of(name)
     return parts.card(model_label(name), model_look(method).colour, rows, ABOUT.get(method, ""))
 
 
-def laid_out(direction: str, cards: Mapping[str, str]) -> str:
-    return str(HTML.rewrites(direction, cards.values()))
-
-
-def direction(assessor: Assessor, chosen: bool) -> str:
+def direction(assessor: Assessor, chosen: bool) -> Markup:
     """What the text reads as, and what it is rewritten as. The visitor may have `chosen` that."""
     reader, logit = assessor.reader, assessor.source_logit
     tip = f"Your text and every rewrite are judged by {reader.classifier}."

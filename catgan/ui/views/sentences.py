@@ -23,14 +23,15 @@ from catgan.models.text_generator import (
 from catgan.serving.service import WITHHELD, Service
 from catgan.storage.judge import Judge
 from catgan.ui.views import markup
-from catgan.ui.views.colours import category_colour
+from catgan.ui.views.colours import NEUTRAL, category_colour
+from catgan.ui.views.markup import parts
 
-ALTERNATIVES = 5
+_ALTERNATIVES = 5
 _TINTS = ((0.3, "30% or more"), (0.03, "3–30%"), (0.003, "0.3–3%"), (0.0, "under 0.3%"))
 
 HTML = markup.macros("sentences")
-LEGEND = str(HTML.legend(_TINTS))
-_JUDGED = markup.note("✓ and ✗ are the opinion of a separate, simple classifier, which can err.")
+_LEGEND = HTML.legend(_TINTS)
+_JUDGED = parts.note("✓ and ✗ are the opinion of a separate, simple classifier, which can err.")
 
 Badge = tuple[str, str, str]
 """A badge's CSS class, label and explanation."""
@@ -59,7 +60,7 @@ class Cards:
     ) -> None:
         self._service, self._model, self._footer = service, model, footer
         self._typed_tokens = len(model.opening(options.prefix))
-        self.job = service.sample(model, None, count, replace(options, alternatives=ALTERNATIVES))
+        self.job = service.sample(model, None, count, replace(options, alternatives=_ALTERNATIVES))
 
     def now_or_live(self) -> "str | Cards":
         """The finished HTML, unless the model is slow enough to be worth watching."""
@@ -67,12 +68,12 @@ class Cards:
 
     def so_far(self) -> str:
         sentences = self.job.so_far()
-        return str(HTML.writing(Markup(self._html(sentences, finished=False)))) if sentences else ""
+        return HTML.writing(self._html(sentences, finished=False)) if sentences else ""
 
     def result(self) -> str:
         return self._html(self.job.samples(), finished=True)
 
-    def _html(self, sentences: Sequence[ExplainedSample], finished: bool) -> str:
+    def _html(self, sentences: Sequence[ExplainedSample], finished: bool) -> Markup:
         model, samples = self._model, [sentence.sample for sentence in sentences]
         withheld = self._service.withheld([sample["text"] for sample in samples])
         alternatives = {
@@ -99,15 +100,15 @@ class Cards:
                 shown.append(sentence.sample)
             rows[sentence.sample["category"]].append(row)
         cards = (
-            markup.parts.card(markup.readable(name), category_colour(index), rows[name])
+            parts.card(markup.readable(name), category_colour(index), rows[name])
             for index, name in enumerate(rows)
         )
-        notes = LEGEND + (_JUDGED if _judge_of(model) else "")
-        notes += truncation_note(self.job.options.truncation)
-        return str(markup.parts.cards(cards)) + notes + self._footer(shown if finished else [])
+        notes = _LEGEND + (_JUDGED if _judge_of(model) else "")
+        notes += _truncation_note(self.job.options.truncation)
+        return parts.cards(cards) + notes + self._footer(shown if finished else [])
 
 
-def truncation_note(truncation: Truncation) -> str:
+def _truncation_note(truncation: Truncation) -> str:
     """A note that explains the truncation, or nothing if every word keeps its chance."""
     meanings = {
         "top_p": "only the likeliest words that together have {:g}% of the chance are drawn",
@@ -115,14 +116,14 @@ def truncation_note(truncation: Truncation) -> str:
         "epsilon": "a word with under a {:g}% chance is never drawn",
     }
     said = "; ".join(meanings[rule].format(100 * value) for rule, value in truncation.rules.items())
-    return markup.note(f"With {truncation}, {said}.") if said else ""
+    return parts.note(f"With {truncation}, {said}.") if said else ""
 
 
-def bars(shares: Shares, colour: str) -> str:
+def bars(shares: Shares, colour: str) -> Markup:
     """Horizontal bars on a scale of 0 to 100%, with one more for all the other words."""
     rows = [(token_label(token), share, colour) for token, share in shares]
-    rows.append(("all others", max(0.0, 1 - sum(share for _, share in shares)), "#8a8f98"))
-    return str(HTML.bars(rows))
+    rows.append(("all others", max(0.0, 1 - sum(share for _, share in shares)), NEUTRAL))
+    return HTML.bars(rows)
 
 
 def _words(

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from markupsafe import Markup
+
 from catgan.evaluation.formats import Cell, Table, shown
 from catgan.evaluation.papers.claims import published
 from catgan.evaluation.report import describe, describe_reader, worth_showing
@@ -22,12 +24,12 @@ HTML = markup.macros("compare")
 _SAMPLES = 6
 
 
-def _heading(name: str, evaluation: Evaluation, temperature: float) -> str:
+def _heading(name: str, evaluation: Evaluation, temperature: float) -> Markup:
     label = evaluation.nearest(temperature).label.replace(" ", "\u00a0")
     return parts.titled(model_label(name), label)
 
 
-def samples(evaluations: Evaluations, temperature: float, category: str | None) -> str:
+def samples(evaluations: Evaluations, temperature: float, category: str | None) -> Markup:
     columns = []
     for name, evaluation in evaluations.items():
         examples = evaluation.nearest(temperature).examples
@@ -40,14 +42,14 @@ def samples(evaluations: Evaluations, temperature: float, category: str | None) 
         ]
         title = f"{model_label(name)}, {evaluation.nearest(temperature).label}"
         columns.append(parts.card(title, model_look(method_of(name)).colour, rows))
-    note = markup.note(
+    note = parts.note(
         "The first samples of each evaluation. The models met the same noise, so a pair of "
         "sentences parts only where the models disagree."
     )
-    return str(parts.cards(columns)) + note
+    return parts.cards(columns) + note
 
 
-def figures(evaluations: Evaluations, temperature: float, category: str | None) -> str:
+def figures(evaluations: Evaluations, temperature: float, category: str | None) -> Markup:
     name = next(iter(evaluations))
     real = for_real_text(evaluations).real
 
@@ -76,13 +78,13 @@ def figures(evaluations: Evaluations, temperature: float, category: str | None) 
     conditions |= dict.fromkeys(filter(None, map(describe_reader, evaluations.values())))
     header = [_heading(n, e, temperature) for n, e in evaluations.items()]
     return (
-        markup.text_table(["Figure", *header, "Real text"], rows)
-        + "".join(map(markup.note, conditions))
-        + str(parts.actions([download]))
+        parts.table(["Figure", *header, "Real text"], rows)
+        + Markup().join(map(parts.note, conditions))
+        + parts.actions([download])
     )
 
 
-def experiment(table: Table, header: Sequence[str], label: Callable[[str], str]) -> str:
+def experiment(table: Table, header: Sequence[str], label: Callable[[str], str]) -> Markup:
     """A table of `papers.report`, with earlier and published figures in small type under ours.
 
     `header` has a title for each column but the second, and `label` gives a row's title.
@@ -95,15 +97,15 @@ def experiment(table: Table, header: Sequence[str], label: Callable[[str], str])
             for column in range(2, len(ours))
         )
         rows.append([label(name), *cells])
-    return markup.text_table(header, rows)
+    return parts.table(header, rows)
 
 
-def reported(evaluations: Evaluations, temperature: float) -> str:
+def reported(evaluations: Evaluations, temperature: float) -> Markup:
     corpus = corpus_of(next(iter(evaluations)))
-    heading = markup.heading("As reported by the paper")
+    heading = parts.heading("As reported by the paper")
     paper = published()["corpora"].get(corpus)
     if not paper:
-        return heading + markup.note(
+        return heading + parts.note(
             "The paper has no results on this corpus. It reports on movie reviews, Amazon "
             "reviews and news."
         )
@@ -124,7 +126,7 @@ def reported(evaluations: Evaluations, temperature: float) -> str:
     ]
     return (
         heading
-        + markup.notice(paper["comparability"])
-        + markup.text_table(["Figure", *header], rows)
-        + markup.note(f"{published()['source']}, {paper['table']}. All categories together.")
+        + parts.notice(paper["comparability"])
+        + parts.table(["Figure", *header], rows)
+        + parts.note(f"{published()['source']}, {paper['table']}. All categories together.")
     )

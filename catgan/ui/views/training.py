@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import plotly.graph_objects as go
+from markupsafe import Markup
 
 from catgan.data import summary
 from catgan.data.text.detokenize import render
@@ -13,6 +14,7 @@ from catgan.errors import Message
 from catgan.methods import registry
 from catgan.storage.checkpoint import MANIFEST, Checkpoint
 from catgan.ui.views import colours, markup, plots
+from catgan.ui.views.markup import parts
 from catgan.ui.views.options import in_page_words
 
 Log = Sequence[Mapping[str, Any]]
@@ -27,41 +29,41 @@ _STATES = {
 }
 
 
-def notice(message: Message) -> str:
-    return markup.notice(in_page_words(message)[1])
+def notice(message: Message) -> Markup:
+    return parts.notice(in_page_words(message)[1])
 
 
-def inspection(record: Mapping[str, Any], warnings: Iterable[Message]) -> str:
+def inspection(record: Mapping[str, Any], warnings: Iterable[Message]) -> Markup:
     """The files, first rows and categories in a record of `catgan inspect`, and then `warnings`."""
     categories, files = summary.category_rows(record), record["files"]
     roles = [(file["name"], summary.role(file)) for file in files[: summary.SHOWN_FILES]]
     first_column = 1 if len(files) == 1 else 0  # A lone file's name need not be on every row.
     first_rows = [row[first_column:] for row in summary.first_rows(record)]
     return (
-        str(_HTML.files(roles))
+        _HTML.files(roles)
         + _more(len(files) - len(roles), "files")
-        + str(_HTML.rows(summary.ROW_HEADER[first_column:], first_rows))
-        + markup.facts(summary.account(record))
-        + markup.text_table(summary.HEADER, categories[:_SHOWN])
+        + _HTML.rows(summary.ROW_HEADER[first_column:], first_rows)
+        + parts.facts(summary.account(record))
+        + parts.table(summary.HEADER, categories[:_SHOWN])
         + _more(len(categories) - _SHOWN, "categories")
-        + markup.folded("Tokens and vocabulary", markup.facts(summary.facts(record)))
-        + "".join(map(notice, warnings))
+        + parts.folded("Tokens and vocabulary", parts.facts(summary.facts(record)))
+        + Markup().join(map(notice, warnings))
     )
 
 
 def _more(count: int, things: str) -> str:
-    return markup.note(f"And {count} more {things}.") if count > 0 else ""
+    return parts.note(f"And {count} more {things}.") if count > 0 else ""
 
 
-def status(state: str, detail: Message) -> str:
+def status(state: str, detail: Message) -> Markup:
     """A run's state, with its progress, its error or its warnings."""
     words = in_page_words(detail)[1]
     text = _STATES[state].format(words).strip()
-    return markup.notice(text) if words and state != "running" else markup.finding(text)
+    return parts.notice(text) if words and state != "running" else parts.finding(text)
 
 
-def use(model: str | None, kind: str) -> str:
-    return str(_HTML.use(model, kind == "transfer"))
+def link_to_model(model: str | None, kind: str) -> Markup:
+    return _HTML.use(model, kind == "transfer")
 
 
 def curves(log: Log) -> list[go.Figure]:
@@ -98,12 +100,12 @@ def samples(folder: Path, log: Log) -> str:
     known = (folder / MANIFEST).exists()
     tokenizer = Checkpoint.open(folder).manifest.tokenizer if known else Tokenizer(reversible=True)
     cards = (
-        markup.parts.card(
+        parts.card(
             markup.readable(name),
             colours.category_colour(index),
-            (markup.parts.sentence(render(row, tokenizer)) for row in rows),
+            (parts.sentence(render(row, tokenizer)) for row in rows),
         )
         for index, (name, rows) in enumerate(list(latest["samples"].items())[:_SHOWN])
     )
     when = f"Unedited samples at {latest['phase']} step {latest['step']:,}."
-    return str(markup.parts.cards(cards)) + markup.note(when)
+    return parts.cards(cards) + parts.note(when)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import plotly.graph_objects as go
+from markupsafe import Markup
 
 from catgan.evaluation.formats import shown
 from catgan.evaluation.pretrained import LANGUAGE, SENTIMENT
@@ -16,6 +17,7 @@ from catgan.metrics.intervals import Estimate
 from catgan.storage.finding import method_of
 from catgan.ui.views import colours, markup, plots
 from catgan.ui.views.labels import model_label
+from catgan.ui.views.markup import parts
 
 UNMEASURED = "No stored evaluation. Make one with: catgan evaluate MODEL DATA"
 _COLUMNS = ("accuracy", "judge_accuracy", "words_kept", "bleu", "perplexity", "joint", "blank")
@@ -110,6 +112,18 @@ def _cloud(
     )
 
 
+def _panels(titles: Sequence[str], columns: int, x_title: str, legend_y: float) -> go.Figure:
+    """Empty panels for maps of sentences, one for each title, which share their x axis."""
+    rows = math.ceil(len(titles) / columns)
+    figure = plots.figure("", "", 420, margin={"l": 16, "r": 16, "t": 76, "b": 60})
+    figure.set_subplots(
+        rows, columns, shared_xaxes="all", subplot_titles=titles, vertical_spacing=0.4 / rows
+    )
+    figure.update_annotations(font_size=12).update_layout(legend_y=legend_y)
+    figure.update_xaxes(plots.AXIS).update_yaxes(plots.AXIS, showticklabels=False)
+    return figure.update_xaxes(title=x_title, row=rows)
+
+
 def content_maps(evaluations: Evaluations) -> go.Figure:
     """One panel for each autoencoder, on one scale."""
     latents = {
@@ -117,55 +131,45 @@ def content_maps(evaluations: Evaluations) -> go.Figure:
     }
     if not latents:
         return plots.message("None of these models has a measured content vector.", 420)
-    figure = plots.figure("", "", 420, margin={"l": 16, "r": 16, "t": 76, "b": 60})
     titles = [
         f"{plots.wrapped(model_label(name))}<br>probe {latent.probe:.1f}% right"
         for name, latent in latents.items()
     ]
     columns = 2 if len(latents) > 2 else 1
-    rows = math.ceil(len(latents) / columns)
-    figure.set_subplots(
-        rows, columns, shared_xaxes="all", subplot_titles=titles, vertical_spacing=0.4 / rows
-    )
+    figure = _panels(titles, columns, "Style direction", legend_y=1.14)
     for place, latent in enumerate(latents.values()):
         for index, (style, points) in enumerate(latent.points.items()):
             marker = {"symbol": ("x", "circle")[index], "size": 5, "opacity": 0.7}
             cloud = _cloud(markup.readable(style), index, points, marker, in_legend=place == 0)
             figure.add_trace(cloud, row=1 + place // columns, col=1 + place % columns)
-    figure.update_annotations(font_size=12).update_layout(legend_y=1.14)
-    figure.update_xaxes(plots.AXIS).update_yaxes(plots.AXIS, showticklabels=False)
-    return figure.update_xaxes(title="Style direction", row=rows)
+    return figure
 
 
 def before_and_after(maps: Sequence[Mapping[str, Any]], styles: Sequence[str]) -> go.Figure:
     """Two of `alignment_map`'s maps. A transferred sentence has the colour of its target."""
     if not maps:
         return plots.message("No cross-aligned model here has recorded this map.", 420)
-    legend = {"orientation": "h", "x": 0, "y": 1.17, "yanchor": "bottom"}
-    figure = plots.figure("", "", 420, margin={"l": 16, "r": 16, "t": 76, "b": 60}, legend=legend)
     titles = [
         f"{when} the adversarial phase<br>{alignment['crossed']:.0f}% cross over; "
         f"probe {alignment['told_apart']:.0f}% right"
         for when, alignment in zip(("Before", "After"), maps, strict=True)
     ]
-    figure.set_subplots(2, 1, shared_xaxes="all", subplot_titles=titles, vertical_spacing=0.2)
+    figure = _panels(titles, 1, plots.wrapped(f"← {styles[0]} · {styles[1]} →"), legend_y=1.17)
     for row, alignment in enumerate(maps, 1):
         for kind, label, suffix, look in _KINDS:
             for index, points in enumerate(alignment[kind]):
                 name = f"{label} {styles[index].replace('_', ' ')}"
                 marker = look | {"symbol": ("diamond", "circle")[index] + suffix}
                 figure.add_trace(_cloud(name, index, points, marker, row == 1), row=row, col=1)
-    figure.update_annotations(font_size=12)
-    figure.update_xaxes(plots.AXIS).update_yaxes(plots.AXIS, showticklabels=False)
-    return figure.update_xaxes(title=plots.wrapped(f"← {styles[0]} · {styles[1]} →"), row=2)
+    return figure
 
 
-def table(evaluations: Evaluations) -> str:
+def table(evaluations: Evaluations) -> Markup:
     """A table for each test that these systems were measured on."""
-    return "".join(map(_table, comparable_groups(evaluations)))
+    return Markup().join(map(_table, comparable_groups(evaluations)))
 
 
-def _table(evaluations: Evaluations) -> str:
+def _table(evaluations: Evaluations) -> Markup:
     bold, cell = markup.macros("transfer").ours, markup.macros("compare").figure
     others = _other_systems(evaluations)
     rows = {
@@ -182,7 +186,7 @@ def _table(evaluations: Evaluations) -> str:
     if set(others) - {COPY, HUMAN}:
         notes.append("The published systems' own outputs were scored by this code.")
     notes.append("± is half of a 95% interval, and – marks a figure that was not measured.")
-    return markup.text_table(
-        ["System", *(markup.parts.term(m.heading, m.explanation) for m in metrics)],
+    return parts.table(
+        ["System", *(parts.term(m.heading, m.explanation) for m in metrics)],
         [[label, *(cell(shown(row.get(key), 1)) for key in keys)] for label, row in rows.items()],
-    ) + markup.note(" ".join(notes))
+    ) + parts.note(" ".join(notes))

@@ -9,8 +9,8 @@ from catgan.evaluation.results import Evaluation
 from catgan.evaluation.stored import evaluations_of, for_real_text, steps_of
 from catgan.methods import registry
 from catgan.models.catalogue import Catalogue
-from catgan.ui.views import markup
 from catgan.ui.views.labels import model_label
+from catgan.ui.views.markup import parts
 from catgan.ui.views.tables import HTML
 
 
@@ -20,7 +20,7 @@ def summary(catalogue: Catalogue, corpus: str) -> str:
     small = _of_methods(catalogue, corpus, ["catgan", "mle"])
     html = _where_the_gain_is(steps) if steps else ""
     if len(small) < 2:
-        return html or markup.note("A verdict needs a CatGAN and its control, both evaluated.")
+        return html or parts.note("A verdict needs a CatGAN and its control, both evaluated.")
     (name, catgan), (_, control) = small.items()
     rivals = _of_methods(catalogue, corpus, registry.names_in("rival"))
     against_control, *against_rivals = (
@@ -28,11 +28,9 @@ def summary(catalogue: Catalogue, corpus: str) -> str:
         for label, opponent in {"its control": control, **rivals}.items()
     )
     if not steps:
-        html = markup.finding(against_control) + _table(dict(reversed(small.items())))
+        html = parts.finding(against_control) + _table(dict(reversed(small.items())))
     verdicts = [against_control, *against_rivals] if steps else against_rivals
-    return html + str(
-        HTML.rivals(name, verdicts, Markup(_table(small | rivals))) if verdicts else ""
-    )
+    return html + (HTML.rivals(name, verdicts, _table(small | rivals)) if verdicts else "")
 
 
 def _of_methods(catalogue: Catalogue, corpus: str, methods: list[str]) -> dict[str, Evaluation]:
@@ -41,7 +39,7 @@ def _of_methods(catalogue: Catalogue, corpus: str, methods: list[str]) -> dict[s
     return {model_label(name): each for name, each in evaluations_of(catalogue, names).items()}
 
 
-def _where_the_gain_is(steps: Sequence[tuple[str, Evaluation]]) -> str:
+def _where_the_gain_is(steps: Sequence[tuple[str, Evaluation]]) -> Markup:
     """The verdict and the table for the steps from the control to CatGAN with its drafts."""
     control, *choosing_control, first_draft, catgan = (evaluation for _, evaluation in steps)
     against_control = leads(catgan, control)
@@ -57,7 +55,7 @@ def _where_the_gain_is(steps: Sequence[tuple[str, Evaluation]]) -> str:
         unchosen = leads(first_draft, control)
         sentences.append(plain_verdict("With one draft, it", "its control", unchosen))
     rows = {_step_label(name, evaluation): evaluation for name, evaluation in steps}
-    return markup.finding(" ".join(sentences)) + _table(rows)
+    return parts.finding(" ".join(sentences)) + _table(rows)
 
 
 def _step_label(name: str, evaluation: Evaluation) -> str:
@@ -67,10 +65,10 @@ def _step_label(name: str, evaluation: Evaluation) -> str:
     return f"{model_label(name)}, best of {drafts} by a {chooser}"
 
 
-def _table(evaluations: Mapping[str, Evaluation]) -> str:
+def _table(evaluations: Mapping[str, Evaluation]) -> Markup:
     """A row for each system, by its label, and one for real text."""
     first, reference = next(iter(evaluations.values())), for_real_text(evaluations)
     rows = [(label, each.nearest(1.0), leads(each, first)) for label, each in evaluations.items()]
     measures = {key: aim for key, aim in PLAIN_MEASURES.items() if reference.real.estimate(key)}
     rows.append(("Real text", reference.real, {}))
-    return str(HTML.standings(measures, rows, reference.conditions.samples))
+    return HTML.standings(measures, rows, reference.conditions.samples)

@@ -12,12 +12,14 @@ from catgan.ui.address import Address, switched_parts
 from catgan.ui.link import Link
 from catgan.ui.tabs import common, live_run
 from catgan.ui.tabs.common import PREFIX, SEED, SENTENCE, TAU
-from catgan.ui.views import lessons, markup
+from catgan.ui.views import lessons
+from catgan.ui.views.markup import parts
 
 _PARTS = {"evolution": "Live run", "catgan": "One word", "cross-alignment": "Cross-alignment"}
 
 
 def _lesson(catalogue: Catalogue, method: str) -> str | None:
+    """The name of a model of this method that was stored with its discriminator for a diagram."""
     for name in catalogue.lessons():
         checkpoint = catalogue.checkpoints[name]
         if checkpoint.manifest.method == method and checkpoint.has_discriminator:
@@ -26,6 +28,7 @@ def _lesson(catalogue: Catalogue, method: str) -> str | None:
 
 
 def _reliability(catalogue: Catalogue, name: str) -> str:
+    """How to read the discriminator's scores, and how often it is right."""
     kept = [entry for entry in catalogue.checkpoints[name].log() if entry.get("kept")]
     accuracy = kept[-1]["figures"]["discriminator"]
     return (
@@ -35,7 +38,7 @@ def _reliability(catalogue: Catalogue, name: str) -> str:
     )
 
 
-def _catgan(catalogue: Catalogue, name: str) -> None:
+def _build_one_word(catalogue: Catalogue, name: str) -> None:
     service, about = Service(catalogue), catalogue.about[corpus_of(name)]
 
     def describe(link: Link) -> None:
@@ -54,12 +57,12 @@ def _catgan(catalogue: Catalogue, name: str) -> None:
         address.show("category")
         address.show("prefix")
         address.show("tau", min_width=220)
-    common.seed_button("Draw new noise", address.show("seed", visible="hidden"))
+    common.noise_button(address)
     diagram = controls.html(elem_id="catgan-diagram")
     controls.heading("Try the discriminator", _reliability(catalogue, name))
     address.show("text")
     scores = controls.html(elem_id="discriminated")
-    controls.html(markup.note(about.description))
+    controls.note(about.description)
 
     def draw(category: str, prefix: str | None, tau: float, seed: int) -> str:
         trace = catalogue.derived(name, CatGANTrace)
@@ -74,7 +77,7 @@ def _catgan(catalogue: Catalogue, name: str) -> None:
     address.keep(redraws=False)
 
 
-def _cross_alignment(catalogue: Catalogue, name: str) -> None:
+def _build_alignment(catalogue: Catalogue, name: str) -> None:
     service, about = Service(catalogue), catalogue.about[corpus_of(name)]
     styles = common.category_choices(catalogue.checkpoints[name].manifest.categories)
 
@@ -91,7 +94,7 @@ def _cross_alignment(catalogue: Catalogue, name: str) -> None:
         address.show("text", scale=2)
         address.show("style", min_width=260)
     diagram = controls.html(elem_id="alignment-diagram")
-    controls.html(markup.note(about.description))
+    controls.note(about.description)
 
     def draw(text: str | None, style: str) -> str:
         trace = catalogue.derived(name, CrossAlignmentTrace)
@@ -106,11 +109,11 @@ def build(catalogue: Catalogue) -> gr.Radio:
     switch, (live, word, alignment) = switched_parts(_PARTS, "topic")
     with live:
         live_run.build()
-    diagrams = ((word, "catgan", _catgan), (alignment, "cross-aligned", _cross_alignment))
+    diagrams = ((word, "catgan", _build_one_word), (alignment, "cross-aligned", _build_alignment))
     for column, method, build_diagram in diagrams:
         with column:
             if name := _lesson(catalogue, method):
                 build_diagram(catalogue, name)
             else:
-                controls.html(markup.notice("No model here was stored with its discriminator."))
+                controls.html(parts.notice("No model here was stored with its discriminator."))
     return switch

@@ -86,7 +86,7 @@ def view(catalogue: Catalogue, text: str | None) -> str:
         about = catalogue.about[corpus_of(name)].description or f"The model is {name}."
         colour, rows = colours.model_look(method_of(name)).colour, _attempt(service, model, text)
         cards.append(parts.card(_TITLES[model.puzzle.task], colour, rows, about))
-    return str(_HTML.puzzles(cards))
+    return _HTML.puzzles(cards)
 
 
 def _against_rate(results: Results) -> go.Figure:
@@ -109,9 +109,9 @@ def _scores(puzzles: list[Results]) -> tuple[Any, ...]:
     papers = filter(None, (claims.reported(results.name) for results in puzzles[:1]))
     notes = [table.note, *(f"The paper's {p.place}. {p.comparability}" for p in papers)]
     findings = [finding for results in puzzles for finding in claims.findings(results)]
-    html = markup.finding(experiments.tally(findings)) + experiments.listed(findings)
-    html += markup.folded(
-        "The table", tables.experiment(table, header, str) + markup.note(" ".join(notes))
+    html = parts.finding(experiments.tally(findings)) + tables.HTML.claims(findings)
+    html += parts.folded(
+        "The table", tables.experiment(table, header, str) + parts.note(" ".join(notes))
     )
     ciphers = [_against_rate(results) for results in puzzles if results.name == "decipherment"]
     return html, *(ciphers or [plots.message("Decipherment has not been run.")])
@@ -125,25 +125,21 @@ def build(catalogue: Catalogue, shipped: Mapping[str, Results]) -> None:
     lines = (line for name in names for line in catalogue.about[corpus_of(name)].examples)
     examples = list(dict.fromkeys(lines))
     first = next(iter(examples), "")
-    controls.html(
-        markup.heading(
-            "Cross-alignment's puzzles, run again",
-            "Here the second style is scrambled text, so there is one right answer. The models "
-            "learned from plain sentences and other, scrambled ones, and never saw a sentence "
-            "with its answer.",
-        ),
-        "puzzles",
+    controls.heading(
+        "Cross-alignment's puzzles, run again",
+        "Here the second style is scrambled text, so there is one right answer. The models "
+        "learned from plain sentences and other, scrambled ones, and never saw a sentence "
+        "with its answer.",
+        elem_id="puzzles",
     )
     describe = partial(common.SENTENCE.read, label="A sentence to scramble", default=first)
     address = Address("experiments", None, describe, catalogue, "puzzles")
     if puzzles:
         table, figure = controls.html(elem_id="puzzle-table"), controls.plot("rate-plot")
-        controls.html(
-            markup.note(
-                "100 is perfect. The matching rules only count words. Every network starts from "
-                "neighbour matching's counts, and Autoencoder shows how far that goes with no "
-                "alignment. Parallel pairs was shown the answers, so it is the networks' ceiling."
-            )
+        controls.note(
+            "100 is perfect. The matching rules only count words. Every network starts from "
+            "neighbour matching's counts, and Autoencoder shows how far that goes with no "
+            "alignment. Parallel pairs was shown the answers, so it is the networks' ceiling."
         )
         address.follow(cache(lambda: _scores(puzzles)), [], [table, figure])
     text = address.show("text", visible=bool(names))

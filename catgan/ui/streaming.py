@@ -16,13 +16,16 @@ from catgan.errors import CatGANError
 from catgan.serving.service import MAX_SAMPLING_JOBS
 from catgan.ui import controls
 from catgan.ui.address import Address
-from catgan.ui.views import markup
+from catgan.ui.views.markup import parts
 
-_POLL, _FRAME, _SLOWEST_FRAME = 0.02, 0.1, 1.0
-"""Seconds. Each visitor's frames come less often when many are watching."""
+_POLL = 0.02
+"""Seconds between looks for a lone visitor's first frame."""
+_FRAME, _SLOWEST_FRAME = 0.1, 2.0
+"""Seconds between a lone visitor's frames, and the most between anyone's."""
 _PAUSE_PER_RENDERING = 2
 """A frame that is slow to make, as a screened one is, is followed by a pause that much longer."""
 _REMEMBERED = 500
+"""How many visitors' views are kept for them to watch."""
 _WATCHING: dict[str, Any] = {"concurrency_id": "watching", "concurrency_limit": MAX_SAMPLING_JOBS}
 
 
@@ -33,7 +36,7 @@ class LiveView(Protocol):
     def job(self) -> Future[Any]: ...
 
     def so_far(self) -> str:
-        """The HTML as it stands, or nothing if there is nothing new to show."""
+        """The HTML as it stands, or nothing if there is nothing to show yet."""
 
     def result(self) -> str:
         """Wait for the job, and return the finished HTML."""
@@ -56,28 +59,39 @@ class Watchers:
             self.cancel(gone)
 
     async def frames(self, visitor: str) -> AsyncIterator[Any]:
+        """Each new state of the visitor's view, and then the finished one as soon as it exists."""
         view, clock = self._views.get(visitor), asyncio.get_running_loop().time
         if view is None:
             yield gr.skip()
             return
-        job, due = view.job, 0.0
+        job, ended, shown = view.job, asyncio.wrap_future(view.job), ""
         self._watching += 1
         try:
             while not job.done():
-                if (began := clock()) >= due and (frame := await asyncio.to_thread(view.so_far)):
-                    pause = max(_FRAME * self._watching, _PAUSE_PER_RENDERING * (clock() - began))
-                    due = clock() + min(pause, _SLOWEST_FRAME)
-                    if not job.cancelled():
-                        yield frame
-                await asyncio.sleep(_POLL)
+                began = clock()
+                frame = await asyncio.to_thread(view.so_far)
+                pause = self._pause(_FRAME if frame else _POLL, clock() - began)
+                if frame not in ("", shown) and not job.cancelled():
+                    yield (shown := frame)
+                await asyncio.wait([ended], timeout=pause)
             last = "" if job.cancelled() else await asyncio.to_thread(view.result)
             # Gradio sends the last frame twice, and an old one would cover the newer view.
             yield last if self._views.get(visitor) is view else gr.skip()
         finally:
             self._watching -= 1
             job.cancel()
+            ended.cancel()  # Or asyncio would log a failure that `result` has dealt with.
             if self._views.get(visitor) is view:
                 self._views.pop(visitor, None)
+
+    def _pause(self, alone: float, rendering: float) -> float:
+        """Seconds until the next look at a view, given the pause of a visitor who is `alone`.
+
+        Every look takes Python's lock from other requests. A crowd's sentences also grow more
+        slowly, so the pause grows with the square of its size.
+        """
+        pause = max(alone * self._watching**2, _PAUSE_PER_RENDERING * rendering)
+        return min(pause, _SLOWEST_FRAME)
 
 
 def follow(
@@ -99,7 +113,7 @@ def follow(
         try:
             first, *others = view(*values)
         except CatGANError as error:
-            return [markup.notice(str(error)), *[gr.skip()] * len(outputs)]
+            return [parts.notice(str(error)), *[gr.skip()] * len(outputs)]
         if isinstance(first, str):
             return [first, *others, gr.skip()]
         watchers.add(visitor, first)
