@@ -10,7 +10,6 @@ from torch import Tensor
 from catgan.data.batches import Encoded, pad
 from catgan.data.corpus import labels, sentences
 from catgan.data.vocabulary import END, LIMIT, RESERVED
-from catgan.errors import CatGANError
 from catgan.evaluation.measure import Samples
 from catgan.methods.base import Check, Method, Plan, Task
 from catgan.methods.common.checks import check_samples
@@ -81,9 +80,8 @@ def likelihood(
     task: Task, settings: PretrainedSettings
 ) -> tuple[AdapterLikelihood, dict[str, Any]]:
     """Load the base and give it a new adapter. Returns the phase, and the `facts` of its plan."""
+    task.require_real_text()
     corpus = task.corpus
-    if corpus.oracle or corpus.puzzle:
-        raise CatGANError("A pretrained model needs real text, and this corpus is synthetic.")
     model, tokenizer, identity = base.load(base.Base.named(settings.base))
     subwords = Subwords(tokenizer)
     rows = subwords.encode(as_written(row, corpus.tokenizer) for row in sentences(corpus.train))

@@ -173,7 +173,7 @@ def test_four_evaluations_are_the_steps_from_the_control_to_catgan(
         (1, None),
         (4, "discriminator"),
     ]
-    assert [step.weights == evolved.checkpoint.weights_digest for step in steps] == [0, 0, 1, 1]
+    assert [step.weights == evolved.checkpoint.weights_digest for _, step in steps] == [0, 0, 1, 1]
 
 
 def test_the_command_takes_drafts_and_a_lent_classifier(run, data, model, evolved):

@@ -16,33 +16,12 @@ from catgan.methods.catgan.evolution import Individual, Offspring, f_obj
 from catgan.methods.catgan.generators import Sentences, SpellingGenerator, in_blocks
 from catgan.methods.catgan.losses import relative
 from catgan.methods.catgan.settings import ProbeEvolutionSettings
-from catgan.methods.common.adversarial import descend, new_seed
+from catgan.methods.common.adversarial import ReplayBuffer, descend, new_seed
 from catgan.models.discriminators.probe import Probe
 from catgan.models.pretrained.reader import TextEncoder
 
 _STEP_SENTENCES = 256
 """Real sentences in a step of the probe, and as many fakes. Their features are already known."""
-
-
-class ReplayBuffer(nn.Module):
-    """The features of each category's latest samples, newest first. The probe trains on these."""
-
-    features: Tensor
-    count: Tensor
-
-    def __init__(self, categories: int, capacity: int, size: int) -> None:
-        super().__init__()
-        self.register_buffer("features", torch.zeros(categories, capacity, size))
-        self.register_buffer("count", torch.zeros((), dtype=torch.long))
-
-    def add(self, features: Tensor) -> None:
-        categories, capacity, _ = self.features.shape
-        new = features.unflatten(0, (categories, -1))
-        self.features.copy_(torch.cat([new, self.features], 1)[:, :capacity])
-        self.count.add_(new.shape[1]).clamp_(max=capacity)
-
-    def batch(self, count: int) -> Tensor:
-        return self.features[:, torch.randint(int(self.count), (count,))]
 
 
 class LatestSamples(nn.Module):

@@ -5,13 +5,19 @@ from functools import cached_property
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from catgan.data.corpus import Split, labels, sentences
 from catgan.evaluation.references import sample_of
 from catgan.methods.catgan.losses import relative
-from catgan.methods.common.adversarial import DiscriminatorTrainer, RealText, descend, new_seed
+from catgan.methods.common.adversarial import (
+    DiscriminatorTrainer,
+    RealText,
+    ReplayBuffer,
+    descend,
+    new_seed,
+)
 from catgan.methods.mle_lm import AdapterLikelihood
 from catgan.models.decoding.subword_batch import BatchOptions, SubwordBatch
 from catgan.models.discriminators.reading import Heads, ReadingDiscriminator, SentenceReader
@@ -23,23 +29,6 @@ _FAKE_TEMPERATURE = 1.1
 """Fakes are hot and untruncated, so that the discriminator learns to catch nonsense. Against
 truncated ones it would learn to catch blandness, and would then prefer the wildest draft."""
 _CHECKED_SENTENCES = 100
-
-
-class RecentFakes(nn.Module):
-    """The features of the latest samples, newest first, as buffers so that a run can save them."""
-
-    features: Tensor
-    count: Tensor
-
-    def __init__(self, capacity: int, size: int) -> None:
-        super().__init__()
-        self.register_buffer("features", torch.zeros(capacity, size))
-        self.register_buffer("count", torch.zeros((), dtype=torch.long))
-
-    def add(self, features: Tensor) -> None:
-        capacity = len(self.features)
-        self.features.copy_(torch.cat([features, self.features])[:capacity])
-        self.count.add_(len(features)).clamp_(max=capacity)
 
 
 class ReadingTrainer(DiscriminatorTrainer):
@@ -59,7 +48,7 @@ class ReadingTrainer(DiscriminatorTrainer):
         )
         optimiser = torch.optim.Adam(self.heads.parameters(), settings.evolution.discriminator_rate)
         super().__init__(self.heads, optimiser, RealText(task), settings.evolution)
-        self.fakes = RecentFakes(self.settings.recent_samples, self.reader.size).to(task.device)
+        self.fakes = ReplayBuffer(1, self.settings.recent_samples, self.reader.size).to(task.device)
         self.parts["recent samples"] = self.fakes
 
     @cached_property
@@ -113,7 +102,7 @@ class ReadingTrainer(DiscriminatorTrainer):
         heads.standardise(real)
         self.fakes.add(torch.cat(list(fakes)).unique(dim=0))
         real = heads.standardised(real)
-        fake = heads.standardised(self.fakes.features[: int(self.fakes.count)])
+        fake = heads.standardised(self.fakes.features[0, : int(self.fakes.count)])
         balance = 1 / categories.bincount()
         for _ in range(self.settings.discriminator_steps):
             loss = (F.softplus(-heads.real(real)).mean() + F.softplus(heads.real(fake)).mean()) / 2

@@ -87,6 +87,27 @@ class RealText:
         return torch.cat([pool[torch.randint(len(pool), (count,))] for pool in pools])
 
 
+class ReplayBuffer(nn.Module):
+    """The features of each category's latest samples, newest first. A discriminator's fakes."""
+
+    features: Tensor
+    count: Tensor
+
+    def __init__(self, categories: int, capacity: int, size: int) -> None:
+        super().__init__()
+        self.register_buffer("features", torch.zeros(categories, capacity, size))
+        self.register_buffer("count", torch.zeros((), dtype=torch.long))
+
+    def add(self, features: Tensor) -> None:
+        categories, capacity, _ = self.features.shape
+        new = features.unflatten(0, (categories, -1))
+        self.features.copy_(torch.cat([new, self.features], 1)[:, :capacity])
+        self.count.add_(new.shape[1]).clamp_(max=capacity)
+
+    def batch(self, count: int) -> Tensor:
+        return self.features[:, torch.randint(int(self.count), (count,))]
+
+
 class DiscriminatorTrainer(ABC):
     """A discriminator and its optimiser. A method adds the batches and the loss."""
 

@@ -13,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from catgan.models.discriminators.probe import Standardising
 from catgan.models.pretrained import base
 from catgan.models.pretrained.serving import SharedBase, running
+from catgan.models.pretrained.subwords import batches_by_length
 from catgan.settings import Fraction, Weight, settings
 
 _BATCH_SIZE, _MAX_TOKENS = 12, 256
@@ -58,13 +59,13 @@ class SentenceReader:
             torch.tensor([*opening, *row[:_MAX_TOKENS], subwords.end])
             for row in subwords.encode(different)
         ]
-        lengths, by_text = torch.tensor(list(map(len, lines))), dict[str, Tensor]()
-        for rows in lengths.argsort(stable=True).split(_BATCH_SIZE):
+        by_text = {}
+        for rows in batches_by_length(lines, _BATCH_SIZE):
             # No token sees those after it, so padding at the end needs no mask.
             ids = pad_sequence([lines[row] for row in rows], batch_first=True).to(self.device)
             with running({}):
                 states = self._body(input_ids=ids, use_cache=False).last_hidden_state
-            for row, padded in zip(rows.tolist(), states, strict=True):
+            for row, padded in zip(rows, states, strict=True):
                 line = padded[len(opening) : len(lines[row])]
                 by_text[different[row]] = torch.cat([line.mean(0), line[-1]])
         return torch.stack([by_text[text] for text in texts])
