@@ -1,5 +1,6 @@
 """`catgan serve`."""
 
+import gc
 from typing import Annotated
 
 from typer import Argument, Option
@@ -17,8 +18,12 @@ def serve(
     ] = True,
 ) -> None:
     """Start the page."""
-    from catgan.models.catalogue import Catalogue
-    from catgan.storage.finding import find
-    from catgan.ui.page import build, launch
+    gc.disable()  # It slows the imports. `launch` enables it once the page has started.
+    try:
+        from catgan.models.catalogue import Catalogue
+        from catgan.storage.finding import find
+        from catgan.ui.page import build, launch
 
-    launch(build(Catalogue([find(model) for model in models or []])), host, port, share, fetch)
+        launch(build(Catalogue([find(model) for model in models or []])), host, port, share, fetch)
+    finally:
+        gc.enable()
