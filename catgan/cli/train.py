@@ -69,7 +69,7 @@ def train(
         Option(
             metavar="ID",
             help="For --preset pretrained: a causal language model on the Hub, or a folder. "
-            "Default: HuggingFaceTB/SmolLM2-360M.",
+            "Default: HuggingFaceTB/SmolLM2-135M.",
         ),
     ] = None,
 ) -> None:

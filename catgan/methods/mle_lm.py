@@ -29,7 +29,7 @@ _SPARE_LENGTH = 1.25
 
 @settings
 class PretrainedSettings:
-    base: str = base.MEDIUM
+    base: str = base.SMALL
     """`USER/NAME` on the Hub, with or without `@REVISION`, or a folder."""
     vocabulary: Count = LIMIT
     """The corpus's words that are listed with the model. It writes others too."""
