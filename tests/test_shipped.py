@@ -16,9 +16,11 @@ from catgan.evaluation.transfer.results import fullest
 from catgan.evaluation.transfer.scoring import evaluate
 from catgan.methods.registry import METHODS
 from catgan.metrics.figures import overall
+from catgan.models.catalogue import Catalogue
 from catgan.models.text_generator import SamplingOptions
 from catgan.settings import flatten, override, parse
 from catgan.storage.finding import find, scan
+from catgan.ui.tabs import generate
 
 CORPORA = ("yelp", "amazon", "clinc", "news", "mr")
 NAMES = [f"{corpus}/{method}" for corpus in CORPORA for method in ("mle", "catgan")]
@@ -85,6 +87,13 @@ def test_the_stored_examples_are_this_models_samples(name):
     stored = [text for texts in examples.values() for text in texts]
     # Another processor's rounding may, rarely, tip one word.
     assert np.mean([s["text"] == text for s, text in zip(samples, stored, strict=True)]) >= 0.75
+
+
+def test_generate_accepts_the_temperature_that_each_model_opens_on():
+    catalogue = Catalogue(is_owners=False)
+    for name in catalogue.names():
+        temperature = catalogue.defaults(name).temperature
+        assert generate.TEMPERATURE.check(temperature) == temperature
 
 
 def test_the_checkpoints_stay_small():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,11 +18,13 @@ from catgan.ui import controls, streaming
 from catgan.ui.address import Address
 from catgan.ui.link import Link
 from catgan.ui.tabs import common
-from catgan.ui.tabs.common import PREFIX, SEED, TEMPERATURE
+from catgan.ui.tabs.common import PREFIX, SEED
 from catgan.ui.views import sentences
 from catgan.ui.views.labels import model_label
 from catgan.ui.views.markup import parts
 
+TEMPERATURE = replace(common.TEMPERATURE, high=2.0)
+"""It goes past the measured curves, because a high one with a hard cut can read best."""
 COUNT = controls.Number("n", "Sentences (1–20)", 5, low=1, high=20, noun="The count")
 DRAFTS = controls.Number(
     "drafts", "Drafts of each (1–8)", low=1, high=8, noun="The number of drafts"
