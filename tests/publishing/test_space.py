@@ -94,7 +94,7 @@ def test_a_failed_commit_is_tried_again_and_lands_once(hub, tmp_path, monkeypatc
     hub.repos[SPACE], hub.faults["commit"], hub.retry_after, pauses = Repo(), fault, 30, []
     clock = SimpleNamespace(sleep=lambda seconds: (pauses.append(seconds), hub.faults.clear()))
     monkeypatch.setattr(upload, "time", clock)
-    upload.upload(client(), tmp_path, SPACE[1], "space", ())
+    upload.upload(client(), tmp_path, SPACE[1], "space", (), first="")
     assert hub.repos[SPACE].history == [{"file": b"content"}]
     assert (pauses == [30]) == (fault == 429)
 
@@ -108,7 +108,7 @@ def test_a_commit_gets_longer_than_the_hub_gives_itself(hub, tmp_path, monkeypat
         return send(transport, request)
 
     monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", watch)
-    upload.upload(client(), tmp_path, SPACE[1], "space", ())
+    upload.upload(client(), tmp_path, SPACE[1], "space", (), first="")
     assert 60 < allowed[True] < 600
     assert 7 < allowed[False] < 60
 

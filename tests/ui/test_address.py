@@ -115,8 +115,8 @@ def test_a_copied_address_keeps_compares_choices(page):
 
 
 def test_values_that_cannot_be_used_are_named_and_the_rest_are_used(page, address):
-    page.goto(f"{address}?model=mr/catgan&t=2&n=50&seed=5")
-    expect(page.locator(".address .notice")).to_contain_text(re.compile("t=2.*n=50"))
+    page.goto(f"{address}?model=mr/catgan&t=9&n=50&seed=5")
+    expect(page.locator(".address .notice")).to_contain_text(re.compile("t=9.*n=50"))
     unfold_options(page)
     expect(field(page, "Seed")).to_have_value("5")
     page.goto(f"{address}?seed=5&t=1.2&__theme=dark")
@@ -127,9 +127,9 @@ def test_values_that_cannot_be_used_are_named_and_the_rest_are_used(page, addres
 def test_a_notice_outlasts_a_refresh_that_overtakes_it(page, address):
     page.route("**/component_server**", lambda route: None, times=1)
     with page.expect_request("**/component_server**"):
-        page.goto(f"{address}?t=2")
+        page.goto(f"{address}?t=9")
     page.evaluate("catganAddress.refresh('generate')")
-    expect(page.locator(".address .notice")).to_contain_text("t=2")
+    expect(page.locator(".address .notice")).to_contain_text("t=9")
 
 
 def test_a_late_reply_never_overwrites_a_newer_one(page):

@@ -163,7 +163,7 @@ def test_a_passer_by_learns_of_no_study_of_the_owners(phone, address, study):
     page = phone.new_page()
     page.goto(f"{address}?tab=rate")
     page.get_by_label("Study").filter(visible=True).click()
-    expect(page.get_by_role("option").first).to_contain_text("Yelp generators")
+    expect(page.get_by_role("option").first).to_contain_text("Yelp catgan", ignore_case=True)
     expect(page.get_by_role("option", name=f"{study.name} (")).to_have_count(0)
     assert study.id not in page.content() + httpx2.get(f"{address}config").text
 
