@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import catgan
-import catgan.device
 from catgan import paths
 from catgan.augmenting.command import augment
 from catgan.data import loading
 from catgan.data.corpus import Corpus
 from catgan.data.reading import Reading
-from catgan.errors import CatGANError, Message, Option, whole_number
+from catgan.device import use_threads
+from catgan.errors import CatGANError, Message, Option
 from catgan.evaluation import generators
 from catgan.evaluation.equal_diversity import choose_rule
 from catgan.evaluation.pretrained import Measures
@@ -74,7 +74,7 @@ def train(
     and the evaluation's table, and `warn` each sign of too little time or of a failure to learn.
     `minutes` count from `began`, a value of `time.monotonic()` that is by default the present.
     """
-    _use_threads(threads)
+    use_threads(threads)
     return training.train(
         data,
         _reading(data, reading),
@@ -123,7 +123,7 @@ def evaluate(
     A generator is measured at `temperature`, at each of `temperatures` and over the `sweep`, or
     else at 1. `save` stores the result with the model, and None does so only for one of your own.
     """
-    _use_threads(threads)
+    use_threads(threads)
     options = _reading(data, reading)
     model = model if isinstance(model, Model) else catgan.load(model, device)
     save, manifest = _should_store(model.checkpoint, save), model.manifest
@@ -174,12 +174,6 @@ def _reading(data: Data, options: Mapping[str, Any]) -> Reading:
     if isinstance(data, Corpus) and reading != Reading():
         raise CatGANError(f"A corpus is already read. Give {', '.join(options)} to load_corpus.")
     return reading
-
-
-def _use_threads(threads: int | None) -> None:
-    """Tune the caller's process, but only if they name a number of threads."""
-    if threads is not None:
-        catgan.device.tune_process(whole_number("The number of threads", threads, 1, 1024))
 
 
 def _should_store(checkpoint: Checkpoint, save: bool | None) -> bool:

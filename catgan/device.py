@@ -6,7 +6,7 @@ import platform
 
 import torch
 
-from catgan.errors import CatGANError, one_of
+from catgan.errors import CatGANError, one_of, whole_number
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -42,6 +42,12 @@ def tune_process(threads: int | None = None) -> None:
         mallopt(mmap_threshold, 128 << 20)
         mallopt(trim_threshold, 256 << 20)
         mallopt(arena_max, 1)  # Or each of a server's threads would keep that much to itself.
+
+
+def use_threads(threads: int | None) -> None:
+    """Tune a library caller's process, but only if they name a number of threads."""
+    if threads is not None:
+        tune_process(whole_number("The number of threads", threads, 1, 1024))
 
 
 def describe(device: torch.device) -> str:

@@ -21,7 +21,7 @@ from catgan.data.files.rows import listed
 from catgan.data.loading import load_rows
 from catgan.data.reading import Reading
 from catgan.data.sources import Row
-from catgan.device import choose_device, tune_process
+from catgan.device import choose_device, use_threads
 from catgan.errors import CatGANError, Option, whole_number
 from catgan.models.opening import open_generator
 from catgan.models.pretrained.base import READER, SMALL
@@ -68,8 +68,7 @@ def augment(
     The kept rows go to `out`, and every candidate's figures to `details`. Without `force`, each
     must be new, or an unchanged earlier result for the same data.
     """
-    if threads is not None:
-        tune_process(whole_number("The number of threads", threads, 1, 1024))
+    use_threads(threads)
     inputs, options = Inputs(data, candidates, test), parse(Reading, reading)
     seed = whole_number("The seed", seed, 0, MAX_SEED)
     if sum(map(bool, (candidates, model, base))) > 1:

@@ -156,7 +156,7 @@ def _by_distinguishing_key(name: str, lists: Lists) -> dict[str, list[Any]]:
 
 
 def _are_columns(lists: dict[str, list[Any]], wanted: set[str]) -> bool:
-    """Whether the lists are columns: of one length, and so named or with one of no sentences."""
+    """Whether the lists are columns: equally long, and either named so or not all sentences."""
     if len(set(map(len, lists.values()))) > 1:
         return False
     return _matches(lists, wanted) >= min(2, len(lists)) or any(

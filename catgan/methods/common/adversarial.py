@@ -88,7 +88,7 @@ class RealText:
 
 
 class ReplayBuffer(nn.Module):
-    """The features of each category's latest samples, newest first. A discriminator's fakes."""
+    """Keeps the features of each category's latest samples, newest first, to train against."""
 
     features: Tensor
     count: Tensor

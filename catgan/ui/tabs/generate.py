@@ -24,7 +24,7 @@ from catgan.ui.views.labels import model_label
 from catgan.ui.views.markup import parts
 
 TEMPERATURE = replace(common.TEMPERATURE, high=2.0)
-"""It goes past the measured curves, because a high one with a hard cut can read best."""
+"""This slider goes higher than the other tabs', since hot sampling with min-p can read best."""
 COUNT = controls.Number("n", "Sentences (1–20)", 5, low=1, high=20, noun="The count")
 DRAFTS = controls.Number(
     "drafts", "Drafts of each (1–8)", low=1, high=8, noun="The number of drafts"
